@@ -1,0 +1,43 @@
+"""Named columns of equal length."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bayescli.errors import Place, UserError, nearest
+from bayescli.language.values import Indices, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`name` is for messages. `source_rows` numbers the rows as the file has them, the first data row 1.
+
+    `faults` holds the problem and remedy for each column that cannot be trusted as read. They are raised
+    only when the column is used, so that a messy column elsewhere in the file stops nothing.
+    """
+
+    name: str
+    columns: Mapping[str, Value]
+    source_rows: Indices
+    faults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.source_rows)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def column(self, name: str, place: Place) -> Value:
+        if name in self.faults:
+            raise UserError(place, *self.faults[name])
+        if name not in self.columns:
+            raise UserError(place, f'no column "{name}" in {self.name}', nearest(name, self.columns))
+        return self.columns[name]
+
+    def take(self, rows: Any) -> "Table":
+        columns = {name: value.take(rows) for name, value in self.columns.items()}
+        return replace(self, columns=columns, source_rows=self.source_rows[rows])
+
+    def with_columns(self, columns: Mapping[str, Value]) -> "Table":
+        faults = {name: fault for name, fault in self.faults.items() if name not in columns}
+        return replace(self, columns={**self.columns, **columns}, faults=faults)

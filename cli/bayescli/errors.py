@@ -1,0 +1,72 @@
+"""The one error that users see: a place, a problem and a remedy."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+_EXCERPT_WIDTH = 100
+_NAMES_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where something was written: a file, a line, the key above it, and a stretch of its text."""
+
+    file: str = ""
+    line: int | None = None
+    key: str = ""
+    text: str = ""
+    span: tuple[int, int] | None = None
+
+    def marking(self, start: int, end: int) -> "Place":
+        return replace(self, span=(start, end))
+
+    def heading(self) -> str:
+        file = f"{self.file}:{self.line}" if self.line else self.file
+        return "".join(f"{part}: " for part in (file, self.key) if part)
+
+    def excerpt(self) -> list[str]:
+        if self.span is None:
+            return []
+        start, end = self.span
+        first = max(0, start - _EXCERPT_WIDTH // 2) if end > _EXCERPT_WIDTH else 0
+        shown = "".join(c if c.isprintable() else " " for c in self.text[first : first + _EXCERPT_WIDTH])
+        carets = max(1, min(end, first + _EXCERPT_WIDTH) - start)
+        return [f"    {shown}", "    " + " " * (start - first) + "^" * carets]
+
+
+NOWHERE = Place()
+
+
+@dataclass(frozen=True)
+class Located:
+    """A scalar's text, as it was typed, with its place."""
+
+    text: str
+    place: Place = NOWHERE
+
+
+class UserError(Exception):
+    """A wrong spec, data file or usage. Printed without a traceback; the exit status is 2."""
+
+    def __init__(self, place: Place, problem: str, remedy: str = "") -> None:
+        super().__init__(place, problem, remedy)
+        self.place, self.problem, self.remedy = place, problem, remedy
+
+    def __str__(self) -> str:
+        lines = [self.place.heading() + self.problem, *self.place.excerpt(), self.remedy]
+        return "\n".join(line for line in lines if line)
+
+
+def listing(items: Sequence[object], quote: str = '"') -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(f"{quote}{item}{quote}" for item in items[:_NAMES_LISTED])
+    return shown + (f" and {len(items) - _NAMES_LISTED:,} more" if len(items) > _NAMES_LISTED else "")
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A remedy for an unknown name: the closest known one, or else the choices."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    if close := difflib.get_close_matches(name.casefold()[:200], by_folded, n=1):
+        return f'Did you mean "{by_folded[close[0]]}"?'
+    return f"Choose from {listing(list(by_folded.values()))}." if by_folded else ""

@@ -1,0 +1,1 @@
+"""The one grammar, for expressions and formulas alike."""

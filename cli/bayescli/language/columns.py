@@ -1,0 +1,163 @@
+"""Expressions over a table's columns. What they learn from the rows is frozen on first use and replayed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from bayescli.errors import Place, UserError, nearest
+from bayescli.language.arguments import bind
+from bayescli.language.evaluator import choices, constant, constants, evaluate, evaluate_numbers, whole_constant
+from bayescli.language.nodes import Call, Name, Node
+from bayescli.language.statistics import STATISTICS, bind_statistic, statistic
+from bayescli.language.values import Floats, Value, numbers
+
+Learned = TypeVar("Learned")
+Frozen = dict[str, Any]
+
+
+class Columns(Protocol):
+    def __len__(self) -> int: ...
+    def __contains__(self, name: str) -> bool: ...
+    def column(self, name: str, place: Place) -> Value: ...
+
+
+@dataclass(frozen=True)
+class ColumnScope:
+    """Pass the same `frozen` with other rows to replay the statistics, levels and cuts learned here."""
+
+    table: Columns
+    frozen: Frozen = field(default_factory=dict)
+
+    def column(self, node: Node) -> Value:
+        """The expression's value, with an entry for every row."""
+        value = evaluate(node, self)
+        return replace(value, numbers=np.broadcast_to(value.numbers, len(self.table)))
+
+    def numbers(self, node: Node) -> Floats:
+        return np.broadcast_to(evaluate_numbers(node, self), len(self.table))
+
+    def function_names(self) -> list[str]:
+        return [*STATISTICS, "center", "scale", "factor", "cut"]
+
+    def resolve(self, node: Node) -> Value | None:
+        match node:
+            case Name() if node.name != "pi" or "pi" in self.table:
+                return self._named(node)
+            case Call() if node.function in STATISTICS:
+                bound, probability = bind_statistic(node)
+                return numbers(self._statistic(node, node.function, bound, probability))
+            case Call(function="center" | "scale"):
+                return self._standardise(node)
+            case Call(function="factor" | "as.factor"):
+                return self._factor(node)
+            case Call(function="cut"):
+                return self._cut(node)
+        return None
+
+    def _learn(self, key: str, learn: Callable[[], Learned]) -> Learned:
+        if key not in self.frozen:
+            self.frozen[key] = learn()
+        return self.frozen[key]
+
+    def _named(self, node: Name) -> Value:
+        """Labels keep the levels first seen, so that comparisons mean the same on fewer rows."""
+        value = self.table.column(node.name, node.place)
+        if value.kind != "label":
+            return value
+        levels, order = self._learn(f"levels of {node.name}", lambda: (value.levels, value.order))
+        if levels == value.levels:
+            return value
+        return replace(value.relevelled(list(dict.fromkeys(levels + value.levels))), order=order)
+
+    def _statistic(self, call: Call, name: str, bound: dict[str, Node], probability: float = 0.5) -> Floats:
+        def learn(members: list[Any]) -> Floats:
+            x = self.numbers(bound["x"])
+            weights = self.numbers(bound["weights"]) if "weights" in bound else None
+            if weights is not None and (weights < 0).any():
+                raise UserError(bound["weights"].place, "some weights are negative", "Use weights of 0 or more.")
+            present = [rows[~np.isnan(x[rows])] for rows in members]
+            return np.array(
+                [statistic(name, x[r], None if weights is None else weights[r], probability) for r in present]
+            )
+
+        key = f"{name} in {call.text}"
+        if "by" not in bound:
+            return np.asarray(self._learn(key, lambda: learn([np.arange(len(self.table))])[0]))
+        by = self.column(bound["by"]).as_labels()
+        levels, values = self._learn(key, lambda: (by.levels, learn(rows_by_level(by))))
+        return np.append(values, np.nan)[known_labels(by, levels, bound["by"]).codes]
+
+    def _standardise(self, call: Call) -> Value:
+        bound = bind(call, "x", "by")
+        centred = self.numbers(bound["x"]) - self._statistic(call, "mean", bound)
+        return numbers(centred / self._statistic(call, "sd", bound) if call.function == "scale" else centred)
+
+    def _factor(self, call: Call) -> Value:
+        bound = bind(call, "x", "levels")
+        value = self.column(bound["x"]).as_labels()
+        if "levels" not in bound:
+            levels = self._learn(call.text, lambda: value.levels)
+            return value.relevelled(list(dict.fromkeys(levels + value.levels)))
+        stated = dict.fromkeys(str(choice.texts()[0]) for choice in choices(bound["levels"]))
+        return replace(known_labels(value, tuple(stated), bound["x"]), order="declared")
+
+    def _cut(self, call: Call) -> Value:
+        bound = bind(call, "x breaks", "labels right include.lowest")
+        x = self.numbers(bound["x"])
+        breaks = self._learn(call.text, lambda: _breaks(bound["breaks"], x))
+        right = "right" not in bound or bool(constant(bound["right"]))
+        closed_end = "include.lowest" in bound and bool(constant(bound["include.lowest"]))
+        names = _interval_names(breaks, right, closed_end)
+        if "labels" in bound:
+            stated = [str(choice.texts()[0]) for choice in choices(bound["labels"])]
+            if len(stated) != len(names) or len(set(stated)) != len(names):
+                remedy = f"Give {len(names)} different labels."
+                raise UserError(bound["labels"].place, "the labels do not match the intervals", remedy)
+            names = stated
+        codes = np.searchsorted(breaks, x, side="left" if right else "right") - 1
+        if closed_end:
+            codes = np.where((x == breaks[0]) | (x == breaks[-1]), np.clip(codes, 0, len(names) - 1), codes)
+        return Value(np.where((codes >= 0) & (codes < len(names)), codes, np.nan), "label", tuple(names), "file")
+
+
+def known_labels(value: Value, levels: tuple[str, ...], node: Node) -> Value:
+    """The value coded by the levels that were learned. Any other label is an error."""
+    coded = value.relevelled(levels)
+    if (unknown := coded.missing & ~value.missing).any():
+        label = str(value.take(unknown).texts()[0])
+        problem = f'{node.text} has the label "{label}", which is not among its levels'
+        raise UserError(node.place, problem, nearest(label, levels))
+    return coded
+
+
+def rows_by_level(labelled: Value) -> list[Any]:
+    order = np.argsort(labelled.codes, kind="stable")
+    return np.split(order, np.searchsorted(labelled.codes[order], np.arange(len(labelled.levels))))[1:]
+
+
+def _breaks(node: Node, x: Floats) -> Floats:
+    breaks = np.unique(constants(node))
+    if breaks.size > 1:
+        return breaks
+    finite = x[np.isfinite(x)]
+    if not finite.size or finite.min() == finite.max():
+        raise UserError(node.place, "there is no range to cut", "Give the breaks, as in c(0, 18, 65).")
+    breaks = np.linspace(finite.min(), finite.max(), whole_constant(node, 2, 1000) + 1)
+    breaks[[0, -1]] += np.ptp(finite) * np.array([-0.001, 0.001])
+    return breaks
+
+
+def _interval_names(breaks: Floats, right: bool, closed_end: bool) -> list[str]:
+    for digits in range(3, 18):
+        ends = [f"{end:.{digits}g}".replace("inf", "Inf") for end in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    names = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(ends)]
+    if closed_end and right:
+        names[0] = "[" + names[0][1:]
+    elif closed_end:
+        names[-1] = names[-1][:-1] + "]"
+    return names

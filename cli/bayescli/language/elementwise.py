@@ -1,0 +1,67 @@
+"""The numeric functions and operators, each with its NumPy form and its Stan form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from bayescli.language.values import Floats
+
+
+@dataclass(frozen=True)
+class Function:
+    compute: Callable[..., Floats]
+    stan: str | None  # None if it is not smooth, and so cannot apply to a parameter
+    parameters: str = "x"
+
+
+def inv_logit(x: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-x))
+
+
+def logit(p: Floats) -> Floats:
+    return np.log(p) - np.log1p(-p)
+
+
+def pnorm(x: Floats) -> Floats:
+    return scipy.special.ndtr(x)
+
+
+FUNCTIONS = {
+    "log": Function(np.log, "log({})"),
+    "log1p": Function(np.log1p, "log1p({})"),
+    "log2": Function(np.log2, "log2({})"),
+    "log10": Function(np.log10, "log10({})"),
+    "exp": Function(np.exp, "exp({})"),
+    "sqrt": Function(np.sqrt, "sqrt({})"),
+    "abs": Function(np.abs, "abs({})"),
+    "floor": Function(np.floor, None),
+    "ceiling": Function(np.ceil, None),
+    "logit": Function(logit, "logit({})"),
+    "inv_logit": Function(inv_logit, "inv_logit({})"),
+    "pnorm": Function(pnorm, "Phi({})"),
+    "sin": Function(np.sin, "sin({})"),
+    "cos": Function(np.cos, "cos({})"),
+    "tanh": Function(np.tanh, "tanh({})"),
+    "pmin": Function(np.minimum, "fmin({}, {})", "x y"),
+    "pmax": Function(np.maximum, "fmax({}, {})", "x y"),
+}
+
+OPERATORS = {
+    "*": Function(np.multiply, "{} .* {}"),
+    "/": Function(np.divide, "{} ./ {}"),
+    "^": Function(np.power, "pow({}, {})"),
+    "%%": Function(np.mod, None),
+    "%/%": Function(np.floor_divide, None),
+}
+
+COMPARISONS = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}

@@ -1,0 +1,186 @@
+"""A syntax tree evaluated in NumPy, with R's treatment of missing values."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from bayescli.errors import UserError, nearest
+from bayescli.language.arguments import bind
+from bayescli.language.conversions import as_kind_of, compare, shared_levels
+from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS
+from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
+from bayescli.language.values import Floats, Value, labels, logical, numbers
+
+
+class Scope(Protocol):
+    """Gives meaning to names and to the functions that depend on where an expression stands."""
+
+    def resolve(self, node: Node) -> Value | None:
+        """The node's value, or None to leave it to the common rules. Every name must be resolved."""
+
+    def function_names(self) -> list[str]: ...
+
+
+class Constants:
+    """The scope of an expression that names nothing."""
+
+    def resolve(self, node: Node) -> Value | None:
+        if isinstance(node, Name) and node.name != "pi":
+            raise UserError(node.place, f'"{node.name}" is not a constant', "Write a number here.")
+        return None
+
+    def function_names(self) -> list[str]:
+        return []
+
+
+def evaluate(node: Node, scope: Scope) -> Value:
+    with np.errstate(all="ignore"):
+        resolved = scope.resolve(node)
+        return _by_common_rules(node, scope) if resolved is None else resolved
+
+
+def evaluate_numbers(node: Node, scope: Scope) -> Floats:
+    value = evaluate(node, scope)
+    if value.kind == "label":
+        remedy = f'Compare it with a label, as in {node.text} == "{next(iter(value.levels), "")}".'
+        raise UserError(node.place, f"{node.text} holds labels, but numbers are needed here", remedy)
+    return value.numbers
+
+
+def evaluate_truths(node: Node, scope: Scope) -> Floats:
+    truths = evaluate_numbers(node, scope)
+    if np.any((truths != 0) & (truths != 1) & ~np.isnan(truths)):
+        raise UserError(node.place, f"{node.text} is not TRUE or FALSE", "Write a comparison, such as x > 0.")
+    return truths
+
+
+def constant(node: Node) -> float:
+    number = float(evaluate_numbers(node, Constants()))
+    if np.isnan(number):
+        raise UserError(node.place, f"{node.text} is not a number", "Write a number here.")
+    return number
+
+
+def whole_constant(node: Node, least: int, most: int) -> int:
+    number = constant(node)
+    if not least <= number <= most or number != int(number):
+        raise UserError(node.place, f"{node.text} will not do here", f"Give a whole number, {least} to {most}.")
+    return int(number)
+
+
+def choices(node: Node) -> list[Value]:
+    """The constants of `c(...)`, of `1:5`, or a single one."""
+    if isinstance(node, Call) and node.function == "c" and not node.named:
+        return [value for part in node.positional for value in choices(part)]
+    if isinstance(node, Binary) and node.operator == ":":
+        first = whole_constant(node.left, -(10**9), 10**9)
+        return [numbers(n) for n in range(first, whole_constant(node.right, first, first + 10_000) + 1)]
+    return [evaluate(node, Constants())]
+
+
+def constants(node: Node) -> Floats:
+    values = choices(node)
+    if any(value.kind == "label" or value.missing for value in values):
+        raise UserError(node.place, f"{node.text} is not a list of numbers", "Write it like c(1, 2, 3).")
+    return np.array([value.numbers for value in values])
+
+
+def _by_common_rules(node: Node, scope: Scope) -> Value:
+    match node:
+        case Constant(value=str(text)):
+            return labels([text]).take(0)
+        case Constant(value=None | bool() as truth):
+            return logical(bool(truth), truth is None)
+        case Constant(value=float(number)):
+            return numbers(number)
+        case Name(name="pi"):
+            return numbers(np.pi)
+        case Parenthesised():
+            return evaluate(node.inner, scope)
+        case Unary(operator="!"):
+            return Value(1 - evaluate_truths(node.operand, scope), "logical")
+        case Unary():
+            return numbers(evaluate_numbers(node.operand, scope) * (-1 if node.operator == "-" else 1))
+        case Sum():
+            total = np.zeros(())
+            for sign, part in node.parts:
+                total = (np.add if sign == "+" else np.subtract)(total, evaluate_numbers(part, scope))
+            return numbers(total)
+        case Binary():
+            return _operate(node, scope)
+        case Call():
+            return _call(node, scope)
+    raise UserError(node.place, f"{node.text} has no meaning here", "Use a column's own name.")
+
+
+def _operate(node: Binary, scope: Scope) -> Value:
+    operator, sides = node.operator, node.children
+    if operator in OPERATORS:
+        return numbers(OPERATORS[operator].compute(*(evaluate_numbers(side, scope) for side in sides)))
+    if operator in COMPARISONS:
+        return compare(operator, evaluate(node.left, scope), evaluate(node.right, scope), node.place)
+    if operator in ("&", "|", "||"):
+        left, right = (evaluate_truths(side, scope) for side in sides)
+        decisive = float(operator != "&")
+        decided = (left == decisive) | (right == decisive)
+        return logical(np.where(decided, decisive, 1 - decisive), ~decided & np.isnan(left + right))
+    if operator == "%in%":
+        value = evaluate(node.left, scope)
+        wanted = [as_kind_of(choice, value, node.right.place).numbers for choice in choices(node.right)]
+        return logical(np.isin(value.numbers, wanted) | (value.missing & np.isnan(wanted).any()))
+    raise UserError(node.place, f'"{operator}" has no meaning here', "Use * for a product.")
+
+
+def _call(call: Call, scope: Scope) -> Value:
+    if call.function in _SPECIAL:
+        return _SPECIAL[call.function](call, scope)
+    if call.function in FUNCTIONS:
+        function = FUNCTIONS[call.function]
+        bound = bind(call, function.parameters)
+        arguments = (evaluate_numbers(bound[name], scope) for name in function.parameters.split())
+        return numbers(function.compute(*arguments))
+    if call.function == "c":
+        raise UserError(call.place, "a list has no meaning here", "To match several values, use x %in% c(...).")
+    known = [*FUNCTIONS, *_SPECIAL, *scope.function_names()]
+    raise UserError(call.place, f'no function "{call.function}" here', nearest(call.function, known))
+
+
+def _ifelse(call: Call, scope: Scope) -> Value:
+    bound = bind(call, "test yes no")
+    test = evaluate_truths(bound["test"], scope)
+    yes, no = evaluate(bound["yes"], scope), evaluate(bound["no"], scope)
+    if "label" in (yes.kind, no.kind):
+        yes, no = shared_levels(yes, no)
+    chosen = np.where(np.isnan(test), np.nan, np.where(test == 1, yes.numbers, no.numbers))
+    kinds = {side.kind for side in (yes, no) if not side.missing.all()}
+    return replace(yes, numbers=chosen, kind=kinds.pop()) if len(kinds) == 1 else numbers(chosen)
+
+
+def _as_numeric(call: Call, scope: Scope) -> Value:
+    value = evaluate(bind(call, "x")["x"], scope)
+    if value.kind != "label":
+        return numbers(value.numbers)
+    try:
+        return numbers(np.array([*map(float, value.levels), np.nan])[value.codes])
+    except ValueError:
+        if value.order == "sorted":
+            remedy = "State their order under dataset.levels to number them from 1, or use recode."
+            raise UserError(call.place, "these labels are not numbers", remedy) from None
+        return numbers(value.numbers + 1)
+
+
+def _round(call: Call, scope: Scope) -> Value:
+    bound = bind(call, "x", "digits")
+    digits = whole_constant(bound["digits"], -15, 15) if "digits" in bound else 0
+    return numbers(np.round(evaluate_numbers(bound["x"], scope), digits))
+
+
+_SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
+    "I": lambda call, scope: evaluate(bind(call, "x")["x"], scope),
+    "is.na": lambda call, scope: logical(evaluate(bind(call, "x")["x"], scope).missing),
+    "ifelse": _ifelse,
+    "as.numeric": _as_numeric,
+    "round": _round,
+}

@@ -1,0 +1,114 @@
+"""The syntax tree."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from bayescli.errors import Place
+
+_QUOTED_OR_SPACE = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`)|\s+""")
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    place: Place
+
+    @cached_property
+    def text(self) -> str:
+        """The node as it was written, without spaces: the name of a term."""
+        assert self.place.span is not None
+        start, end = self.place.span
+        return _QUOTED_OR_SPACE.sub(lambda match: match[1] or "", self.place.text[start:end])
+
+    @property
+    def children(self) -> tuple["Node", ...]:
+        return ()
+
+    def walk(self) -> Iterator["Node"]:
+        waiting: list[Node] = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting.extend(reversed(node.children))
+
+    def names(self) -> list["Name"]:
+        return [node for node in self.walk() if isinstance(node, Name)]
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Node):
+    """A number, TRUE or FALSE, "text", or NA (None)."""
+
+    value: float | bool | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Name(Node):
+    name: str
+
+    @cached_property
+    def text(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Parenthesised(Node):
+    inner: Node
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.inner,)
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Node):
+    """Operands, each with its sign, "+" or "-". Flat, so that a long formula is not a deep tree."""
+
+    parts: tuple[tuple[str, Node], ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return tuple(node for _, node in self.parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Unary(Node):
+    operator: str
+    operand: Node
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.operand,)
+
+
+@dataclass(frozen=True, eq=False)
+class Binary(Node):
+    """Any other operator between two operands, `~` and `x[2]` (as "[") included."""
+
+    operator: str
+    left: Node
+    right: Node
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.left, self.right)
+
+
+@dataclass(frozen=True, eq=False)
+class Member(Node):
+    """`table$column`. Neither name is a child, as neither is looked up on its own."""
+
+    table: Name
+    column: Name
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Node):
+    function: str
+    positional: tuple[Node, ...]
+    named: tuple[tuple[str, Node], ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (*self.positional, *(node for _, node in self.named))

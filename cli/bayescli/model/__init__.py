@@ -1,0 +1,1 @@
+"""Formula to terms, priors resolved, prediction and log-likelihood in NumPy."""

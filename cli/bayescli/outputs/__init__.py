@@ -1,0 +1,1 @@
+"""Tables, terminal, plots and report. Formats values; computes none."""

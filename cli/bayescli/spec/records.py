@@ -1,0 +1,92 @@
+"""A spec, read and checked for shape. Text keeps its place, so that later errors can name the line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bayescli.errors import NOWHERE, Located, Place
+from bayescli.spec.tables import DatasetSpec, NewdataSpec
+
+PlotKind = Literal["histogram", "density", "halfeye", "interval", "bars", "curve", "scatter", "none"]
+EngineName = Literal["embedded", "cmdstan"]
+
+
+@dataclass(frozen=True)
+class PriorSpec:
+    key: Located
+    prior: Located
+    lower: float | None = None
+    upper: float | None = None
+
+
+@dataclass(frozen=True)
+class PlotSpec:
+    place: Place = NOWHERE
+    kind: PlotKind | None = None
+    x: Located | None = None
+    y: Located | None = None
+    color: Located | None = None
+    facet: Located | None = None
+    lines: int | None = None
+    points: bool = False
+    bins: int | None = None
+    split: float | None = None
+    title: str | None = None
+    subtitle: str | None = None
+
+
+@dataclass(frozen=True)
+class QuestionSpec:
+    name: Located
+    ask: Located
+    quantiles: tuple[float, ...] = ()
+    interval: float | None = None
+    title: str | None = None
+    subtitle: str | None = None
+    label: str | None = None
+    format: Literal["dollar", "percent"] | None = None
+    plot: PlotSpec = PlotSpec()
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What is left as None is chosen for the model, and made stricter if the diagnostics fail."""
+
+    seed: int = 1
+    chains: int = 4
+    draws: int = 1000
+    warmup: int | None = None
+    adapt_delta: float | None = None
+    max_treedepth: int | None = None
+    engine: EngineName = "embedded"
+
+
+@dataclass(frozen=True)
+class Report:
+    interval: float = 0.95
+    kind: Literal["central", "hdi"] = "central"
+    quantiles: tuple[float, ...] = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
+    image: Literal["png", "svg", "pdf"] = "png"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`merged` is the whole spec as plain YAML, with `extends` applied: what is hashed and shown."""
+
+    path: Path
+    merged: str
+    dataset: DatasetSpec
+    formulas: tuple[Located, ...]
+    title: str | None = None
+    family: Located | None = None
+    priors: tuple[PriorSpec, ...] = ()
+    newdata: Mapping[str, NewdataSpec] = field(default_factory=dict)
+    questions: tuple[QuestionSpec, ...] = ()
+    plots: Mapping[str, PlotSpec] = field(default_factory=dict)
+    sampling: Sampling = Sampling()
+    report: Report = Report()
+
+    @property
+    def name(self) -> str:
+        return self.path.stem

@@ -1,0 +1,1 @@
+"""A Model to a Stan Program."""

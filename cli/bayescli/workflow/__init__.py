@@ -1,0 +1,1 @@
+"""The steps in order, the cache, and fits run side by side."""
