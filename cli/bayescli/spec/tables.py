@@ -1,0 +1,80 @@
+"""The parts of a spec that describe tables. Cells stay text until their column says what they mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bayescli.errors import Located, Place
+
+GroupMeaning = Literal["new", "typical", "average"]
+Contrast = Literal["treatment", "sum", "helmert", "poly"]
+
+# Column name to cells, all equally long. None is a missing cell. The key's place is where the name stands.
+Rows = Mapping[Located, tuple[Located | None, ...]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, by path (already resolved against its spec) or by download, and how to read it."""
+
+    place: Place
+    path: Path | None = None
+    url: str | None = None
+    sha256: str | None = None
+    sheet: str | None = None
+    object: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    na: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Join:
+    source: Source
+    by: tuple[Located, ...]
+
+
+@dataclass(frozen=True)
+class Missing:
+    policy: Literal["drop", "error", "impute"] = "drop"
+    imputations: int = 20
+    using: tuple[Located, ...] = ()
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    place: Place
+    source: Source | None = None
+    rows: Rows | None = None
+    joins: tuple[Join, ...] = ()
+    filters: tuple[Located, ...] = ()
+    recode: Mapping[Located, Mapping[Located, Located | None]] = field(default_factory=dict)
+    derive: Mapping[Located, Located] = field(default_factory=dict)
+    levels: Mapping[Located, tuple[Located, ...]] = field(default_factory=dict)
+    contrasts: Mapping[Located, Contrast] = field(default_factory=dict)
+    missing: Missing = Missing()
+    imputations: Located | None = None
+
+
+@dataclass(frozen=True)
+class Range:
+    start: Located
+    stop: Located
+    points: int
+
+
+@dataclass(frozen=True)
+class NewdataSpec:
+    """Exactly one of `rows`, `grid`, `file` and `origin` (the spec's `from`) is set."""
+
+    place: Place
+    rows: Rows | None = None
+    grid: Mapping[Located, tuple[Located, ...] | Range | Literal["all"]] | None = None
+    file: Source | None = None
+    origin: Located | None = None
+    filters: tuple[Located, ...] = ()
+    set: Mapping[Located, Located] = field(default_factory=dict)
+    repeat: int = 1
+    groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
