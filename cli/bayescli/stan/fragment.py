@@ -1,0 +1,61 @@
+"""A piece of a Stan program: its share of each block, and the data that it declares."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from bayescli.language.stan import number
+
+BLOCKS = ("functions", "data", "transformed_data", "parameters", "transformed_parameters", "model")
+
+_PACKAGE = Path(__file__).parents[1]
+# Inside the package when installed; beside the source root in a checkout.
+_FOLDERS = (_PACKAGE / "stan_templates", _PACKAGE.parents[1] / "stan_templates")
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """`start` holds a starting value for each parameter that the fragment declares."""
+
+    blocks: Mapping[str, str] = field(default_factory=dict)
+    data: Mapping[str, Any] = field(default_factory=dict)
+    start: Mapping[str, Any] = field(default_factory=dict)
+
+
+def render(
+    template_name: str, data: Mapping[str, Any], start: Mapping[str, Any] | None = None, /, **context: Any
+) -> Fragment:
+    """Each Jinja block of the template is its share of the Stan block of that name."""
+    template = _environment().get_template(f"{template_name}.stan.jinja")
+    blocks = {name: "".join(block(template.new_context(context))) for name, block in template.blocks.items()}
+    return Fragment({name: text.strip("\n") for name, text in blocks.items()}, data, start or {})
+
+
+def program_text(heading: Iterable[str], fragments: list[Fragment]) -> str:
+    """Fragments that bring the same function, or the same anything, bring it once."""
+    shares = {name: dict.fromkeys(f.blocks[name] for f in fragments if f.blocks.get(name)) for name in BLOCKS}
+    blocks = {name.replace("_", " "): "\n".join(share) for name, share in shares.items() if share}
+    return _environment().get_template("program.stan.jinja").render(heading=heading, blocks=blocks)
+
+
+def _comment(text: object) -> str:
+    """Users' text reaches Stan only through this filter, after `//`."""
+    return "".join(c if " " <= c <= "~" and c not in "#\\" else "?" for c in str(text))[:200]
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDERS),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(comment=_comment, number=number)
+    return environment
