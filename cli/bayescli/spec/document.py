@@ -1,0 +1,167 @@
+"""One YAML or JSON file to a tree. It is built from the parser's events, so limits apply as it grows."""
+
+import json
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bayescli import limits
+from bayescli.errors import Located, Place, UserError
+from bayescli.spec import pitfalls
+from bayescli.spec.tree import NULL_WORDS, Entries, Entry, Items, Node, Scalar
+
+_KEY_SHOWN = 60
+
+
+def read_document(path: Path, named_at: Place) -> Entries:
+    text = _read_text(path, named_at)
+    composer = _Composer(str(path), text)
+    try:
+        return composer.document()
+    except yaml.MarkedYAMLError as error:
+        raise pitfalls.syntax_error(error, composer.pointing_at(error.problem_mark)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        problem = "this holds a control character, so it is not a YAML file"
+        raise UserError(Place(str(path), line), problem, "Save the spec as plain UTF-8 text.") from None
+
+
+def _read_text(path: Path, named_at: Place) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.SPEC_BYTES + 1)
+    except OSError as error:
+        raise UserError(
+            named_at, f"cannot read the spec {path}: {error.strerror}", "Check the path."
+        ) from None
+    if len(content) > limits.SPEC_BYTES:
+        problem = f"this is larger than a spec's limit of {limits.SPEC_BYTES:,} bytes"
+        raise UserError(Place(str(path)), problem, "Keep tables in data files, and name them in the spec.")
+    try:
+        # YAML and JSON announce their encodings in the same way.
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        place = Place(str(path), content.count(b"\n", 0, error.start) + 1)
+        raise UserError(place, "this is not UTF-8 text", "Save the spec with the UTF-8 encoding.") from None
+
+
+class _Composer:
+    def __init__(self, file: str, text: str) -> None:
+        self._file, self._text = file, text
+        self._parser = yaml.CSafeLoader(text)
+        # For each anchor: its node, and the values and levels that an alias to it adds.
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._values = 0
+        self._deepest = 0
+
+    def document(self) -> Entries:
+        self._parser.get_event()
+        root = self._next_document()
+        if not isinstance(root, Entries):
+            problem = 'this is not a spec: it has no lines of the form "key: value"'
+            raise UserError(Place(self._file), problem, "A spec gives at least `dataset` and `formula`.")
+        while extra := self._next_document():
+            if not (isinstance(extra, Scalar) and extra.is_null):
+                raise UserError(
+                    extra.place, 'a second document starts after "---"', "Keep one spec in a file."
+                )
+        return root
+
+    def pointing_at(self, mark: Any, key: str = "") -> Place:
+        line = "".join(self._text.splitlines()[mark.line : mark.line + 1])
+        span = (mark.column, mark.column + 1) if line else None
+        return Place(self._file, mark.line + 1, key, line, span)
+
+    def _next_document(self) -> Node | None:
+        if isinstance(self._parser.get_event(), yaml.StreamEndEvent):
+            return None
+        root = self._node("", 0, False)
+        self._parser.get_event()
+        return root
+
+    def _node(self, key: str, depth: int, in_brackets: bool) -> Node:
+        event: Any = self._parser.get_event()
+        place = Place(self._file, event.start_mark.line + 1, key)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event.anchor or "", place, depth)
+        if event.tag is not None:
+            place = self.pointing_at(event.start_mark, key)
+            raise UserError(
+                place, "a value that starts with ! is a tag, and a spec has none", pitfalls.QUOTES
+            )
+        values_before, deepest_before = self._values, self._deepest
+        self._deepest = depth
+        self._count(place, 1, depth)
+        node: Node
+        if isinstance(event, yaml.ScalarEvent):
+            pitfalls.check_scalar(event, place, in_brackets)
+            node = Scalar(place, event.value, not event.style and event.value in NULL_WORDS)
+            self._count(place, len(event.value) // limits.SPEC_CHARACTERS_IN_A_VALUE, depth)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = self._items(place, depth + 1, bool(event.flow_style))
+        else:
+            node = self._entries(place, depth + 1, bool(event.flow_style))
+        if event.anchor:
+            self._anchors[event.anchor] = (node, self._values - values_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
+        return node
+
+    def _alias(self, anchor: str, place: Place, depth: int) -> Node:
+        if anchor not in self._anchors:
+            raise UserError(place, f"*{anchor} names no finished &{anchor} above it", pitfalls.QUOTES)
+        node, values, levels = self._anchors[anchor]
+        self._count(place, values, depth + levels)
+        return node
+
+    def _count(self, place: Place, values: int, depth: int) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if depth > limits.SPEC_DEPTH:
+            raise UserError(place, f"this is nested deeper than the limit of {limits.SPEC_DEPTH} levels")
+        if self._values > limits.SPEC_VALUES:
+            problem = f"with its aliases written out, this passes the limit of {limits.SPEC_VALUES:,} values"
+            raise UserError(place, problem, "Keep tables in data files, and name them in the spec.")
+
+    def _items(self, place: Place, depth: int, in_brackets: bool) -> Items:
+        items = []
+        while not self._parser.check_event(yaml.SequenceEndEvent):
+            items.append(self._node(place.key, depth, in_brackets))
+        self._parser.get_event()
+        return Items(place, tuple(items))
+
+    def _entries(self, place: Place, depth: int, in_brackets: bool) -> Entries:
+        entries: dict[str, Entry] = {}
+        while not self._parser.check_event(yaml.MappingEndEvent):
+            key = self._key(place.key, depth, in_brackets)
+            if key.text in entries:
+                problem = f"this key is repeated; it is also on line {entries[key.text].key.place.line}"
+                raise UserError(key.place, problem, "Keep one of them.")
+            value = self._node(key.place.key, depth, in_brackets)
+            if in_brackets and isinstance(value, Scalar) and value.is_null and not value.text:
+                raise pitfalls.key_without_value(key.text, replace(key.place, key=place.key))
+            entries[key.text] = Entry(key, value)
+        self._parser.get_event()
+        return Entries(place, _with_merge_key_applied(entries))
+
+    def _key(self, parent: str, depth: int, in_brackets: bool) -> Located:
+        node = self._node(parent, depth, in_brackets)
+        if not isinstance(node, Scalar) or not node.text.strip():
+            raise UserError(node.place, "a key must be a name", pitfalls.QUOTES)
+        name = unicodedata.normalize("NFC", node.text)
+        path = f"{parent}.{name[:_KEY_SHOWN]}" if parent else name[:_KEY_SHOWN]
+        return Located(name, replace(node.place, key=path))
+
+
+def _with_merge_key_applied(entries: dict[str, Entry]) -> dict[str, Entry]:
+    """YAML's `<<: *other`. A mapping's own keys win, then the earlier of the merged ones."""
+    if (merge := entries.pop("<<", None)) is None:
+        return entries
+    merged: dict[str, Entry] = {}
+    for other in merge.value.items if isinstance(merge.value, Items) else [merge.value]:
+        if not isinstance(other, Entries):
+            raise UserError(merge.key.place, "<< takes an alias to a mapping")
+        merged.update({name: entry for name, entry in other.entries.items() if name not in merged})
+    return merged | entries

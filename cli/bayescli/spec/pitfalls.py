@@ -1,0 +1,64 @@
+"""The ways in which YAML reads something other than what was meant, each with its remedy."""
+
+import re
+from dataclasses import replace
+
+import yaml
+
+from bayescli.errors import Place, UserError
+
+QUOTES = "YAML gives it another meaning, so put this in quotes."
+_SPLIT = "Inside { } and [ ] a comma ends the value, so put this in quotes."
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ODD_SPACE = re.compile(r"^[\xa0\u2000-\u200b\u202f\u3000\ufeff]|:[\xa0\u202f]")
+_CURLY_OPENING, _CURLY_CLOSING = tuple("“‘„"), tuple("”’“")
+
+
+def syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
+    """`place` marks the character at which the YAML parser stopped."""
+    column = place.span[0] if place.span else 0
+    before, found = place.text[:column], place.text[column : column + 1]
+    problem = error.problem or ""
+    if found == "\t" or "tab character" in problem:
+        return UserError(place, "a tab is used to indent", "Indent with spaces.")
+    if _ODD_SPACE.search(place.text):
+        return _odd_space(place)
+    if "escape" in problem or "hexdecimal" in problem:
+        return UserError(place, "a backslash inside double quotes starts an escape", "Use 'single quotes'.")
+    if "cannot start any token" in problem:
+        return UserError(place, f"a YAML value cannot start with {found}", QUOTES)
+    if error.context_mark and ("quoted scalar" in str(error.context) or "simple key" in str(error.context)):
+        opened = replace(place, line=error.context_mark.line + 1, text="", span=None)
+        if "quoted scalar" in str(error.context):
+            return UserError(opened, "this quote is never closed", "Close it.")
+        return UserError(opened, 'this line is not "key: value"', "Put a colon and a space after the key.")
+    remedy = "Check the indentation and the brackets, here and on the line above."
+    if ":" in before or before.lstrip().startswith("-"):
+        remedy += " If the value holds quotes, brackets or a colon, put this in quotes."
+    return UserError(place, f"this is not valid YAML: {problem}", remedy)
+
+
+def check_scalar(event: yaml.ScalarEvent, place: Place, in_brackets: bool) -> None:
+    text = event.value
+    if control := _CONTROL.search(text):
+        problem = f"this holds the control character U+{ord(control[0]):04X}"
+        raise UserError(place, problem, "If a backslash was meant, use 'single quotes'.")
+    if event.style:
+        return
+    if _ODD_SPACE.search(text):
+        raise _odd_space(place)
+    if text.startswith(_CURLY_OPENING) and (in_brackets or text.endswith(_CURLY_CLOSING)):
+        raise UserError(place, "YAML does not read curly quotes as quotes", 'Use straight ones: "...".')
+    if in_brackets and text.count("(") > text.count(")"):
+        raise UserError(place, f'"{text[:60]}" ends inside its round brackets', _SPLIT)
+
+
+def key_without_value(key: str, place: Place) -> UserError:
+    """In `{income: 100,000}` YAML sees a second key, `000`."""
+    remedy = "Put a space after the colon." if ":" in key else _SPLIT
+    return UserError(place, f'"{key[:60]}" is read as a key with no value', remedy)
+
+
+def _odd_space(place: Place) -> UserError:
+    problem = "this has a no-break or invisible space, as text pasted from a page may"
+    return UserError(place, problem, "Type ordinary spaces.")
