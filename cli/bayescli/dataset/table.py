@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bayescli.errors import Place, UserError, nearest
+from bayescli.dataset.numerals import IN_A_SPEC, Notation
+from bayescli.errors import Place, UserError, listing, nearest
 from bayescli.language.values import Indices, Value
 
 
@@ -13,13 +14,16 @@ class Table:
     """`name` is for messages. `source_rows` numbers the rows as the file has them, the first data row 1.
 
     `faults` holds the problem and remedy for each column that cannot be trusted as read. They are raised
-    only when the column is used, so that a messy column elsewhere in the file stops nothing.
+    only when the column is used, so that a messy column elsewhere in the file stops nothing. `notes` tell
+    the user how the file was read.
     """
 
     name: str
     columns: Mapping[str, Value]
     source_rows: Indices
     faults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    notation: Notation = IN_A_SPEC
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -41,3 +45,17 @@ class Table:
     def with_columns(self, columns: Mapping[str, Value]) -> "Table":
         faults = {name: fault for name, fault in self.faults.items() if name not in columns}
         return replace(self, columns={**self.columns, **columns}, faults=faults)
+
+    def with_fault(self, name: str, problem: str, remedy: str) -> "Table":
+        return replace(self, faults={**self.faults, name: (problem, remedy)})
+
+    def with_notes(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def without_empty_levels(self) -> "Table":
+        return replace(self, columns={name: v.without_empty_levels() for name, v in self.columns.items()})
+
+    def name_rows(self, chosen: Any) -> str:
+        """The chosen rows for a message, such as "rows 3, 8"."""
+        rows = self.source_rows[chosen].tolist()
+        return f"row{'s' * (len(rows) != 1)} {listing(rows, quote='')}"

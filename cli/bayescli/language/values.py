@@ -18,12 +18,14 @@ class Value:
 
     `numbers` holds 0 or 1 for a logical, the position in `levels` for a label, and days since 1970 for a
     date. `order` says where the order of the levels came from: "declared" levels stay even with no rows.
+    `coding` pairs a file's value labels with the numbers that they stand for.
     """
 
     numbers: Floats
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
     order: Literal["sorted", "file", "declared"] = "sorted"
+    coding: tuple[tuple[str, float], ...] = ()
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -53,7 +55,7 @@ class Value:
         labelled = self.as_labels()
         places = {level: place for place, level in enumerate(levels)}
         lookup = np.array([places.get(level, np.nan) for level in labelled.levels] + [np.nan])
-        return Value(lookup[labelled.codes], "label", tuple(levels), labelled.order)
+        return Value(lookup[labelled.codes], "label", tuple(levels), labelled.order, self.coding)
 
     def without_empty_levels(self) -> "Value":
         if self.kind != "label" or self.order == "declared":

@@ -1,0 +1,153 @@
+"""A spec's `newdata`, and the file given to `predict`, as tables of cases."""
+
+import difflib
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli import limits
+from bayescli.dataset.cases import Cases
+from bayescli.dataset.conforming import read_written
+from bayescli.dataset.expressions import Counted, passes
+from bayescli.dataset.files import read_table
+from bayescli.dataset.grids import grid_axis
+from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.table import Table
+from bayescli.errors import Located, Place, UserError, listing, nearest
+from bayescli.language.values import Value
+from bayescli.spec.tables import GroupMeaning, NewdataSpec, Source
+
+_TYPO_SIMILARITY = 0.8
+
+
+def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
+    """Every table of the spec, and "data": the rows that the model was fitted to."""
+    built = {"data": Cases(fitted, dataset.spec.place)}
+    if "data" in specs:
+        raise UserError(specs["data"].place, '"data" already names the fitted rows', "Choose another name.")
+    for name in specs:
+        for needed in reversed(_lineage(name, specs, built)):
+            built[needed] = _build(needed, specs[needed], dataset, built)
+    return {name: built[name] for name in ("data", *specs)}
+
+
+def cases_from_file(
+    source: Source, dataset: Dataset, groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
+) -> Cases:
+    """`files.read_as_written` gives the same rows as the user wrote them."""
+    table = read_table(source, like=_columns_of(dataset))
+    return Cases(
+        _completed(table, table.columns, dataset, source.place), source.place, groups, (*table.columns,)
+    )
+
+
+def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]) -> list[str]:
+    """The table and those it starts from, as far as they are not yet built."""
+    lineage: list[str] = []
+    while name not in built:
+        lineage.append(name)
+        if (origin := specs[name].origin) is None:
+            break
+        name = origin.text
+        if name in lineage:
+            raise UserError(origin.place, f'"{name}" starts from itself', "Start from data or another table.")
+        if name not in specs and name not in built:
+            raise UserError(origin.place, f'there is no table "{name}"', nearest(name, ["data", *specs]))
+    return lineage
+
+
+def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, Cases]) -> Cases:
+    title = f'the table "{name}"'
+    if spec.origin:
+        cases = built[spec.origin.text]
+        cases = replace(cases, table=replace(cases.table, name=title))
+    elif spec.file:
+        cases = cases_from_file(spec.file, dataset)
+    else:
+        table = _grid(title, spec, dataset, built["data"].table) if spec.grid else _rows(title, spec, dataset)
+        completed = _completed(table, table.columns, dataset, spec.place)
+        cases = Cases(completed, labelled_by=tuple(table.columns), is_grid=bool(spec.grid))
+    table = cases.table
+    if spec.filters:
+        table = table.take(passes(table, spec.filters, Counted())[0])
+    if spec.set:
+        changed = {n.text: _set_value(table, n, cell, dataset) for n, cell in spec.set.items()}
+        table = _completed(table.with_columns(changed), changed, dataset, spec.place)
+    if spec.repeat > 1:
+        _refuse_too_many(len(table) * spec.repeat, spec.place)
+        table = table.take(np.repeat(np.arange(len(table)), spec.repeat))
+    labelled_by = tuple(dict.fromkeys([*cases.labelled_by, *(column.text for column in spec.set)]))
+    return Cases(table, spec.place, spec.groups or cases.groups, labelled_by, cases.is_grid)
+
+
+def _columns_of(dataset: Dataset) -> dict[str, Value]:
+    """The columns whose kind is known."""
+    table = dataset.table
+    return {name: value for name, value in table.columns.items() if name not in table.faults}
+
+
+def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:
+    like, rows = _columns_of(dataset), spec.rows or {}
+    columns = {
+        name.text: read_written(title, name, cells, like.get(name.text)) for name, cells in rows.items()
+    }
+    length = max(map(len, rows.values()), default=1)
+    if not length:
+        raise UserError(spec.place, f"{title} has no rows", "Give each column at least one value.")
+    return Table(title, columns, np.arange(length) + 1)
+
+
+def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Table:
+    like = _columns_of(dataset)
+    axes = {
+        n.text: grid_axis(title, n, axis, like.get(n.text), fitted) for n, axis in (spec.grid or {}).items()
+    }
+    length = stride = math.prod(len(axis.numbers) for axis in axes.values())
+    _refuse_too_many(length, spec.place)
+    rows, columns = np.arange(length), {}
+    for name, axis in axes.items():
+        stride //= len(axis.numbers)
+        columns[name] = axis.take(rows // stride % len(axis.numbers))
+    return Table(title, columns, rows + 1)
+
+
+def _set_value(table: Table, name: Located, cell: Located, dataset: Dataset) -> Value:
+    known = {**table.columns, **dataset.table.columns}
+    folded = [column.casefold() for column in known]
+    if name.text not in known and difflib.get_close_matches(
+        name.text.casefold(), folded, 1, _TYPO_SIMILARITY
+    ):
+        raise UserError(name.place, f'no column "{name.text}" in {table.name}', nearest(name.text, known))
+    like = _columns_of(dataset).get(name.text)
+    return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp))
+
+
+def _completed(table: Table, given: Collection[str], dataset: Dataset, place: Place) -> Table:
+    """With the joined and derived columns. A derived one that is given must agree with its given sources."""
+    table = dataset.recipe.refresh(table, given)
+    for step in dataset.recipe.repeatable():
+        sources = [name for name in (*step.inputs, *dataset.sources_of(step.name)) if name in given]
+        if step.name not in given or not sources or not all(name in table for name in step.inputs):
+            continue
+        differs = _differences(table.columns[step.name], step.apply(table).columns[step.name])
+        if differs.any():
+            problem = f'"{step.name}" does not follow from {listing(sorted(set(sources)))}'
+            remedy = "Give the derived column or the columns it comes from, not both."
+            raise UserError(place, f"{problem} in {table.name_rows(differs)} of {table.name}", remedy)
+    return table
+
+
+def _differences(given: Value, computed: Value) -> np.ndarray:
+    known = ~given.missing & ~computed.missing
+    if "label" in (given.kind, computed.kind):
+        given = given.as_labels()
+        return known & (given.numbers != computed.relevelled(given.levels).numbers)
+    return known & ~np.isclose(given.numbers, computed.numbers, rtol=1e-6, atol=1e-12)
+
+
+def _refuse_too_many(rows: int, place: Place) -> None:
+    if rows > limits.NEWDATA_ROWS:
+        problem = f"this table would have {rows:,} rows, above the limit of {limits.NEWDATA_ROWS:,}"
+        raise UserError(place, problem, "Use fewer points, values or repeats.")

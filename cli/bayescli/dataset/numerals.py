@@ -1,0 +1,81 @@
+"""Numbers as people write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+MARKS = (".", ",")
+NUMBER_LIKE = re.compile(r"(?=\D*[0-9])[-+−($€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[eE][-+]?[0-9]+)?[\s%$€£¥)]*")
+UNITS = re.compile(r"[%$€£¥]")
+_CELLS_POLLED = 500
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its cells. `marks_seen` are the decimal marks that its columns show beyond doubt."""
+
+    decimal: str | None = None
+    separator: str | None = None
+    marks_seen: frozenset[str] = frozenset()
+    na: tuple[str, ...] = ("NA",)
+
+    @property
+    def known_mark(self) -> str | None:
+        return self.decimal or (next(iter(self.marks_seen)) if len(self.marks_seen) == 1 else None)
+
+    @property
+    def possible_marks(self) -> tuple[str, ...]:
+        if self.decimal:
+            return (self.decimal,)
+        return (".",) if self.separator == "," and self.known_mark != "," else MARKS
+
+    def settle(self, sign: str) -> str | None:
+        """The decimal mark for a column such as 1.234 or 1,234, which shows only `sign`; None if in doubt."""
+        if self.marks_seen:
+            return None if (self.separator, self.known_mark, sign) == (",", ",", ".") else self.known_mark
+        if self.separator == ";":
+            return "," if sign == "," else None
+        return "." if sign == "." else None
+
+
+IN_A_SPEC = Notation(decimal=".")
+
+
+def parse_number(text: str, mark: str = ".") -> float | None:
+    """Allows thousands separators, a currency sign, a percentage, and brackets for a negative amount."""
+    plain, grouped = _patterns(mark)
+    if plain.fullmatch(text):
+        return float(text.replace(",", "."))
+    if not NUMBER_LIKE.fullmatch(text):
+        return None
+    bare = UNITS.sub("", text, count=1).replace("−", "-").strip()
+    bare = re.sub(r"^([-+])\s+", r"\1", re.sub(r"^\(\s*(.*\S)\s*\)$", r"-\1", bare))
+    if grouped.fullmatch(bare):
+        bare = re.sub(rf"[^-+0-9{mark}]", "", bare)
+    if not plain.fullmatch(bare):
+        return None
+    return float(bare.replace(",", ".")) / (100 if "%" in text else 1)
+
+
+def marks_shown(columns: Iterable[Sequence[str]]) -> frozenset[str]:
+    """The decimal marks of those columns of numbers that can be read in only one way."""
+    marks = set()
+    for texts in columns:
+        polled = texts[:_CELLS_POLLED]
+        numerals = [text for text in polled if NUMBER_LIKE.fullmatch(text)]
+        point, comma = ({text for text in numerals if parse_number(text, mark) is not None} for mark in MARKS)
+        lead = len(point) - len(comma)
+        if 2 * len(point | comma) > len(polled) and (lead > 0 or lead < -1):  # one 12,5 may be a slip
+            marks.add("." if lead > 0 else ",")
+    return frozenset(marks)
+
+
+@cache
+def _patterns(mark: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    other = "," if mark == "." else "."
+    plain = rf"[-+]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    thousands = rf"[1-9][0-9]{{0,2}}([{other}'’\s])[0-9]{{3}}(?:\1[0-9]{{3}})*"
+    lakhs = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    whole = f"{thousands}|{lakhs}" if mark == "." else thousands
+    return re.compile(plain), re.compile(rf"[-+]?(?:{whole})(?:[{mark}][0-9]*)?")

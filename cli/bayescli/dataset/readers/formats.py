@@ -1,0 +1,60 @@
+"""Which reader a file gets, and what the user is told when it fails."""
+
+import importlib
+from pathlib import Path
+
+from bayescli.dataset.readers.cells import Cells, Unreadable
+from bayescli.dataset.readers.compression import SUFFIXES
+from bayescli.errors import UserError, nearest
+from bayescli.spec.tables import Source
+
+_READERS = {
+    **dict.fromkeys((".rda", ".rdata", ".rds"), "r.read"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel.read"),
+    **dict.fromkeys((".parquet", ".pq"), "arrow.read_parquet"),
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), "arrow.read_feather"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "arrow.read_json_lines"),
+    **dict.fromkeys((".sav", ".zsav"), "statistical.read_spss"),
+    ".por": "statistical.read_spss_portable",
+    ".dta": "statistical.read_stata",
+    ".sas7bdat": "statistical.read_sas",
+    ".xpt": "statistical.read_sas_transport",
+}
+
+
+def read_cells(source: Source, verbatim: bool = False) -> tuple[str, Cells]:
+    """The file's name and cells. With `verbatim`, all the cells of a text file stay text."""
+    path = _locate(source)
+    suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
+    module, function = _READERS.get(suffix, "delimited.read").split(".")
+    read = getattr(importlib.import_module(f"bayescli.dataset.readers.{module}"), function)
+    try:
+        return path.name, read(path, source, verbatim) if module == "delimited" else read(path, source)
+    except Unreadable as error:
+        problem, remedy = error.args
+    except UnicodeError:
+        problem, remedy = "its text is not UTF-8", "Name its encoding, such as encoding: windows-1252."
+    except PermissionError:
+        problem, remedy = "permission is denied", "Close it in other programs, and check who may read it."
+    except Exception as error:  # each library has its own errors for a damaged file
+        problem = " ".join(str(error).split())[:200] or "it is damaged"
+        remedy = "Check that the file is whole and is what the end of its name says, or save it again as CSV."
+    raise UserError(source.place, f"cannot read {path.name}: {problem}", remedy)
+
+
+def _locate(source: Source) -> Path:
+    path = source.path
+    if path is None:
+        from bayescli.dataset.downloads import fetch
+
+        return fetch(source)
+    try:
+        if path.is_file():
+            return path
+        if path.exists():
+            raise UserError(source.place, f"{path} is not a file", "Give the path of a data file.")
+        neighbours = [file.name for file in path.parent.iterdir() if file.suffix not in (".yaml", ".yml")]
+    except (OSError, ValueError):
+        neighbours = []
+    remedy = nearest(path.name, sorted(neighbours)) or "A path in a spec starts from the spec's folder."
+    raise UserError(source.place, f"there is no file {path}", remedy)

@@ -1,0 +1,87 @@
+"""Data frames in .rds and .rda files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayescli.dataset.readers import r_objects
+from bayescli.dataset.readers.cells import Cells, Column, Unreadable
+from bayescli.dataset.readers.compression import open_bytes
+from bayescli.dataset.texts import renamed, text_column
+from bayescli.errors import listing, nearest
+from bayescli.language.values import Value
+from bayescli.spec.tables import Source
+
+_LATIN1_FLAG, _UTF8_FLAG = 1 << 2, 1 << 3
+
+
+def read(path: Path, source: Source) -> Cells:
+    with open_bytes(path) as file:
+        frame = _choose_frame(r_objects.parse(file.read()), source)
+    attributes = _pairs(frame.attributes)
+    row_names = attributes.get("row.names")
+    columns, notes = [], []
+    if row_names is not None and row_names.info.type.name == "STR":
+        columns.append(Column("", text_column(_strings(row_names, source))))
+    for name, vector in zip(_strings(attributes["names"], source), frame.value, strict=True):
+        if column := _column(name or "", vector, source):
+            columns.append(column)
+        else:
+            notes.append(f'column "{name}" holds no plain values and is skipped')
+    return Cells(columns, notes=tuple(notes))
+
+
+def _choose_frame(top: Any, source: Source) -> Any:
+    objects = _pairs(top) if top.info.type.name == "LIST" else {source.object or "": top}
+    frames = {name: item for name, item in objects.items() if "data.frame" in _classes(item, source)}
+    if not frames:
+        raise Unreadable("it holds no data frame", "In R, save the result of as.data.frame().")
+    if source.object is None and len(frames) > 1:
+        raise Unreadable(f"it holds several data frames: {listing(list(frames))}", "Choose one with object.")
+    if source.object is not None and source.object not in frames:
+        raise Unreadable(f'it holds no data frame "{source.object}"', nearest(source.object, frames))
+    return frames[source.object or next(iter(frames))]
+
+
+def _pairs(node: Any) -> dict[str, Any]:
+    pairs = {}
+    while node is not None and node.info.type.name == "LIST":
+        symbol = node.tag.referenced_object or node.tag
+        pairs[symbol.value.value.decode(errors="replace")], node = node.value
+    return pairs
+
+
+def _classes(item: Any, source: Source) -> list[str | None]:
+    classes = _pairs(item.attributes).get("class")
+    return [] if classes is None else _strings(classes, source)
+
+
+def _strings(vector: Any, source: Source) -> list[str | None]:
+    def decode(string: Any) -> str | None:
+        flags = string.info.gp
+        marked = "latin-1" if flags & _LATIN1_FLAG else "utf-8" if flags & _UTF8_FLAG else None
+        return None if string.value is None else string.value.decode(marked or source.encoding or "utf-8")
+
+    decoded = {key: decode(string) for key, string in {id(s): s for s in vector.value}.items()}
+    return [decoded[id(string)] for string in vector.value]
+
+
+def _column(name: str, vector: Any, source: Source) -> Column | None:
+    storage, attributes, classes = vector.info.type.name, _pairs(vector.attributes), _classes(vector, source)
+    is_wide = "dim" in attributes and attributes["dim"].value[0] != len(vector.value)
+    if is_wide or storage not in ("STR", "LGL", "INT", "REAL"):
+        return None
+    if storage == "STR":
+        return Column(name, text_column(_strings(vector, source)), "string")
+    if "integer64" in classes:
+        integers = vector.value.view(np.int64).tolist()
+        return Column(name, text_column(None if n == -(2**63) else str(n) for n in integers), "written")
+    numbers = np.ma.getdata(vector.value).astype(float)
+    numbers[np.ma.getmaskarray(vector.value) | np.isnan(numbers)] = np.nan  # R's NA is a signalling NaN
+    if "factor" in classes:
+        levels = _strings(attributes["levels"], source)
+        return Column(name, renamed(Value(numbers - 1, "label", order="file"), levels))
+    if "Date" in classes or "POSIXct" in classes:
+        return Column(name, Value(numbers / (1 if "Date" in classes else 86_400), "date"))
+    return Column(name, Value(numbers, "logical" if storage == "LGL" else "number"))

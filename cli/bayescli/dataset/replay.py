@@ -1,0 +1,79 @@
+"""Joined and derived columns computed again, for other rows or after a column has changed."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from bayescli.dataset.conforming import with_levels_of
+from bayescli.dataset.expressions import Derivation
+from bayescli.dataset.joins import Lookup
+from bayescli.dataset.table import Table
+from bayescli.language.values import Value
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """`lookups` hold their columns in final form. `labels` has the final levels of each label column."""
+
+    lookups: tuple[Lookup, ...]
+    derivations: tuple[Derivation, ...]
+    labels: Mapping[str, Value]
+
+    def lost_inputs(self, step: Derivation) -> list[str]:
+        """Inputs that were overwritten later, so that the values this step used are gone."""
+        later = self.derivations[self.derivations.index(step) + 1 :]
+        return [other.name for other in later if other.name in step.inputs]
+
+    def repeatable(self) -> list[Derivation]:
+        return [step for step in self.derivations if not step.overwrites and not self.lost_inputs(step)]
+
+    def sources_of(self, name: str) -> tuple[str, ...]:
+        sources: dict[str, tuple[str, ...]] = {}
+        for step in self.repeatable():
+            found = (source for used in step.inputs for source in sources.get(used, (used,)))
+            sources[step.name] = tuple(dict.fromkeys(found))
+        return sources.get(name, (name,))
+
+    def refresh(self, table: Table, given: Collection[str]) -> Table:
+        """Computes what depends on the given columns, or is absent. Those themselves stay as they are."""
+        changed = set(given)
+        for lookup in self.lookups:
+            names = [name for name in lookup.added if name not in given]
+            if changed.intersection(lookup.by) and all(key in table for key in lookup.by):
+                table = self._with_final_levels(lookup.apply(table, names), names)
+                changed.update(names)
+        for step in self.derivations:
+            is_current = step.name in table and not changed.intersection(step.inputs)
+            if step.overwrites or step.name in given or is_current:
+                continue
+            if lost := self.lost_inputs(step):
+                table = _out_of_date(table, step.name, lost[0])
+            elif all(name in table for name in step.inputs):
+                table = self._with_final_levels(step.apply(table), [step.name])
+            changed.add(step.name)
+        return table
+
+    def _with_final_levels(self, table: Table, names: Collection[str]) -> Table:
+        sound = [name for name in names if name in self.labels and name not in table.faults]
+        return table.with_columns(
+            {name: with_levels_of(table.columns[name], self.labels[name]) for name in sound}
+        )
+
+
+def in_final_form(lookup: Lookup, derivations: Collection[Derivation]) -> Lookup:
+    """The lookup after the derivations that overwrite its columns."""
+    table = lookup.table
+    for step in derivations:
+        if all(name in table for name in step.inputs):
+            table = step.apply(table)
+        elif step.name in table:
+            for name in lookup.added if step.name in lookup.by else [step.name]:
+                table = _out_of_date(table, name, step.name)
+    columns = {name: table.columns[name] for name in lookup.table.columns}
+    return replace(lookup, table=replace(table, columns=columns))
+
+
+def _out_of_date(table: Table, name: str, overwritten: str) -> Table:
+    problem = f'"{name}" cannot be worked out for {table.name}, as derive overwrites "{overwritten}"'
+    return table.with_fault(
+        name, problem, f'Give "{name}" itself, or derive the new "{overwritten}" under another name.'
+    )
