@@ -9,16 +9,33 @@ import numpy as np
 
 from bayescli.errors import Place, UserError, nearest
 from bayescli.language.arguments import bind
-from bayescli.language.evaluator import choices, constant, constants, evaluate, evaluate_numbers, whole_constant
+from bayescli.language.evaluator import (
+    choices,
+    constant,
+    constants,
+    evaluate,
+    evaluate_numbers,
+    whole_constant,
+)
 from bayescli.language.nodes import Call, Name, Node
-from bayescli.language.statistics import STATISTICS, bind_statistic, statistic
-from bayescli.language.values import Floats, Value, numbers
+from bayescli.language.statistics import (
+    STATISTICS,
+    bind_quantile,
+    bind_statistic,
+    checked_probability,
+    statistic,
+)
+from bayescli.language.values import Floats, Indices, Value, numbers
 
 Learned = TypeVar("Learned")
 Frozen = dict[str, Any]
 
 
 class Columns(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def source_rows(self) -> Indices: ...
     def __len__(self) -> int: ...
     def __contains__(self, name: str) -> bool: ...
     def column(self, name: str, place: Place) -> Value: ...
@@ -76,14 +93,18 @@ class ColumnScope:
         def learn(members: list[Any]) -> Floats:
             x = self.numbers(bound["x"])
             weights = self.numbers(bound["weights"]) if "weights" in bound else None
-            if weights is not None and (weights < 0).any():
-                raise UserError(bound["weights"].place, "some weights are negative", "Use weights of 0 or more.")
+            if weights is not None and ((weights < 0) | np.isinf(weights)).any():
+                raise UserError(
+                    bound["weights"].place,
+                    "some weights are negative or infinite",
+                    "Use weights of 0 or more.",
+                )
             present = [rows[~np.isnan(x[rows])] for rows in members]
             return np.array(
                 [statistic(name, x[r], None if weights is None else weights[r], probability) for r in present]
             )
 
-        key = f"{name} in {call.text}"
+        key = f"{name} at {probability} in {call.text}"
         if "by" not in bound:
             return np.asarray(self._learn(key, lambda: learn([np.arange(len(self.table))])[0]))
         by = self.column(bound["by"]).as_labels()
@@ -107,7 +128,7 @@ class ColumnScope:
     def _cut(self, call: Call) -> Value:
         bound = bind(call, "x breaks", "labels right include.lowest")
         x = self.numbers(bound["x"])
-        breaks = self._learn(call.text, lambda: _breaks(bound["breaks"], x))
+        breaks = self._learn(call.text, lambda: self._breaks(bound["breaks"], x))
         right = "right" not in bound or bool(constant(bound["right"]))
         closed_end = "include.lowest" in bound and bool(constant(bound["include.lowest"]))
         names = _interval_names(breaks, right, closed_end)
@@ -120,7 +141,21 @@ class ColumnScope:
         codes = np.searchsorted(breaks, x, side="left" if right else "right") - 1
         if closed_end:
             codes = np.where((x == breaks[0]) | (x == breaks[-1]), np.clip(codes, 0, len(names) - 1), codes)
-        return Value(np.where((codes >= 0) & (codes < len(names)), codes, np.nan), "label", tuple(names), "file")
+        return Value(
+            np.where((codes >= 0) & (codes < len(names)), codes, np.nan), "label", tuple(names), "file"
+        )
+
+    def _breaks(self, node: Node, x: Floats) -> Floats:
+        """Stated numbers, statistics of the data, several quantiles at once, or a count of intervals."""
+        if isinstance(node, Call) and node.function == "quantile":
+            bound = bind_quantile(node)
+            shares = [checked_probability(share, bound["p"]) for share in constants(bound["p"])]
+            breaks = np.array([self._statistic(node, "quantile", bound, share) for share in shares])
+            if breaks.ndim > 1 or np.unique(breaks[~np.isnan(breaks)]).size < max(len(shares), 2):
+                raise UserError(node.place, "these quantiles are not distinct breaks", "Give other ones.")
+            return np.sort(breaks)
+        breaks = np.unique(constants(node, self))
+        return breaks if breaks.size > 1 else _even_breaks(node, x)
 
 
 def known_labels(value: Value, levels: tuple[str, ...], node: Node) -> Value:
@@ -138,10 +173,7 @@ def rows_by_level(labelled: Value) -> list[Any]:
     return np.split(order, np.searchsorted(labelled.codes[order], np.arange(len(labelled.levels))))[1:]
 
 
-def _breaks(node: Node, x: Floats) -> Floats:
-    breaks = np.unique(constants(node))
-    if breaks.size > 1:
-        return breaks
+def _even_breaks(node: Node, x: Floats) -> Floats:
     finite = x[np.isfinite(x)]
     if not finite.size or finite.min() == finite.max():
         raise UserError(node.place, "there is no range to cut", "Give the breaks, as in c(0, 18, 65).")

@@ -21,12 +21,25 @@ def compare(operator: str, left: Value, right: Value, place: Place) -> Value:
     return logical(COMPARISONS[operator](left.numbers, right.numbers), left.missing | right.missing)
 
 
+def among(value: Value, choices: list[Value], place: Place) -> Value:
+    """R's %in%: never missing, and a missing value matches NA."""
+    wanted = [as_kind_of(choice, value, place) for choice in choices]
+    if value.kind == "label" and not value.numbers.ndim:
+        wanted = [choice.relevelled(value.levels) for choice in wanted]
+    lists_missing = any(choice.missing for choice in choices)
+    return logical(np.isin(value.numbers, [w.numbers for w in wanted]) | (value.missing & lists_missing))
+
+
 def as_kind_of(single: Value, other: Value, place: Place) -> Value:
     """One constant, read as the other value's kind. A label that can never match is taken for a typo."""
     if single.missing or "label" not in (single.kind, other.kind):
         return single
     text = single.texts()[0] or ""
     if other.kind == "label":
+        if coded := [
+            label for label, code in other.coding if single.kind != "label" and code == single.numbers
+        ]:
+            text, single = coded[0], Value(np.zeros(()), "label", (coded[0],))
         if text not in other.levels and other.numbers.ndim:
             raise UserError(place, f'there is no label "{text}"', nearest(text, other.levels))
         return single.relevelled(other.levels) if other.numbers.ndim else single

@@ -29,6 +29,17 @@ def pnorm(x: Floats) -> Floats:
     return scipy.special.ndtr(x)
 
 
+def rounded(x: Floats, digits: int) -> Floats:
+    """As R: the nearer candidate, and the even one in a tie. np.round makes 0.15, a shade under, 0.2."""
+    scaled = x * 10.0**digits
+    down, up = (
+        end / 10.0**digits if digits >= 0 else end * 10.0**-digits
+        for end in (np.floor(scaled), np.ceil(scaled))
+    )
+    goes_down = (x - down < up - x) | ((x - down == up - x) & (np.floor(scaled) % 2 == 0))
+    return np.where(np.abs(scaled) < 2**53, np.where(goes_down, down, up), x)
+
+
 FUNCTIONS = {
     "log": Function(np.log, "log({})"),
     "log1p": Function(np.log1p, "log1p({})"),

@@ -6,10 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
+from bayescli import limits
 from bayescli.errors import UserError, nearest
 from bayescli.language.arguments import bind
-from bayescli.language.conversions import as_kind_of, compare, shared_levels
-from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS
+from bayescli.language.conversions import among, compare, shared_levels
+from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS, rounded
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
 from bayescli.language.values import Floats, Value, labels, logical, numbers
 
@@ -66,23 +67,39 @@ def constant(node: Node) -> float:
 def whole_constant(node: Node, least: int, most: int) -> int:
     number = constant(node)
     if not least <= number <= most or number != int(number):
-        raise UserError(node.place, f"{node.text} will not do here", f"Give a whole number, {least} to {most}.")
+        raise UserError(
+            node.place, f"{node.text} will not do here", f"Give a whole number, {least} to {most}."
+        )
     return int(number)
 
 
-def choices(node: Node) -> list[Value]:
-    """The constants of `c(...)`, of `1:5`, or a single one."""
+def choices(node: Node, scope: Scope | None = None) -> list[Value]:
+    """The single values of `c(...)`, of `1:5`, or just one. Without a scope they are constants."""
+    if isinstance(node, Parenthesised):
+        return choices(node.inner, scope)
     if isinstance(node, Call) and node.function == "c" and not node.named:
-        return [value for part in node.positional for value in choices(part)]
+        values: list[Value] = []
+        for part in node.positional:
+            values += choices(part, scope)
+            _refuse_long_list(node, len(values))
+        return values
     if isinstance(node, Binary) and node.operator == ":":
-        first = whole_constant(node.left, -(10**9), 10**9)
-        return [numbers(n) for n in range(first, whole_constant(node.right, first, first + 10_000) + 1)]
-    return [evaluate(node, Constants())]
+        first, last = (whole_constant(end, -(10**9), 10**9) for end in node.children)
+        _refuse_long_list(node, abs(last - first) + 1)
+        step = 1 if first <= last else -1
+        return [numbers(n) for n in range(first, last + step, step)]
+    return [evaluate(node, scope or Constants())]
 
 
-def constants(node: Node) -> Floats:
-    values = choices(node)
-    if any(value.kind == "label" or value.missing for value in values):
+def _refuse_long_list(node: Node, length: int) -> None:
+    if length > limits.LISTED_VALUES:
+        problem = f"this list passes the limit of {limits.LISTED_VALUES:,} values"
+        raise UserError(node.place, problem, "Compare with its ends instead, as in x >= 1 & x <= 50000.")
+
+
+def constants(node: Node, scope: Scope | None = None) -> Floats:
+    values = choices(node, scope)
+    if any(value.kind == "label" or value.numbers.ndim or value.missing for value in values):
         raise UserError(node.place, f"{node.text} is not a list of numbers", "Write it like c(1, 2, 3).")
     return np.array([value.numbers for value in values])
 
@@ -127,9 +144,7 @@ def _operate(node: Binary, scope: Scope) -> Value:
         decided = (left == decisive) | (right == decisive)
         return logical(np.where(decided, decisive, 1 - decisive), ~decided & np.isnan(left + right))
     if operator == "%in%":
-        value = evaluate(node.left, scope)
-        wanted = [as_kind_of(choice, value, node.right.place).numbers for choice in choices(node.right)]
-        return logical(np.isin(value.numbers, wanted) | (value.missing & np.isnan(wanted).any()))
+        return among(evaluate(node.left, scope), choices(node.right), node.right.place)
     raise UserError(node.place, f'"{operator}" has no meaning here', "Use * for a product.")
 
 
@@ -142,7 +157,9 @@ def _call(call: Call, scope: Scope) -> Value:
         arguments = (evaluate_numbers(bound[name], scope) for name in function.parameters.split())
         return numbers(function.compute(*arguments))
     if call.function == "c":
-        raise UserError(call.place, "a list has no meaning here", "To match several values, use x %in% c(...).")
+        raise UserError(
+            call.place, "a list has no meaning here", "To match several values, use x %in% c(...)."
+        )
     known = [*FUNCTIONS, *_SPECIAL, *scope.function_names()]
     raise UserError(call.place, f'no function "{call.function}" here', nearest(call.function, known))
 
@@ -154,7 +171,7 @@ def _ifelse(call: Call, scope: Scope) -> Value:
     if "label" in (yes.kind, no.kind):
         yes, no = shared_levels(yes, no)
     chosen = np.where(np.isnan(test), np.nan, np.where(test == 1, yes.numbers, no.numbers))
-    kinds = {side.kind for side in (yes, no) if not side.missing.all()}
+    kinds = {side.kind for side in (yes, no) if side.numbers.ndim or not side.missing}
     return replace(yes, numbers=chosen, kind=kinds.pop()) if len(kinds) == 1 else numbers(chosen)
 
 
@@ -163,7 +180,9 @@ def _as_numeric(call: Call, scope: Scope) -> Value:
     if value.kind != "label":
         return numbers(value.numbers)
     try:
-        return numbers(np.array([*map(float, value.levels), np.nan])[value.codes])
+        coding = dict(value.coding)
+        meanings = [float(coding.get(level, level)) for level in value.levels]
+        return numbers(np.array([*meanings, np.nan])[value.codes])
     except ValueError:
         if value.order == "sorted":
             remedy = "State their order under dataset.levels to number them from 1, or use recode."
@@ -174,7 +193,7 @@ def _as_numeric(call: Call, scope: Scope) -> Value:
 def _round(call: Call, scope: Scope) -> Value:
     bound = bind(call, "x", "digits")
     digits = whole_constant(bound["digits"], -15, 15) if "digits" in bound else 0
-    return numbers(np.round(evaluate_numbers(bound["x"], scope), digits))
+    return numbers(rounded(evaluate_numbers(bound["x"], scope), digits))
 
 
 _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {

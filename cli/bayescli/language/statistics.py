@@ -1,5 +1,7 @@
 """Statistics over rows, which run along the last axis. Data columns and posterior draws share them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayescli.errors import UserError
@@ -18,11 +20,19 @@ def bind_statistic(call: Call) -> tuple[dict[str, Node], float]:
             remedy = "Name the others, as in by = g. For the larger or smaller of two, use pmax or pmin."
             raise UserError(call.place, f"{call.function}() takes one value", remedy)
         return bind(call, "x", "by weights na.rm"), 0.5
-    bound = bind(call, "x p", "by weights na.rm")
-    probability = constant(bound["p"])
+    bound = bind_quantile(call)
+    return bound, checked_probability(constant(bound["p"]), bound["p"])
+
+
+def checked_probability(probability: float, node: Node) -> float:
     if not 0 <= probability <= 1:
-        raise UserError(bound["p"].place, "a quantile is between 0 and 1", "Write 0.9 for the 90th percentile.")
-    return bound, probability
+        raise UserError(node.place, "a quantile is between 0 and 1", "Write 0.9 for the 90th percentile.")
+    return probability
+
+
+def bind_quantile(call: Call) -> dict[str, Node]:
+    named = tuple(("p" if name == "probs" else name, node) for name, node in call.named)
+    return bind(replace(call, named=named), "x p", "by weights na.rm")
 
 
 def statistic(name: str, x: Floats, weights: Floats | None = None, probability: float = 0.5) -> Floats:
