@@ -17,12 +17,11 @@ def least_squares(design: Floats, outcome: Floats) -> Floats:
     return np.asarray(np.linalg.solve(_precision(design), design.T @ outcome), dtype=np.float64)
 
 
-def estimate_and_draw(design: Floats, outcome: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    precision = _precision(design)
+def drawn_coefficients(design: Floats, outcome: Floats, rng: np.random.Generator) -> Floats:
     estimate = least_squares(design, outcome)
     residuals = outcome - design @ estimate
     sigma = np.sqrt(residuals @ residuals / rng.chisquare(max(len(design) - len(estimate), 1)))
-    return estimate, estimate + sigma * normal_noise(precision, rng)
+    return estimate + sigma * normal_noise(_precision(design), rng)
 
 
 def normal_noise(precision: Floats, rng: np.random.Generator) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescli.imputation.linear import estimate_and_draw, least_squares
+from bayescli.imputation.linear import drawn_coefficients, least_squares
 from bayescli.language.values import Floats, Indices
 
 _DONORS = 5
@@ -12,29 +12,24 @@ _DECIMALS = 10
 
 
 def match(known: Floats, outcome: Floats, unknown: Floats, rng: np.random.Generator) -> Indices:
-    """For each row of the design `unknown`, its donor among the rows of `known`."""
-    estimate, drawn = estimate_and_draw(known, outcome, rng)
-    fitted = np.round(known @ estimate, _DECIMALS)
-    order = np.argsort(fitted, kind="stable")
-    return order[_near(fitted[order], unknown @ drawn, rng)]
+    """For each row of the design `unknown`, its donor among the rows of `known`.
 
-
-def _near(fitted: Floats, wanted: Floats, rng: np.random.Generator) -> Indices:
-    """One of the nearest few positions in the sorted `fitted`; rows that tie with it have their chance too.
-
-    Donors carry Bayesian bootstrap weights. Where predictors are weak or discrete, drawn coefficients
-    hardly change the values handed out, and without the weights imputations would vary too little.
+    Donors come from a bootstrap sample. Where predictors are weak or discrete, drawn coefficients hardly
+    change which values are handed out, so with a fixed pool the imputations would vary too little.
     """
-    donors = min(_DONORS, len(fitted))
-    edges = np.append(0, np.cumsum(rng.standard_exponential(len(fitted))))
+    coefficients = drawn_coefficients(known, outcome, rng)
+    predicted = np.round(known @ coefficients, _DECIMALS)
+    pool = rng.integers(len(known), size=len(known))
+    pool = pool[np.argsort(predicted[pool], kind="stable")]
+    return pool[_near(predicted[pool], unknown @ coefficients, rng)]
 
-    def between(first: Indices, stop: Indices) -> Indices:
-        position = np.searchsorted(edges, rng.uniform(edges[first], edges[stop]), side="right") - 1
-        return np.minimum(position, stop - 1)
 
-    first = np.searchsorted((fitted[:-donors] + fitted[donors:]) / 2, wanted)
-    chosen = fitted[between(first, first + donors)]
-    return between(np.searchsorted(fitted, chosen), np.searchsorted(fitted, chosen, side="right"))
+def _near(predicted: Floats, wanted: Floats, rng: np.random.Generator) -> Indices:
+    """One of the nearest few positions in the sorted `predicted`, or any that ties with it."""
+    donors = min(_DONORS, len(predicted))
+    first = np.searchsorted((predicted[:-donors] + predicted[donors:]) / 2, wanted)
+    chosen = predicted[first + rng.integers(donors, size=len(wanted))]
+    return rng.integers(np.searchsorted(predicted, chosen), np.searchsorted(predicted, chosen, side="right"))
 
 
 def label_scores(design: Floats, codes: Indices, rng: np.random.Generator) -> Floats:
