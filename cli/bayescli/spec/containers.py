@@ -6,7 +6,7 @@ from typing import Any
 
 from bayescli.errors import Located, Place, UserError, nearest
 from bayescli.spec.scalars import Schema, Shape, mismatch
-from bayescli.spec.tree import Entries, Entry, Items, Node, Scalar, is_null
+from bayescli.spec.tree import Entries, Entry, Items, Node, Scalar, is_blank, is_null
 
 _NULL = {"type": "null"}
 
@@ -22,6 +22,9 @@ def _merge_by_key(inherited: Node, given: Node, shape_of: Callable[[str], Shape 
         return given
     entries = dict(inherited.entries)
     for name, entry in given.entries.items():
+        if name in entries and is_blank(entry.value):
+            remedy = "Write null to remove the inherited value, or delete this line to keep it."
+            raise UserError(entry.key.place, "this has no value", remedy)
         if name in entries and is_null(entry.value):
             del entries[name]
         elif name in entries and (shape := shape_of(name)):

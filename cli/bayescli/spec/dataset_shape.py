@@ -5,7 +5,7 @@ from typing import Any, get_args
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Either, Key, Named, Record, Several, Then
-from bayescli.spec.rows import ROWS
+from bayescli.spec.rows import ROWS, some_columns
 from bayescli.spec.scalars import Cell, Choice, FilePath, Pattern, Text, Verbatim, Whole
 from bayescli.spec.tables import Contrast, DatasetSpec, Join, Missing, Source
 from bayescli.spec.tree import Node
@@ -75,7 +75,7 @@ DATASET = Record(
     _dataset,
     {
         **_SOURCE_KEYS,
-        "rows": Key(ROWS, "A small table, by columns or as a list of rows.", displaces=tuple(_SOURCE_KEYS)),
+        "rows": Key(Then(ROWS, some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
         "join": Key(Several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
         "filter": FILTER,
         "recode": Key(Named(Named(Cell(), takes_null=True)), "For each column, old values and new ones."),

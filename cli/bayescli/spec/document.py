@@ -1,6 +1,7 @@
 """One YAML or JSON file to a tree. It is built from the parser's events, so limits apply as it grows."""
 
 import json
+import re
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +12,11 @@ import yaml
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec import pitfalls
-from bayescli.spec.tree import NULL_WORDS, Entries, Entry, Items, Node, Scalar
+from bayescli.spec.tree import NULL_WORDS, Entries, Entry, Items, Node, Scalar, is_blank, is_null
 
 _KEY_SHOWN = 60
+# JSON writes an emoji as two escapes, which YAML refuses.
+_ESCAPED_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 
 
 def read_document(path: Path, named_at: Place) -> Entries:
@@ -22,7 +25,7 @@ def read_document(path: Path, named_at: Place) -> Entries:
     try:
         return composer.document()
     except yaml.MarkedYAMLError as error:
-        raise pitfalls.syntax_error(error, composer.pointing_at(error.problem_mark)) from None
+        raise pitfalls.syntax_error(error, composer.pointing_at(pitfalls.blamed_mark(error))) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         problem = "this holds a control character, so it is not a YAML file"
@@ -51,7 +54,7 @@ def _read_text(path: Path, named_at: Place) -> str:
 class _Composer:
     def __init__(self, file: str, text: str) -> None:
         self._file, self._text = file, text
-        self._parser = yaml.CSafeLoader(text)
+        self._parser = yaml.CSafeLoader(_ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text))
         # For each anchor: its node, and the values and levels that an alias to it adds.
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._values = 0
@@ -64,7 +67,7 @@ class _Composer:
             problem = 'this is not a spec: it has no lines of the form "key: value"'
             raise UserError(Place(self._file), problem, "A spec gives at least `dataset` and `formula`.")
         while extra := self._next_document():
-            if not (isinstance(extra, Scalar) and extra.is_null):
+            if not is_null(extra):
                 raise UserError(
                     extra.place, 'a second document starts after "---"', "Keep one spec in a file."
                 )
@@ -120,7 +123,7 @@ class _Composer:
         self._values += values
         self._deepest = max(self._deepest, depth)
         if depth > limits.SPEC_DEPTH:
-            raise UserError(place, f"this is nested deeper than the limit of {limits.SPEC_DEPTH} levels")
+            raise pitfalls.too_deep(place)
         if self._values > limits.SPEC_VALUES:
             problem = f"with its aliases written out, this passes the limit of {limits.SPEC_VALUES:,} values"
             raise UserError(place, problem, "Keep tables in data files, and name them in the spec.")
@@ -140,7 +143,7 @@ class _Composer:
                 problem = f"this key is repeated; it is also on line {entries[key.text].key.place.line}"
                 raise UserError(key.place, problem, "Keep one of them.")
             value = self._node(key.place.key, depth, in_brackets)
-            if in_brackets and isinstance(value, Scalar) and value.is_null and not value.text:
+            if in_brackets and is_blank(value):
                 raise pitfalls.key_without_value(key.text, replace(key.place, key=place.key))
             entries[key.text] = Entry(key, value)
         self._parser.get_event()

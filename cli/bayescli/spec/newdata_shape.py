@@ -7,7 +7,7 @@ from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Either, Key, Named, Record, Several, Then
 from bayescli.spec.dataset_shape import FILTER, SOURCE
-from bayescli.spec.rows import ROWS
+from bayescli.spec.rows import ROWS, some_columns
 from bayescli.spec.scalars import Choice, Text, Whole
 from bayescli.spec.tables import GroupMeaning, NewdataSpec, Range
 from bayescli.spec.tree import Node, Scalar
@@ -28,6 +28,9 @@ _RANGE = Record(
 
 def _values_or_all(values: tuple[Located, ...], node: Node) -> tuple[Located, ...] | str:
     return "all" if isinstance(node, Scalar) and node.text == "all" else values
+
+
+_AXIS = Either(_RANGE, Then(Several(_VALUE, may_be_empty=False), _values_or_all))
 
 
 def _least_rows(table: NewdataSpec) -> int:
@@ -51,7 +54,7 @@ _TABLE = Record(
     {
         "rows": Key(ROWS, "The cases, by columns or as a list of rows."),
         "grid": Key(
-            Named(Either(_RANGE, Then(Several(_VALUE, may_be_empty=False), _values_or_all))),
+            Then(Named(_AXIS), some_columns),
             "Every combination of these columns: each a list, a range, or `all` of its labels.",
         ),
         "file": Key(SOURCE, "A data file of cases."),

@@ -1,5 +1,8 @@
 """A table written in a spec: by columns, or as a list of rows."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from bayescli import limits
 from bayescli.errors import Located, UserError
 from bayescli.spec.containers import Either, Named, Several, Then
@@ -35,7 +38,14 @@ def _from_rows(rows: tuple[dict[Located, Located | None], ...], node: Node) -> R
     return {name: tuple(row[name.text] for row in by_name) for name in rows[0]}
 
 
+def some_columns(columns: Mapping[Located, Any], node: Node) -> Mapping[Located, Any]:
+    if not columns:
+        raise UserError(node.place, "this table has no columns", "Give at least one.")
+    return columns
+
+
+# An empty mapping is one row with no columns: all that an intercept needs.
 ROWS = Either(
     mapping=Then(Named(Several(Cell(), may_be_empty=False), takes_null=True), _from_columns),
-    other=Then(Several(Named(Cell(), takes_null=True), may_be_empty=False), _from_rows),
+    other=Then(Several(Then(Named(Cell(), takes_null=True), some_columns), may_be_empty=False), _from_rows),
 )

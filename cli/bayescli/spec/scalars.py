@@ -76,7 +76,7 @@ class Verbatim(Shape):
         return _text(node, "text", may_be_empty=True)
 
     def schema(self) -> Schema:
-        return {"type": _ANY_SCALAR}
+        return {"type": [*_ANY_SCALAR, "null"]}
 
 
 class Pattern(Shape):

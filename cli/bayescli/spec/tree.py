@@ -43,6 +43,11 @@ def is_null(node: Node) -> bool:
     return isinstance(node, Scalar) and node.is_null
 
 
+def is_blank(node: Node) -> bool:
+    """Null, because nothing was written."""
+    return isinstance(node, Scalar) and node.is_null and not node.text
+
+
 def as_yaml(node: Node) -> str:
     """The document in one layout, whatever its comments, quotes and indentation were."""
     opening = [yaml.StreamStartEvent(), yaml.DocumentStartEvent()]
