@@ -1,0 +1,179 @@
+"""The right side of a formula expanded into terms, by R's rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from bayescli import limits
+from bayescli.errors import UserError
+from bayescli.language.arguments import bind
+from bayescli.language.evaluator import whole_constant
+from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
+
+Product = tuple[Node, ...]
+_Terms = dict[frozenset[str], None]
+
+_UNSUPPORTED = {
+    "mvbind",
+    "me",
+    "mi",
+    "mm",
+    "mmc",
+    "gp",
+    "ar",
+    "ma",
+    "arma",
+    "cs",
+    "cosy",
+    "car",
+    "sar",
+    "fcor",
+}
+_UNSUPPORTED |= {"unstr", "t2", "te", "ti", "gr", "Surv"}
+
+
+@dataclass(frozen=True)
+class Bar:
+    """`(varying | factors)`. Bars with one `tie` and the same factors are correlated with each other."""
+
+    varying: "Expansion"
+    factors: Product
+    correlated: bool
+    tie: str | None
+    node: Node
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """`centred` is false for `0 + Intercept`, whose prior is for predictors at zero."""
+
+    intercept: bool
+    centred: bool
+    products: tuple[Product, ...]
+    bars: tuple[Bar, ...]
+    offsets: tuple[Node, ...]
+
+    def variables(self) -> list[Node]:
+        """Every expression that is read from the data."""
+        in_bars = [node for bar in self.bars for node in (*bar.varying.variables(), *bar.factors)]
+        return [*(node for product in self.products for node in product), *in_bars, *self.offsets]
+
+
+def expand(node: Node, dot: Sequence[str] = ()) -> Expansion:
+    """`dot` lists the columns that `.` stands for."""
+    expander = _Expander(dot)
+    terms = expander.terms(node, adding=True)
+    named_intercept = frozenset(["Intercept"]) in terms and not expander.intercept
+    if named_intercept:
+        del terms[frozenset(["Intercept"])]
+    products = sorted(expander.products(terms), key=len)
+    intercept = expander.intercept or named_intercept
+    return Expansion(intercept, not named_intercept, tuple(products), (*expander.bars,), (*expander.offsets,))
+
+
+@dataclass
+class _Expander:
+    dot: Sequence[str]
+    intercept: bool = True
+    variables: dict[str, Node] = field(default_factory=dict)
+    bars: list[Bar] = field(default_factory=list)
+    offsets: list[Node] = field(default_factory=list)
+
+    def products(self, terms: _Terms) -> list[Product]:
+        order = {text: position for position, text in enumerate(self.variables)}
+        return [tuple(self.variables[text] for text in sorted(term, key=order.__getitem__)) for term in terms]
+
+    def terms(self, node: Node, adding: bool | None = None) -> _Terms:
+        """`adding` is None inside a product, where an intercept, an offset or a bar cannot stand."""
+        match node:
+            case Parenthesised(inner=Binary(operator="|" | "||") as bar) if adding:
+                self.bars.extend(_bars(bar))
+                return {}
+            case Parenthesised():
+                return self.terms(node.inner, adding)
+            case Sum():
+                return self._sum(node.parts, adding)
+            case Unary(operator="+" | "-"):
+                return self._sum([(node.operator, node.operand)], adding)
+            case Constant(value=float(number)) if number in (0, 1) and adding is not None:
+                self.intercept = adding == (number == 1)
+                return {}
+            case Constant():
+                raise UserError(
+                    node.place, f"{node.text} is not a term", "Put arithmetic in I(), as in I(x / 2)."
+                )
+            case Call(function="offset"):
+                if not adding:
+                    raise UserError(node.place, "an offset can only be added", "Write + offset(...).")
+                self.offsets.append(bind(node, "x")["x"])
+                return {}
+            case Call() if node.function in _UNSUPPORTED:
+                remedy = (
+                    "The terms on offer are groups, s(), bs(), ns(), poly(), mo(), offset() and expressions."
+                )
+                raise UserError(node.place, f"{node.function}() terms are not supported", remedy)
+            case Name(name="."):
+                return self._variables([Name(node.place, name) for name in self.dot])
+            case Binary(operator="*" | ":" | "/" | "^" | "%in%"):
+                return self._combine(node)
+            case Binary(operator="|" | "||"):
+                remedy = "Add it in brackets of its own, as in y ~ x + (1 | g)."
+                raise UserError(node.place, "a group term cannot stand here", remedy)
+        return self._variables([node])
+
+    def _variables(self, nodes: Sequence[Node]) -> _Terms:
+        for node in nodes:
+            self.variables.setdefault(node.text, node)
+        return {frozenset([node.text]): None for node in nodes}
+
+    def _sum(self, parts: Sequence[tuple[str, Node]], adding: bool | None) -> _Terms:
+        total: _Terms = {}
+        for sign, part in parts:
+            terms = self.terms(part, adding if sign == "+" or adding is None else not adding)
+            if sign == "+":
+                total |= terms
+            elif terms and not terms.keys() & total.keys():
+                remedy = f"Check its spelling. For a difference, write I(... - {part.text})."
+                raise UserError(part.place, f"{part.text} is removed, but it is not among the terms", remedy)
+            else:
+                total = {term: None for term in total if term not in terms}
+        return total
+
+    def _combine(self, node: Binary) -> _Terms:
+        left = self.terms(node.left)
+        if node.operator == "^":
+            if len(left) == 1:
+                problem = f"in a formula, {node.text} means only {node.left.text}"
+                raise UserError(node.place, problem, f"For a power, write I({node.text}).")
+            power = left
+            for _ in range(whole_constant(node.right, 1, 20) - 1):
+                power = power | _crossed(left, power, node)
+            return power
+        right = self.terms(node.right)
+        if node.operator == "/":
+            return left | _crossed({frozenset().union(*left): None}, right, node)
+        if node.operator == "%in%":
+            return _crossed(left, {frozenset().union(*right): None}, node)
+        return (left | right if node.operator == "*" else {}) | _crossed(left, right, node)
+
+
+def _crossed(left: _Terms, right: _Terms, node: Node) -> _Terms:
+    crossed: _Terms = {}
+    for first in left:
+        crossed |= {first | second: None for second in right}
+        if len(crossed) > limits.MODEL_COLUMNS:
+            problem = f"this makes more than the limit of {limits.MODEL_COLUMNS:,} model columns"
+            raise UserError(node.place, problem, "Use fewer interactions.")
+    return crossed
+
+
+def _bars(node: Binary) -> list[Bar]:
+    left, tie = node.left, None
+    if isinstance(left, Binary) and left.operator == "|":
+        left, tie = left.left, left.right.text
+    varying, grouping = expand(left), expand(node.right)
+    if varying.bars or varying.offsets or grouping.bars or grouping.offsets or not grouping.products:
+        raise UserError(node.place, "this is not a group term", "Write it like (1 + x | g) or (1 | a/b).")
+    if not (varying.intercept or varying.products):
+        raise UserError(node.place, "nothing varies in this group term", "Write it like (1 | g).")
+    varying = replace(varying, centred=True)
+    return [Bar(varying, factors, node.operator == "|", tie, node) for factors in grouping.products]

@@ -1,0 +1,116 @@
+"""A model: its outcome, predictors and priors, learned once, and the rows that it is to be fitted to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from bayescli.dataset.table import Table
+from bayescli.families.base import Values
+from bayescli.language.columns import ColumnScope, Frozen
+from bayescli.language.values import Floats
+from bayescli.model.effects import Effects
+from bayescli.model.lazy import Lazy
+from bayescli.model.nonlinear import Nonlinear
+from bayescli.model.outcome import Observed, Outcome
+from bayescli.model.predictor import Blocks, Design, Predictor
+from bayescli.model.priors.resolve import Priors, steps_name
+from bayescli.model.rows import Rows
+from bayescli.model.structure import Structure
+
+Kind = Literal["coefficient", "threshold", "steps", "family", "sd", "cor", "group effect", "wiggle"]
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Kind
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`columns` are the table's columns that it reads. With `prior_only` the likelihood is left out."""
+
+    outcome: Outcome
+    structure: Structure
+    priors: Priors
+    frozen: Frozen
+    columns: tuple[str, ...]
+    table: Table
+    rows: Rows
+    prior_only: bool = False
+
+    @property
+    def predictors(self) -> tuple[Predictor, ...]:
+        return self.structure.predictors
+
+    @property
+    def effects(self) -> tuple[Effects, ...]:
+        return self.structure.effects
+
+    @property
+    def nonlinear(self) -> Nonlinear | None:
+        return self.structure.nonlinear
+
+    @cached_property
+    def blocks(self) -> dict[str, Block]:
+        """The parameters that users see, in the order they are shown, under their names in Stan."""
+        coefficients = [p.qualified(name) for p in self.predictors for _, name in p.columns]
+        thresholds = [f"threshold[{n + 1}]" for n in range(self.outcome.thresholds)]
+        found: list[tuple[str, Kind, list[str]]] = [
+            ("threshold", "threshold", thresholds),
+            ("b", "coefficient", coefficients),
+        ]
+        for predictor in self.predictors:
+            for steps in predictor.steps:
+                name = predictor.qualified(steps_name(predictor, steps))
+                found.append((steps.block, "steps", [f"{name}[{level}]" for level in steps.levels[1:]]))
+        for effects in self.effects:
+            found += [
+                (effects.key("sd"), "sd", effects.sd_names()),
+                (effects.key("cor"), "cor", effects.cor_names()),
+            ]
+        found += [(name, "family", [name]) for name in self.priors.family]
+        found += [
+            (e.key("r"), "group effect" if e.grouping else "wiggle", e.effect_names()) for e in self.effects
+        ]
+        return {key: Block(kind, tuple(names)) for key, kind, names in found if names or key == "b"}
+
+    def scope(self, table: Table) -> ColumnScope:
+        return ColumnScope(table, self.frozen)
+
+    def on(self, table: Table) -> "Model":
+        """The same terms and priors on other rows: a fold, or another imputation."""
+        return replace(self, table=table, rows=read_rows(self.structure, self.outcome, self.scope(table)))
+
+    def observing(self, observed: Observed) -> "Model":
+        """The same rows with another outcome: a simulated one."""
+        return replace(self, rows=replace(self.rows, observed=observed))
+
+    def linear(self, designs: Mapping[str, Design], blocks: Blocks) -> Mapping[str, Floats]:
+        """Each predictor's value, shaped (draws, rows)."""
+        return Lazy(designs, lambda key: self.structure.by_key[key].value(designs[key], blocks))
+
+    def values(
+        self, linear: Mapping[str, Floats], covariates: Mapping[str, Floats], blocks: Blocks
+    ) -> Values:
+        """The family's parameters, from the predictors' values."""
+        constant = {name: blocks[name].T for name in self.priors.family}
+        if self.outcome.thresholds:
+            constant["threshold"] = blocks["threshold"][:, :, None]
+        if not (nonlinear := self.nonlinear):
+            return self.outcome.values(linear=linear, constant=constant)
+        with_mean = Lazy(
+            [*linear, "mu"], lambda k: nonlinear.value(covariates, linear) if k == "mu" else linear[k]
+        )
+        return self.outcome.values(linear=with_mean, constant=constant)
+
+    def values_on(self, rows: Rows, blocks: Blocks) -> Values:
+        return self.values(self.linear(rows.designs, blocks), rows.covariates, blocks)
+
+
+def read_rows(structure: Structure, outcome: Outcome, scope: ColumnScope) -> Rows:
+    designs = {predictor.key: predictor.design(scope) for predictor in structure.predictors}
+    return Rows(
+        designs, structure.nonlinear.design(scope) if structure.nonlinear else {}, outcome.observe(scope)
+    )

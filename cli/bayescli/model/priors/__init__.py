@@ -1,0 +1,1 @@
+"""Stated priors read and matched to parameters, and defaults for the rest."""

@@ -1,0 +1,125 @@
+"""The priors of one predictor's coefficients, and the coordinates on which they are independent."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.errors import UserError, listing
+from bayescli.language.degrees import Degrees
+from bayescli.language.values import Floats
+from bayescli.model.centring import Centring, centre
+from bayescli.model.predictor import Predictor
+from bayescli.model.priors.prior import Prior
+from bayescli.model.priors.stated import COEFFICIENT, ONE_NUMBER, Key, StatedPriors
+from bayescli.terms.products import Term
+
+# rstanarm's width: a change of one sd in an input moves the outcome by up to a few of its sds.
+WIDTH = 2.5
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where a predictor's values are expected to lie, and how widely."""
+
+    centre: float
+    spread: float
+
+
+@dataclass(frozen=True, eq=False)
+class CoefficientPriors:
+    """The priors are on coordinates `b`; the coefficients as users name them are `to_original @ b`.
+
+    In an ordinal model, `threshold_shift @ b` moves the thresholds from centred inputs to inputs at zero.
+    """
+
+    priors: list[Prior]
+    to_original: Floats
+    threshold_shift: Floats
+    start: Floats
+
+
+def scoped(predictor: Predictor, text: str) -> list[str]:
+    """The ways to write a key for this predictor. A bare one covers the outcome's, in every category."""
+    return list(dict.fromkeys([predictor.qualified(text), *[text] * (predictor.role == "mean")]))
+
+
+def coefficient_priors(
+    predictor: Predictor, matrix: Floats, scale: Scale, stated: StatedPriors
+) -> CoefficientPriors:
+    priors = [_stated(predictor, term, name, stated) for term, name in predictor.columns]
+    degrees: list[Degrees | None] = [
+        None if term.monotonic else degree for term in predictor.terms for degree in term.degrees()
+    ]
+    names = [name for _, name in predictor.columns]
+    absorbed = predictor.has_constant and not (predictor.terms and not predictor.terms[0].factors)
+    if absorbed:
+        matrix = np.column_stack([np.ones(len(matrix)), matrix])
+        priors, degrees, names = [None, *priors], [*Term().degrees(), *degrees], ["the thresholds", *names]
+    centring = centre(matrix, degrees)
+    _refuse_dependence(predictor, names, priors, centring)
+    to_centred = centring.to_centred.copy()
+    for column, prior in enumerate(priors):
+        at_means = column == 0 and predictor.has_constant and predictor.centred
+        if prior and not at_means:
+            to_centred[column] = np.eye(len(priors))[column]
+    resolved = [prior or _default(column, centring, scale) for column, prior in enumerate(priors)]
+    inverse, kept = np.linalg.inv(to_centred), slice(int(absorbed), None)
+    wanted = [None] * len(priors) if predictor.role == "nonlinear" else centring.constant * scale.centre
+    start = np.array([prior.start(value) for prior, value in zip(resolved, wanted, strict=True)])
+    shift = -inverse[0, 1:] if absorbed else np.zeros(len(priors))
+    return CoefficientPriors(resolved[kept], inverse[kept, kept], shift, start[kept])
+
+
+def _stated(predictor: Predictor, term: Term, name: str, stated: StatedPriors) -> Prior | None:
+    keys: list[Key] = [
+        (key, "a coefficient or term") for n in (name, term.name) for key in scoped(predictor, n)
+    ]
+    if term.factors:
+        keys += [(key, "a class of parameters") for key in scoped(predictor, "slopes")]
+    if predictor.prefix:
+        keys.append((predictor.prefix, "a predictor"))
+    full_name = predictor.qualified(name)
+    prior = stated.find(full_name, keys, COEFFICIENT if term.factors else ONE_NUMBER)
+    if prior is None and predictor.role == "nonlinear":
+        problem = f"{full_name} needs a prior: the coefficients of a nonlinear formula have no default"
+        raise UserError(
+            predictor.place, problem, f'State one under priors, as in {predictor.prefix}: "normal(0, 10)".'
+        )
+    if prior and prior.bounded and predictor.role == "family" and prior.key == predictor.prefix:
+        problem = (
+            f"{prior.key} has a formula, so this prior would bound its coefficients, on the link's scale"
+        )
+        raise UserError(
+            prior.place, problem, f"Give {prior.key}~Intercept and {prior.key}~slopes priors instead."
+        )
+    return prior
+
+
+def _default(column: int, centring: Centring, scale: Scale) -> Prior:
+    if centring.constant[column]:
+        return Prior("normal", (scale.centre, WIDTH * scale.spread))
+    # With no constant among the columns, the slopes must reach the outcome's level too.
+    reach = scale.spread if centring.constant.any() else math.hypot(scale.centre, scale.spread)
+    return Prior("normal", (0.0, float(WIDTH * reach / centring.sizes[column])))
+
+
+def _refuse_dependence(
+    predictor: Predictor, names: list[str], priors: list[Prior | None], centring: Centring
+) -> None:
+    """A fixed or shrunk coefficient does not need the data to tell it from the others."""
+    free = [
+        n for n, prior in enumerate(priors) if not (prior and (prior.shrinks or prior.name == "constant"))
+    ]
+    if not (dependent := centring.dependent_columns(free)):
+        return
+    shown = listing([predictor.qualified(names[column]) for column in dependent], quote="")
+    if centring.sizes[dependent[0]] == 0:
+        problem = f"the rows used say nothing about {shown}: it is constant, or follows from simpler terms"
+        remedy = "Take the term out, or merge or drop the labels that have no rows."
+    else:
+        problem = f"the columns {shown} cannot be told apart: one is a combination of the others"
+        remedy = (
+            "Take one out. For cell means write 0 + a:b; for more columns than rows, use a horseshoe prior."
+        )
+    raise UserError(predictor.place, problem, remedy)

@@ -1,0 +1,118 @@
+"""Every parameter's prior: the one stated, or else its default."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.errors import UserError
+from bayescli.families.base import Parameter
+from bayescli.language.values import Floats
+from bayescli.model.outcome import Outcome
+from bayescli.model.predictor import Predictor, Steps
+from bayescli.model.priors.coefficients import WIDTH, CoefficientPriors, Scale, coefficient_priors, scoped
+from bayescli.model.priors.distributions import DISTRIBUTIONS
+from bayescli.model.priors.effects import EffectPriors, effect_priors
+from bayescli.model.priors.prior import Prior
+from bayescli.model.priors.stated import ONE_NUMBER, Key, StatedPriors
+from bayescli.model.rows import Rows
+from bayescli.model.structure import Structure
+from bayescli.spec.records import PriorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Priors:
+    """`family` holds the family's parameters that have no formula, each with a value to start from."""
+
+    coefficients: CoefficientPriors
+    steps: Mapping[str, Prior]
+    effects: Mapping[int, EffectPriors]
+    family: Mapping[str, tuple[Prior, float]]
+    thresholds: list[Prior]
+
+
+def resolve_priors(specs: Sequence[PriorSpec], structure: Structure, outcome: Outcome, rows: Rows) -> Priors:
+    stated, predictors = StatedPriors(specs), structure.by_key
+    main_offset = _offset(rows, next(iter(outcome.means)))
+    parameters = {parameter.name: parameter for parameter in outcome.parameters(rows.observed, main_offset)}
+    scales = {key: _scale(predictor, outcome, parameters, rows) for key, predictor in predictors.items()}
+    each = {
+        k: coefficient_priors(p, rows.designs[k].matrix, scales[k], stated) for k, p in predictors.items()
+    }
+    spreads = {key: _spread(predictors[key], scales[key], each[key]) for key in predictors}
+    priors = Priors(
+        _joined(list(each.values())),
+        {steps.block: _steps(p, steps, stated) for p in structure.predictors for steps in p.steps},
+        {e.number: effect_priors(e, predictors, rows.designs, spreads, stated) for e in structure.effects},
+        {
+            name: _family(parameter, stated)
+            for name, parameter in parameters.items()
+            if name not in predictors
+        },
+        [_threshold(n + 1, float(np.mean(main_offset)), stated) for n in range(outcome.thresholds)],
+    )
+    stated.refuse_unmatched()
+    return priors
+
+
+def steps_name(predictor: Predictor, steps: Steps) -> str:
+    return f"steps({predictor.columns[steps.column][1]})"
+
+
+def _offset(rows: Rows, key: str) -> Floats | float:
+    offset = rows.designs[key].offset if key in rows.designs else None
+    return 0.0 if offset is None else offset
+
+
+def _scale(predictor: Predictor, outcome: Outcome, parameters: Mapping[str, Parameter], rows: Rows) -> Scale:
+    offset = _offset(rows, predictor.key)
+    if predictor.role == "family":
+        parameter = parameters[predictor.key]
+        return Scale(float(parameter.link.forward(np.asarray(parameter.typical)) - np.mean(offset)), 1.0)
+    return Scale(*outcome.scale(rows.observed, offset))
+
+
+def _spread(predictor: Predictor, scale: Scale, coefficients: CoefficientPriors) -> float:
+    """Only its stated priors tell the scale of a predictor in a nonlinear formula."""
+    spreads = [prior.spread for prior in coefficients.priors if 0 < prior.spread < math.inf]
+    return spreads[0] if predictor.role == "nonlinear" and spreads else scale.spread
+
+
+def _joined(each: list[CoefficientPriors]) -> CoefficientPriors:
+    priors = [prior for one in each for prior in one.priors]
+    to_original, first = np.zeros((len(priors), len(priors))), 0
+    for one in each:
+        own = slice(first, first + len(one.priors))
+        to_original[own, own], first = one.to_original, own.stop
+    shift, start = np.concatenate([o.threshold_shift for o in each]), np.concatenate([o.start for o in each])
+    return CoefficientPriors(priors, to_original, shift, start)
+
+
+def _steps(predictor: Predictor, steps: Steps, stated: StatedPriors) -> Prior:
+    name, count = steps_name(predictor, steps), len(steps.levels) - 1
+    keys: list[Key] = [(key, "a parameter") for key in scoped(predictor, name)]
+    keys += [(key, "a class of parameters") for key in scoped(predictor, "steps")]
+    prior = stated.find(name, keys, ["dirichlet"]) or Prior("dirichlet", (1.0,))
+    if len(prior.arguments) not in (1, count):
+        raise UserError(prior.place, f"{name} has {count} steps", f"Give dirichlet() one number, or {count}.")
+    return prior
+
+
+def _family(parameter: Parameter, stated: StatedPriors) -> tuple[Prior, float]:
+    name = parameter.name
+    prior = stated.find(name, [(name, "a parameter")], ONE_NUMBER) or Prior(*parameter.prior)
+    prior = prior.within(parameter.lower, parameter.upper, name)
+    if prior.name == "constant" and prior.start() in (parameter.lower, parameter.upper):
+        remedy = f"Fix it strictly between {parameter.lower:g} and {parameter.upper:g}, or choose a simpler family."
+        raise UserError(prior.place, f"{name} cannot be {prior.start():g}", remedy)
+    return prior, prior.start(parameter.typical)
+
+
+def _threshold(number: int, centre: float, stated: StatedPriors) -> Prior:
+    name = f"threshold[{number}]"
+    keys: list[Key] = [(name, "a parameter"), ("threshold", "a class of parameters")]
+    prior = stated.find(name, keys, [*DISTRIBUTIONS, "flat"])
+    if prior and prior.bounded:
+        raise UserError(prior.place, "a threshold cannot be bounded", "Use a prior such as normal(0, 3).")
+    return prior or Prior("student_t", (3.0, centre, WIDTH))

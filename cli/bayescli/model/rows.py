@@ -1,0 +1,66 @@
+"""Everything that the likelihood reads of some rows, and the same with equal rows merged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescli.language.values import Floats, Indices
+from bayescli.model.outcome import Observed
+from bayescli.model.predictor import Design
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    designs: Mapping[str, Design]
+    covariates: Mapping[str, Floats]
+    observed: Observed
+
+    def __len__(self) -> int:
+        return len(self.observed)
+
+    def take(self, rows: Any) -> "Rows":
+        designs = {key: design.take(rows) for key, design in self.designs.items()}
+        covariates = {text: values[rows] for text, values in self.covariates.items()}
+        return Rows(designs, covariates, self.observed.take(rows))
+
+    def arrays(self) -> list[np.ndarray]:
+        in_designs = [array for design in self.designs.values() for array in design.arrays()]
+        return [*in_designs, *self.covariates.values(), *self.observed.arrays()]
+
+    @cached_property
+    def distinct(self) -> "Distinct":
+        first, copy_of = equal_rows(self.arrays(), len(self))
+        rows = self if len(first) == len(self) else self.take(first)
+        return Distinct(rows, np.bincount(copy_of).astype(float), copy_of)
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """`counts` says how many rows each stands for; `copy_of` gives each original row's place here."""
+
+    rows: Rows
+    counts: Floats
+    copy_of: Indices
+
+
+def equal_rows(arrays: list[np.ndarray], count: int) -> tuple[Indices, Indices]:
+    """The first row of each kind, in the rows' order, and each row's kind."""
+    digest = np.zeros(count, dtype=np.uint64)
+    for array in arrays:
+        digest = (digest ^ _bits(array)) * _MIXER
+        digest ^= digest >> np.uint64(32)
+    _, first, kind = np.unique(digest, return_index=True, return_inverse=True)
+    # Sorting one hash is far quicker than sorting rows, and the comparison makes it exact.
+    if len(first) == count or not all(np.array_equal(_bits(a)[first][kind], _bits(a)) for a in arrays):
+        return np.arange(count), np.arange(count)
+    order = np.argsort(first)
+    return first[order], np.argsort(order)[kind]
+
+
+def _bits(array: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(array, dtype=np.float64).view(np.uint64)

@@ -1,0 +1,115 @@
+"""Terms as products of encoded variables, coded as R's model.matrix codes them."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from bayescli import limits
+from bayescli.errors import UserError
+from bayescli.language.columns import ColumnScope
+from bayescli.language.degrees import Degrees
+from bayescli.language.formula import Product
+from bayescli.language.nodes import Call, Node
+from bayescli.language.values import Floats
+from bayescli.spec.tables import Contrast
+from bayescli.terms.categorical import Categorical, levels_of
+from bayescli.terms.encoding import Encoding, present
+from bayescli.terms.monotonic import Monotonic, learn_monotonic
+from bayescli.terms.polynomial import learn_polynomial
+from bayescli.terms.splines import learn_spline
+
+_LEARNERS: dict[str, Callable[[Call, ColumnScope], Encoding]] = {
+    "poly": learn_polynomial,
+    "bs": learn_spline,
+    "ns": learn_spline,
+    "mo": learn_monotonic,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """With no factors, the intercept. The first factor's columns vary fastest."""
+
+    factors: tuple[Encoding, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return ":".join(factor.node.text for factor in self.factors) or "Intercept"
+
+    @property
+    def monotonic(self) -> Monotonic | None:
+        return next((factor for factor in self.factors if isinstance(factor, Monotonic)), None)
+
+    def names(self) -> list[str]:
+        combinations = product(*(factor.names() for factor in reversed(self.factors)))
+        return [":".join(reversed(names)) or "Intercept" for names in combinations]
+
+    def degrees(self) -> list[Degrees]:
+        return [sum(each, Counter()) for each in product(*(f.degrees() for f in reversed(self.factors)))]
+
+    def matrix(self, scope: ColumnScope, without: Encoding | None = None) -> Floats:
+        columns = np.ones((len(scope.table), 1))
+        for factor in self.factors:
+            if factor is not without:
+                crossed = factor.matrix(scope)[:, :, None] * columns[:, None, :]
+                columns = crossed.reshape(len(crossed), crossed.shape[1] * crossed.shape[2])
+        return columns
+
+
+def matrix_of(terms: Sequence[Term], scope: ColumnScope) -> Floats:
+    matrix = np.empty((len(scope.table), sum(len(term.names()) for term in terms)), order="F")
+    filled = 0
+    for term in terms:
+        columns = term.matrix(scope)
+        matrix[:, filled : filled + columns.shape[1]] = columns
+        filled += columns.shape[1]
+    return matrix
+
+
+def learn_terms(
+    products: Sequence[Product], intercept: bool, scope: ColumnScope, contrasts: Mapping[str, Contrast]
+) -> list[Term]:
+    """A label gets contrasts if an earlier term covers the rest of its product; else all its indicators."""
+    terms, earlier, has_constant, width = [Term()] * intercept, [set[str]()], intercept, 0
+    for nodes in products:
+        texts, factors = {node.text for node in nodes}, []
+        for node in nodes:
+            factor = _learn_variable(node, scope, contrasts)
+            if isinstance(factor, Categorical):
+                covered = any(texts - {node.text} <= term for term in earlier)
+                if not (covered and has_constant):
+                    factor = Categorical(node, factor.levels, "indicators")
+                has_constant |= covered
+            factors.append(factor)
+        if sum(isinstance(factor, Monotonic) for factor in factors) > 1:
+            raise UserError(nodes[-1].place, "two mo() terms cannot interact", "Make one of them a factor.")
+        width += math.prod(len(factor.names()) for factor in factors)
+        if width > limits.MODEL_COLUMNS:
+            problem = (
+                f"with this term there are {width:,} model columns; the limit is {limits.MODEL_COLUMNS:,}"
+            )
+            raise UserError(
+                nodes[-1].place, problem, "A column with many labels belongs in a group term: (1 | g)."
+            )
+        terms.append(Term(tuple(factors)))
+        earlier.append(texts)
+    return terms
+
+
+def _learn_variable(node: Node, scope: ColumnScope, contrasts: Mapping[str, Contrast]) -> Encoding:
+    if isinstance(node, Call) and node.function in _LEARNERS:
+        return _LEARNERS[node.function](node, scope)
+    if isinstance(node, Call) and node.function == "s":
+        raise UserError(
+            node.place, "s() must be a term of its own", "For a curve in each group, write s(x, by = g)."
+        )
+    value = present(node, scope)
+    is_factor_call = isinstance(node, Call) and node.function in ("factor", "as.factor")
+    contrast = contrasts.get(node.children[0].text if is_factor_call else node.text)
+    if value.kind in ("label", "logical") or contrast:
+        return Categorical(node, levels_of(value, node), contrast or "treatment")
+    return Encoding(node)
