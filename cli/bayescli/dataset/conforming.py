@@ -17,7 +17,7 @@ from bayescli.dataset.inference import (
 )
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.table import Table
-from bayescli.dataset.texts import looked_up, renamed, text_column, tidied
+from bayescli.dataset.texts import looked_up, renamed, text_column, tidied, tidy
 from bayescli.errors import Located, UserError
 from bayescli.language.values import Value, number_text
 
@@ -54,11 +54,11 @@ def read_written(
         return reading.value
     if like is None and not any(NO_VALUE.fullmatch(text) for text in column.levels):
         return column
-    problem = reading.fault[0]
-    place = next((cell.place for cell in cells if cell and f'has "{cell.text}"' in problem), name.place)
+    wrong = next((cell for cell in cells if cell and tidy(cell.text) == reading.cell), name)
     example = {"logical": "TRUE or FALSE", "date": "a date such as 2024-12-31"}
     wanted = example.get(like.kind if like else "", "a finite number such as 1234.5")
-    raise UserError(place, problem, f"Write {wanted}, or NA for a missing value.")
+    problem = f'"{wrong.text}" will not do in the column "{name.text}"' if reading.cell else reading.fault[0]
+    raise UserError(wrong.place, problem, f"Write {wanted}, or NA for a missing value.")
 
 
 def with_levels_of(column: Value, like: Value) -> Value:

@@ -1,7 +1,7 @@
 """Dates as people write them, as days since 1970."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {"sept": 9} | {
@@ -14,15 +14,25 @@ DATE_LIKE = re.compile(
     r"(?:(?:t|,? )(\d{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?)?",
     re.IGNORECASE | re.ASCII,
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?")
+_EPOCH = datetime(1970, 1, 1)
 _CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 
 
 def days_since_1970(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / 86_400
+    return (moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()) / 86_400
 
 
 def parse_date(text: str, day_first: bool) -> float | None:
     """`day_first` matters only where the text leaves the order open, as 01/02/2024 does."""
+    try:
+        standard = text if _ISO.fullmatch(text) else _as_iso(text, day_first)
+        return days_since_1970(datetime.fromisoformat(standard)) if standard else None
+    except ValueError:
+        return None
+
+
+def _as_iso(text: str, day_first: bool) -> str | None:
     match = DATE_LIKE.fullmatch(text)
     if not match:
         return None
@@ -40,8 +50,4 @@ def parse_date(text: str, day_first: bool) -> float | None:
         year = ("20" if int(year) < _CENTURY_PIVOT else "19") + year
     hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
     clock = f"{hours:02}{minutes}{zone.upper().replace('UTC', 'Z')}"
-    try:
-        date = f"{year}-{_MONTH_NUMBERS.get(month.lower()) or int(month):02}-{int(day):02}"
-        return days_since_1970(datetime.fromisoformat(f"{date}T{clock}"))
-    except ValueError:
-        return None
+    return f"{year}-{_MONTH_NUMBERS.get(month.lower()) or int(month):02}-{int(day):02}T{clock}"

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from bayescli.dataset.conforming import conform
 from bayescli.dataset.inference import finite, with_readings
-from bayescli.dataset.numerals import IN_A_SPEC
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.language.columns import ColumnScope, Frozen
@@ -64,7 +63,7 @@ class Derivation:
     def compute(self, table: Table) -> Value:
         for name, kind in self.inputs.items():
             if table.columns[name].kind == "label" != kind and name not in table.faults:
-                reading = conform(replace(table, notation=IN_A_SPEC), name, Value(np.empty(0), kind))
+                reading = conform(replace(table, notations={}), name, Value(np.empty(0), kind))
                 table = with_readings(table, {name: reading})
         if declared := _declared_labels(self.node):
             table = table.with_columns({declared: table.columns[declared]})

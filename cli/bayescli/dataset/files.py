@@ -1,6 +1,6 @@
 """A data file as a Table."""
 
-import re
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli.dataset.conforming import conform
 from bayescli.dataset.inference import Reading, finite, infer, with_readings
-from bayescli.dataset.numerals import Notation, marks_shown, parse_number
+from bayescli.dataset.numerals import IN_A_SPEC, Notation, marks_shown, parse_number
 from bayescli.dataset.readers.cells import Cells, Column
 from bayescli.dataset.readers.formats import read_cells
 from bayescli.dataset.table import Table
@@ -18,55 +18,81 @@ from bayescli.errors import UserError
 from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
+_ROW_NAMES = "rownames"
+
 
 def read_table(source: Source, like: Mapping[str, Value] | None = None) -> Table:
     """`Table.notes` says how the file was read. Columns named in `like` are read as those are."""
     like = like or {}
-    has_labels = any(value.kind == "label" for value in like.values())
-    table, columns = _untyped(source, *read_cells(source, verbatim=has_labels))
+    label_columns = {name for name, value in like.items() if value.kind == "label"}
+    file_name, cells = read_cells(source, lambda header: _tidy_header(header) in label_columns)
+    columns, faults = _named(cells, file_name)
+    if not columns or not len(cells.columns[0].value.numbers):
+        raise UserError(source.place, f"{file_name} has no rows of data", "Add rows below the column names.")
+    table = replace(_untyped(source, file_name, cells, columns), faults=faults)
     readings = {name: _read_column(table, name, column, like.get(name)) for name, column in columns.items()}
-    typed = with_readings(table, {name: _without_codes(r, table) for name, r in readings.items()})
-    return replace(typed, faults={**typed.faults, **table.faults})
+    if (
+        _ROW_NAMES in columns
+        and not columns[_ROW_NAMES].header.strip()
+        and _counts_rows(readings[_ROW_NAMES].value)
+    ):
+        del readings[_ROW_NAMES]
+    return with_readings(replace(table, columns={}), readings)
 
 
 def read_as_written(source: Source) -> list[tuple[str, list[str]]]:
     """Each column's header and cells as the file has them, for the same rows as `read_table` gives."""
-    columns = _named(read_cells(source, verbatim=True)[1]).values()
-    return [(column.header, [text or "" for text in column.value.texts()]) for column in columns]
+    columns = read_cells(source, lambda header: True)[1].columns
+    return [(column.header, _as_written(column.value)) for column in columns if not _is_blank(column)]
 
 
-def _untyped(source: Source, name: str, cells: Cells) -> tuple[Table, dict[str, Column]]:
-    columns = _named(cells)
-    length = len(cells.columns[0].value.numbers) if columns else 0
-    if not length:
-        raise UserError(source.place, f"{name} has no rows of data", "Add rows below the column names.")
+def _as_written(value: Value) -> list[str]:
+    if value.kind == "number":
+        return ["" if math.isnan(n) else repr(n).removesuffix(".0") for n in value.numbers.tolist()]
+    return [text or "" for text in value.texts()]
+
+
+def _untyped(source: Source, name: str, cells: Cells, columns: Mapping[str, Column]) -> Table:
     na = ("NA",) if source.na is None else tuple(map(tidy, source.na))
     values = {n: tidied(c.value, na) if c.value.kind == "label" else c.value for n, c in columns.items()}
-    values |= {n: values[n].without_empty_levels() for n, c in columns.items() if c.form != "typed"}
-    marks = cells.marks_seen | marks_shown(values[n].levels for n, c in columns.items() if c.form != "typed")
-    rows = np.arange(length) + 1 if cells.source_rows is None else cells.source_rows
+    texts = {n: values[n].without_empty_levels() for n, c in columns.items() if c.form != "typed"}
+    marks = cells.marks_seen | marks_shown(value.levels for value in texts.values())
+    rows = (
+        np.arange(len(cells.columns[0].value.numbers)) + 1 if cells.source_rows is None else cells.source_rows
+    )
     notes = tuple(f"In {name}, {note}." for note in cells.notes)
-    table = Table(name, values, rows, {}, notes, Notation(source.decimal, cells.separator, marks, na))
-    for header, count in Counter(_tidy_header(column.header) for column in columns.values()).items():
-        if header and count > 1:
-            table = table.with_fault(header, f'{name} has {count} columns named "{header}"', "Rename them.")
-    return table, columns
+    notations = dict.fromkeys(columns, Notation(source.decimal, cells.separator, marks, na))
+    return Table(name, values | texts, rows, {}, notes, notations)
 
 
-def _named(cells: Cells) -> dict[str, Column]:
-    """Columns by a name of their own. One with neither a header nor cells is left out."""
+def _named(cells: Cells, file_name: str) -> tuple[dict[str, Column], dict[str, tuple[str, str]]]:
+    """Columns by a name of their own, and a fault for each name that several share."""
     named: dict[str, Column] = {}
-    headers = {_tidy_header(column.header) for column in cells.columns}
+    faults: dict[str, tuple[str, str]] = {}
+    counts = Counter(_tidy_header(column.header) for column in cells.columns)
     for place, column in enumerate(cells.columns, 1):
-        name = _tidy_header(column.header)
-        if not name and (column.value.missing.all() or {*map(tidy, column.value.levels)} == {""}):
+        if _is_blank(column):
             continue
-        if not name or name in named:
-            name = f"{name or 'column'}_{place}" if named else "rownames"
-            while name in headers or name in named:
+        name = header = _tidy_header(column.header)
+        if not header or counts[header] > 1:
+            name = f"{header or 'column'}_{place}" if header or named else _ROW_NAMES
+            while name in counts:
                 name += "_"
+        if header and name != header:
+            remedy = f'Rename them, or use the name with its position, such as "{name}".'
+            faults.setdefault(header, (f'{file_name} has {counts[header]} columns named "{header}"', remedy))
         named[name] = column
-    return named
+    return named, faults
+
+
+def _is_blank(column: Column) -> bool:
+    value = column.value
+    return not tidy(column.header) and (bool(value.missing.all()) or {*map(tidy, value.levels)} == {""})
+
+
+def _counts_rows(value: Value) -> bool:
+    """Whether this is only R's or pandas' numbering of the rows, which `y ~ .` must not take up."""
+    return value.kind == "number" and value.numbers[0] in (0, 1) and bool((np.diff(value.numbers) == 1).all())
 
 
 def _tidy_header(header: str) -> str:
@@ -74,28 +100,29 @@ def _tidy_header(header: str) -> str:
 
 
 def _read_column(table: Table, name: str, column: Column, like: Value | None) -> Reading:
-    value = table.columns[name]
-    if like is not None and (value.kind != like.kind or value.kind == "label"):
-        text = _without_codes(Reading(value), table).value.as_labels().without_empty_levels()
-        notation = replace(table.notation, decimal=".") if column.form == "typed" else table.notation
-        return conform(replace(table, columns={name: text}, notation=notation), name, like)
+    value, notation = table.columns[name], table.notation(name)
     if column.form == "typed":
+        value, notation = _without_codes(value, notation), IN_A_SPEC
+    if like is not None and (value.kind != like.kind or value.kind == "label"):
+        text = {name: value.as_labels().without_empty_levels()}
+        reading = conform(replace(table, columns=text, notations={name: notation}), name, like)
+    elif column.form == "typed":
         return finite(table, name, value)
-    reading = infer(table, name)
-    is_codes = reading.value.kind == "number" and all(re.fullmatch("[0-9]+", text) for text in value.levels)
-    if column.form == "string" and value.levels and is_codes:
-        in_order = sorted(value.levels, key=float)
-        note = f'Column "{name}" of {table.name} is stored as text, so its digits are read as labels.'
-        return Reading(replace(value.relevelled(in_order), order="file"), note=note)
-    return reading
+    else:
+        reading = infer(table, name)
+        is_digits = reading.value.kind == "number" and "".join(value.levels).isdigit()
+        if column.form == "string" and is_digits:
+            note = f'Column "{name}" of {table.name} is stored as text, so its digits are read as labels.'
+            return Reading(
+                replace(value.relevelled(sorted(value.levels, key=float)), order="file"), note=note
+            )
+    return replace(reading, value=_without_codes(reading.value, notation))
 
 
-def _without_codes(reading: Reading, table: Table) -> Reading:
+def _without_codes(value: Value, notation: Notation) -> Value:
     """Makes a code for missing, such as -99, missing however it is spelt or stored."""
-    value = reading.value
-    codes = [code for code in map(parse_number, table.notation.na) if code is not None]
+    codes = [code for code in map(parse_number, notation.na) if code is not None]
     if codes and value.kind == "number":
-        value = Value(np.where(np.isin(value.numbers, codes), np.nan, value.numbers))
-    elif unwanted := {label for label, code in value.coding if code in codes}:
-        value = value.relevelled([level for level in value.levels if level not in unwanted])
-    return replace(reading, value=value)
+        return Value(np.where(np.isin(value.numbers, codes), np.nan, value.numbers))
+    unwanted = {label for label, code in value.coding if code in codes}
+    return value.relevelled([level for level in value.levels if level not in unwanted]) if unwanted else value

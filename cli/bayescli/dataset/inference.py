@@ -25,6 +25,7 @@ class Reading:
     value: Value
     fault: tuple[str, str] | None = None
     note: str | None = None
+    cell: str | None = None  # the text at fault
 
 
 def with_readings(table: Table, readings: dict[str, Reading]) -> Table:
@@ -55,13 +56,12 @@ def finite(table: Table, name: str, value: Value) -> Reading:
 def cell_fault(table: Table, name: str, text: str, complaint: str, remedy: str) -> Reading:
     column = table.columns[name]
     rows = table.name_rows(column.numbers == column.levels.index(text))
-    return Reading(
-        column, (f'column "{name}" of {table.name} has "{text[:60]}" in {rows}, {complaint}', remedy)
-    )
+    problem = f'column "{name}" of {table.name} has "{text[:60]}" in {rows}, {complaint}'
+    return Reading(column, (problem, remedy), cell=text)
 
 
 def as_numbers(table: Table, name: str) -> Reading | None:
-    column, notation = table.columns[name], table.notation
+    column, notation = table.columns[name], table.notation(name)
     if not any(map(NUMBER_LIKE.fullmatch, column.levels)):
         return None
     by_mark = {mark: [parse_number(text, mark) for text in column.levels] for mark in notation.possible_marks}
@@ -129,7 +129,7 @@ def _checked_numbers(table: Table, name: str, numbers: Meanings) -> Reading:
     if (reading := finite(table, name, value)).fault:
         return replace(reading, value=column)
     # A sign that the rest of the file does not vouch for is worth a word.
-    signs = re.compile(r"[%(]" if table.notation.known_mark else r"[%(,]")
+    signs = re.compile(r"[%(]" if table.notation(name).known_mark else r"[%(,]")
     unusual = next((place for place, text in enumerate(column.levels) if signs.search(text)), None)
     return Reading(value, note=None if unusual is None else _example(table, name, value, unusual))
 
@@ -162,7 +162,7 @@ def stray_cell(table: Table, name: str, text: str, among: str) -> Reading:
     if among == "numbers" and NUMBER_LIKE.fullmatch(text):
         remedy = f'Correct it, or use recode: {{{name}: {{{quoted}: ...}}}}, or state the "decimal" mark.'
     else:
-        na = ", ".join([*(json.dumps(word, ensure_ascii=False) for word in table.notation.na), quoted])
+        na = ", ".join([*(json.dumps(word, ensure_ascii=False) for word in table.notation(name).na), quoted])
         remedy = (
             f"If it means missing, add na: [{na}] beside the file's path; otherwise correct or recode it."
         )

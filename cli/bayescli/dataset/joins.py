@@ -38,7 +38,9 @@ class Lookup:
         found = {name: replace(v, numbers=np.append(v.numbers, np.nan)[rows]) for name, v in wanted.items()}
         faults = {name: fault for name, fault in self.table.faults.items() if name in found}
         table = table.with_columns(found)
-        return replace(table, faults={**table.faults, **faults})
+        return replace(
+            table, faults={**table.faults, **faults}, notations={**self.table.notations, **table.notations}
+        )
 
 
 def join(table: Table, other: Table, spec: Join) -> tuple[Table, Lookup]:

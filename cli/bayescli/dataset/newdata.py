@@ -19,14 +19,10 @@ from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.tables import GroupMeaning, NewdataSpec, Source
 
-_TYPO_SIMILARITY = 0.8
-
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
     """Every table of the spec, and "data": the rows that the model was fitted to."""
     built = {"data": Cases(fitted, dataset.spec.place)}
-    if "data" in specs:
-        raise UserError(specs["data"].place, '"data" already names the fitted rows', "Choose another name.")
     for name in specs:
         for needed in reversed(_lineage(name, specs, built)):
             built[needed] = _build(needed, specs[needed], dataset, built)
@@ -77,7 +73,7 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
         table = _completed(table.with_columns(changed), changed, dataset, spec.place)
     if spec.repeat > 1:
         _refuse_too_many(len(table) * spec.repeat, spec.place)
-        table = table.take(np.repeat(np.arange(len(table)), spec.repeat))
+        table = table.take(np.tile(np.arange(len(table)), spec.repeat))
     labelled_by = tuple(dict.fromkeys([*cases.labelled_by, *(column.text for column in spec.set)]))
     return Cases(table, spec.place, spec.groups or cases.groups, labelled_by, cases.is_grid)
 
@@ -116,9 +112,7 @@ def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Tab
 def _set_value(table: Table, name: Located, cell: Located, dataset: Dataset) -> Value:
     known = {**table.columns, **dataset.table.columns}
     folded = [column.casefold() for column in known]
-    if name.text not in known and difflib.get_close_matches(
-        name.text.casefold(), folded, 1, _TYPO_SIMILARITY
-    ):
+    if name.text not in known and difflib.get_close_matches(name.text.casefold(), folded):
         raise UserError(name.place, f'no column "{name.text}" in {table.name}', nearest(name.text, known))
     like = _columns_of(dataset).get(name.text)
     return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 MARKS = (".", ",")
-NUMBER_LIKE = re.compile(r"(?=\D*[0-9])[-+−($€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[eE][-+]?[0-9]+)?[\s%$€£¥)]*")
+NUMBER_LIKE = re.compile(r"[-+−($€£¥\s]*+[.,]?[0-9][0-9.,'’\s]*+(?:[eE][-+]?[0-9]++)?[\s%$€£¥)]*+")
 UNITS = re.compile(r"[%$€£¥]")
 _CELLS_POLLED = 500
 
@@ -50,7 +50,9 @@ def parse_number(text: str, mark: str = ".") -> float | None:
     if not NUMBER_LIKE.fullmatch(text):
         return None
     bare = UNITS.sub("", text, count=1).replace("−", "-").strip()
-    bare = re.sub(r"^([-+])\s+", r"\1", re.sub(r"^\(\s*(.*\S)\s*\)$", r"-\1", bare))
+    if bare.startswith("(") and bare.endswith(")"):
+        bare = "-" + bare[1:-1].strip()
+    bare = re.sub(r"^([-+])\s+", r"\1", bare)
     if grouped.fullmatch(bare):
         bare = re.sub(rf"[^-+0-9{mark}]", "", bare)
     if not plain.fullmatch(bare):

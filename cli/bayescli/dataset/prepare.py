@@ -106,7 +106,9 @@ def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
         table = table.with_notes(f"The filter also drops {table.name_rows(undecided)}, for a missing value.")
     table = table.take(stack.same_rows(table, kept, spec.filters))
     mended_later = {name.text for name in (*spec.recode, *spec.levels)}
-    return reread_faulty(table, [name for name in table.faults if name not in mended_later])
+    return reread_faulty(
+        table, [name for name in table.columns if name in table.faults.keys() - mended_later]
+    )
 
 
 def _recoded(lookup: Lookup, spec: DatasetSpec) -> Lookup:
@@ -114,7 +116,8 @@ def _recoded(lookup: Lookup, spec: DatasetSpec) -> Lookup:
     for name, changes in spec.recode.items():
         if name.text in table:
             table = recode(table, name, changes, strict=False)
-    return replace(lookup, table=table)
+    declared = {name.text: table.columns[name.text] for name in spec.levels if name.text in table}
+    return replace(lookup, table=table.with_columns(declared))
 
 
 def _contrasts(table: Table, spec: DatasetSpec) -> dict[str, Contrast]:

@@ -36,7 +36,7 @@ def recode(table: Table, name: Located, changes: Changes, strict: bool = True) -
             numbers[value.missing if np.isnan(old) else value.numbers == old] = parse_number(new or "")
         return with_readings(table, {name.text: finite(table, name.text, Value(numbers))})
     is_faulty = name.text in table.faults
-    notation = table.notation if is_faulty else IN_A_SPEC
+    notation = table.notation(name.text) if is_faulty else IN_A_SPEC
     names = {old: _spelt_in(notation, new) for old, new in zip(olds.texts(), news, strict=True)}
     labels = value.as_labels()
     labels = replace(labels, numbers=np.nan_to_num(labels.numbers, nan=len(labels.levels)))
@@ -44,7 +44,7 @@ def recode(table: Table, name: Located, changes: Changes, strict: bool = True) -
     coding = tuple((new, code) for old, code in value.coding if (new := names.get(old, old)))
     recoded = replace(recoded, coding=coding if len(dict(coding)) == len(coding) else ())
     changed = table.with_columns({name.text: recoded.without_empty_levels()})
-    reading = infer(replace(changed, notation=notation), name.text)
+    reading = infer(replace(changed, notations={name.text: notation}), name.text)
     stays_labels = reading.fault or reading.value.kind == "label" or not any(news)
     if stays_labels and not is_faulty and (value.kind == "label" or any(news)):
         return table.with_columns({name.text: recoded})
@@ -63,8 +63,9 @@ def reread_faulty(table: Table, names: Sequence[str]) -> Table:
 
 
 def declare_levels(table: Table, name: Located, levels: Sequence[Located]) -> Table:
-    value = _as_it_came(table, name) if table.columns.get(name.text, Value(np.empty(0))).levels else None
-    value = value or table.column(name.text, name.place)
+    value = _as_it_came(table, name)
+    if value.kind != "label":
+        table.column(name.text, name.place)
     stated = read_written(table.name, name, levels, value).texts()
     seen: set[str | None] = {None}
     for level, text in zip(levels, stated, strict=True):

@@ -7,6 +7,7 @@ from bayescli.dataset.conforming import with_levels_of
 from bayescli.dataset.expressions import Derivation
 from bayescli.dataset.joins import Lookup
 from bayescli.dataset.table import Table
+from bayescli.errors import listing
 from bayescli.language.values import Value
 
 
@@ -42,14 +43,19 @@ class Recipe:
                 table = self._with_final_levels(lookup.apply(table, names), names)
                 changed.update(names)
         for step in self.derivations:
-            is_current = step.name in table and not changed.intersection(step.inputs)
-            if step.overwrites or step.name in given or is_current:
+            is_stale = bool(changed.intersection(step.inputs))
+            if step.overwrites or step.name in given or (step.name in table and not is_stale):
                 continue
+            absent = [name for name in step.inputs if name not in table]
             if lost := self.lost_inputs(step):
                 table = _out_of_date(table, step.name, lost[0])
-            elif all(name in table for name in step.inputs):
+            elif not absent:
                 table = self._with_final_levels(step.apply(table), [step.name])
-            changed.add(step.name)
+            elif step.name in table:
+                problem = f'"{step.name}" cannot be worked out again, as {table.name} lacks {listing(absent)}'
+                table = table.with_fault(step.name, problem, "Give all the columns that it comes from.")
+            if step.name in table:
+                changed.add(step.name)
         return table
 
     def _with_final_levels(self, table: Table, names: Collection[str]) -> Table:

@@ -15,7 +15,7 @@ class Table:
 
     `faults` holds the problem and remedy for each column that cannot be trusted as read. They are raised
     only when the column is used, so that a messy column elsewhere in the file stops nothing. `notes` tell
-    the user how the file was read.
+    the user how the file was read, and `notations` keep what is needed to read a mended column again.
     """
 
     name: str
@@ -23,7 +23,7 @@ class Table:
     source_rows: Indices
     faults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    notation: Notation = IN_A_SPEC
+    notations: Mapping[str, Notation] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -37,6 +37,9 @@ class Table:
         if name not in self.columns:
             raise UserError(place, f'no column "{name}" in {self.name}', nearest(name, self.columns))
         return self.columns[name]
+
+    def notation(self, name: str) -> Notation:
+        return self.notations.get(name, IN_A_SPEC)
 
     def take(self, rows: Any) -> "Table":
         columns = {name: value.take(rows) for name, value in self.columns.items()}

@@ -28,6 +28,8 @@ def tidied(column: Value, na: Collection[str]) -> Value:
 
 def renamed(column: Value, names: Sequence[str | None]) -> Value:
     """Each level under its new name. Equal names merge, and None is missing."""
+    if column.order != "sorted" and tuple(names) == column.levels:
+        return column
     distinct = dict.fromkeys(name for name in names if name is not None)
     levels = tuple(sorted(distinct) if column.order == "sorted" else distinct)
     places: dict[str | None, int] = {level: place for place, level in enumerate(levels)}

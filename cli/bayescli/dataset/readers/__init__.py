@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each has `read(path, source) -> Cells`."""
+"""One reader for each kind of file. `formats` chooses among them."""

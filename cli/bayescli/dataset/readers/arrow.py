@@ -8,8 +8,7 @@ from pyarrow import types
 
 from bayescli.dataset.readers.arrow_arrays import as_floats, as_text_column
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable
-from bayescli.dataset.readers.compression import open_bytes
-from bayescli.dataset.readers.delimited import open_text
+from bayescli.dataset.readers.compression import open_bytes, open_text
 from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
@@ -33,7 +32,7 @@ def read_feather(path: Path, source: Source) -> Cells:
 def read_json_lines(path: Path, source: Source) -> Cells:
     import pyarrow.json
 
-    with open_text(path, source) as file:
+    with open_text(path, source.encoding) as file:
         content = file.read().encode()
     try:
         return _cells(pyarrow.json.read_json(pa.BufferReader(content)))

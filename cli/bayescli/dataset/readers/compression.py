@@ -1,6 +1,7 @@
-"""A file's bytes, whether or not it is compressed."""
+"""A file's bytes or text, whether or not it is compressed."""
 
 import importlib
+import io
 from pathlib import Path
 from typing import IO
 
@@ -36,6 +37,14 @@ def open_bytes(path: Path) -> IO[bytes]:
             return pa.input_stream(path, compression="zstd")
         case module:
             return importlib.import_module(module).open(path)
+
+
+def open_text(path: Path, encoding: str | None) -> IO[str]:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise Unreadable(f'there is no encoding "{encoding}"', "Name one such as windows-1252.") from None
+    return io.TextIOWrapper(open_bytes(path), encoding=encoding or "utf-8")
 
 
 def _only_member(path: Path) -> IO[bytes]:

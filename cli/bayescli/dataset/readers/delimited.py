@@ -3,16 +3,15 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable
-from bayescli.dataset.readers.compression import open_bytes
-from bayescli.dataset.readers.layout import ROWS_SAMPLED, find_header, split_grid
+from bayescli.dataset.readers.compression import open_text
+from bayescli.dataset.readers.layout import ROWS_SAMPLED, find_header, numbered_rows, split_grid
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
 
@@ -20,76 +19,77 @@ from bayescli.spec.tables import Source
 SMALL_FILE_CHARACTERS = 400_000
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie, a comma is the likeliest to be part of a cell
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
-_ENCODING_REMEDY = (
-    "Save it as UTF-8, or name its encoding beside its path: encoding: windows-1252 for most files "
-    'from Windows, or encoding: utf-16 for "Unicode Text".'
-)
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_LONGEST_CELL = 10_000_000
 
 
-def read(path: Path, source: Source, verbatim: bool = False) -> Cells:
-    """With `verbatim`, every column stays text."""
-    try:
-        return _read(path, source, verbatim)
-    except UnicodeError:
-        raise Unreadable(f"it is not {source.encoding or 'UTF-8'} text", _ENCODING_REMEDY) from None
-
-
-def open_text(path: Path, source: Source) -> IO[str]:
-    try:
-        return io.TextIOWrapper(open_bytes(path), encoding=source.encoding or "utf-8", newline=None)
-    except LookupError:
-        raise Unreadable(f'there is no encoding "{source.encoding}"', _ENCODING_REMEDY) from None
-
-
-def _read(path: Path, source: Source, verbatim: bool) -> Cells:
-    with open_text(path, source) as file:
+def read(path: Path, source: Source, as_text: Callable[[str], bool]) -> Cells:
+    """The columns whose header passes `as_text` are sure to stay text."""
+    csv.field_size_limit(_LONGEST_CELL)
+    with open_text(path, source.encoding) as file:
         start = file.read(SMALL_FILE_CHARACTERS).removeprefix("\ufeff") + file.readline()
-        if "\0" in start:
-            raise UnicodeError
-        lines = list(io.StringIO(start))
-        declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\n', lines[0] if lines else "", re.IGNORECASE)
-        if declared:
-            lines[0] = "\n"
-        separator = _stated_separator(source) or (declared[1] if declared else _find_separator(lines))
-        rest = file.readline()
-        if rest and (cells := _read_large(path, source, lines, separator, verbatim)):
+        is_large = bool(file.read(1))
+    if "\0" in start:
+        remedy = (
+            "If it is UTF-16, add encoding: utf-16-le. Otherwise end its name in its format, such as .xlsx."
+        )
+        raise Unreadable("it holds NUL characters, as plain text does not", remedy)
+    lines = list(io.StringIO(start))
+    declared = _DECLARATION.fullmatch(lines[0] if lines else "")
+    if declared:
+        lines[0] = "\n"
+    separator = _stated_separator(source) or (declared[1] if declared else _find_separator(lines))
+
+    def rows() -> Iterator[list[str]]:
+        with open_text(path, source.encoding) as file:
+            yield from _rows(chain(lines[:1], islice(file, 1, None)), separator)
+
+    if is_large:
+        cells = _read_large(path, source, lines, separator, as_text)
+        if not cells or any("\n" in "".join(column.value.levels) for column in cells.columns):
+            deque(numbered_rows(rows())[1], maxlen=0)  # finds a bad row or quote without holding the file
+        if cells:
             return cells
-        columns, source_rows, notes = split_grid(_rows(chain(lines, [rest], file), separator))
+    columns, source_rows, notes = split_grid(rows())
     written = [Column(header, text_column(cells), "written") for header, cells in columns]
     return Cells(written, source_rows, notes, separator)
 
 
-def _read_large(path: Path, source: Source, lines: list[str], separator: str, verbatim: bool) -> Cells | None:
+def _read_large(
+    path: Path, source: Source, lines: list[str], separator: str, as_text: Callable[[str], bool]
+) -> Cells | None:
     from bayescli.dataset.readers import large_text
 
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     sample, ends = zip(*((row, reader.line_num) for row in islice(reader, ROWS_SAMPLED)), strict=True)
-    position, names, notes = find_header(sample)
-    if separator == " " or len(names) < 2 or not separator.isascii() or f'{separator} "' in "".join(lines):
+    header = find_header(sample)
+    # pyarrow cannot pass over padding before a quote, nor take a run of spaces as one separator.
+    is_padded = ("  " if separator == " " else f'{separator} "') in "".join(lines)
+    if is_padded or not separator.isascii():
         return None
-    return large_text.read(path, source, large_text.Layout(separator, ends[position], names, notes), verbatim)
+    return large_text.read(path, source, separator, header, ends[header.position], as_text)
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    ended: list[bool] = []
+    taken: list[str] = []
 
-    def marking_the_end() -> Iterator[str]:
-        yield from (line.strip() + "\n" for line in lines) if separator == " " else lines
-        ended.append(True)
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            taken.append(line.strip() + "\n" if separator == " " else line)
+            yield taken[-1]
+        taken.append("")
 
-    reader = csv.reader(marking_the_end(), delimiter=separator, skipinitialspace=True)
-    line = 0
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            if ended:  # the reader ran past the last line, looking for a closing quote
-                raise csv.Error
+            if len(taken) > 1:  # a stray quote would swallow rows, so a cell of several lines must be exact
+                next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+            taken.clear()
             yield row
-            line = reader.line_num
     except csv.Error:
+        line = reader.line_num - len(list(filter(None, taken))) + 1
         remedy = 'Close the quote. Inside a quoted cell, write a quote twice ("").'
-        raise Unreadable(
-            f"a quote on line {line + 1} is not closed, or a cell there is huge", remedy
-        ) from None
+        raise Unreadable(f"a quote on line {line} is not closed", remedy) from None
 
 
 def _stated_separator(source: Source) -> str | None:

@@ -1,10 +1,12 @@
 """Which reader a file gets, and what the user is told when it fails."""
 
 import importlib
+from collections.abc import Callable
 from pathlib import Path
 
 from bayescli.dataset.readers.cells import Cells, Unreadable
 from bayescli.dataset.readers.compression import SUFFIXES
+from bayescli.dataset.readers.totals import without_totals
 from bayescli.errors import UserError, nearest
 from bayescli.spec.tables import Source
 
@@ -22,18 +24,23 @@ _READERS = {
 }
 
 
-def read_cells(source: Source, verbatim: bool = False) -> tuple[str, Cells]:
-    """The file's name and cells. With `verbatim`, all the cells of a text file stay text."""
+def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cells]:
+    """The file's name and cells. In a text file, the columns whose header passes `as_text` stay text."""
     path = _locate(source)
     suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
     module, function = _READERS.get(suffix, "delimited.read").split(".")
     read = getattr(importlib.import_module(f"bayescli.dataset.readers.{module}"), function)
     try:
-        return path.name, read(path, source, verbatim) if module == "delimited" else read(path, source)
+        cells = read(path, source, as_text) if module == "delimited" else read(path, source)
+        return path.name, without_totals(cells)
     except Unreadable as error:
         problem, remedy = error.args
     except UnicodeError:
-        problem, remedy = "its text is not UTF-8", "Name its encoding, such as encoding: windows-1252."
+        problem = f"its text is not {source.encoding or 'UTF-8'}"
+        remedy = (
+            "Save it as UTF-8, or name its encoding beside its path: encoding: windows-1252 for most files "
+            'from Windows, or encoding: utf-16 for "Unicode Text".'
+        )
     except PermissionError:
         problem, remedy = "permission is denied", "Close it in other programs, and check who may read it."
     except Exception as error:  # each library has its own errors for a damaged file
@@ -49,6 +56,8 @@ def _locate(source: Source) -> Path:
 
         return fetch(source)
     try:
+        if path.is_file() and not path.stat().st_size:
+            raise UserError(source.place, f"{path.name} is empty", "Save the data again.")
         if path.is_file():
             return path
         if path.exists():

@@ -1,12 +1,12 @@
-"""Large delimited files, through pyarrow. Plain numbers are converted block by block, to save memory."""
+"""Large delimited files, through pyarrow. Plain numbers are never held as text, which saves memory."""
 
+import csv
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,123 +14,108 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayescli.dataset.numerals import marks_shown
-from bayescli.dataset.readers.arrow_arrays import as_floats, as_text_column, as_truths, string_array
+from bayescli.dataset.readers.arrow_arrays import as_floats, as_text_column, string_array
 from bayescli.dataset.readers.cells import Cells, Column
-from bayescli.dataset.readers.compression import compression_of
-from bayescli.dataset.readers.delimited import open_text
-from bayescli.language.values import Floats, Value
+from bayescli.dataset.readers.compression import compression_of, open_text
+from bayescli.dataset.readers.layout import Header, has_content, without_footnotes
+from bayescli.dataset.readers.plain_numbers import PlainNumbers
+from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
-_BLOCK_BYTES = 1 << 20
-_CELLS_POLLED = 200
+_BLOCK_BYTES = 1 << 21
+_TAIL_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
-class Layout:
+class _Body:
+    """The part of a UTF-8 file between its header and its footnotes. Columns go by their position."""
+
+    path: Path
     separator: str
-    lines_skipped: int
-    headers: Sequence[str]
-    notes: tuple[str, ...]
+    lines_above: int
+    end: int
+    keys: list[str]
+
+    def blocks(self, keys: list[str]) -> Iterator[pa.RecordBatch]:
+        return pyarrow.csv.open_csv(
+            pa.OSFile(str(self.path)).get_stream(0, self.end),
+            pyarrow.csv.ReadOptions(
+                column_names=self.keys, skip_rows=self.lines_above, block_size=_BLOCK_BYTES
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), include_columns=keys),
+        )
 
 
-@dataclass
-class _Numbers:
-    """A column for as long as it holds nothing but plain numbers with one decimal mark."""
-
-    mark: str | None
-    blocks: list[Floats] = field(default_factory=list)
-    polled: list[str] = field(default_factory=list)
-
-    def add(self, texts: pa.Array, na: pa.Array) -> bool:
-        absent = pc.is_in(texts, value_set=na)
-        present = texts.filter(pc.invert(absent)) if absent.true_count else texts
-        numbers = self._convert(present)
-        if numbers is None or not (np.abs(numbers) < 2**53).all():
-            return False
-        is_whole = (numbers == np.floor(numbers)).all()
-        if is_whole and (as_truths(pc.starts_with(present, "0")) & (numbers != 0)).any():
-            return False
-        if not is_whole and not self.polled:
-            self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
-        self.blocks.append(np.full(len(texts), np.nan))
-        self.blocks[-1][~as_truths(absent)] = numbers
-        return True
-
-    def _convert(self, texts: pa.Array) -> Floats | None:
-        if self.mark != "." and pc.match_substring(texts, ",").true_count:
-            self.mark = ","
-        if self.mark != "." and pc.match_substring(texts, ".").true_count:
-            if self.mark:
-                return None
-            self.mark = "."
-        try:
-            pointed = pc.replace_substring(texts, ",", ".") if self.mark == "," else texts
-            return as_floats(
-                pc.ascii_trim_whitespace(pointed) if texts[:1].to_pylist()[0][0] == " " else pointed
-            )
-        except (pa.ArrowInvalid, IndexError):
-            return None if len(texts) else np.empty(0)
-
-
-def read(path: Path, source: Source, layout: Layout, verbatim: bool) -> Cells | None:
+def read(
+    path: Path,
+    source: Source,
+    separator: str,
+    header: Header,
+    lines_above: int,
+    as_text: Callable[[str], bool],
+) -> Cells | None:
     """None if the rows are uneven or the file ends oddly: the general reader then mends or explains it."""
-    try:
-        with _as_plain_utf8(path, source) as plain:
-            return _read(plain, source, layout, verbatim)
-    except pa.ArrowInvalid:
-        return None
+    with _as_plain_utf8(path, source) as plain:
+        end, notes = _end_of_table(plain, separator, header)
+        body = _Body(plain, separator, lines_above, end, [str(place) for place in range(len(header.names))])
+        try:
+            cells = _read(body, source, dict(zip(body.keys, header.names, strict=True)), as_text)
+        except pa.ArrowInvalid:
+            return None
+        finally:
+            pa.default_memory_pool().release_unused()
+    return cells and replace(cells, notes=header.notes + notes)
 
 
-def _read(path: Path, source: Source, layout: Layout, verbatim: bool) -> Cells | None:
-    keys = [str(place) for place in range(len(layout.headers))]
-    first_mark = source.decimal or ("." if layout.separator == "," else None)
-    numeric = {} if verbatim else {key: _Numbers(first_mark) for key in keys}
+def _read(body: _Body, source: Source, names: dict[str, str], as_text: Callable[[str], bool]) -> Cells | None:
+    mark = source.decimal or ("." if body.separator == "," else None)
+    numeric = {key: PlainNumbers(mark) for key, name in names.items() if not as_text(name)}
     na = string_array(["", *(("NA",) if source.na is None else source.na)])
-    counts = []
-    for block in _blocks(path, layout, keys):
-        counts.append(sum(as_floats(pc.binary_length(texts)) > 0 for texts in block.columns))
+    filled = []
+    for block in body.blocks(body.keys):
+        filled.append(_rows_with_content(block))
         numeric = {key: column for key, column in numeric.items() if column.add(block[key], na)}
-    filled = np.concatenate([np.zeros(0), *counts])
-    kept = np.flatnonzero(filled)
-    if not kept.size or filled[kept[-1]] == 1:
+    kept = np.concatenate([np.zeros(0, dtype=bool), *filled])
+    if not kept.any():
         return None
     marks = marks_shown(column.polled for column in numeric.values())
-    in_doubt = [key for key, c in numeric.items() if c.polled and not marks_shown([c.polled])]
-    for key in in_doubt:
-        if not source.decimal and marks != {numeric[key].mark}:
-            del numeric[key]
-    texts = _read_texts(path, layout, [key for key in keys if key not in numeric])
-    if texts is None:
-        return None
+    # A column such as 1.234 stands only if its neighbours vouch for it.
+    vouched = {key: c for key, c in numeric.items() if source.decimal or marks == {c.mark} or not c.polled}
+    vouched |= {key: column for key, column in numeric.items() if marks_shown([column.polled])}
+    values = {key: Value(column.numbers()) for key, column in vouched.items()}
+    if keys := [key for key in body.keys if key not in values]:
+        texts = pa.Table.from_batches(list(body.blocks(keys)))
+        if any("\n" in texts[key][-1].as_py() for key in keys):  # perhaps a quote that is never closed
+            return None
+        values |= {key: as_text_column(texts[key]) for key in keys}
+    rows = slice(None) if kept.all() else kept
     columns = [
-        Column(header, texts.pop(key).take(kept), "written")
-        if key in texts
-        else Column(header, Value(np.concatenate(numeric.pop(key).blocks)[kept]))
-        for key, header in zip(keys, layout.headers, strict=True)
+        Column(name, values.pop(key).take(rows), "written" if key in keys else "typed")
+        for key, name in names.items()
     ]
-    pa.default_memory_pool().release_unused()
-    return Cells(columns, kept + 1, layout.notes, layout.separator, marks)
+    return Cells(columns, np.flatnonzero(kept) + 1, separator=body.separator, marks_seen=marks)
 
 
-def _read_texts(path: Path, layout: Layout, keys: list[str]) -> dict[str, Value] | None:
-    if not keys:
-        return {}
-    table = pa.Table.from_batches(list(_blocks(path, layout, keys)))
-    texts = {key: as_text_column(table[key]) for key in keys}
-    # pyarrow lets a quote that is never closed swallow the rest of the file.
-    return None if any("\n" in table[key][-1].as_py() for key in keys) else texts
+def _rows_with_content(block: pa.RecordBatch) -> np.ndarray:
+    filled = np.zeros(len(block), dtype=bool)
+    for texts in block.columns:
+        if not filled.all():
+            filled |= as_floats(pc.binary_length(pc.utf8_trim_whitespace(texts))) > 0
+    return filled
 
 
-def _blocks(path: Path, layout: Layout, keys: list[str]) -> Any:
-    names = [str(place) for place in range(len(layout.headers))]
-    return pyarrow.csv.open_csv(
-        pa.OSFile(str(path)),
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.lines_skipped, block_size=_BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(
-            delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), include_columns=keys),
-    )
+def _end_of_table(path: Path, separator: str, header: Header) -> tuple[int, tuple[str, ...]]:
+    """The byte at which the last row ends, and a note on any footnotes below it."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(0, size - _TAIL_BYTES))
+        lines = file.read().splitlines(keepends=True)[1:]
+    rows = (next(csv.reader([line.decode(errors="replace")], delimiter=separator), []) for line in lines)
+    body, notes = without_footnotes([(n, row) for n, row in enumerate(rows, 1) if has_content(row)], header)
+    return size - (sum(map(len, lines[body[-1][0] :])) if body else 0), notes
 
 
 @contextmanager
@@ -138,8 +123,8 @@ def _as_plain_utf8(path: Path, source: Source) -> Iterator[Path]:
     if not source.encoding and not compression_of(path):
         yield path
         return
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         plain = Path(folder, "table.csv")
-        with open_text(path, source) as text, plain.open("w", encoding="utf-8", newline="") as copy:
+        with open_text(path, source.encoding) as text, plain.open("w", encoding="utf-8", newline="") as copy:
             shutil.copyfileobj(text, copy)
         yield plain

@@ -1,0 +1,55 @@
+"""The columns of a large text file that hold nothing but plain numbers, converted block by block."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescli.dataset.readers.arrow_arrays import as_floats, as_truths
+from bayescli.language.values import Floats
+
+_CELLS_POLLED = 200
+
+
+@dataclass
+class PlainNumbers:
+    """`mark` is the decimal mark once it is known. `polled` has some cells that show it."""
+
+    mark: str | None
+    polled: list[str] = field(default_factory=list)
+    _stored: bytearray = field(default_factory=bytearray)  # grows in place, unlike an array
+
+    def add(self, texts: pa.Array, na: pa.Array) -> bool:
+        """False if the block needs a closer look, which the whole column then gets as text."""
+        absent = pc.is_in(texts, value_set=na)
+        present = texts.filter(pc.invert(absent)) if absent.true_count else texts
+        numbers = self._convert(present)
+        if numbers is None or not (np.abs(numbers) < 2**53).all():
+            return False
+        if (numbers == np.floor(numbers)).all():
+            if (as_truths(pc.starts_with(present, "0")) & (numbers != 0)).any():
+                return False
+        elif not self.polled:
+            self.polled = pc.ascii_trim_whitespace(present).unique()[:_CELLS_POLLED].to_pylist()
+        block = np.full(len(texts), np.nan)
+        block[~as_truths(absent)] = numbers
+        self._stored += block.data
+        return True
+
+    def numbers(self) -> Floats:
+        return np.frombuffer(self._stored)
+
+    def _convert(self, texts: pa.Array) -> Floats | None:
+        characters = texts.buffers()[2].to_pybytes() if len(texts) and self.mark != "." else b""
+        self.mark = self.mark or next((mark for mark in ".," if mark.encode() in characters), None)
+        if self.mark == ",":
+            if b"." in characters:
+                return None
+            texts = pc.replace_substring(texts, ",", ".")
+        for attempt in (lambda: texts, lambda: pc.ascii_trim_whitespace(texts)):
+            try:
+                return as_floats(attempt())
+            except pa.ArrowInvalid:
+                continue
+        return None
