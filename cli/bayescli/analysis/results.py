@@ -1,0 +1,106 @@
+"""Everything that is computed from a spec's fit. The outputs only format it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from bayescli.dataset.prepare import Dataset
+from bayescli.language.values import Floats, Value
+from bayescli.model.fitted import Convergence, Fitted
+from bayescli.spec.records import QuestionSpec, Spec
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Each array has an entry for each quantity. `lower` and `upper` hold `interval` of the probability."""
+
+    interval: float
+    mean: Floats
+    sd: Floats
+    median: Floats
+    mad_sd: Floats
+    lower: Floats
+    upper: Floats
+    quantiles: Mapping[float, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A question's quantities run through its rows, and within a row through its `categories`, if any.
+
+    `labels` are the columns that tell its rows apart, and `columns` all that its rows have. `draws` is shaped
+    (quantities, draws), for pictures: evenly thinned if there are many quantities. A "category" answer is a
+    simulated label: each quantity is 1 in the draws where that category came up. `on_outcome_scale` says that
+    the data can be drawn on the same axis.
+    """
+
+    question: QuestionSpec
+    kind: Literal["number", "count", "logical", "category"]
+    rows: int
+    categories: tuple[str, ...]
+    labels: Mapping[str, Value]
+    columns: Mapping[str, Value]
+    over_grid: bool
+    on_outcome_scale: bool
+    summary: Summary
+    draws: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """How well a model predicts rows that it has not seen, on the raw outcome's scale.
+
+    Each array has an entry for each row used; NaN where the outcome was imputed, and so is not scored.
+    `predicted` is the held-out mean (NaN for categories), and `p_loo` the row's share of the effective number
+    of parameters. A `pareto_k` above `k_limit` marks an elpd that cannot be trusted.
+    """
+
+    elpd: Floats
+    p_loo: Floats
+    pareto_k: Floats
+    k_limit: float
+    predicted: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category."""
+
+    outcome: Value
+    fitted: Floats
+    residual: Floats
+    rmse: float | None
+    r_squared: Summary | None
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class Leaning:
+    """Power-scaling sensitivity of one parameter or question: to the priors, and to the likelihood."""
+
+    name: str
+    prior: float
+    likelihood: float
+    verdict: Literal["", "prior and data conflict", "strong prior, weak data"]
+    most_sensitive_to: str
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """`fits` has one entry for each imputation. `dropped` counts the rows lost to each column's gaps, and
+    `imputed` the cells filled. `convergence` has the worst R-hat and the summed ESS over the imputations.
+    `agreement` is None for a fit to the priors alone.
+    """
+
+    spec: Spec
+    dataset: Dataset
+    dropped: Mapping[str, int]
+    imputed: Mapping[str, int]
+    notes: tuple[str, ...]
+    fits: tuple[Fitted, ...]
+    names: tuple[str, ...]
+    parameters: Summary
+    convergence: Convergence
+    answers: tuple[Answer, ...]
+    agreement: Agreement | None
+    sensitivity: tuple[Leaning, ...]

@@ -1,0 +1,1 @@
+"""A Program to Draws: one file for each engine."""
