@@ -1,0 +1,114 @@
+"""Means, medians, intervals and quantiles of draws, all from one sort."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from bayescli.analysis.results import Summary
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Convergence, Fitted
+from bayescli.spec.records import Report
+
+_MAD_TO_SD = 1.482602218505602
+_BLOCK_VALUES = 2**16
+
+IntervalKind = Literal["central", "hdi"]
+
+
+def summarise(
+    draws: Floats, interval: float, kind: IntervalKind = "central", quantiles: Sequence[float] = ()
+) -> Summary:
+    """`draws` is shaped (quantities, draws)."""
+    figures = np.empty((6 + len(quantiles), len(draws)))
+    step = max(1, _BLOCK_VALUES // draws.shape[1])
+    with np.errstate(invalid="ignore", over="ignore"):
+        for start in range(0, len(draws), step):
+            ordered = np.array(draws[start : start + step], dtype=float, order="C")
+            ordered.sort(axis=1)
+            figures[:, start : start + step] = _figures(ordered, interval, kind, quantiles)
+    mean, sd, median, mad_sd, lower, upper, *rest = figures
+    return Summary(interval, mean, sd, median, mad_sd, lower, upper, dict(zip(quantiles, rest, strict=True)))
+
+
+def summarise_parameters(
+    fits: Sequence[Fitted], report: Report
+) -> tuple[tuple[str, ...], Summary, Convergence]:
+    """The imputations' draws are pooled, but their chains are never compared: they have different data."""
+    layout = fits[0].posterior.layout
+    names = tuple(name for block in layout.values() for name in block.names)
+    summaries = [
+        summarise(
+            pooled([fit.posterior.blocks[key] for fit in fits]),
+            report.interval,
+            report.kind,
+            report.quantiles,
+        )
+        for key in layout
+    ]
+    convergence = Convergence(
+        np.max([fit.convergence.rhat for fit in fits], axis=0),
+        np.sum([fit.convergence.ess_bulk for fit in fits], axis=0),
+        np.sum([fit.convergence.ess_tail for fit in fits], axis=0),
+    )
+    return names, joined(summaries), convergence
+
+
+def pooled(draws: Sequence[Floats]) -> Floats:
+    """Each imputation's draws after the last one's."""
+    return draws[0] if len(draws) == 1 else np.concatenate(draws, axis=-1)
+
+
+def joined(summaries: Sequence[Summary]) -> Summary:
+    """One summary of all the quantities in several."""
+    fields = ("mean", "sd", "median", "mad_sd", "lower", "upper")
+    figures = {name: np.concatenate([getattr(part, name) for part in summaries]) for name in fields}
+    quantiles = {p: np.concatenate([part.quantiles[p] for part in summaries]) for p in summaries[0].quantiles}
+    return Summary(summaries[0].interval, quantiles=quantiles, **figures)
+
+
+def _figures(
+    ordered: Floats, interval: float, kind: IntervalKind, quantiles: Sequence[float]
+) -> list[Floats]:
+    median = _quantile(ordered, 0.5)
+    if kind == "hdi":
+        bounds = _narrowest(ordered, interval)
+    else:
+        bounds = [_quantile(ordered, (1 - interval) / 2), _quantile(ordered, (1 + interval) / 2)]
+    count = ordered.shape[1]
+    # Measured from the median, a constant has exactly its own mean and an sd of zero.
+    origin = np.where(np.isfinite(median), median, 0.0)
+    deviations = ordered - origin[:, None]
+    mad = (_nearest(deviations, (count + 1) // 2) + _nearest(deviations, count // 2 + 1)) / 2
+    shift = deviations.mean(axis=1)
+    deviations -= shift[:, None]
+    sd = np.sqrt(np.vecdot(deviations, deviations) / (count - 1))
+    return [
+        origin + shift,
+        sd,
+        median,
+        _MAD_TO_SD * mad,
+        *bounds,
+        *(_quantile(ordered, p) for p in quantiles),
+    ]
+
+
+def _quantile(ordered: Floats, probability: float) -> Floats:
+    """Interpolated as R and NumPy do by default."""
+    below, share = divmod(probability * (ordered.shape[1] - 1), 1)
+    low, high = ordered[:, int(below)], ordered[:, int(below) + (share > 0)]
+    return np.where(low == high, low, low * (1 - share) + high * share)
+
+
+def _narrowest(ordered: Floats, interval: float) -> list[Floats]:
+    count = ordered.shape[1]
+    span = min(int(interval * count), count - 1)
+    first = np.argmin(ordered[:, span:] - ordered[:, : count - span], axis=1)
+    rows = np.arange(len(ordered))
+    return [ordered[rows, first], ordered[rows, first + span]]
+
+
+def _nearest(deviations: Floats, count: int) -> Floats:
+    """The distance from zero that takes in `count` of the sorted deviations, which are then neighbours."""
+    starts = deviations.shape[1] - count + 1
+    return np.maximum(-deviations[:, :starts], deviations[:, count - 1 :]).min(axis=1)
