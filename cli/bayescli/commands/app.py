@@ -1,0 +1,60 @@
+"""The group of commands. A command's file imports the rest of the program only when the command runs."""
+
+import importlib
+from typing import Any
+
+import click
+
+from bayescli import __version__
+from bayescli.commands.status import Status, complain
+from bayescli.errors import UserError
+
+_COMMANDS = (
+    "init",
+    "describe",
+    "explain",
+    "fit",
+    "ask",
+    "predict",
+    "compare",
+    "calibrate",
+    "verify",
+    "schema",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"bayescli.commands.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            complain("Interrupted.")
+            ctx.exit(Status.INTERRUPTED)
+        except BrokenPipeError:
+            raise
+        except (UserError, OSError, MemoryError) as error:
+            complain(error)
+            ctx.exit(Status.WRONG_INPUT)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def app() -> None:
+    """Bayesian regression from the command line: a YAML spec in, a Stan fit and its answers out.
+
+    \b
+    Examples:
+      bayescli init                 writes an example spec and its data
+      bayescli fit cars.yaml        fits it, and writes outputs/cars/
+      bayescli ask cars.yaml "speed > 3"
+    """

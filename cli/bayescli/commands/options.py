@@ -1,0 +1,28 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from bayescli import limits
+
+# Files are checked where they are read, which gives better messages.
+PATH = click.Path(path_type=Path, readable=False)
+
+spec = click.argument("path", metavar="SPEC", type=PATH)
+specs = click.argument("paths", metavar="SPEC...", type=PATH, nargs=-1, required=True)
+out = click.option(
+    "--out", type=PATH, default="outputs", metavar="DIR", show_default=True, help="The folder of all outputs."
+)
+engine = click.option(
+    "--engine", type=click.Choice(["embedded", "cmdstan"]), help="Which Stan to use, in place of the spec's."
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0, limits.SEED), metavar="N", help="A seed in place of the spec's."
+)
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, limits.JOBS), default=1, metavar="N", help="Fit on this many processes."
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Fit on the Dask cluster at this address.")
+no_plots = click.option("--no-plots", is_flag=True, help="Write tables only: no pictures and no report.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")

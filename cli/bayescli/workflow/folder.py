@@ -1,0 +1,177 @@
+"""An output folder, whose files appear whole or not at all, and in which only our own files are touched.
+
+New files are written to a staging folder. Renaming that folder is the moment at which the run counts: before
+it the earlier results stand, and after it the files are moved into place, by the next command if need be.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bayescli.errors import Place, UserError
+
+_OWN = ".bayescli"
+_MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Our files with their hashes, the inputs (relative to the folder) that own them, and a writer's facts."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    owners: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`owners` are the specs, or the data file, that its contents come from."""
+
+    path: Path
+    owners: Sequence[Path]
+
+    def manifest(self) -> Manifest:
+        if os.path.isdir(self.path / _OWN / "ready"):
+            with self._locked():
+                self._finish()
+        return _read_manifest(self.path / _OWN)
+
+    def read(self, name: str, manifest: Manifest) -> bytes | None:
+        """One of our files, if it is as we wrote it."""
+        with suppress(OSError):
+            if (
+                name in manifest.files
+                and _digest(content := (self.path / name).read_bytes()) == manifest.files[name]
+            ):
+                return content
+        return None
+
+    def check(self) -> None:
+        """Refuses a folder that cannot be written or that belongs to another spec. Call it before long work."""
+        with self._reporting_failure():
+            self._refuse_other_owners(self.manifest())
+            existing = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        if not (existing.is_dir() and os.access(existing, os.W_OK)):
+            raise UserError(
+                Place(str(existing)), "this is not a folder that can be written", "Give another --out."
+            )
+
+    def publish(self, files: Mapping[str, bytes], facts: Mapping[str, Any] | None = None) -> None:
+        """Replaces our earlier files with these. A name may have folders in it, as in plots/age.png."""
+        staging = self.path / _OWN / "staging"
+        with self._locked():
+            self._finish()
+            earlier = _read_manifest(self.path / _OWN)
+            self._refuse_other_owners(earlier)
+            self._refuse_foreign_files(files, earlier)
+            shutil.rmtree(staging, ignore_errors=True)
+            try:
+                for name, content in files.items():
+                    (staging / "files" / name).parent.mkdir(parents=True, exist_ok=True)
+                    (staging / "files" / name).write_bytes(content)
+                    (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                hashes = {name: _digest(content) for name, content in files.items()}
+                manifest = Manifest(hashes, self._owner_names(), dict(facts or {}))
+                (staging / _MANIFEST).write_text(json.dumps(asdict(manifest), indent=2))
+                staging.rename(staging.with_name("ready"))
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+                self._finish_despite_interruption()
+
+    def _finish_despite_interruption(self) -> None:
+        try:
+            self._finish()
+        except KeyboardInterrupt:
+            self._finish()
+            raise
+
+    def _finish(self) -> None:
+        """Can be cut off at any point and run again."""
+        ready = self.path / _OWN / "ready"
+        if (ready / _MANIFEST).exists():
+            earlier, latest = _read_manifest(self.path / _OWN), _read_manifest(ready)
+            for name in earlier.files.keys() - latest.files.keys():
+                if self.read(name, earlier) is not None:
+                    (self.path / name).unlink()
+            for name in latest.files:
+                if (ready / "files" / name).exists():
+                    (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(ready / "files" / name, self.path / name)
+            for emptied in {Path(name).parent for name in earlier.files} - {Path()}:
+                with suppress(OSError):
+                    (self.path / emptied).rmdir()
+            (ready / _MANIFEST).replace(self.path / _OWN / _MANIFEST)
+        shutil.rmtree(ready, ignore_errors=True)
+
+    def _owner_names(self) -> list[str]:
+        here = self.path.resolve()
+        paths = [owner.resolve() for owner in self.owners]
+        return [Path(os.path.relpath(p, here) if p.drive == here.drive else p).as_posix() for p in paths]
+
+    def _refuse_other_owners(self, manifest: Manifest) -> None:
+        for name in manifest.owners:
+            other = (self.path.resolve() / name).resolve()
+            if other.exists() and not any(other.samefile(owner) for owner in self.owners if owner.exists()):
+                remedy = "Rename one of the two, give another --out, or delete that folder."
+                raise UserError(
+                    Place(str(self.owners[0])), f"{self.path} holds the outputs of {other}", remedy
+                )
+
+    def _refuse_foreign_files(self, files: Mapping[str, bytes], earlier: Manifest) -> None:
+        # Results from version control come without a manifest.
+        adopted = not earlier.files and _is_recorded(self.path / "results.json")
+        ours = {name.casefold() for name in earlier.files}
+        for name in files:
+            path = self.path / name
+            if os.path.lexists(path) and (path.is_dir() or not (adopted or name.casefold() in ours)):
+                remedy = "Move it away, or give another --out."
+                raise UserError(
+                    Place(str(path)), "bayescli did not write this, and will not replace it", remedy
+                )
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        with self._reporting_failure():
+            (self.path / _OWN).mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path / _OWN / "lock"):
+                yield
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            problem = f"cannot write the outputs: {error.strerror or error}"
+            raise UserError(
+                Place(str(self.path)), problem, "Put that right, or give another --out."
+            ) from None
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    """A damaged one claims nothing, and none can claim a file outside its output folder."""
+    try:
+        fields = json.loads((folder / _MANIFEST).read_bytes())
+        files = dict(fields["files"])
+        inside = {n: h for n, h in files.items() if not Path(n).anchor and ".." not in Path(n).parts}
+        return Manifest(inside, [str(owner) for owner in fields["owners"]], dict(fields["facts"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        return Manifest()
+
+
+def _is_recorded(path: Path) -> bool:
+    try:
+        return {"format", "record"} <= set(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False

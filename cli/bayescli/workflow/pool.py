@@ -1,0 +1,82 @@
+"""Where fits run: in this process, on local processes, or on a Dask cluster. The results are the same."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bayescli.errors import NOWHERE, UserError
+from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
+from bayescli.spec.records import Sampling
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Result = TypeVar("Result")
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`threads` is how many chains one fit should run at once; None leaves that to the engine.
+
+    A task is a module's function and its arguments, which must hold all that it needs: workers share no disk.
+    """
+
+    executor: "Executor | None" = None
+    threads: int | None = None
+
+    def start(self, task: Callable[..., Result], *arguments: Any, **named: Any) -> Callable[[], Result]:
+        """Gives a function, to call once, that waits for the result or raises that task's own error.
+
+        Without an executor the task runs when it is waited for: on the main thread, where Ctrl-C reaches it.
+        """
+        call = partial(task, *arguments, **named)
+        if self.executor is None:
+            return call
+        from bayescli.workflow.processes import submit
+
+        return submit(self.executor, call)
+
+    def start_fits(self, jobs: Sequence[tuple[Model, Sampling]]) -> Callable[[Progress | None], list[Fitted]]:
+        """Gives a function that waits for all these fits, and tells its argument how far they are."""
+        from bayescli.fitting.sampling import fit_model
+
+        remote = [self.start(fit_model, *job, threads=self.threads) for job in jobs if self.executor]
+
+        def wait(progress: Progress | None) -> list[Fitted]:
+            fits = []
+            for number, job in enumerate(jobs):
+                tell = _share_of(progress, number, len(jobs)) if progress else None
+                if tell:
+                    tell("fitting", 0)
+                fits.append(remote[number]() if remote else fit_model(*job, progress=tell))
+            return fits
+
+        return wait
+
+
+@contextmanager
+def open_pool(jobs: int = 1, scheduler: str | None = None) -> Iterator[Pool]:
+    if scheduler and jobs > 1:
+        raise UserError(NOWHERE, "--jobs and --scheduler cannot be used together", "Leave one out.")
+    if scheduler:
+        from bayescli.workflow.cluster import cluster_executor
+
+        with cluster_executor(scheduler) as executor:
+            yield Pool(executor, threads=1)
+    elif jobs > 1:
+        from bayescli.workflow.processes import process_executor
+
+        with process_executor(jobs) as executor:
+            yield Pool(executor, threads=max(1, (os.cpu_count() or 1) // jobs))
+    else:
+        yield Pool()
+
+
+def _share_of(progress: Progress, number: int, count: int) -> Progress:
+    which = f" ({number + 1} of {count})" if count > 1 else ""
+    return lambda stage, share: progress(stage + which, (number + share) / count)

@@ -1,0 +1,72 @@
+"""A spec to models that are ready to sample. Every mistake that can be found without draws is found here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescli import limits
+from bayescli.analysis.questions import check_questions
+from bayescli.dataset.prepare import Dataset, load_dataset
+from bayescli.model.build import build_model, model_notes
+from bayescli.model.formulas import Formulas, read_formulas
+from bayescli.model.model import Model
+from bayescli.randomness import stream
+from bayescli.spec.records import Sampling, Spec
+from bayescli.workflow.completion import complete_tables
+
+_BOOKKEEPING = (".id", "_mi_id")  # of stacked imputations, from mice and Stata
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """`models` has one entry for each imputation, all with the same terms, priors and source rows.
+
+    `scored` marks the rows whose outcome was observed and not imputed; it is None if that is all of them.
+    """
+
+    spec: Spec
+    dataset: Dataset
+    models: tuple[Model, ...]
+    scored: NDArray[np.bool_] | None
+    dropped: Mapping[str, int]
+    imputed: Mapping[str, int]
+    notes: tuple[str, ...]
+
+    @property
+    def model(self) -> Model:
+        return self.models[0]
+
+    @property
+    def imputes(self) -> bool:
+        """Whether the imputations were drawn here, and so depend on the seed."""
+        return len(self.models) > 1 and not self.dataset.imputed
+
+    @property
+    def jobs(self) -> list[tuple[Model, Sampling]]:
+        """Each imputation has its own seed, so that their Monte Carlo errors average out."""
+        sampling = self.spec.sampling
+        seeds = stream(sampling.seed, "chains of imputations").integers(limits.SEED, size=len(self.models))
+        return [
+            (model, replace(sampling, seed=int(seed)) if number else sampling)
+            for number, (model, seed) in enumerate(zip(self.models, seeds, strict=True))
+        ]
+
+
+def prepare(spec: Spec, prior_only: bool = False, dataset: Dataset | None = None) -> Prepared:
+    dataset = dataset or load_dataset(spec.dataset)
+    formulas = formulas_of(spec, dataset)
+    complete = complete_tables(dataset, formulas, spec.sampling.seed)
+    model = build_model(spec, formulas, complete.tables[0], dataset.contrasts)
+    model = replace(model, prior_only=True) if prior_only else model
+    check_questions(spec, dataset, model)
+    models = (model, *(model.on(table) for table in complete.tables[1:]))
+    notes = (*dataset.notes, *complete.notes, *model_notes(model))
+    return Prepared(spec, dataset, models, complete.scored, complete.dropped, complete.imputed, notes)
+
+
+def formulas_of(spec: Spec, dataset: Dataset) -> Formulas:
+    stacked_by = spec.dataset.imputations
+    not_predictors: Sequence[str] = (stacked_by.text, *_BOOKKEEPING) if stacked_by else ()
+    return read_formulas(spec.formulas, dataset.table, not_predictors)

@@ -1,0 +1,46 @@
+"""What a result came from: hashes of the inputs, the settings and the versions."""
+
+import hashlib
+import platform
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import bayescli
+from bayescli.dataset.files import read_table
+from bayescli.dataset.prepare import fingerprint
+from bayescli.engines.choice import engine_version
+from bayescli.fitting.identity import program_hash
+from bayescli.workflow.prepare import Prepared
+
+
+def record_of(prepared: Prepared) -> dict[str, Any]:
+    """Holds no path and no time, so that the same inputs give the same bytes."""
+    spec, tables = prepared.spec, [model.table for model in prepared.models]
+    files = [read_table(table.file) for table in spec.newdata.values() if table.file]
+    return {
+        "data": prepared.dataset.fingerprint,
+        "newdata": fingerprint(files) if files else None,
+        "imputations": fingerprint(tables) if prepared.imputes else None,
+        "spec": hashlib.sha256(spec.merged.encode()).hexdigest(),
+        "program": program_hash(prepared.model),
+        **asdict(spec.sampling),
+        "versions": {
+            "bayescli": bayescli.__version__,
+            "engine": engine_version(spec.sampling.engine),
+            "numpy": np.__version__,
+            "python": platform.python_version(),
+        },
+    }
+
+
+@cache
+def source_hash() -> str:
+    """Of this package's code: two checkouts can differ under one version number."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(bayescli.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
