@@ -1,0 +1,1 @@
+"""The distributions of an outcome, each in NumPy and in Stan."""

@@ -1,0 +1,31 @@
+"""An event that happens or does not."""
+
+import numpy as np
+
+from bayescli.families.base import Shape, StanRows, Support, Values
+from bayescli.families.binary import log_chance, stan_chance
+from bayescli.families.counts import Successes
+from bayescli.language.values import Floats
+
+
+class Bernoulli(Successes):
+    support = Support("0 or 1", 0, 1, discrete=True, atoms=(0, 1))
+    wrappers = ("weights",)
+
+    def mean(self, values: Values) -> Floats:
+        return values["mu"]
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        return log_chance("mu", y, 1 - y, values)
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return (rng.random(shape) < values["mu"]).astype(float)
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return values["mu"] if upper else np.exp(values.log1m("mu"))
+
+    def stan_density(self, rows: StanRows) -> None:
+        stan_chance("mu", rows.y, 1 - rows.y, rows)
+
+
+FAMILY = Bernoulli

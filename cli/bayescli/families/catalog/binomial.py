@@ -1,0 +1,45 @@
+"""Successes in a known number of trials."""
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.binary import log_chance, stan_chance
+from bayescli.families.counts import Successes, log_choose, times_log
+from bayescli.language.stan import Code
+from bayescli.language.values import Floats
+
+
+class Binomial(Successes):
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        return log_chance("mu", y, values["trials"] - y, values) + log_choose(values["trials"], y)
+
+    def log_zero(self, values: Values) -> Floats:
+        return times_log(values["trials"], values.log1m("mu"))
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return rng.binomial(values["trials"].astype(np.int64), values["mu"], shape).astype(float)
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return _tail(y, values["trials"], values["mu"], upper)
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return self.mean(values) * _tail(y - 1, values["trials"] - 1, values["mu"], upper)
+
+    def stan_density(self, rows: StanRows) -> None:
+        stan_chance("mu", rows.y, rows.known["trials"] - rows.y, rows)
+
+    def stan_log_zero(self, rows: StanRows) -> Code:
+        return rows.data("trials", rows.known["trials"]) * rows.log1m("mu")
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        function, size = "binomial_lccdf" if upper else "binomial_lcdf", rows.known["trials"]
+        return rows.each("log_tail", function, y, rows.integers("n_trials", size), rows["mu"])
+
+
+def _tail(y: Floats, trials: Floats, p: Floats, upper: bool) -> Floats:
+    inside = (scipy.special.betainc if upper else scipy.special.betaincc)(y + 1, trials - y, p)
+    return np.where(y < 0, upper, np.where(y >= trials, not upper, inside))
+
+
+FAMILY = Binomial

@@ -1,0 +1,58 @@
+"""The normal distribution."""
+
+import math
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+
+
+class Gaussian(LocationScale):
+    wrappers = (*LocationScale.wrappers, "se")
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        squares = standardised(y, values)
+        squares *= squares
+        squares *= -0.5
+        squares -= values.log("sigma") + LOG_ROOT_TWO_PI
+        return squares
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return values["mu"] + values["sigma"] * rng.standard_normal(shape)
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return scipy.special.ndtr(-standardised(y, values) if upper else standardised(y, values))
+
+    def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return scipy.special.log_ndtr(-standardised(y, values) if upper else standardised(y, values))
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        pull = values["sigma"] ** 2 * np.exp(self.log_density(y, values))
+        return values["mu"] * self.tail(y, values, upper) + (pull if upper else -pull)
+
+    def mean_of_exp(self, rate: float, values: Values) -> Floats:
+        return np.exp(rate * values["mu"] + (rate * values["sigma"]) ** 2 / 2)
+
+    def stan_density(self, rows: StanRows) -> None:
+        stan_normal(rows.data("y", rows.y), rows)
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        distance = rows["mu"] - y if upper else y - rows["mu"]
+        return apply("log", apply("Phi", distance / rows["sigma"]))
+
+
+def stan_normal(y: Code, rows: StanRows) -> None:
+    if rows.weights is None:
+        rows.sheet.statements.append(f"{y} ~ normal({rows['mu']}, {rows['sigma']});")
+    else:
+        rows.add(apply("square", stan_standardised(y, rows)), minus_half=np.full_like(rows.y, -0.5))
+        rows.add(-rows.log("sigma"))
+
+
+FAMILY = Gaussian

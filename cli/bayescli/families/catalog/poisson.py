@@ -1,0 +1,42 @@
+"""Counts whose variance is their mean."""
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.counts import Counts, log_factorial, poisson_draws, times_log
+from bayescli.language.stan import Code
+from bayescli.language.values import Floats
+
+
+class Poisson(Counts):
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        total = times_log(y, values.log("mu"))
+        total -= values["mu"]
+        total -= log_factorial(y)
+        return total
+
+    def log_zero(self, values: Values) -> Floats:
+        return -values["mu"]
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return poisson_draws(values["mu"], rng, shape)
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return (scipy.special.gammainc if upper else scipy.special.gammaincc)(y + 1, values["mu"])
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return values["mu"] * self.tail(y - 1, values, upper)
+
+    def stan_density(self, rows: StanRows) -> None:
+        rows.add(rows.log("mu"), y=rows.y)
+        rows.add(-rows["mu"])
+
+    def stan_log_zero(self, rows: StanRows) -> Code:
+        return -rows["mu"]
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return rows.each("log_tail", "poisson_lccdf" if upper else "poisson_lcdf", y, rows["mu"])
+
+
+FAMILY = Poisson

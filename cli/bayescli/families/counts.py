@@ -1,0 +1,68 @@
+"""What the families of counts share."""
+
+import math
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import COUNTS, Family, Sample, Shape, StanRows, Values
+from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES
+from bayescli.language.stan import Code
+from bayescli.language.values import Floats
+
+
+class Counts(Family):
+    """The probability of zero has a closed form, which hurdles and zero inflation need."""
+
+    links, support, mu_range = FOR_POSITIVES, COUNTS, (0, math.inf)
+
+    def log_zero(self, values: Values) -> Floats:
+        raise NotImplementedError
+
+    def stan_log_zero(self, rows: StanRows) -> Code:
+        raise NotImplementedError
+
+
+class Successes(Counts):
+    """Counts out of a known number of trials. mu is the probability of success."""
+
+    links, mu_range = FOR_PROBABILITIES, (0, 1)
+    wrappers = (*Counts.wrappers, "trials")
+
+    def scale(self, sample: Sample) -> tuple[float, float]:
+        trials = sample.known.get("trials", np.ones_like(sample.y))
+        half = 0.5 / (sample.weights.sum() or 1)
+        share = (sample.average(sample.y) + half) / (sample.average(trials) + 2 * half)
+        return sample.of(np.full_like(sample.y, share)).on_link_scale(self.link)
+
+    def mean(self, values: Values) -> Floats:
+        return values["trials"] * values["mu"]
+
+
+def log_factorial(counts: Floats) -> Floats:
+    distinct, place = np.unique(counts, return_inverse=True)
+    return np.array([math.lgamma(count + 1) for count in distinct.tolist()])[place]
+
+
+def log_choose(trials: Floats, counts: Floats) -> Floats:
+    return log_factorial(trials) - log_factorial(counts) - log_factorial(trials - counts)
+
+
+def log_rising(start: Floats, counts: Floats) -> Floats:
+    """lgamma(start + counts) - lgamma(start); once for each distinct count if the rows share `start`."""
+    log_gamma = scipy.special.gammaln
+    if start.shape[1:] != (1,) or counts.ndim != 1:
+        return log_gamma(start + counts) - log_gamma(start)
+    distinct, place = np.unique(counts, return_inverse=True)
+    return (log_gamma(start.T + distinct[:, None]) - log_gamma(start.T))[place].T
+
+
+def times_log(counts: Floats, logs: Floats) -> Floats:
+    """No count times the log of no chance is 0."""
+    product = counts * logs
+    return np.where((counts == 0) & (logs == -np.inf), 0, product) if np.isnan(product).any() else product
+
+
+def poisson_draws(rate: Floats, rng: np.random.Generator, shape: Shape) -> Floats:
+    """Draws from a prior can pass NumPy's limit on the rate. Out there the noise is a billionth of it."""
+    return np.where(rate > 1e18, rate, rng.poisson(np.minimum(rate, 1e18), shape))

@@ -1,0 +1,133 @@
+"""Links between a parameter and its linear predictor."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from bayescli.language.elementwise import inv_logit, logit, pnorm
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+
+InNumpy = Callable[[Floats], Floats]
+InStan = Callable[[Code], Code]
+
+
+@dataclass(frozen=True)
+class Link:
+    """`exact_log` and `exact_log1m` give log(p) and log(1 - p) where p itself would be rounded.
+
+    `reach` is the range of the inverse. A symmetric link has inverse(-x) = 1 - inverse(x).
+    """
+
+    name: str
+    forward: InNumpy
+    inverse: InNumpy
+    stan_inverse: InStan
+    reach: tuple[float, float] = (-math.inf, math.inf)
+    symmetric: bool = False
+    exact_log: tuple[InNumpy, InStan] | None = None
+    exact_log1m: tuple[InNumpy, InStan] | None = None
+
+    def __reduce__(self) -> tuple[Callable[[str], "Link"], tuple[str]]:
+        return link_named, (self.name,)
+
+    def log(self, linear: Floats) -> Floats:
+        return self.exact_log[0](linear) if self.exact_log else np.log(self.inverse(linear))
+
+    def log1m(self, linear: Floats) -> Floats:
+        if self.symmetric:
+            return self.log(-linear)
+        return self.exact_log1m[0](linear) if self.exact_log1m else np.log1p(-self.inverse(linear))
+
+    def stan_log(self, linear: Code) -> Code:
+        return self.exact_log[1](linear) if self.exact_log else apply("log", self.stan_inverse(linear))
+
+    def stan_log1m(self, linear: Code) -> Code:
+        if self.symmetric:
+            return self.stan_log(negated(linear))
+        return self.exact_log1m[1](linear) if self.exact_log1m else apply("log1m", self.stan_inverse(linear))
+
+
+def negated(operand: Code) -> Code:
+    """Without a double minus sign."""
+    inner = Code(operand.text[1:], operand.per_row)
+    is_negation = operand.text.startswith("-") and _is_atom(inner.text)
+    return inner if is_negation else -operand
+
+
+def _is_atom(text: str) -> bool:
+    depth = 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == " " and not depth:
+            return False
+    return True
+
+
+def log_inv_logit(x: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        minus = np.log1p(np.exp(-x))
+    return -minus if np.isfinite(minus).all() else -np.logaddexp(0, -x)
+
+
+def log1m_exp(x: Floats) -> Floats:
+    return np.log(-np.expm1(x))
+
+
+def _stan_pnorm(x: Code) -> Code:
+    return apply("Phi", x)
+
+
+def _same(x: Floats) -> Floats:
+    return x
+
+
+_PROBABILITY, _POSITIVE = (0.0, 1.0), (0.0, math.inf)
+
+IDENTITY = Link("identity", _same, _same, lambda x: x)
+LOG = Link(
+    "log", np.log, np.exp, lambda x: apply("exp", x), _POSITIVE,
+    exact_log=(_same, lambda x: x), exact_log1m=(log1m_exp, lambda x: apply("log1m_exp", x)),
+)  # fmt: skip
+LOGM1 = Link(
+    "logm1", lambda x: np.log(x - 1), lambda x: 1 + np.exp(x), lambda x: 1 + apply("exp", x), (1, math.inf)
+)
+INVERSE = Link("inverse", lambda x: 1 / x, lambda x: 1 / x, lambda x: apply("inv", x))
+SQRT = Link("sqrt", np.sqrt, np.square, lambda x: apply("square", x), _POSITIVE)
+SOFTPLUS = Link(
+    "softplus",
+    lambda x: x + log1m_exp(-x),
+    lambda x: -log_inv_logit(-x),
+    lambda x: apply("log1p_exp", x),
+    _POSITIVE,
+)
+# log(1 + exp()) takes half the time of log1p_exp(), and overflows only at odds of exp(709) against the data.
+LOGIT = Link(
+    "logit", logit, inv_logit, lambda x: apply("inv_logit", x), _PROBABILITY, symmetric=True,
+    exact_log=(log_inv_logit, lambda x: -apply("log", 1 + apply("exp", negated(x)))),
+)  # fmt: skip
+PROBIT = Link(
+    "probit", lambda p: scipy.special.ndtri(p), pnorm, _stan_pnorm, _PROBABILITY, symmetric=True,
+    exact_log=(lambda x: scipy.special.log_ndtr(x), lambda x: apply("log", _stan_pnorm(x))),
+)  # fmt: skip
+CLOGLOG = Link(
+    "cloglog", lambda p: np.log(-np.log1p(-p)), lambda x: -np.expm1(-np.exp(x)),
+    lambda x: -apply("expm1", -apply("exp", x)), _PROBABILITY,
+    exact_log1m=(lambda x: -np.exp(x), lambda x: -apply("exp", x)),
+)  # fmt: skip
+CAUCHIT = Link(
+    "cauchit", lambda p: np.tan(np.pi * (p - 0.5)), lambda x: np.arctan2(1, -x) / np.pi,
+    lambda x: 0.5 + apply("atan", x) / Code("pi()"), _PROBABILITY, symmetric=True,
+)  # fmt: skip
+
+FOR_REALS = (IDENTITY, LOG, INVERSE, SOFTPLUS)
+FOR_POSITIVES = (LOG, IDENTITY, INVERSE, SQRT, SOFTPLUS)
+FOR_CATEGORIES = (LOGIT, PROBIT, CLOGLOG, CAUCHIT)
+FOR_PROBABILITIES = (*FOR_CATEGORIES, IDENTITY, LOG)
+
+
+def link_named(name: str) -> Link:
+    return next(link for link in (*FOR_POSITIVES, *FOR_CATEGORIES, LOGM1) if link.name == name)

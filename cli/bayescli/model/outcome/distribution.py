@@ -1,0 +1,91 @@
+"""A family under se(), trunc() and cens(), in NumPy, on the scale that is modelled."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.families.base import Family, Shape, Values
+from bayescli.families.known_error import with_known_error
+from bayescli.families.restricted_draws import draw_between
+from bayescli.families.tails import just_below, log_between, mean_between, tail
+from bayescli.language.values import Floats
+from bayescli.model.outcome.observed import EXACT, LEFT, Observed
+
+
+def truncation(family: Family, lb: Floats, ub: Floats) -> tuple[Floats, Floats]:
+    """lb <= Y <= ub, as low < Y <= high."""
+    return just_below(lb, family.support), np.floor(ub) if family.discrete else ub
+
+
+def censored_intervals(family: Family, observed: Observed) -> tuple[Floats, Floats]:
+    """What each censored row says: low < Y <= high."""
+    known, y = observed.known, observed.modelled
+    least, most = truncation(family, known.get("lb", np.array(-np.inf)), known.get("ub", np.array(np.inf)))
+    is_left = known["censoring"] == LEFT
+    low, high = np.where(is_left, -np.inf, y), np.where(is_left, y, known.get("y2", np.inf))
+    return np.maximum(low, least), np.minimum(np.floor(high) if family.discrete else high, most)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    family: Family
+    observed: Observed
+    parameters: Values
+
+    def has(self, *names: str) -> bool:
+        return any(name in self.observed.known or name in self.observed.absent for name in names)
+
+    @cached_property
+    def given(self) -> Values:
+        return replace(self.parameters, known=self.observed.known, absent=self.observed.absent)
+
+    @cached_property
+    def values(self) -> Values:
+        return with_known_error(self.given) if self.has("se") else self.given
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        lb = self.given["lb"] if self.has("lb") else np.array(-np.inf)
+        return truncation(self.family, lb, self.given["ub"] if self.has("ub") else np.array(np.inf))
+
+    @property
+    def truncated(self) -> bool:
+        return self.has("lb", "ub")
+
+    def log_likelihood(self) -> Floats:
+        y, censoring = self.observed.modelled, self.observed.censoring
+        if censoring is None or not censoring.any():
+            total = self.family.log_density(y, self.values)
+        else:
+            total = self._censored_log_likelihood(censoring)
+        return total - log_between(self.family, *self.bounds, self.values) if self.truncated else total
+
+    def mean(self) -> Floats:
+        if self.truncated:
+            return mean_between(self.family, *self.bounds, self.values)
+        return self.family.mean(self.given)
+
+    def draw(self, rng: np.random.Generator, shape: Shape) -> Floats:
+        if self.truncated:
+            return draw_between(self.family, *self.bounds, self.values, rng, shape)
+        return self.family.draw(self.values, rng, shape)
+
+    def tail(self, y: Floats, upper: bool) -> Floats:
+        if not self.truncated:
+            return tail(self.family, y, self.values, upper)
+        low, high = self.bounds
+        y = np.clip(y, low, high)
+        part = log_between(self.family, *((y, high) if upper else (low, y)), self.values)
+        return np.minimum(np.exp(part - log_between(self.family, low, high, self.values)), 1)
+
+    def _censored_log_likelihood(self, censoring: Floats) -> Floats:
+        low, high = censored_intervals(self.family, self.observed)
+        total = np.empty((len(self.values["mu"]), len(censoring)), order="F")
+        for kind in np.unique(censoring):
+            rows = np.flatnonzero(censoring == kind)
+            if kind == EXACT:
+                total[:, rows] = self.family.log_density(self.observed.modelled[rows], self.values.take(rows))
+            else:
+                total[:, rows] = log_between(self.family, low[rows], high[rows], self.values.take(rows))
+        return total

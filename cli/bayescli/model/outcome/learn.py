@@ -1,0 +1,90 @@
+"""A formula's left side and a family's name, to an Outcome."""
+
+from bayescli import limits
+from bayescli.errors import Located, UserError, listing, nearest
+from bayescli.families.base import Family
+from bayescli.families.catalog import family_class, family_names
+from bayescli.families.categories import Categories, Ordinal
+from bayescli.language.columns import ColumnScope
+from bayescli.language.nodes import Node
+from bayescli.language.values import Value
+from bayescli.model.outcome.outcome import Outcome
+from bayescli.model.outcome.syntax import LeftSide, read_left_side
+from bayescli.model.outcome.transform import learn_transform
+
+_SPELLINGS = {"normal": "gaussian", "student_t": "student", "negative_binomial": "negbinomial"}
+
+
+def learn_outcome(node: Node, family: Located | None, scope: ColumnScope) -> Outcome:
+    left, chosen = read_left_side(node), _read_family(family or Located("gaussian"))
+    _refuse_foreign_wrappers(left, chosen)
+    raw, transform = learn_transform(left.response, scope)
+    value, labels = scope.column(raw), ()
+    if isinstance(chosen, Categories):
+        labels = _categories(value, raw, chosen)
+        chosen = type(chosen)(chosen.link, len(labels))
+    elif value.kind == "label":
+        labels = _two_labels(value, raw, chosen, left)
+    if transform.steps and (labels or (chosen.discrete and transform.curves)):
+        problem = f"a {chosen.name} outcome cannot be transformed like this"
+        raise UserError(left.response.place, problem, f"Use {raw.text} itself, or derive a new column.")
+    return Outcome(chosen, left, raw, transform, labels)
+
+
+def _read_family(written: Located) -> Family:
+    """Reads bernoulli, bernoulli(probit) and R's binomial(link = "probit")."""
+    name, _, rest = "".join(written.text.split()).partition("(")
+    name = _SPELLINGS.get(name.lower(), name.lower())
+    if name not in family_names():
+        raise UserError(written.place, f'no family "{name}"', nearest(name, family_names()))
+    kind = family_class(name)
+    links = {link.name: link for link in kind.links}
+    link = rest.removesuffix(")").removeprefix("link=").strip("\"'") or kind.links[0].name
+    if link not in links:
+        raise UserError(written.place, f'{name} has no link "{link}"', f"Choose from {listing(list(links))}.")
+    return kind(links[link])
+
+
+def _refuse_foreign_wrappers(left: LeftSide, family: Family) -> None:
+    used: dict[str, Node] = {
+        **left.calls,
+        **({"trials": left.written} if "failures" in left.arguments else {}),
+    }
+    for name, node in used.items():
+        if name not in family.wrappers:
+            takers = [other for other in family_names() if name in family_class(other).wrappers]
+            problem = f"{node.text} does not go with the {family.name} family"
+            raise UserError(
+                node.place, problem, f"Take it out, or set family to one of {listing(takers, '')}."
+            )
+
+
+def _categories(value: Value, raw: Node, family: Family) -> tuple[str, ...]:
+    if isinstance(family, Ordinal) and value.kind == "label" and value.order == "sorted":
+        remedy = f"List the labels from lowest to highest under dataset.levels: {listing(value.levels)}."
+        raise UserError(raw.place, f"{raw.text} is text, so its order is not known", remedy)
+    levels = value.as_labels().without_empty_levels().levels
+    if not 2 <= len(levels) <= limits.CATEGORIES:
+        problem = f"{raw.text} has {len(levels):,} distinct value{'s' * (len(levels) != 1)}"
+        raise UserError(
+            raw.place, problem, f"The {family.name} family needs 2 to {limits.CATEGORIES} categories."
+        )
+    return levels
+
+
+def _two_labels(value: Value, raw: Node, family: Family, left: LeftSide) -> tuple[str, ...]:
+    levels = value.without_empty_levels().levels
+    single_trials = "trials" in family.wrappers and "failures" not in left.arguments
+    if not (single_trials or (family.discrete and family.bounds == (0, 1))):
+        remedy = (
+            "Use family bernoulli for two labels, categorical for more, or cumulative if they are ordered."
+        )
+        problem = f"{raw.text} holds labels ({listing(levels)}), but the {family.name} family needs numbers"
+        raise UserError(raw.place, problem, remedy)
+    if set(levels) <= {"0", "1"}:
+        return ("0", "1")
+    if len(levels) != 2:
+        problem = f"the {family.name} family needs two labels, but {raw.text} has {listing(levels)}"
+        more = "Use family categorical, or recode it to two."
+        raise UserError(raw.place, problem, more if len(levels) > 2 else "State both under dataset.levels.")
+    return levels

@@ -1,0 +1,35 @@
+"""What a reader should know about how the outcome was understood."""
+
+import numpy as np
+
+from bayescli.model.outcome.observed import CENSORING, EXACT, Observed
+from bayescli.model.outcome.syntax import LeftSide
+from bayescli.model.outcome.transform import Transform
+
+
+def outcome_notes(
+    left: LeftSide, name: str, two_labels: tuple[str, ...], transform: Transform, observed: Observed
+) -> list[str]:
+    notes = []
+    if two_labels:
+        notes.append(f'The event modelled is {name} = "{two_labels[1]}", against "{two_labels[0]}".')
+    if observed.censoring is not None:
+        counts = {kind: int((observed.censoring == code).sum()) for kind, code in CENSORING.items()}
+        parts = [f"{n:,} {kind}-censored" for kind, n in counts.items() if n and CENSORING[kind] != EXACT]
+        notes.append(f"Rows: {counts['none']:,} observed exactly, {', '.join(parts) or 'none censored'}.")
+    if observed.weights is not None:
+        notes.append(
+            f"The weights sum to {observed.weights.sum():,.10g} over {len(observed):,} rows, and count as that many."
+        )
+    if transform.steps and (
+        scaled := [c.text for key, c in left.calls.items() if key in ("se", "cens", "trunc")]
+    ):
+        notes.append(f"{' + '.join(scaled)} is read on the scale of {left.written.text}, not of {name}.")
+    with np.errstate(all="ignore"):
+        on_edge = int((~np.isfinite(transform.log_jacobian(observed.y))).sum())
+    if on_edge:
+        notes.append(
+            f"In {on_edge:,} rows {left.written.text} has no finite slope, so their elpd is on its scale."
+            " Compare this model only with others of the same transform."
+        )
+    return notes

@@ -1,0 +1,50 @@
+"""What the likelihood reads of each row, besides its predictors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bayescli.errors import UserError
+from bayescli.language.values import Floats
+
+# brms's codes.
+LEFT, EXACT, RIGHT, INTERVAL = -1, 0, 1, 2
+CENSORING = {"left": LEFT, "none": EXACT, "right": RIGHT, "interval": INTERVAL}
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """`y` is the raw outcome and `modelled` its transform; both are NaN in newdata.
+
+    `known` may hold weights, trials, se, lb, ub, censoring and y2, the upper end of a censored interval.
+    `absent` holds the error for each of those that newdata lacks.
+    """
+
+    y: Floats
+    modelled: Floats
+    known: Mapping[str, Floats] = field(default_factory=dict)
+    absent: Mapping[str, UserError] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.known.get("weights")
+
+    @property
+    def trials(self) -> Floats | None:
+        return self.known.get("trials")
+
+    @property
+    def censoring(self) -> Floats | None:
+        return self.known.get("censoring")
+
+    def take(self, rows: Any) -> "Observed":
+        known = {name: array[rows] for name, array in self.known.items()}
+        return replace(self, y=self.y[rows], modelled=self.modelled[rows], known=known)
+
+    def arrays(self) -> list[np.ndarray]:
+        return [self.y, *self.known.values()]

@@ -1,0 +1,90 @@
+"""The left side of a formula, taken apart: the outcome, and the wrappers after its bar."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bayescli.errors import UserError, nearest
+from bayescli.language.arguments import bind
+from bayescli.language.evaluator import constant
+from bayescli.language.nodes import Binary, Call, Name, Node, Sum
+
+# Each wrapper's required and optional arguments, and the name under which each is kept.
+_WRAPPERS = {
+    "trials": ("x", "", {"x": "trials"}),
+    "weights": ("x", "", {"x": "weights"}),
+    "se": ("x", "sigma", {"x": "se", "sigma": "sigma"}),
+    "cens": ("x", "y2", {"x": "censoring", "y2": "y2"}),
+    "trunc": ("", "lb ub", {"lb": "lb", "ub": "ub"}),
+}
+_UNSUPPORTED = ("mvbind", "mi", "me", "rate", "subset", "index", "dec", "thres", "cat", "vint", "vreal")
+
+
+@dataclass(frozen=True, eq=False)
+class LeftSide:
+    """`arguments` holds the wrappers' expressions, and "failures" for cbind()."""
+
+    written: Node
+    response: Node
+    calls: Mapping[str, Call]
+    arguments: Mapping[str, Node]
+    keeps_sigma: bool
+
+
+def read_left_side(node: Node) -> LeftSide:
+    written, calls = node, {}
+    if isinstance(node, Binary) and node.operator == "|":
+        written, calls = node.left, _calls(node.right)
+    arguments: dict[str, Node] = {}
+    for name, call in calls.items():
+        required, optional, kept_as = _WRAPPERS[name]
+        if not (bound := bind(call, required, optional)):
+            raise UserError(
+                call.place, "trunc() has no bound", "Write trunc(lb = 0), trunc(ub = 100), or both."
+            )
+        arguments |= {kept_as[key]: argument for key, argument in bound.items()}
+    keeps_sigma = bool(constant(arguments.pop("sigma"))) if "sigma" in arguments else "se" not in calls
+    response = written
+    if isinstance(written, Call):
+        _refuse_unsupported(written)
+        if written.function == "Surv":
+            remedy = (
+                "Write time | cens(1 - status): cens() takes 1 for a censored row, the opposite of Surv()."
+            )
+            raise UserError(written.place, "Surv() is not supported", remedy)
+        if written.function == "cbind":
+            if "trials" in calls:
+                raise UserError(
+                    calls["trials"].place, "cbind() already gives the trials", "Use one or the other."
+                )
+            response, arguments["failures"] = map(
+                bind(written, "successes failures").__getitem__, ("successes", "failures")
+            )
+    return LeftSide(written, response, calls, arguments, keeps_sigma)
+
+
+def outcome_columns(node: Node) -> list[Name]:
+    """The columns that every row needs. Only rows censored to an interval need its upper end."""
+    left = read_left_side(node)
+    needed = [left.response, *(argument for key, argument in left.arguments.items() if key != "y2")]
+    return [name for part in needed for name in part.names()]
+
+
+def _calls(node: Node) -> dict[str, Call]:
+    calls: dict[str, Call] = {}
+    for sign, part in node.parts if isinstance(node, Sum) else [("+", node)]:
+        if sign != "+" or not isinstance(part, Call):
+            remedy = "After the bar, join wrappers with +, as in y | cens(censored) + weights(w)."
+            raise UserError(part.place, f"{part.text} is not a wrapper of the outcome", remedy)
+        _refuse_unsupported(part)
+        if part.function not in _WRAPPERS:
+            raise UserError(part.place, f'no wrapper "{part.function}"', nearest(part.function, _WRAPPERS))
+        if part.function in calls:
+            raise UserError(part.place, f"{part.function}() is given twice", "Keep one.")
+        calls[part.function] = part
+    return calls
+
+
+def _refuse_unsupported(call: Call) -> None:
+    if call.function in _UNSUPPORTED:
+        remedy = f"A spec has one outcome, which may take {', '.join(f'{name}()' for name in _WRAPPERS)}."
+        raise UserError(call.place, f"brms's {call.function}() is not supported", remedy)
