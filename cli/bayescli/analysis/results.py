@@ -64,7 +64,11 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category."""
+    """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category.
+
+    `outcome` is NaN where it was imputed; `residual` is NaN there, for categories and for censored rows.
+    `log_likelihood` is that of all the rows, shaped (imputations, draws), in every `thin`-th draw.
+    """
 
     outcome: Value
     fitted: Floats
@@ -72,6 +76,8 @@ class Agreement:
     rmse: float | None
     r_squared: Summary | None
     scores: Scores
+    log_likelihood: Floats
+    thin: int
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,68 @@
+"""A fit beside its own rows: fitted values, residuals, RMSE, Bayesian R² and leave-one-out scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescli.analysis.psis import k_limit
+from bayescli.analysis.results import Agreement, Scores
+from bayescli.analysis.summaries import pooled, summarise
+from bayescli.analysis.sweep import sweep, thinning
+from bayescli.language.values import Floats, Value
+from bayescli.model.fitted import Fitted
+from bayescli.model.outcome import Observed, Outcome
+from bayescli.spec.records import Report
+
+Mask = NDArray[np.bool_]
+
+
+def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Agreement:
+    """`scored` marks the rows whose outcome was observed. Each imputation is swept by itself."""
+    outcome, observed = fits[0].model.outcome, fits[0].model.rows.observed
+    scored = np.ones(len(observed), dtype=bool) if scored is None else scored
+    weights, thin = row_weights(observed) * scored, thinning(fits)
+    sweeps = [sweep(fit, weights, thin) for fit in fits]
+
+    def each(field: str) -> Floats:
+        return np.array([getattr(one, field) for one in sweeps])
+
+    fitted = each("fitted").mean(axis=0)
+    scores = Scores(
+        np.where(scored, each("elpd").mean(axis=0), np.nan),
+        np.where(scored, each("p_loo").mean(axis=0), np.nan),
+        np.where(scored, each("pareto_k").max(axis=0), np.nan),
+        k_limit(fits[0].posterior.draws),
+        np.where(scored & (not outcome.categories), each("predicted").mean(axis=0), np.nan),
+    )
+    residual = residuals(outcome, observed, fitted, scored)
+    error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in sweeps])
+    has_r_squared = error is not None and np.isfinite(r_squared).all()
+    return Agreement(
+        Value(np.where(scored, observed.y, np.nan), "label" if outcome.labels else "number", outcome.labels),
+        fitted,
+        residual,
+        error,
+        summarise(r_squared[None], report.interval, report.kind) if has_r_squared else None,
+        scores,
+        each("log_likelihood"),
+        thin,
+    )
+
+
+def row_weights(observed: Observed) -> Floats:
+    return np.ones(len(observed)) if observed.weights is None else observed.weights
+
+
+def residuals(outcome: Outcome, observed: Observed, means: Floats, scored: Mask) -> Floats:
+    """NaN for a category, and for an outcome that was censored or imputed."""
+    exact = scored if observed.censoring is None else scored & (observed.censoring == 0)
+    return np.where(exact & (not outcome.categories), observed.y - means, np.nan)
+
+
+def rmse(residual: Floats, observed: Observed, scored: Mask) -> float | None:
+    """None unless every scored row has a residual: the uncensored rows alone are not a fair sample."""
+    weights = row_weights(observed)[scored]
+    if not (weights.any() and np.isfinite(residual[scored]).all()):
+        return None
+    return float(np.sqrt(np.average(residual[scored] ** 2, weights=weights)))

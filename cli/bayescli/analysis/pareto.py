@@ -1,0 +1,51 @@
+"""Generalised Pareto distributions fitted to many tails at once, after Zhang and Stephens (2009)."""
+
+import math
+
+import numpy as np
+
+from bayescli.language.values import Floats
+
+_PRIOR_DRAWS, _PRIOR_SHAPE = 10, 0.5
+_BLOCK_VALUES = 2**17
+
+
+def fit_tails(excess: Floats) -> tuple[Floats, Floats]:
+    """The shape k and the scale for each row of sorted values, whose first quartile must be above zero.
+
+    The shape is drawn a little towards 0.5, as Vehtari and others (2024) advise.
+    """
+    length = excess.shape[1]
+    quartile = first_quartile(excess)
+    scaled = excess / quartile[:, None]
+    points = 30 + math.isqrt(length)
+    grid = 1 / scaled[:, -1:] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / 3
+    shapes = _shapes_on(grid, scaled)
+    profile = length * (np.log(-grid / shapes) - shapes)
+    weights = np.exp(profile - np.fmax.reduce(profile, axis=1, keepdims=True))
+    weights[np.isnan(weights)] = 0
+    rate = np.vecdot(weights, grid) / weights.sum(axis=1)
+    shape = np.log1p(scaled * -rate[:, None]).mean(axis=1)
+    return (length * shape + _PRIOR_DRAWS * _PRIOR_SHAPE) / (length + _PRIOR_DRAWS), -shape / rate * quartile
+
+
+def first_quartile(excess: Floats) -> Floats:
+    return excess[:, int(excess.shape[1] / 4 + 0.5) - 1]
+
+
+def expected_order(shape: Floats, scale: Floats, length: int) -> Floats:
+    """`length` evenly spaced quantiles of each distribution."""
+    exponential = -np.log1p(-(np.arange(length) + 0.5) / length)
+    return np.expm1(shape[:, None] * exponential) * (scale / shape)[:, None]
+
+
+def _shapes_on(grid: Floats, scaled: Floats) -> Floats:
+    """The likeliest shape at each point of the grid. These only weigh the points, so single precision will do."""
+    rates, values = (-grid).astype(np.float32), scaled.astype(np.float32)
+    shapes = np.empty(grid.shape)
+    step = max(1, _BLOCK_VALUES // (grid.shape[1] * scaled.shape[1]))
+    for start in range(0, len(grid), step):
+        rows = slice(start, start + step)
+        terms = np.einsum("rg,rv->rgv", rates[rows], values[rows])
+        shapes[rows] = np.einsum("rgv->rg", np.log1p(terms, out=terms))
+    return shapes / scaled.shape[1]

@@ -1,0 +1,38 @@
+"""Each row's log-likelihood and expected outcome in each draw, a block of rows at a time."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from bayescli.families.base import Values
+from bayescli.language.values import Floats
+from bayescli.model.outcome import Observed, Outcome
+
+Result = TypeVar("Result")
+
+_BLOCK_VALUES = 2**18
+_MOST_THREADS = 8
+
+
+def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Iterator[Result]:
+    """The results come in the rows' order, and the blocks do not depend on the number of threads."""
+    step = max(1, _BLOCK_VALUES // draws)
+    # Once glibc has freed a large array it reuses smaller ones, instead of faulting in new pages for each.
+    np.empty(30 * 2**20, dtype=np.uint8)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        yield from threads.map(task, [slice(start, start + step) for start in range(0, rows, step)])
+
+
+def likelihood_and_mean(outcome: Outcome, observed: Observed, values: Values) -> tuple[Floats, Floats]:
+    """Both shaped (rows, draws). For categories the mean is the probability of the row's own."""
+    log_likelihood = outcome.log_likelihood(observed, values).T
+    if outcome.categories:
+        unweighted = replace(observed, known={})
+        own = log_likelihood if observed.weights is None else outcome.log_likelihood(unweighted, values).T
+        return log_likelihood, np.exp(own)
+    mean = outcome.mean(observed, values).T if outcome.has_mean else np.nan
+    return log_likelihood, np.broadcast_to(mean, log_likelihood.shape)

@@ -1,0 +1,90 @@
+"""The one pass over a fit's own rows: what is needed of each row, and of each draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.analysis.pointwise import likelihood_and_mean, over_blocks
+from bayescli.analysis.psis import leave_one_out
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.model.rows import Rows
+
+# Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
+# sqrt(parameters / (2 * draws)) however many rows there are, so these floors keep it under a quarter.
+_AFFORDABLE = 200_000_000
+_LEAST_DRAWS = 400
+_DRAWS_FOR_A_PARAMETER = 10
+# A row with more influence than this, or a heavier tail, always gets every draw.
+_SLIGHT_P_LOO, _LIGHT_K = 0.01, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The first five have an entry for each row, and the last two one for each draw that was used."""
+
+    fitted: Floats
+    predicted: Floats
+    elpd: Floats
+    p_loo: Floats
+    pareto_k: Floats
+    log_likelihood: Floats
+    r_squared: Floats
+
+
+def thinning(fits: Sequence[Fitted]) -> int:
+    rows = max(len(fit.model.rows.distinct.rows) for fit in fits)
+    parameters = sum(len(block) for block in fits[0].posterior.blocks.values())
+    kept = max(_AFFORDABLE // rows, _LEAST_DRAWS, _DRAWS_FOR_A_PARAMETER * parameters)
+    return max(1, fits[0].posterior.draws // kept)
+
+
+def sweep(fit: Fitted, weights: Floats, thin: int) -> Sweep:
+    """`weights` say how much each row counts towards R². Equal rows are computed once."""
+    model, distinct = fit.model, fit.model.rows.distinct
+    shares = np.bincount(distinct.copy_of, weights) / (weights.sum() or 1)
+    y = distinct.rows.observed.y
+    centre = float(shares @ y)
+    sums = np.stack([distinct.counts, shares, shares * (y - centre)])
+    kept = {key: np.ascontiguousarray(block) for key, block in fit.posterior.at(slice(0, None, thin)).items()}
+    by_row, (log_likelihood, first, product, second) = _pass(model, distinct.rows, kept, sums, centre)
+    *_, p_loo, pareto_k = by_row
+    if thin > 1 and (doubtful := ~((p_loo <= _SLIGHT_P_LOO) & (pareto_k <= _LIGHT_K))).any():
+        again = distinct.rows.take(doubtful)
+        by_row[:, doubtful] = _pass(model, again, fit.posterior.blocks, sums[:, doubtful], centre)[0]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        explained = np.maximum(second - first**2, 0)
+        residual = shares @ (y - centre) ** 2 - 2 * product + explained
+        r_squared = explained / (explained + residual)
+    fitted, predicted, elpd, p_loo, pareto_k = by_row[:, distinct.copy_of]
+    return Sweep(fitted, predicted, elpd, p_loo, pareto_k, log_likelihood, r_squared)
+
+
+def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float) -> tuple[Floats, Floats]:
+    draws = blocks["b"].shape[1]
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def one(block: slice) -> tuple[Floats, Floats]:
+        some, (counts, shares, _) = rows.take(block), sums[:, block]
+        likelihood, mean = likelihood_and_mean(model.outcome, some.observed, model.values_on(some, blocks))
+        left_out = leave_one_out(likelihood)
+        mean = np.subtract(mean, centre, order="C")
+        predicted = np.vecdot(left_out.weights, mean) / left_out.weights.sum(axis=1)
+        by_row = [
+            mean.mean(axis=1) + centre,
+            predicted + centre,
+            left_out.elpd,
+            left_out.p_loo,
+            left_out.pareto_k,
+        ]
+        by_draw = [counts @ likelihood, *(sums[1:, block] @ mean), shares @ np.square(mean, out=mean)]
+        return np.stack(by_row), np.stack(by_draw)
+
+    parts, totals = [], np.zeros((4, draws))
+    for by_row, by_draw in over_blocks(one, len(rows), draws):
+        parts.append(by_row)
+        totals += by_draw
+    return np.concatenate(parts, axis=1), totals
