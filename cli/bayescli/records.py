@@ -1,19 +1,34 @@
 """What passes between the Stan layer and the engines."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import orjson
+
 from bayescli.language.values import Floats
+
+# Told the share of the work that is done.
+Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Stan code, its data, and a plausible value of each parameter, on the scale it is declared on."""
+    """Stan code, its data, and a plausible value of each parameter, on the scale it is declared on.
+
+    `priors` says what each element of its variable `log_prior` is the prior of.
+    """
 
     code: str
     data: Mapping[str, Any]
     start: Mapping[str, Any]
+    priors: tuple[str, ...] = ()
+
+    def json(self) -> bytes:
+        """The data, as Stan reads it."""
+        # orjson hands `default` the arrays that are not laid out in C's order.
+        return orjson.dumps(self.data, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +41,10 @@ class Run:
     warmup: int
     adapt_delta: float
     max_treedepth: int
-    thin: int = 1
-    metric: Floats | None = None
-    starts: Floats | None = None
+    thin: int
+    metric: Floats
+    starts: Floats
+    threads: int | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from bayescli.language.values import Floats
 @dataclass(frozen=True)
 class Function:
     compute: Callable[..., Floats]
-    stan: str | None  # None if it is not smooth, and so cannot apply to a parameter
+    stan: str | None  # its name there; None if it is not smooth, and so cannot apply to a parameter
     parameters: str = "x"
 
 
@@ -41,29 +41,29 @@ def rounded(x: Floats, digits: int) -> Floats:
 
 
 FUNCTIONS = {
-    "log": Function(np.log, "log({})"),
-    "log1p": Function(np.log1p, "log1p({})"),
-    "log2": Function(np.log2, "log2({})"),
-    "log10": Function(np.log10, "log10({})"),
-    "exp": Function(np.exp, "exp({})"),
-    "sqrt": Function(np.sqrt, "sqrt({})"),
-    "abs": Function(np.abs, "abs({})"),
+    "log": Function(np.log, "log"),
+    "log1p": Function(np.log1p, "log1p"),
+    "log2": Function(np.log2, "log2"),
+    "log10": Function(np.log10, "log10"),
+    "exp": Function(np.exp, "exp"),
+    "sqrt": Function(np.sqrt, "sqrt"),
+    "abs": Function(np.abs, "abs"),
     "floor": Function(np.floor, None),
     "ceiling": Function(np.ceil, None),
-    "logit": Function(logit, "logit({})"),
-    "inv_logit": Function(inv_logit, "inv_logit({})"),
-    "pnorm": Function(pnorm, "Phi({})"),
-    "sin": Function(np.sin, "sin({})"),
-    "cos": Function(np.cos, "cos({})"),
-    "tanh": Function(np.tanh, "tanh({})"),
-    "pmin": Function(np.minimum, "fmin({}, {})", "x y"),
-    "pmax": Function(np.maximum, "fmax({}, {})", "x y"),
+    "logit": Function(logit, "logit"),
+    "inv_logit": Function(inv_logit, "inv_logit"),
+    "pnorm": Function(pnorm, "Phi"),
+    "sin": Function(np.sin, "sin"),
+    "cos": Function(np.cos, "cos"),
+    "tanh": Function(np.tanh, "tanh"),
+    "pmin": Function(np.minimum, "fmin", "x y"),
+    "pmax": Function(np.maximum, "fmax", "x y"),
 }
 
 OPERATORS = {
-    "*": Function(np.multiply, "{} .* {}"),
-    "/": Function(np.divide, "{} ./ {}"),
-    "^": Function(np.power, "pow({}, {})"),
+    "*": Function(np.multiply, "*"),
+    "/": Function(np.divide, "/"),
+    "^": Function(np.power, "pow"),
     "%%": Function(np.mod, None),
     "%/%": Function(np.floor_divide, None),
 }

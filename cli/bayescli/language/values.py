@@ -61,6 +61,8 @@ class Value:
         if self.kind != "label" or self.order == "declared":
             return self
         counts = np.bincount(self.codes.ravel() + 1, minlength=len(self.levels) + 1)[1:]
+        if counts.all():
+            return self
         return self.relevelled([level for level, count in zip(self.levels, counts, strict=True) if count])
 
     def texts(self) -> list[str | None]:

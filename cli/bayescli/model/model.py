@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from bayescli.dataset.table import Table
 from bayescli.families.base import Values
 from bayescli.language.columns import ColumnScope, Frozen
@@ -76,6 +78,21 @@ class Model:
         ]
         return {key: Block(kind, tuple(names)) for key, kind, names in found if names or key == "b"}
 
+    @cached_property
+    def start(self) -> dict[str, Floats]:
+        """One plausible draw, with no group effects, on the coordinates that the priors are on."""
+        priors = self.priors
+        values = {key: np.zeros(len(block.names)) for key, block in self.blocks.items()}
+        values |= {key: np.full(len(values[key]), 1 / len(values[key])) for key in priors.steps}
+        values |= {e.key("sd"): np.array(priors.effects[e.number].start) for e in self.effects}
+        values |= {name: np.array([start]) for name, (_, start) in priors.family.items()}
+        values["b"] = priors.coefficients.start
+        if self.outcome.thresholds:
+            offset = self.rows.designs["mu"].offset if "mu" in self.rows.designs else None
+            level = 0.0 if offset is None else offset.mean()
+            values["threshold"] = self.outcome.start_thresholds(self.rows.observed) + level
+        return {key: value[:, None] for key, value in values.items()}
+
     def scope(self, table: Table) -> ColumnScope:
         return ColumnScope(table, self.frozen)
 
@@ -95,15 +112,20 @@ class Model:
         self, linear: Mapping[str, Floats], covariates: Mapping[str, Floats], blocks: Blocks
     ) -> Values:
         """The family's parameters, from the predictors' values."""
-        constant = {name: blocks[name].T for name in self.priors.family}
-        if self.outcome.thresholds:
-            constant["threshold"] = blocks["threshold"][:, :, None]
+        constant = self.constants(blocks)
         if not (nonlinear := self.nonlinear):
             return self.outcome.values(linear=linear, constant=constant)
         with_mean = Lazy(
             [*linear, "mu"], lambda k: nonlinear.value(covariates, linear) if k == "mu" else linear[k]
         )
         return self.outcome.values(linear=with_mean, constant=constant)
+
+    def constants(self, blocks: Blocks) -> dict[str, Floats]:
+        """The family's parameters that are the same in every row."""
+        constant = {name: blocks[name].T for name in self.priors.family}
+        if self.outcome.thresholds:
+            constant["threshold"] = blocks["threshold"][:, :, None]
+        return constant
 
     def values_on(self, rows: Rows, blocks: Blocks) -> Values:
         return self.values(self.linear(rows.designs, blocks), rows.covariates, blocks)

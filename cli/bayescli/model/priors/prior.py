@@ -43,6 +43,18 @@ class Prior:
         return self.name in SHRINKAGE
 
     @property
+    def support(self) -> tuple[float, float]:
+        """The distribution's own range, before any bounds."""
+        if self.name in DISTRIBUTIONS:
+            return DISTRIBUTIONS[self.name].support(*self.arguments)
+        return -math.inf, math.inf
+
+    @property
+    def free(self) -> bool:
+        """Whether its parameter can take any value, and has a prior to itself."""
+        return not (self.bounded or self.shrinks or self.name == "constant")
+
+    @property
     def spread(self) -> float:
         if self.name in DISTRIBUTIONS:
             return DISTRIBUTIONS[self.name].bulk(*self.arguments)[1]
@@ -80,16 +92,14 @@ def read_prior(spec: PriorSpec) -> Prior:
     name = _SPELLINGS.get(call.function, call.function)
     if name not in (known := [*DISTRIBUTIONS, *SHRINKAGE, *_OTHERS]):
         raise UserError(call.place, f'no distribution "{name}"', nearest(name, known))
-    arguments = _arguments(name, call)
-    support = DISTRIBUTIONS[name].support(*arguments) if name in DISTRIBUTIONS else (-math.inf, math.inf)
-    prior = Prior(name, arguments, *support, key=spec.key.text, place=call.place)
+    prior = Prior(name, _arguments(name, call), key=spec.key.text, place=call.place)
     if name not in (*DISTRIBUTIONS, "flat") and (spec.lower, spec.upper) != (None, None):
         raise UserError(call.place, f"{name}() takes no bounds", "Take out lower and upper.")
     lower, upper = (
         -math.inf if spec.lower is None else spec.lower,
         math.inf if spec.upper is None else spec.upper,
     )
-    return prior.within(lower, upper, spec.key.text)
+    return prior.within(*prior.support, spec.key.text).within(lower, upper, spec.key.text)
 
 
 def _arguments(name: str, call: Call) -> tuple[float, ...]:

@@ -31,6 +31,11 @@ class Priors:
     family: Mapping[str, tuple[Prior, float]]
     thresholds: list[Prior]
 
+    def each(self) -> list[Prior]:
+        of_effects = [prior for own in self.effects.values() for prior in (*own.sd, own.cor) if prior]
+        of_family = [prior for prior, _ in self.family.values()]
+        return [*self.thresholds, *self.coefficients.priors, *self.steps.values(), *of_effects, *of_family]
+
 
 def resolve_priors(specs: Sequence[PriorSpec], structure: Structure, outcome: Outcome, rows: Rows) -> Priors:
     stated, predictors = StatedPriors(specs), structure.by_key

@@ -1,0 +1,90 @@
+"""Stan inside this process, through stanli. It needs no compiler."""
+
+import contextlib
+import io
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import stanli
+
+from bayescli.language.values import Floats
+from bayescli.records import Draws, Program, Progress, Run
+
+_UPDATES_A_CHAIN = 50
+_ITERATION = re.compile(r"Chain \[(\d+)\] Iteration: +(\d+) / (\d+)")
+
+
+class Embedded:
+    """A built program. Points are on the unconstrained scale."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._model = stanli.Model(mir=_compiled(program.code), data=program.json().decode())
+
+    def unconstrain(self, values: Mapping[str, Any]) -> Floats:
+        return self._model.unconstrain(dict(values))
+
+    def constrain(self, point: Floats) -> dict[str, Floats]:
+        """Every variable's value there. stanli has no call for this, so it takes one step of no length."""
+        settings = {"warmup": 0, "samples": 1, "step_size": 1e-300, "max_depth": 1, "adapt_engaged": False}
+        fit = self._model.sample(chains=1, inits=point, refresh=0, **settings)
+        return {name: fit.draws(name)[0, 0] for name in fit.variables}
+
+    def density(self, point: Floats) -> tuple[float, Floats]:
+        """The log density and its gradient; minus infinity where either is undefined."""
+        with contextlib.suppress(RuntimeError):
+            value, gradient = self._model.log_prob_grad(point)
+            if np.isfinite(value) and np.isfinite(gradient).all():
+                return value, gradient
+        return -np.inf, np.full(len(point), np.nan)
+
+    def climb(self, point: Floats, steps: int) -> Floats:
+        """Towards the mode by L-BFGS. It stays put if the search fails."""
+        try:
+            return self._model.optimize(init=point, iter=steps).unconstrained
+        except RuntimeError:
+            return point
+
+    def sample(self, run: Run, wanted: Collection[str], progress: Progress | None) -> Draws:
+        iterations = run.warmup + run.draws * run.thin
+        with contextlib.redirect_stdout(_Listener(run, progress)) if progress else contextlib.nullcontext():
+            fit = self._model.sample(
+                chains=run.chains,
+                seed=run.seed,
+                warmup=run.warmup,
+                samples=run.draws * run.thin,
+                thin=run.thin,
+                delta=run.adapt_delta,
+                max_depth=run.max_treedepth,
+                inits=run.starts,
+                metric="dense_e" if run.metric.ndim == 2 else "diag_e",
+                inv_metric=run.metric,
+                parallel_chains=run.threads,
+                refresh=max(1, iterations // _UPDATES_A_CHAIN) if progress else 0,
+            )
+        sampler = dict(zip(stanli.SAMPLER_COLUMNS, np.moveaxis(fit.sampler_stats, -1, 0), strict=True))
+        return Draws({name: fit.draws(name) for name in fit.variables if name in wanted}, sampler)
+
+
+@lru_cache(maxsize=8)
+def _compiled(code: str) -> str:
+    """Tuning, folds and simulations run one program on several sets of data."""
+    return stanli.stan_to_mir(code)
+
+
+class _Listener(io.StringIO):
+    """stanli reports progress only by printing it."""
+
+    def __init__(self, run: Run, progress: Progress) -> None:
+        super().__init__()
+        self._shares, self._progress = np.zeros(run.chains), progress
+
+    def write(self, text: str) -> int:
+        if match := _ITERATION.match(text):
+            chain, done, total = map(int, match.groups())
+            self._shares[chain - 1] = done / total
+            self._progress(float(self._shares.mean()))
+        return len(text)

@@ -1,0 +1,106 @@
+"""The tuned program, built, and its mode."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.engines.embedded import Embedded
+from bayescli.errors import UserError
+from bayescli.fitting.approximation import Approximator
+from bayescli.fitting.tuning import posterior_tuning, prior_tuning
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.stan.evidence import quick_evidence
+from bayescli.stan.fragment import Fragment
+from bayescli.stan.program import assemble
+from bayescli.stan.variables import point_of
+
+_MOST_ROUNDS = 4
+_CLIMBING_STEPS = 300
+_SEARCHES = 16
+_TRIES_FOR_A_START = 200
+# In log density: a mode this far below the best is still a rival, if a valley this deep lies between.
+_RIVAL_GAP = 6.0
+_VALLEY = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """`modes` are on the unconstrained scale, the highest first. There are several only if rivals were found."""
+
+    built: Embedded
+    modes: list[Floats]
+
+
+def tune(model: Model, rng: np.random.Generator) -> Tuned:
+    evidence = quick_evidence(model)
+    if not (model.prior_only or model.nonlinear):
+        return _refined(model, evidence, model.start, {}, rng)
+    built = Embedded(assemble(model, evidence, prior_tuning(model)))
+    start = built.unconstrain(built.program.start)
+    if model.prior_only:
+        return Tuned(built, [built.climb(start, _CLIMBING_STEPS)])
+    modes = _search(model, built, start, rng)
+    if len(modes) > 1:
+        return Tuned(built, modes)
+    variables = built.constrain(modes[0])
+    return _refined(model, evidence, point_of(model, variables), variables, rng)
+
+
+def _refined(
+    model: Model,
+    evidence: list[Fragment],
+    point: Blocks,
+    variables: dict[str, Floats],
+    rng: np.random.Generator,
+) -> Tuned:
+    """The scales of the effects decide their placing, and are only known once it is roughly right."""
+    approximator = Approximator(model)
+    for _ in range(_MOST_ROUNDS):
+        tuning = posterior_tuning(approximator, approximator.near(point))
+        built = Embedded(assemble(model, evidence, tuning))
+        starts = built.program.start.items()
+        start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
+        mode = built.climb(_possible(model, built, start, 0.0, rng), _CLIMBING_STEPS)
+        if not model.effects:
+            break
+        variables, before = built.constrain(mode), point
+        point = point_of(model, variables)
+        if _settled(model, before, point):
+            break
+    return Tuned(built, [mode])
+
+
+def _settled(model: Model, before: Blocks, after: Blocks) -> bool:
+    keys = [key for key, block in model.blocks.items() if block.kind in ("sd", "family")]
+    return all(np.allclose(before[key], after[key], rtol=0.25, atol=0) for key in keys)
+
+
+def _search(model: Model, built: Embedded, start: Floats, rng: np.random.Generator) -> list[Floats]:
+    """A nonlinear formula may fit in several ways. Climbs from across the priors, and keeps the rivals."""
+    starts = [_possible(model, built, start, float(search > 0), rng) for search in range(_SEARCHES)]
+    peaks = [built.climb(each, _CLIMBING_STEPS) for each in starts]
+    ranked = sorted(((built.density(peak)[0], peak) for peak in peaks), key=lambda pair: -pair[0])
+    modes = [ranked[0][1]]
+    for height, peak in ranked[1:]:
+        apart = all(built.density((peak + mode) / 2)[0] < height - _VALLEY for mode in modes)
+        if apart and height > ranked[0][0] - _RIVAL_GAP:
+            modes.append(peak)
+    return modes
+
+
+def _possible(
+    model: Model, built: Embedded, start: Floats, spread: float, rng: np.random.Generator
+) -> Floats:
+    """A point about `spread` from the start, or else further, at which the density is not zero."""
+    for tries in range(_TRIES_FOR_A_START):
+        point = start + (spread + 3 * tries / _TRIES_FOR_A_START) * rng.standard_normal(len(start))
+        if built.density(point)[0] > -np.inf:
+            return point
+    place = model.nonlinear.node.place if model.nonlinear else model.predictors[0].place
+    problem = "no values of the parameters were found under which these rows could occur"
+    remedy = (
+        "Check that the formula is defined in every row, and that the priors and their bounds allow the data."
+    )
+    raise UserError(place, problem, remedy)

@@ -1,0 +1,118 @@
+"""Each row's log-likelihood as a parabola in its predictors, by finite differences. It only guides tuning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.model.rows import Rows
+
+# Past this many numbers, the curvature between two predictors is left out.
+_MOST_CROSS_TERMS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Parabolas:
+    """For each row, by the predictors' keys: the slope, and minus the second derivatives, never negative."""
+
+    slopes: Mapping[str, Floats]
+    curvatures: Mapping[tuple[str, str], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class RowLikelihood:
+    """`counts` says how many rows each of `rows` stands for. A point is one draw."""
+
+    model: Model
+    rows: Rows
+    counts: Floats
+
+    def total(self, point: Blocks) -> float:
+        return float(self._each(self._inputs(point), point) @ self.counts)
+
+    @np.errstate(all="ignore")
+    def parabolas(self, point: Blocks) -> Parabolas:
+        inputs = self._inputs(point)
+        steps = {key: self._step(key, inputs, point) for key in inputs}
+
+        def moved(**signs: int) -> Floats:
+            return self._each(
+                {k: value + signs[k] * steps[k] if k in signs else value for k, value in inputs.items()},
+                point,
+            )
+
+        here, up, down = moved(), {k: moved(**{k: 1}) for k in inputs}, {k: moved(**{k: -1}) for k in inputs}
+        slopes = {k: _finite((up[k] - down[k]) / (2 * steps[k])) * self.counts for k in inputs}
+        # In units of the steps, so that no predictor's scale matters.
+        bends = {(k, k): np.maximum(_finite(2 * here - up[k] - down[k]), 0) for k in inputs}
+        if len(inputs) > 1 and len(inputs) ** 2 * len(self.rows) <= _MOST_CROSS_TERMS:
+            for k, m in combinations(inputs, 2):
+                bends[k, m] = bends[m, k] = _finite(up[k] + up[m] - here - moved(**{k: 1, m: 1}))
+            bends = _never_negative(bends, list(inputs))
+        curvatures = {(k, m): bend * self.counts / (steps[k] * steps[m]) for (k, m), bend in bends.items()}
+        parabolas = Parabolas(slopes, curvatures)
+        return self._through_formula(parabolas, point) if self.model.nonlinear else parabolas
+
+    def _inputs(self, point: Blocks) -> dict[str, Floats]:
+        """The predictors that the family reads, each shaped (rows,)."""
+        values = self.model.values_on(self.rows, point)
+        keys = [*self.model.outcome.means, *(p.key for p in self.model.predictors if p.role == "family")]
+        return {key: np.broadcast_to(values.predictor(key), (1, len(self.rows)))[0] for key in keys}
+
+    def _each(self, inputs: Mapping[str, Floats], point: Blocks) -> Floats:
+        outcome = self.model.outcome
+        values = outcome.values(
+            {key: value[None] for key, value in inputs.items()}, self.model.constants(point)
+        )
+        return outcome.log_likelihood(self.rows.observed, values)[0]
+
+    def _step(self, key: str, inputs: Mapping[str, Floats], point: Blocks) -> Floats | float:
+        """Wide enough to see past the kink of a density such as Laplace's."""
+        noise = self.model.outcome.noise
+        if key not in self.model.outcome.means:
+            return 0.02
+        if noise is None:
+            return 0.02 * self._spread
+        return 0.5 * (np.exp(inputs[noise]) if noise in inputs else point[noise].item())
+
+    @cached_property
+    def _spread(self) -> float:
+        return self.model.outcome.scale(self.model.rows.observed, 0.0)[1]
+
+    def _through_formula(self, outer: Parabolas, point: Blocks) -> Parabolas:
+        """Adds the predictors of a nonlinear formula, by the chain rule with first derivatives only."""
+        formula = self.model.nonlinear
+        assert formula is not None
+        linear = dict(self.model.linear(self.rows.designs, point))
+        here = formula.value(self.rows.covariates, linear)
+        chains: dict[str, tuple[str, Floats | float]] = {key: (key, 1.0) for key in outer.slopes}
+        for key in formula.keys.values():
+            step = 1e-7 * (np.abs(linear[key]).max() or 1)
+            there = formula.value(self.rows.covariates, linear | {key: linear[key] + step})
+            chains[key] = "mu", _finite((there - here)[0] / step)
+        return Parabolas(
+            {key: outer.slopes[source] * rate for key, (source, rate) in chains.items()},
+            {
+                (k, m): outer.curvatures[first, second] * first_rate * second_rate
+                for k, (first, first_rate) in chains.items()
+                for m, (second, second_rate) in chains.items()
+                if (first, second) in outer.curvatures
+            },
+        )
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)
+
+
+def _never_negative(
+    bends: Mapping[tuple[str, str], Floats], keys: list[str]
+) -> dict[tuple[str, str], Floats]:
+    values, vectors = np.linalg.eigh(np.array([[bends[k, m] for m in keys] for k in keys]).T)
+    clipped = (vectors * np.maximum(values, 0)[:, None, :]) @ vectors.transpose(0, 2, 1)
+    return {(k, m): clipped[:, i, j] for i, k in enumerate(keys) for j, m in enumerate(keys)}

@@ -1,0 +1,67 @@
+"""The one vector of all predictors' coefficients, `b`, and the steps of monotonic terms."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bayescli.language.stan import number
+from bayescli.model.model import Model
+from bayescli.model.predictor import Predictor
+from bayescli.model.priors.resolve import steps_name
+from bayescli.stan import declarations
+from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.log_priors import LogPriors
+from bayescli.stan.shrinkage import shrunk
+from bayescli.stan.tuning import Tuning
+
+
+def coefficients(model: Model, tuning: Tuning | None, log_priors: LogPriors) -> Iterator[Fragment]:
+    own = model.priors.coefficients
+    if not own.priors:
+        return
+    computed: dict[str, Sequence[int]] = {}
+    free = [position for position, prior in enumerate(own.priors) if prior.free]
+    if tuning and free:
+        data = {"b_centre": tuning.centre, "b_factor": tuning.factor}
+        yield render("whitening", data, {"z_b": np.zeros(len(free))}, size=len(free))
+        computed["b_centre + b_factor * z_b"] = free
+    for predictor in model.predictors:
+        _add_priors(model, predictor, log_priors)
+        for positions in _shrunk_together(model, predictor):
+            fragments, expression = shrunk(model, predictor, positions, tuning, log_priors)
+            yield from fragments
+            computed[expression] = positions
+        yield from _steps(model, predictor, log_priors)
+    yield declarations.vector("b", model.blocks["b"].names, own.priors, own.start.tolist(), computed)
+    if not np.array_equal(own.to_original, np.eye(len(own.priors))):
+        yield render("uncentring", {"b_to_original": own.to_original}, size=len(own.priors))
+
+
+def _add_priors(model: Model, predictor: Predictor, log_priors: LogPriors) -> None:
+    priors = model.priors.coefficients.priors
+    for name, wanted in (("Intercept", False), ("slopes", True)):
+        numbered = enumerate(predictor.columns, predictor.first)
+        chosen = {
+            position: priors[position] for position, (term, _) in numbered if bool(term.factors) == wanted
+        }
+        log_priors.add_each(predictor.qualified(name), "b", len(priors), chosen)
+
+
+def _shrunk_together(model: Model, predictor: Predictor) -> list[list[int]]:
+    by_key: dict[str, list[int]] = {}
+    for position, prior in enumerate(
+        model.priors.coefficients.priors[predictor.coefficients], predictor.first
+    ):
+        if prior.shrinks:
+            by_key.setdefault(prior.key, []).append(position)
+    return list(by_key.values())
+
+
+def _steps(model: Model, predictor: Predictor, log_priors: LogPriors) -> Iterator[Fragment]:
+    for steps in predictor.steps:
+        size, label = len(steps.levels) - 1, predictor.qualified(steps_name(predictor, steps))
+        weights = ", ".join(map(number, np.broadcast_to(model.priors.steps[steps.block].arguments, size)))
+        log_priors.add_term(label, f"dirichlet_lpdf({steps.block} | [{weights}]')")
+        yield render(
+            "steps", {}, {steps.block: np.full(size, 1 / size)}, name=steps.block, size=size, label=label
+        )

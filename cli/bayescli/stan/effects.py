@@ -1,0 +1,51 @@
+"""Group effects and smooths: their scales, their correlations, and the effects themselves."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayescli.language.stan import number
+from bayescli.model.effects import Effects
+from bayescli.model.model import Model
+from bayescli.stan import declarations
+from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.log_priors import LogPriors
+from bayescli.stan.tuning import Placement
+
+
+def scales(model: Model, effects: Effects, log_priors: LogPriors) -> Iterator[Fragment]:
+    priors, sd, n = model.priors.effects[effects.number], effects.key("sd"), effects.number
+    yield declarations.vector(sd, effects.sd_names(), priors.sd, priors.start, {})
+    description = f"sd(|{effects.grouping.name})" if effects.grouping else effects.sd_names()[0]
+    log_priors.add_each(description, sd, effects.width, dict(enumerate(priors.sd)))
+    if effects.width == 1:
+        return
+    if priors.cor:
+        density = f"lkj_corr_cholesky_lpdf(L_{n} | {number(priors.cor.arguments[0])})"
+        log_priors.add_term(priors.cor.key or description.replace("sd", "cor", 1), density)
+    data = {} if priors.to_original is None else {f"r_to_original_{n}": priors.to_original}
+    start = {f"L_{n}": np.eye(effects.width)} if priors.cor else {}
+    yield render(
+        "covariance", data, start, n=n, width=effects.width, correlated=priors.cor, centred=bool(data)
+    )
+
+
+def varying(effects: Effects, placement: Placement | None) -> Iterator[Fragment]:
+    n, levels, width = effects.number, effects.levels, effects.width
+    data: dict[str, Any] = {f"J_{n}": levels}
+    if placement:
+        yield render("placing_one", {}) if width == 1 else render("placing_several", {}, width=width)
+        data[f"info_{n}"] = placement.info.reshape(levels, -1) if width > 1 else placement.info.ravel()
+        data[f"score_{n}"] = placement.score
+        if placement.pull.size:
+            data[f"pull_{n}"] = placement.pull
+        if placement.level_pull is not None:
+            data[f"level_pull_{n}"] = placement.level_pull
+    start = {f"z_{n}": np.zeros((levels, width) if width > 1 else levels)}
+    label = (
+        f"the groups of {effects.grouping.name}"
+        if effects.grouping
+        else f"the wiggles of {effects.columns[0].name}"
+    )
+    yield render("effects", data, start, n=n, width=width, placement=placement, label=label)

@@ -1,0 +1,42 @@
+"""A Model as a Stan program."""
+
+from bayescli.model.model import Model
+from bayescli.records import Program
+from bayescli.stan import effects
+from bayescli.stan.coefficients import coefficients
+from bayescli.stan.evidence import plain_evidence
+from bayescli.stan.family_parameters import family_parameters
+from bayescli.stan.fragment import Fragment, program_text
+from bayescli.stan.log_priors import LogPriors
+from bayescli.stan.tuning import Tuning
+
+
+def plain_program(model: Model) -> Program:
+    """With no speed-ups: the definition of the posterior."""
+    return assemble(model, plain_evidence(model), None)
+
+
+def assemble(model: Model, evidence: list[Fragment], tuning: Tuning | None) -> Program:
+    """Group effects and wiggles are the last parameters to be declared."""
+    log_priors = LogPriors()
+    fragments = [*evidence, *family_parameters(model, log_priors), *coefficients(model, tuning, log_priors)]
+    for each in model.effects:
+        fragments += effects.scales(model, each, log_priors)
+    for each in model.effects:
+        fragments += effects.varying(each, tuning.placements.get(each.number) if tuning else None)
+    fragments.append(log_priors.fragment())
+    return Program(
+        program_text(_heading(model), fragments),
+        {name: value for fragment in fragments for name, value in fragment.data.items()},
+        {name: value for fragment in fragments for name, value in fragment.start.items()},
+        tuple(description for description, _ in log_priors.terms),
+    )
+
+
+def _heading(model: Model) -> list[str]:
+    places = [model.nonlinear.node.place] if model.nonlinear else []
+    formulas = dict.fromkeys(
+        " ".join(p.text.split()) for p in [*places, *(p.place for p in model.predictors)]
+    )
+    family = f"family: {model.outcome.family.name}, link: {model.outcome.family.link.name}"
+    return [*formulas, family, *["The priors alone: there is no likelihood."] * model.prior_only]
