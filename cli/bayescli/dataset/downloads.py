@@ -1,32 +1,29 @@
-"""A file named by address and hash: from $BAYESCLI_DATA, the cache, or the network."""
+"""A file named by its hash: at its path, or from $BAYESCLI_DATA, the cache or the network."""
 
 import hashlib
 import os
 import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from bayescli.errors import UserError
 from bayescli.spec.tables import Source
 
 _TIMEOUT_SECONDS = 30
+_IF_CHANGED = "If the file was meant to change, update sha256."
 
 
-def file_name(url: str) -> str:
-    """The last part of the address, safe to use as the name of a file."""
-    name = unquote(urlsplit(url).path).rpartition("/")[2]
-    return re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", name).lstrip(".")[-100:] or "download"
+def check_hash(path: Path, source: Source) -> None:
+    if (found := _sha256(path)) != source.sha256:
+        raise UserError(source.place, f"{path.name} has another sha256: {found}", _IF_CHANGED)
 
 
 def fetch(source: Source) -> Path:
-    url, wanted = source.url or "", (source.sha256 or "").lower()
-    if not re.match(r"https?://[^\[\]/]+|https?://\[[0-9a-f:]+\]", url, re.IGNORECASE):
-        raise UserError(source.place, f'"{url}" is not a web address', "Start it with https://, or use path.")
-    if not re.fullmatch("[0-9a-f]{64}", wanted):
+    if not (wanted := source.sha256):
         raise UserError(
             source.place, "a download needs its sha256", "Add the 64 digits that sha256sum prints."
         )
-    name = file_name(url)
+    name = _file_name(source.url or "")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bayescli", "downloads", wanted)
     local = [Path(folder, name)] if (folder := os.environ.get("BAYESCLI_DATA")) else []
     for path in (*local, cache / name):
@@ -36,6 +33,12 @@ def fetch(source: Source) -> Path:
     if local and local[0].is_file():
         remedy = f"{local[0]} was passed over, because its sha256 is {_sha256(local[0])}."
     return _download(source, wanted, cache / name, remedy)
+
+
+def _file_name(url: str) -> str:
+    """The last part of the address, safe to use as the name of a file."""
+    name = unquote(re.split("[?#]", url)[0]).rpartition("/")[2]
+    return re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", name).lstrip(".")[-100:] or "download"
 
 
 def _download(source: Source, wanted: str, target: Path, remedy: str) -> Path:
@@ -50,9 +53,10 @@ def _download(source: Source, wanted: str, target: Path, remedy: str) -> Path:
         reason = f"the server answered {status}" if status else error.strerror or type(error).__name__
         raise UserError(source.place, f"could not download {target.name}: {reason}", remedy) from None
     except ValueError as error:
-        found = re.search(r"got ([0-9a-f]{64})", str(error))
-        problem = f"the download of {target.name} has another sha256" + (f": {found[1]}" if found else "")
-        raise UserError(source.place, problem, "If the file was meant to change, update sha256.") from None
+        if not (found := re.search(r"got ([0-9a-f]{64})", str(error))):
+            raise UserError(source.place, f'"{source.url}" is not a web address', "Correct it.") from None
+        problem = f"the download of {target.name} has another sha256: {found[1]}"
+        raise UserError(source.place, problem, _IF_CHANGED) from None
 
 
 def _sha256(path: Path) -> str:

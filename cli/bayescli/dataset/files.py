@@ -18,7 +18,7 @@ from bayescli.errors import UserError
 from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
-_ROW_NAMES = "rownames"
+ROW_NAMES = "rownames"
 
 
 def read_table(source: Source, like: Mapping[str, Value] | None = None) -> Table:
@@ -32,12 +32,13 @@ def read_table(source: Source, like: Mapping[str, Value] | None = None) -> Table
     table = replace(_untyped(source, file_name, cells, columns), faults=faults)
     readings = {name: _read_column(table, name, column, like.get(name)) for name, column in columns.items()}
     if (
-        _ROW_NAMES in columns
-        and not columns[_ROW_NAMES].header.strip()
-        and _counts_rows(readings[_ROW_NAMES].value)
+        ROW_NAMES in columns
+        and not columns[ROW_NAMES].header.strip()
+        and _counts_rows(readings[ROW_NAMES].value)
     ):
-        del readings[_ROW_NAMES]
-    return with_readings(replace(table, columns={}), readings)
+        del readings[ROW_NAMES]
+    notes = {name: column.note for name, column in columns.items() if column.note}
+    return with_readings(replace(table, columns={}), readings).with_column_notes(notes)
 
 
 def read_as_written(source: Source) -> list[tuple[str, list[str]]]:
@@ -75,7 +76,7 @@ def _named(cells: Cells, file_name: str) -> tuple[dict[str, Column], dict[str, t
             continue
         name = header = _tidy_header(column.header)
         if not header or counts[header] > 1:
-            name = f"{header or 'column'}_{place}" if header or named else _ROW_NAMES
+            name = f"{header or 'column'}_{place}" if header or named else ROW_NAMES
             while name in counts:
                 name += "_"
         if header and name != header:
@@ -91,7 +92,7 @@ def _is_blank(column: Column) -> bool:
 
 
 def _counts_rows(value: Value) -> bool:
-    """Whether this is only R's or pandas' numbering of the rows, which `y ~ .` must not take up."""
+    """Whether this is only R's or pandas' numbering of the rows."""
     return value.kind == "number" and value.numbers[0] in (0, 1) and bool((np.diff(value.numbers) == 1).all())
 
 
@@ -112,10 +113,7 @@ def _read_column(table: Table, name: str, column: Column, like: Value | None) ->
         reading = infer(table, name)
         is_digits = reading.value.kind == "number" and "".join(value.levels).isdigit()
         if column.form == "string" and is_digits:
-            note = f'Column "{name}" of {table.name} is stored as text, so its digits are read as labels.'
-            return Reading(
-                replace(value.relevelled(sorted(value.levels, key=float)), order="file"), note=note
-            )
+            return Reading(replace(value.relevelled(sorted(value.levels, key=float)), order="file"))
     return replace(reading, value=_without_codes(reading.value, notation))
 
 

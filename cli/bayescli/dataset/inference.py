@@ -31,8 +31,8 @@ class Reading:
 def with_readings(table: Table, readings: dict[str, Reading]) -> Table:
     table = table.with_columns({name: reading.value for name, reading in readings.items()})
     faults = {name: reading.fault for name, reading in readings.items() if reading.fault}
-    notes = [reading.note for reading in readings.values() if reading.note]
-    return replace(table, faults={**table.faults, **faults}).with_notes(*notes)
+    notes = {name: reading.note for name, reading in readings.items() if reading.note}
+    return replace(table, faults={**table.faults, **faults}).with_column_notes(notes)
 
 
 def infer(table: Table, name: str) -> Reading:
@@ -67,8 +67,9 @@ def as_numbers(table: Table, name: str) -> Reading | None:
     by_mark = {mark: [parse_number(text, mark) for text in column.levels] for mark in notation.possible_marks}
     mark = min(by_mark, key=lambda mark: (by_mark[mark].count(None), mark != notation.known_mark))
     if None in by_mark[mark]:
-        like_numbers = [NUMBER_LIKE.fullmatch(text) and 0.0 for text in column.levels]
-        if not _is_mostly(column, by_mark[mark]) and (None in like_numbers or as_dates(table, name)):
+        if not _is_mostly(column, by_mark[mark]) and (
+            not all(map(NUMBER_LIKE.fullmatch, column.levels)) or as_dates(table, name)
+        ):
             return None
         return _stray(table, name, by_mark[mark], "numbers")
     if len(by_mark) > 1 and None not in by_mark["."] + by_mark[","] and by_mark["."] != by_mark[","]:

@@ -64,7 +64,8 @@ def join(table: Table, other: Table, spec: Join) -> tuple[Table, Lookup]:
         notes.append(
             f"{other.name} has nothing for {table.name_rows(unmatched)} of {table.name} ({example})."
         )
-    return lookup.apply(table, lookup.added).with_notes(*notes), lookup
+    joined = lookup.apply(table, lookup.added).with_notes(*notes)
+    return replace(joined, subjects={**table.subjects, **other.subjects}), lookup
 
 
 def _refuse_repeated_keys(other: Table, by: Sequence[str], spec: Join) -> None:

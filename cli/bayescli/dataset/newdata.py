@@ -19,6 +19,8 @@ from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.tables import GroupMeaning, NewdataSpec, Source
 
+_TYPO_SIMILARITY = 0.8
+
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
     """Every table of the spec, and "data": the rows that the model was fitted to."""
@@ -63,6 +65,8 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
         cases = cases_from_file(spec.file, dataset)
     else:
         table = _grid(title, spec, dataset, built["data"].table) if spec.grid else _rows(title, spec, dataset)
+        if spec.groups:
+            _refuse_misspelt_group(spec, table, dataset)
         completed = _completed(table, table.columns, dataset, spec.place)
         cases = Cases(completed, labelled_by=tuple(table.columns), is_grid=bool(spec.grid))
     table = cases.table
@@ -109,10 +113,19 @@ def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Tab
     return Table(title, columns, rows + 1)
 
 
+def _refuse_misspelt_group(spec: NewdataSpec, table: Table, dataset: Dataset) -> None:
+    """Under `groups` a column may be left out, so nothing later would notice that its name was misspelt."""
+    absent = {name.casefold(): name for name in dataset.table.columns if name not in table}
+    for name in spec.grid or spec.rows or ():
+        close = difflib.get_close_matches(name.text.casefold(), absent, cutoff=_TYPO_SIMILARITY)
+        if close and name.text not in dataset.table:
+            remedy = f'Did you mean "{absent[close[0]]}"? If not, give it a name less like that one.'
+            raise UserError(name.place, f'no column "{name.text}" in {dataset.table.name}', remedy)
+
+
 def _set_value(table: Table, name: Located, cell: Located, dataset: Dataset) -> Value:
     known = {**table.columns, **dataset.table.columns}
-    folded = [column.casefold() for column in known]
-    if name.text not in known and difflib.get_close_matches(name.text.casefold(), folded):
+    if name.text not in known:
         raise UserError(name.place, f'no column "{name.text}" in {table.name}', nearest(name.text, known))
     like = _columns_of(dataset).get(name.text)
     return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp))

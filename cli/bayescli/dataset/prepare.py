@@ -1,21 +1,22 @@
 """A spec's `dataset`, step by step: read, join, filter, recode, derive, levels."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescli.dataset.expressions import derive, passes
-from bayescli.dataset.files import read_table
+from bayescli.dataset.files import ROW_NAMES, read_table
 from bayescli.dataset.inference import infer, with_readings
 from bayescli.dataset.joins import Lookup, join
-from bayescli.dataset.recoding import case_notes, declare_levels, recode, reread_faulty
+from bayescli.dataset.recoding import declare_levels, recode, reread_faulty, spelling_notes
 from bayescli.dataset.replay import Recipe, in_final_form
-from bayescli.dataset.stacked import Stack, arrange
+from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import text_column, tidied
 from bayescli.errors import UserError
+from bayescli.language.parser import parse
 from bayescli.language.values import Value
 from bayescli.spec.tables import Contrast, DatasetSpec
 
@@ -28,12 +29,29 @@ class Dataset:
     table: Table
     rows_read: int
     rows_filtered_out: int
-    notes: tuple[str, ...]
     fingerprint: str
     contrasts: Mapping[str, Contrast]
     recipe: Recipe
     imputed: tuple[Table, ...] = ()
     original: Table | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.table.notes))
+
+    @property
+    def bookkeeping(self) -> tuple[str, ...]:
+        """The columns that only number rows or imputations, which `y ~ .` must not take up."""
+        return (
+            (ROW_NAMES, self.spec.imputations.text, *ROW_IDENTIFIERS)
+            if self.spec.imputations
+            else (ROW_NAMES,)
+        )
+
+    def notes_on(self, columns: Collection[str]) -> tuple[str, ...]:
+        """The notes, without those that are only about some other column."""
+        subjects = self.table.subjects
+        return tuple(note for note in self.notes if note not in subjects or subjects[note] in columns)
 
     def sources_of(self, name: str) -> tuple[str, ...]:
         """The columns that this one is derived from; itself if it is not derived, or was overwritten."""
@@ -47,7 +65,7 @@ class Dataset:
 def load_dataset(spec: DatasetSpec) -> Dataset:
     table = read_table(spec.source) if spec.source else _written_table(spec)
     others = [read_table(each.source) for each in spec.joins]
-    fingerprint = _fingerprint([table, *others])
+    fingerprint = fingerprint_of([table, *others])
     lookups = []
     for each, other in zip(spec.joins, others, strict=True):
         table, lookup = join(table, other, each)
@@ -64,6 +82,7 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
     for name, levels in spec.levels.items():
         table = declare_levels(table, name, levels)
     table = table.without_empty_levels()
+    table = table.with_column_notes(spelling_notes(table))
     for name in spec.missing.using:
         table.column(name.text, name.place)
     labels = {name: value.take([]) for name, value in table.columns.items() if value.kind == "label"}
@@ -75,7 +94,6 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
         table=tables[0],
         rows_read=rows_read,
         rows_filtered_out=rows_read - len(tables[0]),
-        notes=tuple(dict.fromkeys([*table.notes, *case_notes(table)])),
         fingerprint=fingerprint,
         contrasts=_contrasts(table, spec),
         recipe=recipe,
@@ -100,6 +118,9 @@ def _written_table(spec: DatasetSpec) -> Table:
 def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
     if not spec.filters:
         return table
+    tested = _tested_columns(table, spec)
+    # A filter on one spelling of a label drops the others, so they are pointed out first.
+    table = table.with_column_notes(spelling_notes(replace(table, columns=tested)))
     kept, undecided = passes(table, spec.filters, stack.counted(table))
     undecided[: len(table) - len(table) // stack.size] = False  # one data set speaks for all
     if undecided.any():
@@ -109,6 +130,16 @@ def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
     return reread_faulty(
         table, [name for name in table.columns if name in table.faults.keys() - mended_later]
     )
+
+
+def _tested_columns(table: Table, spec: DatasetSpec) -> dict[str, Value]:
+    names = [name for text in spec.filters for name in parse(text).names()]
+    derived = {name.text for name in spec.derive}
+    for name in names:
+        if name.name in derived and name.name not in table:
+            problem = f'"{name.name}" is derived, and the filter runs before derive'
+            raise UserError(name.place, problem, "Write its expression in the filter.")
+    return {name.name: table.columns[name.name] for name in names if name.name in table}
 
 
 def _recoded(lookup: Lookup, spec: DatasetSpec) -> Lookup:
@@ -128,7 +159,7 @@ def _contrasts(table: Table, spec: DatasetSpec) -> dict[str, Contrast]:
     return {name.text: contrast for name, contrast in spec.contrasts.items()}
 
 
-def _fingerprint(tables: Sequence[Table]) -> str:
+def fingerprint_of(tables: Sequence[Table]) -> str:
     """Of the values alone: not of the file's format, nor of the order of its columns."""
     digest = hashlib.sha256()
     for table in tables:

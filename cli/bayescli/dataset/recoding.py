@@ -1,5 +1,6 @@
 """A spec's `recode` and `levels`."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -87,19 +88,24 @@ def declare_levels(table: Table, name: Located, levels: Sequence[Located]) -> Ta
     return table.with_columns({name.text: declared})
 
 
-def case_notes(table: Table) -> list[str]:
-    notes = []
+def spelling_notes(table: Table) -> dict[str, str]:
+    """For each column that has them, a note on labels that may be one label typed in several ways."""
+    notes = {}
     for name, value in table.columns.items():
-        if value.order == "declared" or len(set(map(str.casefold, value.levels))) == len(value.levels):
+        if value.order == "declared" or name in table.faults:
             continue
         spellings = defaultdict(list)
         for level in value.levels:
-            spellings[level.casefold()].append(level)
-        alike = next(group for group in spellings.values() if len(group) > 1)
-        notes.append(
-            f'Column "{name}" has labels that differ only in case ({listing(alike)}); recode merges them.'
-        )
+            spellings[_loosely(level)].append(level)
+        if alike := next((group for group in spellings.values() if len(group) > 1), None):
+            how = "case" if len(set(map(str.casefold, alike))) == 1 else "how they are typed"
+            problem = f'Column "{name}" has labels that differ only in {how} ({listing(alike)})'
+            notes[name] = f"{problem}; recode merges them."
     return notes
+
+
+def _loosely(label: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
 
 
 def _as_it_came(table: Table, name: Located) -> Value:

@@ -9,7 +9,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.language.values import number_text
 
-_ROW_IDENTIFIERS = (".id", "_mi_id")  # from mice and Stata
+ROW_IDENTIFIERS = (".id", "_mi_id")  # from mice and Stata
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def arrange(table: Table, column: Located) -> tuple[Table, Stack]:
         problem = f"the stacked data sets differ in their rows: {first} and {other}"
         raise UserError(column.place, problem, 'Stack whole data sets, as mice::complete(x, "long") does.')
     rows = np.argsort(value.numbers, kind="stable").reshape(len(numbers), -1)
-    if identifier := next((name for name in _ROW_IDENTIFIERS if name in table), None):
+    if identifier := next((name for name in ROW_IDENTIFIERS if name in table), None):
         rows = _aligned(rows, table.columns[identifier].numbers[rows], identifier, column)
     arranged = replace(table.take(rows.ravel()), source_rows=np.tile(table.source_rows[rows[0]], len(rows)))
     return arranged, Stack(len(numbers), bool(numbers[0] == 0))

@@ -15,7 +15,8 @@ class Table:
 
     `faults` holds the problem and remedy for each column that cannot be trusted as read. They are raised
     only when the column is used, so that a messy column elsewhere in the file stops nothing. `notes` tell
-    the user how the file was read, and `notations` keep what is needed to read a mended column again.
+    the user how the file was read, and `subjects` gives the column of each note that is about only one.
+    `notations` keep what is needed to read a mended column again.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Table:
     faults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     notations: Mapping[str, Notation] = field(default_factory=dict)
+    subjects: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -54,6 +56,10 @@ class Table:
 
     def with_notes(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
+
+    def with_column_notes(self, notes: Mapping[str, str]) -> "Table":
+        subjects = {note: name for name, note in notes.items()}
+        return replace(self.with_notes(*subjects), subjects={**self.subjects, **subjects})
 
     def without_empty_levels(self) -> "Table":
         return replace(self, columns={name: v.without_empty_levels() for name, v in self.columns.items()})

@@ -8,17 +8,23 @@ import numpy as np
 
 from bayescli.language.values import Kind, Value
 
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
+
 
 def text_column(cells: Iterable[str | None]) -> Value:
     """Labels exactly as written, in order of appearance."""
-    places: dict[str, int] = {}
-    codes = [np.nan if cell is None else places.setdefault(cell, len(places)) for cell in cells]
-    return Value(np.array(codes, dtype=float), "label", tuple(places))
+    cells = list(cells)
+    levels = tuple(cell for cell in dict.fromkeys(cells) if cell is not None)
+    places: dict[str | None, float] = {level: place for place, level in enumerate(levels)}
+    places[None] = np.nan
+    return Value(np.fromiter(map(places.__getitem__, cells), float, len(cells)), "label", levels)
 
 
 def tidy(text: str) -> str:
-    text = text.strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text.strip("\ufeff\u200b").strip())
+    """Without what cannot be seen: padding, no-break spaces, and the two ways to store an accent."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_UNSEEN))
+    return text.strip()
 
 
 def tidied(column: Value, na: Collection[str]) -> Value:

@@ -1,6 +1,6 @@
 """A spec to models that are ready to sample. Every mistake that can be found without draws is found here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,8 +15,6 @@ from bayescli.model.model import Model
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.completion import complete_tables
-
-_BOOKKEEPING = (".id", "_mi_id")  # of stacked imputations, from mice and Stata
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +60,11 @@ def prepare(spec: Spec, prior_only: bool = False, dataset: Dataset | None = None
     model = replace(model, prior_only=True) if prior_only else model
     check_questions(spec, dataset, model)
     models = (model, *(model.on(table) for table in complete.tables[1:]))
-    notes = (*dataset.notes, *complete.notes, *model_notes(model))
+    used = formulas.columns(dataset.table)
+    named = [name for name in dataset.table.columns if name in used or name in spec.merged]
+    notes = (*dataset.notes_on(named), *complete.notes, *model_notes(model))
     return Prepared(spec, dataset, models, complete.scored, complete.dropped, complete.imputed, notes)
 
 
 def formulas_of(spec: Spec, dataset: Dataset) -> Formulas:
-    stacked_by = spec.dataset.imputations
-    not_predictors: Sequence[str] = (stacked_by.text, *_BOOKKEEPING) if stacked_by else ()
-    return read_formulas(spec.formulas, dataset.table, not_predictors)
+    return read_formulas(spec.formulas, dataset.table, dataset.bookkeeping)

@@ -7,26 +7,25 @@ import pyarrow as pa
 from pyarrow import types
 
 from bayescli.dataset.readers.arrow_arrays import as_floats, as_text_column
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable
-from bayescli.dataset.readers.compression import open_bytes, open_text
+from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns
+from bayescli.dataset.readers.compression import open_text
 from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
+_PANDAS_ROW_NAMES = "__index_level_0__"
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read_parquet(path: Path, source: Source) -> Cells:
     import pyarrow.parquet
 
-    with open_bytes(path) as file:
-        return _cells(pyarrow.parquet.ParquetFile(pa.BufferReader(file.read())).read())
+    return _cells(pyarrow.parquet.ParquetFile(path, pre_buffer=False).read())
 
 
 def read_feather(path: Path, source: Source) -> Cells:
-    with open_bytes(path) as file:
-        content = file.read()
-    opener = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
-    return _cells(opener(content).read_all())
+    import pyarrow.feather
+
+    return _cells(pyarrow.feather.read_table(str(path)))
 
 
 def read_json_lines(path: Path, source: Source) -> Cells:
@@ -44,17 +43,19 @@ def read_json_lines(path: Path, source: Source) -> Cells:
 
 
 def _cells(table: pa.Table) -> Cells:
-    columns = dict(enumerate(map(_column, table.column_names, table.columns)))
-    skipped = [table.column_names[place] for place, column in columns.items() if not column]
-    notes = tuple(f'column "{name}" holds no plain values and is skipped' for name in skipped)
-    return Cells([column for column in columns.values() if column], notes=notes)
+    names = ["" if name == _PANDAS_ROW_NAMES else name for name in table.column_names]
+    found = [(name, _column(name, chunks)) for name, chunks in zip(names, table.columns, strict=True)]
+    return plain_columns(sorted(found, key=lambda pair: pair[0] != ""))  # row names come first
 
 
 def _column(name: str, chunks: pa.ChunkedArray) -> Column | None:
     kind = chunks.type
-    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-        return Column(name, as_text_column(chunks), "string")
-    if types.is_time(kind):
+    if (
+        types.is_string(kind)
+        or types.is_large_string(kind)
+        or types.is_string_view(kind)
+        or types.is_time(kind)
+    ):
         return Column(name, as_text_column(chunks), "string")
     array = chunks.combine_chunks()
     if types.is_dictionary(kind):

@@ -1,8 +1,10 @@
 """What a reader hands back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bayescli.errors import listing
 from bayescli.language.values import Indices, Value
 
 
@@ -13,6 +15,7 @@ class Column:
     header: str
     value: Value
     form: Literal["written", "string", "typed"] = "typed"
+    note: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,13 @@ class Cells:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     marks_seen: frozenset[str] = frozenset()
+
+
+def plain_columns(found: Sequence[tuple[str, Column | None]]) -> Cells:
+    """None stands for a column of lists, matrices or the like."""
+    skipped = [name for name, column in found if column is None]
+    notes = (f"what holds no plain values is skipped: {listing(skipped)}",) if skipped else ()
+    return Cells([column for _, column in found if column], notes=notes)
 
 
 class Unreadable(Exception):

@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Callable
 from pathlib import Path
 
+from bayescli.dataset.downloads import check_hash, fetch
 from bayescli.dataset.readers.cells import Cells, Unreadable
 from bayescli.dataset.readers.compression import SUFFIXES
 from bayescli.dataset.readers.totals import without_totals
@@ -52,13 +53,13 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
 def _locate(source: Source) -> Path:
     path = source.path
     if path is None:
-        from bayescli.dataset.downloads import fetch
-
         return fetch(source)
     try:
         if path.is_file() and not path.stat().st_size:
             raise UserError(source.place, f"{path.name} is empty", "Save the data again.")
         if path.is_file():
+            if source.sha256:
+                check_hash(path, source)
             return path
         if path.exists():
             raise UserError(source.place, f"{path} is not a file", "Give the path of a data file.")

@@ -22,6 +22,12 @@ class PlainNumbers:
 
     def add(self, texts: pa.Array, na: pa.Array) -> bool:
         """False if the block needs a closer look, which the whole column then gets as text."""
+        return self._add(texts, na) or self._add(pc.ascii_trim_whitespace(texts), na)
+
+    def numbers(self) -> Floats:
+        return np.frombuffer(self._stored)
+
+    def _add(self, texts: pa.Array, na: pa.Array) -> bool:
         absent = pc.is_in(texts, value_set=na)
         present = texts.filter(pc.invert(absent)) if absent.true_count else texts
         numbers = self._convert(present)
@@ -31,14 +37,11 @@ class PlainNumbers:
             if (as_truths(pc.starts_with(present, "0")) & (numbers != 0)).any():
                 return False
         elif not self.polled:
-            self.polled = pc.ascii_trim_whitespace(present).unique()[:_CELLS_POLLED].to_pylist()
+            self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
         block = np.full(len(texts), np.nan)
         block[~as_truths(absent)] = numbers
         self._stored += block.data
         return True
-
-    def numbers(self) -> Floats:
-        return np.frombuffer(self._stored)
 
     def _convert(self, texts: pa.Array) -> Floats | None:
         characters = texts.buffers()[2].to_pybytes() if len(texts) and self.mark != "." else b""
@@ -47,9 +50,7 @@ class PlainNumbers:
             if b"." in characters:
                 return None
             texts = pc.replace_substring(texts, ",", ".")
-        for attempt in (lambda: texts, lambda: pc.ascii_trim_whitespace(texts)):
-            try:
-                return as_floats(attempt())
-            except pa.ArrowInvalid:
-                continue
-        return None
+        try:
+            return as_floats(texts)
+        except pa.ArrowInvalid:
+            return None

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bayescli.dataset.readers import r_objects
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable
+from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns
 from bayescli.dataset.readers.compression import open_bytes
+from bayescli.dataset.readers.value_labels import with_value_labels
 from bayescli.dataset.texts import renamed, text_column
 from bayescli.errors import listing, nearest
 from bayescli.language.values import Value
@@ -21,15 +22,11 @@ def read(path: Path, source: Source) -> Cells:
         frame = _choose_frame(r_objects.parse(file.read()), source)
     attributes = _pairs(frame.attributes)
     row_names = attributes.get("row.names")
-    columns, notes = [], []
+    names = [name or "" for name in _strings(attributes["names"], source)]
+    found = [(name, _column(name, vector, source)) for name, vector in zip(names, frame.value, strict=True)]
     if row_names is not None and row_names.info.type.name == "STR":
-        columns.append(Column("", text_column(_strings(row_names, source))))
-    for name, vector in zip(_strings(attributes["names"], source), frame.value, strict=True):
-        if column := _column(name or "", vector, source):
-            columns.append(column)
-        else:
-            notes.append(f'column "{name}" holds no plain values and is skipped')
-    return Cells(columns, notes=tuple(notes))
+        found.insert(0, ("", Column("", text_column(_strings(row_names, source)))))
+    return plain_columns(found)
 
 
 def _choose_frame(top: Any, source: Source) -> Any:
@@ -63,8 +60,9 @@ def _strings(vector: Any, source: Source) -> list[str | None]:
         marked = "latin-1" if flags & _LATIN1_FLAG else "utf-8" if flags & _UTF8_FLAG else None
         return None if string.value is None else string.value.decode(marked or source.encoding or "utf-8")
 
-    decoded = {key: decode(string) for key, string in {id(s): s for s in vector.value}.items()}
-    return [decoded[id(string)] for string in vector.value]
+    keys = list(map(id, vector.value))  # equal strings are mostly one object
+    decoded = {key: decode(string) for key, string in dict(zip(keys, vector.value, strict=True)).items()}
+    return list(map(decoded.__getitem__, keys))
 
 
 def _column(name: str, vector: Any, source: Source) -> Column | None:
@@ -73,7 +71,8 @@ def _column(name: str, vector: Any, source: Source) -> Column | None:
     if is_wide or storage not in ("STR", "LGL", "INT", "REAL"):
         return None
     if storage == "STR":
-        return Column(name, text_column(_strings(vector, source)), "string")
+        texts = Column(name, text_column(_strings(vector, source)), "string")
+        return with_value_labels(texts, _haven_labels(attributes, source))
     if "integer64" in classes:
         integers = vector.value.view(np.int64).tolist()
         return Column(name, text_column(None if n == -(2**63) else str(n) for n in integers), "written")
@@ -84,4 +83,15 @@ def _column(name: str, vector: Any, source: Source) -> Column | None:
         return Column(name, renamed(Value(numbers - 1, "label", order="file"), levels))
     if "Date" in classes or "POSIXct" in classes:
         return Column(name, Value(numbers / (1 if "Date" in classes else 86_400), "date"))
-    return Column(name, Value(numbers, "logical" if storage == "LGL" else "number"))
+    column = Column(name, Value(numbers, "logical" if storage == "LGL" else "number"))
+    return with_value_labels(column, _haven_labels(attributes, source))
+
+
+def _haven_labels(attributes: dict[str, Any], source: Source) -> dict[Any, str]:
+    """The value labels that a column keeps when R has read it from Stata, SPSS or SAS."""
+    codes = attributes.get("labels")
+    names = codes and _pairs(codes.attributes).get("names")
+    if not codes or not names:
+        return {}
+    values = _strings(codes, source) if codes.info.type.name == "STR" else codes.value.tolist()
+    return {code: name or "" for code, name in zip(values, _strings(names, source), strict=True)}

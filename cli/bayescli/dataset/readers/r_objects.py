@@ -1,9 +1,11 @@
 """R's serialised objects, parsed by rdata without its two large costs."""
 
 import importlib.util
-import struct
+import io
+import re
 import sys
 import warnings
+from itertools import islice
 from typing import Any
 
 # Importing the package itself brings in pandas and xarray (0.5 s), which its parser does not use.
@@ -16,25 +18,29 @@ if "rdata" not in sys.modules and (_package := importlib.util.find_spec("rdata")
 _parser = sys.modules.get("rdata.parser") or importlib.import_module("rdata.parser")
 _xdr = sys.modules.get("rdata.parser._xdr") or importlib.import_module("rdata.parser._xdr")
 
-_STRING_TYPE = 9
-_FLAGS_AND_LENGTH = struct.Struct(">ii")
+# Four bytes of flags and four of length. R's strings hold no NUL, and the next one's flags start with one.
+_STRING = re.compile(rb"\x00..\x09....[^\x00]*", re.DOTALL)
 
 
 class _Parser(_xdr.ParserXDR):  # type: ignore[name-defined]
-    """Parses each distinct string of a vector once: ten times as fast on a long character column."""
+    """Parses each distinct string of a vector once, which is most of the work on a character column."""
+
+    file: io.BytesIO
 
     def _parse_vector_value(self, *context: Any) -> list[Any]:
-        file, known, items = self.file, {}, []
-        for _ in range(self.parse_int()):
-            start = file.tell()
-            head = file.read(8)
-            flags, length = _FLAGS_AND_LENGTH.unpack(head.ljust(8, b"\0"))
-            key = head + file.read(max(length, 0)) if flags & 0xFFF == _STRING_TYPE else None
-            if key is None or key not in known:
-                file.seek(start)
-                known[key] = self.parse_R_object(*context)
-            items.append(known[key])
-        return items
+        length, file = self.parse_int(), self.file
+        content, start = file.getvalue(), file.tell()
+        if not length or not _STRING.match(content, start):
+            return [self.parse_R_object(*context) for _ in range(length)]
+        # Anything may follow the last string, so only its length tells where it ends.
+        stored = list(map(re.Match.group, islice(_STRING.finditer(content, start), length - 1)))
+        parsed = {}
+        for string in set(stored):
+            self.file = io.BytesIO(string)
+            parsed[string] = self.parse_R_object(*context)
+        self.file = file
+        file.seek(start + sum(map(len, stored)))
+        return [*map(parsed.__getitem__, stored), self.parse_R_object(*context)]
 
 
 def parse(content: bytes) -> Any:

@@ -1,6 +1,6 @@
 """Stata, SPSS and SAS files, with their value labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from functools import partial
 from pathlib import Path
@@ -11,27 +11,30 @@ import pyreadstat
 
 from bayescli.dataset.dates import days_since_1970
 from bayescli.dataset.readers.cells import Cells, Column
-from bayescli.dataset.texts import renamed, text_column, tidy
-from bayescli.errors import listing
-from bayescli.language.values import Value, number_text
+from bayescli.dataset.readers.value_labels import with_value_labels
+from bayescli.dataset.texts import text_column
+from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
 
 def _read(function: str, path: Path, source: Source) -> Cells:
     options = {"encoding": source.encoding} if source.encoding else {}
     data, about = getattr(pyreadstat, function)(str(path), output_format="dict", **options)
-    columns, notes = [], []
+    formats = about.value_labels
+    if function == "read_sas7bdat" and (catalog := _sas_catalog(path)):
+        formats = pyreadstat.read_sas7bcat(str(catalog), output_format="dict", **options)[1].value_labels
+    columns = []
     for name, cells in data.items():
         column = _column(name, cells, about.readstat_variable_types.get(name) == "float")
-        names = {code: tidy(label) for code, label in about.variable_value_labels.get(name, {}).items()}
-        if column.form == "string" and names:
-            value = renamed(column.value, [names.get(code, code) for code in column.value.levels])
-            column = Column(name, value)
-        elif column.value.kind == "number" and names:
-            column, note = _labelled(column, {c: n for c, n in names.items() if not isinstance(c, str)})
-            notes += note
-        columns.append(column)
-    return Cells(columns, notes=tuple(notes))
+        columns.append(with_value_labels(column, formats.get(about.variable_to_label.get(name), {})))
+    return Cells(columns)
+
+
+def _sas_catalog(path: Path) -> Path | None:
+    """SAS keeps value labels in a file of their own."""
+    return next(
+        filter(Path.is_file, [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]), None
+    )
 
 
 def _column(name: str, cells: Sequence[Any], is_single_precision: bool) -> Column:
@@ -46,23 +49,6 @@ def _column(name: str, cells: Sequence[Any], is_single_precision: bool) -> Colum
         # By way of text, so that 0.1 is the same 0.1 as in a filter.
         numbers = numbers.astype(np.float32).astype(str).astype(float)
     return Column(name, Value(numbers))
-
-
-def _labelled(column: Column, names: Mapping[float, str]) -> tuple[Column, list[str]]:
-    """Labels in the order of their codes if every value has one; otherwise numbers, and a note."""
-    used = np.unique(column.value.numbers[~column.value.missing]).tolist()
-    named = [code for code in used if names.get(code)]
-    if not named:
-        return column, []
-    if len(named) < len(used):
-        pairs = listing([f"{number_text(code)} = {names[code]}" for code in named], quote="")
-        return column, [f'column "{column.header}" stays numbers, as only some have labels ({pairs})']
-    labels = [names[code] for code in used]
-    if len(set(labels)) < len(labels):
-        labels = [f"{names[code]} ({number_text(code)})" for code in used]
-    coding = tuple(zip(labels, used, strict=True))
-    value = Value(column.value.as_labels().numbers, "label", tuple(labels), "file", coding)
-    return Column(column.header, value), []
 
 
 read_stata = partial(_read, "read_dta")

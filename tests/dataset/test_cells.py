@@ -1,0 +1,118 @@
+import random
+
+import pytest
+
+from bayescli.errors import UserError
+
+pytestmark = pytest.mark.usefixtures("either_size")
+
+COPIES = 12
+
+
+@pytest.fixture
+def column(read, cells):
+    """What these cells are read as, beside a column that gives no hint."""
+
+    def values(*written, separator=",", **options):
+        rows = "".join(f'"{cell}"{separator}word\n' for cell in written)
+        return cells(read(f"x{separator}y\n" + rows * COPIES, **options), "x")[: len(written)]
+
+    return values
+
+
+def test_none_is_a_label_and_only_na_or_nothing_is_missing(column):
+    assert column("None", "null", "nan", "Most", "NA", "") == ["None", "null", "nan", "Most", None, None]
+
+
+def test_na_replaces_the_words_for_missing(column):
+    assert column("NA", "EU", "None", "", na=("None",)) == ["NA", "EU", None, None]
+
+
+def test_a_code_for_missing_however_it_is_spelt(column):
+    assert column("-99", "-99.0", "1.5", na=("-99",)) == [None, None, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (["1e5", ".5", "+3"], [1e5, 0.5, 3]),
+        (["12%", "50 %"], [0.12, 0.5]),
+        (["(1,200.50)", "$3.25"], [-1200.5, 3.25]),
+        (["TRUE", "false"], ["TRUE", "FALSE"]),
+        (["T", "F"], ["TRUE", "FALSE"]),
+        (["F", "M"], ["F", "M"]),
+        (["Yes", "No"], ["Yes", "No"]),
+        (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
+        (["007", "7"], ["007", "7"]),
+        (["12345678901234567891", "12345678901234567892"], ["12345678901234567891", "12345678901234567892"]),
+        (["2024-02-29", "2024-03-01T12:00:00+02:00"], ["2024-02-29", "2024-03-01 10:00:00"]),
+        (["31/01/2024", "01/02/2024"], ["2024-01-31", "2024-02-01"]),
+        (["01/31/2024", "01/02/2024"], ["2024-01-31", "2024-01-02"]),
+        (["01.02.2024", "5 Mar 2024"], ["2024-02-01", "2024-03-05"]),
+    ],
+)
+def test_what_cells_mean(column, written, expected):
+    assert column(*written) == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        (["1.5", "2.5", "n/a"], r'(?s)"n/a" in rows 3, 6.*na: \["NA", "n/a"\]'),
+        (["1.5", "2.5", "12,5"], '"12,5" in rows 3, 6'),
+        (["1", "?", "?", "?"], "among numbers"),
+        (["1.5", "2.5", "Inf"], '"Inf" in rows 3'),
+        (["1.5", "1e999"], "infinite in rows 2"),
+        (["5%", "0.3"], "but % elsewhere"),
+        (["TRUE", "FALSE", "n/a"], "among TRUE and FALSE"),
+        (["01/02/2024", "03/04/2024"], "day or the month may come first"),
+        (["2024-01-01", "2024-01-02", "2024-02-30"], "among dates"),
+    ],
+)
+def test_a_doubtful_column_is_refused_when_used(column, written, message):
+    with pytest.raises(UserError, match=message):
+        column(*written)
+
+
+def test_a_doubtful_column_stops_no_other(read, cells):
+    assert cells(read("x,y\n1,1\n2,2\nn/a,3\n"), "y") == [1, 2, 3]
+
+
+def test_decimals_or_thousands_is_asked_not_guessed(column):
+    with pytest.raises(UserError, match="decimals or thousands"):
+        column("1.234", "5.678", separator=";")
+    assert column("1.234", "5.678", separator=";", decimal=".") == [1.234, 5.678]
+    assert column("1.234", "5.678", separator=";", decimal=",") == [1234, 5678]
+
+
+def test_any_text_gives_a_table_or_a_message(read):
+    pieces = [
+        *',,,,;\t\n\n\n"  .-%',
+        "1",
+        "23",
+        "4.5",
+        "a",
+        "NA",
+        "é",
+        "²",
+        "٣",
+        "TRUE",
+        "2024-01-02",
+        "Total",
+        "#",
+    ]
+    generator, outcomes = random.Random(1), set()
+    for _ in range(400):
+        width = generator.randint(1, 3)
+        weights = [generator.random() ** 6 for _ in pieces]
+        rows = [["".join(generator.choices(pieces, weights, k=2)) for _ in range(width)] for _ in range(30)]
+        try:
+            table = read("\n".join(map(",".join, [list("xyz")[:width], *rows])))
+        except UserError as error:
+            # This remedy goes with a library's own error, which here would be a fault of the reader.
+            assert "is whole" not in error.remedy
+            outcomes.add("message")
+        else:
+            assert all(len(value.numbers) == len(table) for value in table.columns.values())
+            outcomes.add("table")
+    assert outcomes == {"message", "table"}

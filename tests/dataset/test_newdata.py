@@ -1,0 +1,84 @@
+import pytest
+
+from bayescli.errors import UserError
+
+
+def test_cells_mean_what_their_column_needs(case, cells):
+    steps = "recode: {party: {Red: No}}, levels: {score: [1, 3, 7]}, derive: {old: age > 35}"
+    table = case("{age: 1e2, party: No, score: 3.0, old: yes}", steps)
+    assert [cells(table, name) for name in table.columns] == [[100], ["No"], ["3"], ["TRUE"]]
+
+
+def test_labels_keep_the_order_of_the_data_with_new_ones_last(case):
+    assert case("{party: [Amber, Red]}").columns["party"].levels == ("Blue", "Green", "Red", "Amber")
+
+
+def test_a_grid_varies_its_last_column_fastest(case, cells):
+    table = case("{grid: {age: {from: 0, to: 0.3, points: 4}, town: all}}")
+    assert cells(table, "age") == [0, 0, 0.1, 0.1, 0.2, 0.2, 0.3, 0.3]
+    assert cells(table, "town") == ["A", "B"] * 4
+
+
+def test_repeat_copies_the_whole_table(case, cells):
+    assert cells(case("{rows: {age: [1, 2]}, repeat: 2}"), "age") == [1, 2, 1, 2]
+
+
+def test_derived_columns_use_the_statistics_of_the_filtered_data(case, cells):
+    steps = "filter: age < 50, derive: {z: scale(age), gap: 'age - mean(age, by = town)'}"
+    table = case("{age: [30, 60], town: [A, B]}", steps)
+    assert cells(table, "z") == [0, 3]
+    assert cells(table, "gap") == [5, 20]
+
+
+def test_a_derived_column_may_be_given_itself(case, cells):
+    table = case("{z: 2}", "derive: {z: scale(age), square: z^2}")
+    assert cells(table, "square") == [4]
+    assert "age" not in table
+
+
+def test_an_overwritten_column_is_given_in_its_final_form(case, cells):
+    table = case("{age: 4}", "derive: {age: age / 10, twice: 2 * age}")
+    assert (cells(table, "age"), cells(table, "twice")) == ([4], [8])
+
+
+def test_filter_runs_before_set_and_derived_columns_follow(case, cells):
+    table = case("{from: data, filter: age > 30, set: {age: 5}}", "derive: {gap: age - mean(age)}")
+    assert table.source_rows.tolist() == [3, 4]
+    assert cells(table, "gap") == [-30, -30]
+
+
+def test_joined_columns_follow_their_key(case, cells, folder):
+    (folder / "towns.csv").write_text("town,size\nA,100\nB,200\nC,300\n")
+    steps = "join: {path: towns.csv, by: town}, recode: {town: {A: Ayr}}, derive: {half: size / 2}"
+    assert cells(case("{town: [C, Ayr]}", steps), "half") == [150, 50]
+    assert cells(case("{from: data, set: {town: B}}", steps), "size") == [200] * 4
+
+
+def test_a_file_is_read_like_the_data(case, cells, folder):
+    (folder / "new.csv").write_text("score;age;n\n03;20,5;12\n")
+    table = case("{file: new.csv}", "levels: {score: [1, 3, 7]}, derive: {twice: 2 * age}")
+    assert [cells(table, name) for name in ("score", "twice", "n")] == [["3"], [41], [12]]
+
+
+def test_a_table_may_start_from_a_later_one(case, cells):
+    table = case("{from: u, set: {town: B}}", others="u: {age: [1, 2], town: A}")
+    assert (cells(table, "age"), cells(table, "town")) == ([1, 2], ["B", "B"])
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("{age: n/a}", '"n/a" will not do in the column "age"'),
+        ("{age: 30, twice: 1}", '"twice" does not follow from "age"'),
+        ("{from: dta}", 'Did you mean "data"'),
+        ("{from: t}", "starts from itself"),
+        ("{from: data, set: {pty: Red}}", 'Did you mean "party"'),
+        ("{from: data, set: {faction: Red}}", 'no column "faction"'),
+        ("{rows: {age: 1, Town: A}, groups: new}", 'Did you mean "town"'),
+        ("{grid: {party: {from: Blue, to: Red}}}", "cannot run from Blue to Red"),
+        ("{grid: {age: {from: 0, to: 1, points: 900000}, town: all}}", "above the limit"),
+    ],
+)
+def test_mistakes_name_their_line(case, written, message):
+    with pytest.raises(UserError, match=rf"(?s)spec\.yaml:3: .*{message}"):
+        case(written, "derive: {twice: 2 * age}")
