@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from bayescli.fitting.row_curvature import Parabolas
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
 from bayescli.model.effects import Effects
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
@@ -26,6 +26,18 @@ def effect_slices(model: Model) -> dict[Effects, slice]:
     return {
         effects: slice(stop - effects.size, stop) for effects, stop in zip(model.effects, stops, strict=True)
     }
+
+
+def group_places(effects: Effects, first: int) -> tuple[Indices, Indices]:
+    """The rows and columns of the entries that pair two effects of one group, group after group."""
+    places = first + np.arange(effects.size).reshape(effects.width, -1).T
+    rows, columns = np.broadcast_arrays(places[:, :, None], places[:, None, :])
+    return rows.ravel(), columns.ravel()
+
+
+def group_blocks(matrix: Any, effects: Effects, own: slice) -> Floats:
+    """Those entries of a sparse matrix, shaped (groups, columns, columns)."""
+    return matrix[group_places(effects, own.start)].reshape(-1, effects.width, effects.width)
 
 
 def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
@@ -68,23 +80,8 @@ class EffectEquations:
         ).tocsr()
 
     @cached_property
-    def info(self) -> dict[Effects, Floats]:
-        """The curvature within each group, shaped (groups, columns, columns)."""
-        found = {}
-        for effects, own in self.slices.items():
-            places = np.arange(own.start, own.stop).reshape(effects.width, -1).T
-            rows, columns = np.broadcast_arrays(places[:, :, None], places[:, None, :])
-            found[effects] = self.curvature[rows.ravel(), columns.ravel()].reshape(rows.shape)
-        return found
-
-    @cached_property
     def prior_precision(self) -> dict[Effects, Floats]:
         return {effects: np.linalg.inv(effects.covariance(self.point)) for effects in self.slices}
-
-    @cached_property
-    def precision(self) -> dict[Effects, Floats]:
-        """Of each group's effects, given all the others."""
-        return {effects: self.info[effects] + self.prior_precision[effects] for effects in self.slices}
 
     def by_group(self, matrices: Mapping[Effects, Floats], vectors: Floats) -> Floats:
         """Each group's matrix times its rows of `vectors`."""
@@ -96,7 +93,10 @@ class EffectEquations:
 
     def solve(self, targets: Floats) -> Floats:
         """Conjugate gradients on every column at once. With one group term, the first step is exact."""
-        covariance = {effects: np.linalg.inv(precision) for effects, precision in self.precision.items()}
+        covariance = {
+            effects: np.linalg.inv(group_blocks(self.curvature, effects, own) + self.prior_precision[effects])
+            for effects, own in self.slices.items()
+        }
         solution, residual = np.zeros_like(targets), targets.copy()
         direction = self.by_group(covariance, residual)
         size = first_size = (residual * direction).sum(axis=0)

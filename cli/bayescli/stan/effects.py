@@ -33,19 +33,29 @@ def scales(model: Model, effects: Effects, log_priors: LogPriors) -> Iterator[Fr
 
 def varying(effects: Effects, placement: Placement | None) -> Iterator[Fragment]:
     n, levels, width = effects.number, effects.levels, effects.width
-    data: dict[str, Any] = {f"J_{n}": levels}
+    start = {f"z_{n}": np.zeros((levels, width) if width > 1 else levels)}
+    name = effects.grouping.name if effects.grouping else effects.columns[0].name
+    label = f"the {'groups' if effects.grouping else 'wiggles'} of {name}"
+    yield render("effects", {f"J_{n}": levels}, start, n=n, width=width, placed=bool(placement), label=label)
     if placement:
         yield render("placing_one", {}) if width == 1 else render("placing_several", {}, width=width)
-        data[f"info_{n}"] = placement.info.reshape(levels, -1) if width > 1 else placement.info.ravel()
-        data[f"score_{n}"] = placement.score
-        if placement.pull.size:
-            data[f"pull_{n}"] = placement.pull
-        if placement.level_pull is not None:
-            data[f"level_pull_{n}"] = placement.level_pull
-    start = {f"z_{n}": np.zeros((levels, width) if width > 1 else levels)}
-    label = (
-        f"the groups of {effects.grouping.name}"
-        if effects.grouping
-        else f"the wiggles of {effects.columns[0].name}"
-    )
-    yield render("effects", data, start, n=n, width=width, placement=placement, label=label)
+        yield render("placed", _placement_data(effects, placement), n=n, width=width, placement=placement)
+
+
+def _placement_data(effects: Effects, placement: Placement) -> dict[str, Any]:
+    n = effects.number
+    info = placement.info.reshape(effects.levels, -1) if effects.width > 1 else placement.info.ravel()
+    data = {f"info_{n}": info, f"score_{n}": placement.score}
+    if any(placement.variance):
+        data[f"variance_{n}"] = np.array(list(placement.variance.values()))
+    if placement.pull.size:
+        data[f"pull_{n}"] = placement.pull
+    if placement.level_pull is not None:
+        data[f"level_pull_{n}"] = placement.level_pull
+    for nesting in placement.nestings:
+        pair, single = f"{n}_{nesting.coarser.number}", nesting.coarser.width == 1
+        data |= {
+            f"parent_{pair}": nesting.parents + 1,
+            f"pull_{pair}": nesting.pull[:, 0] if single else nesting.pull,
+        }
+    return data

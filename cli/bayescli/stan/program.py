@@ -8,7 +8,7 @@ from bayescli.stan.evidence import plain_evidence
 from bayescli.stan.family_parameters import family_parameters
 from bayescli.stan.fragment import Fragment, program_text
 from bayescli.stan.log_priors import LogPriors
-from bayescli.stan.tuning import Tuning
+from bayescli.stan.tuning import Tuning, coarsest_first
 
 
 def plain_program(model: Model) -> Program:
@@ -22,8 +22,8 @@ def assemble(model: Model, evidence: list[Fragment], tuning: Tuning | None) -> P
     fragments = [*evidence, *family_parameters(model, log_priors), *coefficients(model, tuning, log_priors)]
     for each in model.effects:
         fragments += effects.scales(model, each, log_priors)
-    for each in model.effects:
-        fragments += effects.varying(each, tuning.placements.get(each.number) if tuning else None)
+    for each in coarsest_first(model.effects):
+        fragments += effects.varying(each, tuning.placements.get(each) if tuning else None)
     fragments.append(log_priors.fragment())
     return Program(
         program_text(_heading(model), fragments),

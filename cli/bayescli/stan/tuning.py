@@ -3,30 +3,45 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
+from bayescli.model.effects import Effects
+
+
+@dataclass(frozen=True, eq=False)
+class Nesting:
+    """Each effect lies within the group `parents` of a coarser term, whose effects pull on it by `pull`."""
+
+    coarser: Effects
+    parents: Indices
+    pull: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """A normal approximation to what the rows say of each group's effects, given the coefficients.
+    """A normal approximation to what the rows say of each group's effects, given the coarser parameters.
 
-    Its precision is `info` (groups, columns, columns). Its precision times its mean is
-    `score - pull @ b + level_pull * mean(threshold)`, column after column. With `noise`, the name of a
-    residual scale, all of these are for a scale of 1.
+    Its precision is `info` (groups, columns, columns). Its precision times its mean, column after column, is
+    `score - pull @ b + level_pull * mean(threshold)`, less the pull of each nesting. Both are divided by
+    `variance`, a sum of shares: each times the square of the scale with that name in Stan, or of 1 for "".
     """
 
     info: Floats
     score: Floats
     pull: Floats
     level_pull: Floats | None
-    noise: str | None
+    nestings: tuple[Nesting, ...]
+    variance: Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """The free coefficients are `centre + factor @ z`. `info` is each coefficient's precision given the rest."""
+    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others."""
 
     centre: Floats
     factor: Floats
     info: Floats
-    placements: Mapping[int, Placement]
+    placements: Mapping[Effects, Placement]
+
+
+def coarsest_first(effects: tuple[Effects, ...]) -> list[Effects]:
+    return sorted(effects, key=lambda each: each.levels)
