@@ -9,7 +9,7 @@ from bayescli.families.links import LOG, LOGIT, Link
 from bayescli.families.sample import Sample
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.values import Values
-from bayescli.language.stan import Code
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 __all__ = ["Family", "Parameter", "Sample", "Shape", "StanRows", "Support", "Values"]
@@ -77,6 +77,7 @@ class Family:
     wrappers: tuple[str, ...] = ("weights", "cens", "trunc")
     mu_range: tuple[float, float] = (-math.inf, math.inf)
     noise: str | None = None  # the parameter that scales the residual about mu
+    closed_tails = False  # whether stan_tail keeps a finite gradient where it underflows to 0
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -129,6 +130,9 @@ class Family:
         """Adds the rows' log density to the target. Terms without a parameter may be left out."""
         raise NotImplementedError
 
-    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         """For cens() and trunc()."""
         raise NotImplementedError
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return apply("log", self.stan_tail(rows, y, upper))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayescli.families.base import Family, Sample, Shape, Support, Values
+from bayescli.families.base import Family, Sample, Shape, StanRows, Support, Values
 from bayescli.families.links import FOR_CATEGORIES, Link
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -50,26 +51,44 @@ class Ordinal(Categories):
         raise NotImplementedError
 
 
-def thresholds_at(positions: np.ndarray, values: Values) -> Floats:
-    """Each row's threshold, shaped (draws, rows)."""
-    return values["threshold"][positions.astype(np.intp), :, 0].T
+class Scored(Categories):
+    """Probabilities in proportion to exp(score). The first category's score is 0, and is left out."""
+
+    def scores(self, values: Values) -> list[Floats]:
+        raise NotImplementedError
+
+    def stan_scores(self, rows: StanRows) -> list[Code]:
+        raise NotImplementedError
+
+    def probabilities(self, values: Values) -> list[Floats]:
+        sizes, total, _ = _exponentiated(self.scores(values))
+        return [size / total for size in sizes]
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        scores = self.scores(values)
+        _, total, shift = _exponentiated(scores)
+        own = sum(((y == position) * score for position, score in enumerate(scores, 1)), -shift)
+        return own - np.log(total)
+
+    def stan_density(self, rows: StanRows) -> None:
+        """Scores are taken relative to the observed category's, so that a good fit cannot overflow."""
+        scores = self.stan_scores(rows)
+        parts = [rows.data(f"is_{n + 1}", rows.y == n) * score for n, score in enumerate(scores, 1)]
+        own = rows.local("own_score", sum(parts[1:], parts[0]))
+        odds = sum((apply("exp", score - own) for score in scores), apply("exp", -own))
+        rows.add(-apply("log", odds))
 
 
-def softmax(scores: list[Floats]) -> list[Floats]:
-    sizes, total = _sizes(scores)[:2]
-    return [size / total for size in sizes]
+def stan_thresholds_at(name: str, positions: np.ndarray, rows: StanRows) -> Code:
+    """A threshold for each row. `positions` count from 0."""
+    return Code(f"{rows['threshold']}[{rows.integers(name, positions + 1)}]", per_row=True)
 
 
-def log_sum_exp(scores: list[Floats]) -> Floats:
-    _, total, largest = _sizes(scores)
-    return np.log(total) + largest
-
-
-def _sizes(scores: list[Floats]) -> tuple[list[Floats], Floats, Floats]:
-    """The first score is 0, so the others need a shift only if they could overflow."""
-    largest = np.zeros(())
-    if any(score.size and score.max() > 700 for score in scores):
-        largest = np.max(np.broadcast_arrays(*scores), axis=0)
-        scores = [score - largest for score in scores]
-    sizes = [np.exp(score) for score in scores]
-    return sizes, sum(sizes[1:], sizes[0]), largest
+def _exponentiated(scores: list[Floats]) -> tuple[list[Floats], Floats, Floats]:
+    """exp(score - shift) for every category, their sum, and a shift that is 0 unless they would overflow."""
+    shift = np.zeros(())
+    if any(score.max(initial=0) > 700 for score in scores):
+        shift = np.max(np.broadcast_arrays(shift, *scores), axis=0)
+        scores = [score - shift for score in scores]
+    sizes = [np.exp(score) for score in (-shift, *scores)]
+    return sizes, sum(sizes[1:], sizes[0]), shift

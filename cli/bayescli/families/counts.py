@@ -7,7 +7,7 @@ import scipy
 
 from bayescli.families.base import COUNTS, Family, Sample, Shape, StanRows, Values
 from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES
-from bayescli.language.stan import Code
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -66,3 +66,15 @@ def times_log(counts: Floats, logs: Floats) -> Floats:
 def poisson_draws(rate: Floats, rng: np.random.Generator, shape: Shape) -> Floats:
     """Draws from a prior can pass NumPy's limit on the rate. Out there the noise is a billionth of it."""
     return np.where(rate > 1e18, rate, rng.poisson(np.minimum(rate, 1e18), shape))
+
+
+def stan_log_rising(
+    start: Code, name: str, counts: Floats, rows: StanRows, factor: Code | None = None
+) -> None:
+    """Adds log_rising(start, counts) of every row."""
+    if start.per_row:
+        rows.add(apply("lgamma", start + rows.data(name, counts)) - apply("lgamma", start), factor)
+    else:
+        distinct, tallies = rows.distinct(counts)
+        rising = apply("lgamma", start + distinct.data(name, distinct.y)) - apply("lgamma", start)
+        distinct.add(rising, factor, tally=tallies)

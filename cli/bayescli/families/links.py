@@ -53,9 +53,12 @@ class Link:
 
 def negated(operand: Code) -> Code:
     """Without a double minus sign."""
-    inner = Code(operand.text[1:], operand.per_row)
-    is_negation = operand.text.startswith("-") and _is_atom(inner.text)
-    return inner if is_negation else -operand
+    inner = operand.text[1:]
+    if not (operand.text.startswith("-") and _is_atom(inner)):
+        return -operand
+    if inner.startswith("(") and inner.endswith(")"):
+        return Code(inner[1:-1], operand.per_row, binding=0)
+    return Code(inner, operand.per_row)
 
 
 def _is_atom(text: str) -> bool:

@@ -1,6 +1,6 @@
 """Some rows of the outcome, on which a family writes its Stan statements."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.families.links import IDENTITY, Link, negated
 from bayescli.families.stan_sheet import Sheet
-from bayescli.language.stan import Code, Operand, apply, code
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -56,6 +56,12 @@ class StanRows:
     def integers(self, name: str, array: np.ndarray) -> Code:
         return self.sheet.declare(f"array[{self.size}] int", name + self.label, array.astype(np.int64))
 
+    def as_integers(self, data: Code) -> Code:
+        """A declared vector once more, for the functions that take counts."""
+        return self.sheet.declare(
+            f"array[{self.size}] int", f"whole_{data}", self.sheet.data[data.text].astype(int)
+        )
+
     def local(self, name: str, value: Code) -> Code:
         if value.text.isidentifier():
             return value
@@ -86,28 +92,27 @@ class StanRows:
             return apply("log1m", self[name])
         return self.links[name].stan_log1m(self.predictor(name))
 
-    def each(self, name: str, function: str, *arguments: Operand) -> Code:
+    def each(self, name: str, call: str, **arguments: Code) -> Code:
         """A distribution function row by row, as its vector form gives only the sum."""
-        first, *rest = (code(argument).at("n") for argument in arguments)
-        call = f"{function}({first} | {', '.join(map(str, rest))})"
-        return self.sheet.fill(self.size, name + self.label, call)
+        entries = {key: self.local(key, argument).at("n") for key, argument in arguments.items()}
+        return self.sheet.fill(self.size, name + self.label, call.format(**entries))
 
-    def add(self, term: Code, **times: Floats) -> None:
-        """Adds the term of every row. One keyword may give numbers that multiply it, and their name."""
-        if not all(array.any() for array in (np.ones_like(self.y), *times.values())):
+    def distinct(self, array: Floats) -> tuple["StanRows", Floats]:
+        """One row for each distinct value, as its `y`, and the weight of each. They have no predictors."""
+        values, place = np.unique(array, return_inverse=True)
+        label = self.sheet.new_label(f"{self.label}_distinct")
+        rows = replace(self, y=values, weights=None, known={}, linear={}, label=label)
+        return rows, np.bincount(place, self.weights).astype(float)
+
+    def add(self, term: Code, factor: Code | None = None, /, **times: Floats) -> None:
+        """Adds factor * term of every row. One keyword may give numbers that multiply it, and their name."""
+        if not all(array.any() for array in times.values()):
             return
-        positive = negated(term)
-        if len(positive.text) < len(term.text):
-            self.sheet.add(-self._total(positive, times))
-        else:
-            self.sheet.add(self._total(term, times))
-
-    def add_by_value(self, name: str, array: Floats, term: Callable[[Code], Code]) -> None:
-        """Adds term(value) of every row, computing it once for each distinct value."""
-        distinct, place = np.unique(array, return_inverse=True)
-        tallies = np.bincount(place, self.weights).astype(float)
-        own = replace(self, y=distinct, weights=None, label=self.sheet.new_label(f"{self.label}_distinct"))
-        own.add(term(own.data(name, distinct)), tally=tallies)
+        if factor is not None and factor.per_row:
+            term, factor = factor * term, None
+        is_negative = len((positive := negated(term)).text) < len(term.text)
+        total = -self._total(positive, times) if is_negative else self._total(term, times)
+        self.sheet.add(total if factor is None else factor * total)
 
     def _total(self, term: Code, times: Mapping[str, Floats]) -> Code:
         name, factor = next(iter(times.items()), ("", None))

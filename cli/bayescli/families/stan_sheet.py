@@ -43,6 +43,9 @@ class Sheet:
             self.statements += [f"vector[{size}] {local};", f"for (n in 1:{size}) {local}[n] = {entry};"]
         return self._locals[key]
 
+    def comment(self, text: str) -> None:
+        self.statements.append(f"// {text}")
+
     def add(self, total: Code) -> None:
         self.statements.append(f"target += {total};")
 

@@ -1,10 +1,10 @@
 """Successes in a known number of trials."""
 
 import numpy as np
-import scipy
 
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.binary import log_chance, stan_chance
+from bayescli.families.catalog.beta import beta_tail
 from bayescli.families.counts import Successes, log_choose, times_log
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
@@ -32,13 +32,13 @@ class Binomial(Successes):
     def stan_log_zero(self, rows: StanRows) -> Code:
         return rows.data("trials", rows.known["trials"]) * rows.log1m("mu")
 
-    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        function, size = "binomial_lccdf" if upper else "binomial_lcdf", rows.known["trials"]
-        return rows.each("log_tail", function, y, rows.integers("n_trials", size), rows["mu"])
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        call = "beta_cdf({p} | {y} + 1, {n} - {y})" if upper else "beta_cdf(1 - {p} | {n} - {y}, {y} + 1)"
+        return rows.each("chance", call, p=rows["mu"], y=y, n=rows.data("trials", rows.known["trials"]))
 
 
 def _tail(y: Floats, trials: Floats, p: Floats, upper: bool) -> Floats:
-    inside = (scipy.special.betainc if upper else scipy.special.betaincc)(y + 1, trials - y, p)
+    inside = beta_tail(y + 1, trials - y, p, not upper)
     return np.where(y < 0, upper, np.where(y >= trials, not upper, inside))
 
 

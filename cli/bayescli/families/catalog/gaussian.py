@@ -15,6 +15,7 @@ LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 class Gaussian(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
+    closed_tails = True
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         squares = standardised(y, values)
@@ -42,16 +43,19 @@ class Gaussian(LocationScale):
     def stan_density(self, rows: StanRows) -> None:
         stan_normal(rows.data("y", rows.y), rows)
 
-    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        distance = rows["mu"] - y if upper else y - rows["mu"]
-        return apply("log", apply("Phi", distance / rows["sigma"]))
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return stan_normal_tail(y, rows, upper)
+
+
+def stan_normal_tail(y: Code, rows: StanRows, upper: bool) -> Code:
+    return apply("Phi", (rows["mu"] - y if upper else y - rows["mu"]) / rows["sigma"])
 
 
 def stan_normal(y: Code, rows: StanRows) -> None:
     if rows.weights is None:
         rows.sheet.statements.append(f"{y} ~ normal({rows['mu']}, {rows['sigma']});")
     else:
-        rows.add(apply("square", stan_standardised(y, rows)), minus_half=np.full_like(rows.y, -0.5))
+        rows.add(apply("square", stan_standardised(y, rows)), Code("-0.5"))
         rows.add(-rows.log("sigma"))
 
 

@@ -1,10 +1,10 @@
 """Counts whose variance is their mean."""
 
 import numpy as np
-import scipy
 
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.counts import Counts, log_factorial, poisson_draws, times_log
+from bayescli.families.positives import gamma_tail
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 
@@ -23,7 +23,7 @@ class Poisson(Counts):
         return poisson_draws(values["mu"], rng, shape)
 
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
-        return (scipy.special.gammainc if upper else scipy.special.gammaincc)(y + 1, values["mu"])
+        return gamma_tail(y + 1, values["mu"], not upper)
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * self.tail(y - 1, values, upper)
@@ -35,8 +35,10 @@ class Poisson(Counts):
     def stan_log_zero(self, rows: StanRows) -> Code:
         return -rows["mu"]
 
-    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        return rows.each("log_tail", "poisson_lccdf" if upper else "poisson_lcdf", y, rows["mu"])
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        if upper:
+            return rows.each("chance", "gamma_cdf({mu} | {y} + 1, 1)", y=y, mu=rows["mu"])
+        return rows.each("chance", "poisson_cdf({y} | {mu})", y=rows.as_integers(y), mu=rows["mu"])
 
 
 FAMILY = Poisson

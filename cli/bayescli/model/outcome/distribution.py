@@ -1,5 +1,6 @@
 """A family under se(), trunc() and cens(), in NumPy, on the scale that is modelled."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,15 +14,16 @@ from bayescli.language.values import Floats
 from bayescli.model.outcome.observed import EXACT, LEFT, Observed
 
 
-def truncation(family: Family, lb: Floats, ub: Floats) -> tuple[Floats, Floats]:
+def truncation(family: Family, known: Mapping[str, Floats]) -> tuple[Floats, Floats]:
     """lb <= Y <= ub, as low < Y <= high."""
+    lb, ub = known.get("lb", np.array(-np.inf)), known.get("ub", np.array(np.inf))
     return just_below(lb, family.support), np.floor(ub) if family.discrete else ub
 
 
 def censored_intervals(family: Family, observed: Observed) -> tuple[Floats, Floats]:
     """What each censored row says: low < Y <= high."""
     known, y = observed.known, observed.modelled
-    least, most = truncation(family, known.get("lb", np.array(-np.inf)), known.get("ub", np.array(np.inf)))
+    least, most = truncation(family, known)
     is_left = known["censoring"] == LEFT
     low, high = np.where(is_left, -np.inf, y), np.where(is_left, y, known.get("y2", np.inf))
     return np.maximum(low, least), np.minimum(np.floor(high) if family.discrete else high, most)
@@ -46,8 +48,7 @@ class Distribution:
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        lb = self.given["lb"] if self.has("lb") else np.array(-np.inf)
-        return truncation(self.family, lb, self.given["ub"] if self.has("ub") else np.array(np.inf))
+        return truncation(self.family, {end: self.given[end] for end in ("lb", "ub") if self.has(end)})
 
     @property
     def truncated(self) -> bool:

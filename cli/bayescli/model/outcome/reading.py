@@ -105,9 +105,7 @@ class Reader:
 
     def _check_bounds(self, known: dict[str, Floats]) -> None:
         if "trunc" in self.left.calls:
-            low, high = truncation(
-                self.family, known.get("lb", np.array(-np.inf)), known.get("ub", np.array(np.inf))
-            )
+            low, high = truncation(self.family, known)
             empty = np.broadcast_to(self._is_empty(low, high, known), len(self.scope.table))
             self._refuse(
                 empty,

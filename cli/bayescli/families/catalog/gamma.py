@@ -1,0 +1,43 @@
+"""The gamma distribution, by its mean mu and its shape."""
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+
+
+class Gamma(Positives):
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        spread = self.spread_of_logs(sample)
+        return (shape_parameter("shape", max(1 / spread**2, 1 / spread)),)
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        shape, log_ratio = values["shape"], np.log(y) - values.log("mu")
+        log_height = shape * values.log("shape") - scipy.special.gammaln(shape)
+        return shape * (log_ratio - np.exp(log_ratio)) + log_height - np.log(y)
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return above_zero(rng.standard_gamma(values["shape"], shape) * values["mu"] / values["shape"])
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return gamma_tail(values["shape"], y * values["shape"] / values["mu"], upper)
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return values["mu"] * gamma_tail(values["shape"] + 1, y * values["shape"] / values["mu"], upper)
+
+    def stan_density(self, rows: StanRows) -> None:
+        shape, log_ratio = rows["shape"], rows.local("log_ratio", stan_log_y(rows) - rows.log("mu"))
+        rows.add(shape * rows.log("shape") - apply("lgamma", shape))
+        rows.add(log_ratio - apply("exp", log_ratio), shape)
+
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        """gamma_lccdf has a wrong gradient at large shapes."""
+        call = "exp(gamma_lcdf({y} | {shape}, {shape} / {mu}))"
+        below = rows.each("chance", call, y=y, shape=rows["shape"], mu=rows["mu"])
+        return 1 - below if upper else below
+
+
+FAMILY = Gamma

@@ -1,0 +1,61 @@
+"""An outcome whose logarithm is normal, with mean mu and sd sigma."""
+
+import numpy as np
+
+from bayescli.families.base import (
+    POSITIVES,
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanRows,
+    Values,
+    scale_parameter,
+)
+from bayescli.families.catalog.gaussian import Gaussian, stan_normal, stan_normal_tail
+from bayescli.families.links import IDENTITY
+from bayescli.families.positives import above_zero, logged, stan_log_y
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+
+_NORMAL = Gaussian(IDENTITY)
+
+
+class Lognormal(Family):
+    links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
+
+    def scale(self, sample: Sample) -> tuple[float, float]:
+        """Equal values have no spread, and their logarithm's size depends on the unit."""
+        logs = logged(sample)
+        centre, spread = logs.on_link_scale(IDENTITY)
+        return centre, spread if len(np.unique(logs.y - logs.offset)) > 1 else 1.0
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        return (scale_parameter("sigma", self.scale(sample)[1]),)
+
+    def mean(self, values: Values) -> Floats:
+        return _NORMAL.mean_of_exp(1, values)
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        return _NORMAL.log_density(log_y := np.log(y), values) - log_y
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return above_zero(np.exp(_NORMAL.draw(values, rng, shape)))
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return _NORMAL.tail(np.log(y), values, upper)
+
+    def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return _NORMAL.log_tail(np.log(y), values, upper)
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return self.mean(values) * _NORMAL.tail(np.log(y) - values["sigma"] ** 2, values, upper)
+
+    def stan_density(self, rows: StanRows) -> None:
+        stan_normal(stan_log_y(rows), rows)
+
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return stan_normal_tail(apply("log", y), rows, upper)
+
+
+FAMILY = Lognormal

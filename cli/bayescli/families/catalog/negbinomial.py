@@ -1,0 +1,71 @@
+"""Overdispersed counts: the mean is mu, and the variance mu + mu^2 / shape."""
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.counts import (
+    Counts,
+    log_factorial,
+    log_rising,
+    poisson_draws,
+    stan_log_rising,
+    times_log,
+)
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+
+
+class NegativeBinomial(Counts):
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        """Centred where overdispersion starts to show: large counts can reveal a large shape."""
+        return (shape_parameter("shape", max(sample.average(sample.y), 1) ** 0.5),)
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        shape, log_odds = values["shape"], values.log("mu") - values.log("shape")
+        total = times_log(y, log_odds) - (y + shape) * np.log1p(np.exp(log_odds))
+        return total + log_rising(shape, y) - log_factorial(y)
+
+    def log_zero(self, values: Values) -> Floats:
+        return -values["shape"] * np.log1p(values["mu"] / values["shape"])
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return poisson_draws(
+            rng.standard_gamma(values["shape"], shape) * values["mu"] / values["shape"], rng, shape
+        )
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return _tail(y + 1, values["shape"], values, upper)
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return values["mu"] * np.where(y > 0, _tail(y, values["shape"] + 1, values, upper), upper)
+
+    def stan_density(self, rows: StanRows) -> None:
+        shape, log_excess = rows["shape"], _stan_log_excess(rows)
+        rows.add(rows.log("mu"), y=rows.y)
+        rows.add(-rows.log("shape"), y=rows.y)
+        rows.add(-log_excess, y=rows.y)
+        rows.add(log_excess, -shape)
+        stan_log_rising(shape, "count", rows.y, rows)
+
+    def stan_log_zero(self, rows: StanRows) -> Code:
+        return -rows["shape"] * _stan_log_excess(rows)
+
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        above = "beta_cdf({mu} / ({mu} + {shape}) | {y} + 1, {shape})"
+        call = above if upper else "beta_cdf({shape} / ({mu} + {shape}) | {shape}, {y} + 1)"
+        return rows.each("chance", call, y=y, mu=rows["mu"], shape=rows["shape"])
+
+
+def _tail(failures: Floats, successes: Floats, values: Values, upper: bool) -> Floats:
+    mu, shape = values["mu"], values["shape"]
+    if upper:
+        return scipy.special.betainc(failures, successes, mu / (mu + shape))
+    return scipy.special.betainc(successes, failures, shape / (mu + shape))
+
+
+def _stan_log_excess(rows: StanRows) -> Code:
+    return rows.local("log_excess", apply("log1p", rows["mu"] / rows["shape"]))
+
+
+FAMILY = NegativeBinomial

@@ -1,0 +1,57 @@
+"""Student's t, with nu degrees of freedom. nu stays above 1, so that mu is the mean."""
+
+import math
+
+import numpy as np
+import scipy
+
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.links import LOGM1
+from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+
+
+class Student(LocationScale):
+    wrappers = (*LocationScale.wrappers, "se")
+    tails = "power"
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        return (*super().parameters(sample), Parameter("nu", LOGM1, 1, math.inf, ("gamma", (2.0, 0.1)), 10))
+
+    def reach(self, values: Values) -> Floats:
+        return 20 * 1e6 ** (1 / values["nu"])
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        nu = values["nu"]
+        log_height = -scipy.special.betaln(nu / 2, 0.5) - np.log(nu) / 2 - values.log("sigma")
+        return log_height - (nu + 1) / 2 * np.log1p(standardised(y, values) ** 2 / nu)
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return values["mu"] + values["sigma"] * rng.standard_t(values["nu"], shape)
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        z = standardised(y, values)
+        return scipy.special.stdtr(values["nu"], -z if upper else z)
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        nu, density = values["nu"], np.exp(self.log_density(y, values))
+        pull = values["sigma"] ** 2 * density * (nu + standardised(y, values) ** 2) / (nu - 1)
+        return values["mu"] * self.tail(y, values, upper) + (pull if upper else -pull)
+
+    def stan_density(self, rows: StanRows) -> None:
+        nu, squares = rows["nu"], apply("square", stan_standardised(rows.data("y", rows.y), rows))
+        rows.add(apply("lgamma", (nu + 1) / 2) - apply("lgamma", nu / 2) - apply("log", nu) / 2)
+        rows.add(-rows.log("sigma"))
+        rows.add(apply("log", 1 + squares / nu), -(nu + 1) / 2)
+
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        call = (
+            "student_t_cdf({mu} | {nu}, {y}, {sigma})"
+            if upper
+            else "student_t_cdf({y} | {nu}, {mu}, {sigma})"
+        )
+        return rows.each("chance", call, y=y, nu=rows["nu"], mu=rows["mu"], sigma=rows["sigma"])
+
+
+FAMILY = Student
