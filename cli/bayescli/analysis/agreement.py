@@ -11,6 +11,7 @@ from bayescli.analysis.summaries import pooled, summarise
 from bayescli.analysis.sweep import sweep, thinning
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.spec.records import Report
 
@@ -39,7 +40,7 @@ def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Ag
     error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in sweeps])
     has_r_squared = error is not None and np.isfinite(r_squared).all()
     return Agreement(
-        Value(np.where(scored, observed.y, np.nan), "label" if outcome.labels else "number", outcome.labels),
+        outcome_values(fits[0].model, scored),
         fitted,
         residual,
         error,
@@ -48,6 +49,11 @@ def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Ag
         each("log_likelihood"),
         thin,
     )
+
+
+def outcome_values(model: Model, scored: Mask) -> Value:
+    labels = model.outcome.labels
+    return Value(np.where(scored, model.rows.observed.y, np.nan), "label" if labels else "number", labels)
 
 
 def row_weights(observed: Observed) -> Floats:

@@ -40,7 +40,7 @@ def expected_order(shape: Floats, scale: Floats, length: int) -> Floats:
 
 
 def _shapes_on(grid: Floats, scaled: Floats) -> Floats:
-    """The likeliest shape at each point of the grid. These only weigh the points, so single precision will do."""
+    """The likeliest shape at each point. These only weigh the points, so single precision will do."""
     rates, values = (-grid).astype(np.float32), scaled.astype(np.float32)
     shapes = np.empty(grid.shape)
     step = max(1, _BLOCK_VALUES // (grid.shape[1] * scaled.shape[1]))

@@ -11,8 +11,8 @@ def shifts(draws: Floats, log_densities: Floats, logical: bool = False) -> Float
     """For each density, the derivative of the cumulative Jensen-Shannon distance by log2 of the power.
 
     `draws` are one quantity's; `log_densities`, shaped (densities, draws), each have a mean of zero. Under a
-    power of 1 + d the distribution function P moves by d times C, the running mean of the log density, and the
-    squared distance tends to d² ∫ C² / P over 8 ln 2 ∫ P. So no weights are needed.
+    power of 1 + d the distribution function P moves by d times C, the running mean of the log density, and
+    the squared distance tends to d² ∫ C² / P over 8 ln 2 ∫ P. So no weights are needed.
     """
     order = np.argsort(draws)
     widths = np.diff(draws[order])

@@ -14,7 +14,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class LeftOut:
-    """`weights`, shaped (rows, draws), turn the posterior into the one without that row. Their sum is not 1."""
+    """`weights`, shaped (rows, draws), leave each row out of the posterior. They do not sum to 1."""
 
     elpd: Floats
     p_loo: Floats
@@ -28,7 +28,7 @@ def k_limit(draws: int) -> float:
 
 
 def leave_one_out(log_likelihood: Floats) -> LeftOut:
-    """`log_likelihood` is shaped (rows, draws). Only the largest weights are sorted, and only they are smoothed."""
+    """`log_likelihood` is shaped (rows, draws). Only the largest weights are sorted and smoothed."""
     draws = log_likelihood.shape[1]
     body = draws - math.ceil(min(draws / 5, 3 * math.sqrt(draws)))
     with np.errstate(all="ignore"):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.analysis.power_scaling import shifts
 from bayescli.analysis.results import Agreement, Answer, Leaning
-from bayescli.analysis.summaries import pooled
+from bayescli.analysis.summaries import main_names, pooled
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 
@@ -46,10 +46,8 @@ def _subjects(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[tup
         few = 0 < len(answer.draws) <= _MOST_QUANTITIES and answer.draws.shape[1] == draws
         if few and answer.kind != "category":
             yield answer.question.name.text, answer.draws, answer.kind == "logical"
-    for block in fits[0].posterior.layout.values():
-        if block.kind not in ("group effect", "wiggle"):
-            for name in block.names:
-                yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None], False
+    for name in main_names(fits[0].posterior):
+        yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None], False
 
 
 def _leaning(

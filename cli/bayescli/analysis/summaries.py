@@ -8,9 +8,10 @@ import numpy as np
 from bayescli.analysis.results import Summary
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Fitted
+from bayescli.model.posterior import Posterior
 from bayescli.spec.records import Report
 
-_MAD_TO_SD = 1.482602218505602
+MAD_TO_SD = 1.482602218505602
 _BLOCK_VALUES = 2**16
 
 IntervalKind = Literal["central", "hdi"]
@@ -54,6 +55,12 @@ def summarise_parameters(
     return names, joined(summaries), convergence
 
 
+def main_names(posterior: Posterior) -> list[str]:
+    """All the parameters but the effects of single groups and the wiggles of smooths."""
+    blocks = [block for block in posterior.layout.values() if block.kind not in ("group effect", "wiggle")]
+    return [name for block in blocks for name in block.names]
+
+
 def pooled(draws: Sequence[Floats]) -> Floats:
     """Each imputation's draws after the last one's."""
     return draws[0] if len(draws) == 1 else np.concatenate(draws, axis=-1)
@@ -87,7 +94,7 @@ def _figures(
         origin + shift,
         sd,
         median,
-        _MAD_TO_SD * mad,
+        MAD_TO_SD * mad,
         *bounds,
         *(_quantile(ordered, p) for p in quantiles),
     ]

@@ -1,0 +1,85 @@
+"""Data sets simulated from a model's priors, and where the truth falls in the fit to each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.analysis.calibration.records import Trial
+from bayescli.analysis.pointwise import over_blocks
+from bayescli.analysis.replicates import simulate
+from bayescli.analysis.summaries import main_names, summarise
+from bayescli.errors import UserError
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
+from bayescli.model.outcome import Observed
+from bayescli.model.outcome.transform import Transform
+from bayescli.model.predictor import Blocks
+
+RANKS = 100
+LOG_LIKELIHOOD = "log-likelihood"
+_LARGEST_COUNT, _LARGEST_NUMBER = 2**31 - 1, 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Simulated:
+    """`truth` is the one draw of the priors that `observed` was simulated from."""
+
+    truth: Blocks
+    observed: Observed
+
+
+def generative(model: Model) -> Model:
+    """The model of the outcome as it is modelled: sqrt(y) can be simulated below 0, and no y gives that."""
+    outcome, observed = replace(model.outcome, transform=Transform()), model.rows.observed
+    if observed.weights is not None and (observed.weights != 1).any():
+        problem = "weights() multiply the likelihood, so no way of simulating these rows matches the model"
+        raise UserError(
+            outcome.left.calls["weights"].place, problem, "Calibrate the model without weights()."
+        )
+    return replace(model, outcome=outcome).observing(replace(observed, y=observed.modelled))
+
+
+def simulated(prior: Fitted, draw: int, rng: np.random.Generator) -> Simulated | None:
+    """None if the outcomes overflow or underflow. Choosing by the data alone leaves the ranks uniform."""
+    model, truth = prior.model, prior.posterior.at(slice(draw, draw + 1))
+    family, y = model.outcome.family, simulate(model, model.rows, truth, rng)[0].astype(float)
+    largest = _LARGEST_COUNT if family.discrete else _LARGEST_NUMBER
+    if not (family.support.holds(y) & (np.abs(y) <= largest)).all():
+        return None
+    return Simulated(truth, model.outcome.with_outcome(model.rows.observed, y))
+
+
+def tested_names(prior: Fitted) -> list[str]:
+    """The main parameters that are free to vary. The log-likelihood speaks for the group effects."""
+    return [name for name in main_names(prior.posterior) if np.ptp(prior.posterior.parameters[name]) > 0]
+
+
+def trial_of(
+    fit: Fitted, truth: Blocks, names: list[str], intervals: tuple[float, ...], rng: np.random.Generator
+) -> Trial:
+    """The last quantity is the log-likelihood, which alone exposes a fit that ignores its data."""
+    posterior = fit.posterior
+    places = np.arange(RANKS - 1) * posterior.draws // (RANKS - 1)
+    both = {key: np.hstack([truth[key], block[:, places]]) for key, block in posterior.blocks.items()}
+    named = replace(posterior, blocks=both).parameters
+    spaced = np.array([*(named[name] for name in names), _log_likelihood(fit.model, both)])
+    true, others = spaced[:, :1], spaced[:, 1:]
+    rank = (others < true).sum(axis=1) + rng.integers((others == true).sum(axis=1) + 1)
+    draws = np.array([posterior.parameters[name] for name in names])
+    summaries = [summarise(draws, interval) for interval in intervals]
+    lower, upper = np.array([each.lower for each in summaries]), np.array([each.upper for each in summaries])
+    return Trial(true[:-1, 0], rank, summaries[0].median, lower, upper, not fit.problems)
+
+
+def _log_likelihood(model: Model, blocks: Blocks) -> Floats:
+    distinct = model.rows.distinct
+
+    def of_block(block: slice) -> Floats:
+        rows = distinct.rows.take(block)
+        return (
+            model.outcome.log_likelihood(rows.observed, model.values_on(rows, blocks))
+            @ distinct.counts[block]
+        )
+
+    return sum(over_blocks(of_block, len(distinct.rows), RANKS), np.zeros(RANKS))

@@ -1,0 +1,1 @@
+"""Models side by side, on how well they predict rows that they have not seen."""

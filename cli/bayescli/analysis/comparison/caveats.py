@@ -1,0 +1,46 @@
+"""What a reader should know before trusting a comparison."""
+
+from collections.abc import Sequence
+
+from bayescli.analysis.comparison.records import Candidate, Method
+from bayescli.errors import listing
+from bayescli.language.values import Indices
+from bayescli.model.model import Model
+from bayescli.terms.categorical import Categorical
+
+_FEW = 100
+
+
+def caveats(candidates: Sequence[Candidate], method: Method, groups: Indices | None) -> list[str]:
+    notes = []
+    for candidate in candidates:
+        name, outcome = candidate.spec.name, candidate.model.outcome
+        if outcome.transform.steps and not outcome.family.discrete:
+            notes.append(
+                f"{name} models {outcome.text}; its scores are on the scale of {outcome.name} itself."
+            )
+        if method.kind == "group" and _has_coefficients_for(candidate.model, method.column):
+            notes.append(
+                f"{name} has a coefficient for each {method.column}. That of a held-out group "
+                f"comes from its prior alone; (1 | {method.column}) would learn from the other groups."
+            )
+    if grouped := _grouping_factors(candidates) * (method.kind != "group"):
+        notes.append(
+            f"This measures how well new rows of known groups are predicted ({listing(grouped, quote='')}). "
+            "For new groups, use --cv group:COLUMN."
+        )
+    units, noun = (len(candidates[0].elpd), "rows") if groups is None else (groups.max() + 1, "groups")
+    if units < _FEW:
+        notes.append(f"With only {units} {noun}, the standard errors may be too small.")
+    return notes
+
+
+def _has_coefficients_for(model: Model, column: str) -> bool:
+    factors = (
+        factor for predictor in model.predictors for term in predictor.terms for factor in term.factors
+    )
+    return any(isinstance(f, Categorical) and [n.name for n in f.node.names()] == [column] for f in factors)
+
+
+def _grouping_factors(candidates: Sequence[Candidate]) -> list[str]:
+    return sorted({e.grouping.name for each in candidates for e in each.model.effects if e.grouping})

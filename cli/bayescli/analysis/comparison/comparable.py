@@ -1,0 +1,74 @@
+"""Two scores can be compared only if they are of the same data, measured in the same way."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescli.analysis.agreement import Mask, outcome_values, row_weights
+from bayescli.errors import Place, UserError
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.outcome.observed import EXACT, INTERVAL
+
+_SAME_OUTCOME = (
+    "Compare models of one column of one file. To transform it, write the transform in the formula, "
+    "as in log(y) ~ x, so that it can be allowed for."
+)
+
+
+def refuse_incomparable(first: Model, name: str, other: Model, place: Place, scored: Mask) -> None:
+    """Both hold the same rows. `name` is the first model's, and `place` is in the other's spec."""
+
+    def refuse(differs: NDArray[np.bool_], what: str, remedy: str) -> None:
+        if (differs := differs & scored).any():
+            problem = f"this model and {name} {what}, in {other.table.name_rows(differs)}"
+            raise UserError(place, problem, remedy)
+
+    one, two = first.rows.observed, other.rows.observed
+    refuse(_outcomes_differ(first, other, scored), "have different outcomes", _SAME_OUTCOME)
+    refuse(
+        _apart(row_weights(one), row_weights(two)), "have different weights", "Give both the same weights()."
+    )
+    if (trials := _trials(first)) is not None and (others := _trials(other)) is not None:
+        refuse(trials != others, "have different numbers of trials", "Give both the same trials().")
+    censoring = _apart(_censoring(first), _censoring(other)).any(axis=0)
+    refuse(censoring, "are censored differently", "Give both the same cens().")
+    remedy = (
+        "A density changes with the outcome's unit and a probability does not, so neither is the higher. "
+        "Use two families for counts or categories, or two for measurements with the same treatment of zeros."
+    )
+    refuse(_is_density(first) != _is_density(other), "would set a density against a probability", remedy)
+
+
+def _apart(one: Floats, two: Floats) -> NDArray[np.bool_]:
+    return ~np.isclose(one, two, rtol=1e-9, atol=0)
+
+
+def _outcomes_differ(first: Model, other: Model, scored: Mask) -> NDArray[np.bool_]:
+    """The same labels may be coded in another order, and the same codes may have other labels."""
+    differs = _apart(first.rows.observed.y, other.rows.observed.y)
+    if not ((differs & scored).any() and (first.outcome.labels or other.outcome.labels)):
+        return differs
+    one, two = (outcome_values(model, scored).texts() for model in (first, other))
+    return np.array(one, dtype=object) != np.array(two, dtype=object)
+
+
+def _trials(model: Model) -> Floats | None:
+    """None for a family that has no trials, such as the Poisson: it gives the same counts a probability."""
+    observed, family = model.rows.observed, model.outcome.family
+    single = family.discrete and family.bounds == (0, 1)
+    return np.ones(len(observed)) if single and observed.trials is None else observed.trials
+
+
+def _censoring(model: Model) -> Floats:
+    """Each row's kind of censoring and its interval's other end, on the raw outcome's scale."""
+    observed, transform = model.rows.observed, model.outcome.transform
+    kind = observed.known.get("censoring", np.zeros(len(observed)))
+    with np.errstate(all="ignore"):
+        end = np.where(kind == INTERVAL, transform.inverse(observed.known.get("y2", kind)), 0)
+    return np.stack([kind if transform.increasing else np.where(kind == INTERVAL, kind, -kind), end])
+
+
+def _is_density(model: Model) -> NDArray[np.bool_]:
+    observed, family = model.rows.observed, model.outcome.family
+    is_exact = observed.known.get("censoring", EXACT) == EXACT
+    return ~np.isin(observed.modelled, family.support.atoms) & is_exact & (not family.discrete)

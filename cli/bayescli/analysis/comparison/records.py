@@ -1,0 +1,75 @@
+"""Everything that is computed for a comparison. The outputs only format it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayescli.language.values import Floats, Indices, Value
+from bayescli.model.fitted import Problem
+from bayescli.model.model import Model
+from bayescli.spec.records import Spec
+
+
+@dataclass(frozen=True)
+class Method:
+    """How rows are held out. `column` names the groups that are held out whole."""
+
+    kind: Literal["loo", "kfold", "group"]
+    column: str = ""
+    folds: int = 0
+
+    def __str__(self) -> str:
+        return f"group:{self.column}" if self.column else self.kind
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One model's scores, each with an entry for every scored row.
+
+    `within` is the log density of the row under the fit that saw it. `rmse` is of the held-out means.
+    `pareto_k` is NaN for a row that was really held out: in a fold, or in one of the `refits`.
+    """
+
+    spec: Spec
+    model: Model
+    elpd: Floats
+    within: Floats
+    rmse: float | None
+    pareto_k: Floats
+    k_limit: float
+    refits: int
+    problems: tuple[Problem, ...]
+
+    @property
+    def highest_k(self) -> float:
+        return float(np.fmax.reduce(self.pareto_k))
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """A model's place. `elpd_diff` is from the best model, and `weight` is for stacking."""
+
+    candidate: Candidate
+    elpd: float
+    se: float
+    elpd_diff: float
+    se_diff: float
+    p_loo: float
+    weight: float
+    verdict: Literal["best", "no clear difference", "worse"]
+
+    @property
+    def name(self) -> str:
+        return self.candidate.spec.name
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcome`."""
+
+    method: Method
+    standings: tuple[Standing, ...]
+    rows: Indices
+    outcome: Value
+    notes: tuple[str, ...]

@@ -1,0 +1,69 @@
+"""bayescli calibrate"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bayescli import limits
+from bayescli.commands import options
+from bayescli.commands.progress import progress_bar
+from bayescli.commands.status import Status, say
+from bayescli.outputs.text import printable
+
+if TYPE_CHECKING:
+    from bayescli.spec.records import EngineName
+
+
+@click.command()
+@options.spec
+@options.out
+@click.option(
+    "--simulations",
+    type=click.IntRange(limits.LEAST_SIMULATIONS, limits.SIMULATIONS),
+    default=100,
+    metavar="N",
+    show_default=True,
+    help="How many data sets to simulate and fit.",
+)
+@options.engine
+@options.seed
+@options.no_plots
+@options.jobs
+@options.scheduler
+def calibrate(
+    path: Path,
+    out: Path,
+    simulations: int,
+    engine: "EngineName | None",
+    seed: int | None,
+    no_plots: bool,
+    jobs: int,
+    scheduler: str | None,
+) -> None:
+    """Check that a model recovers truths simulated from its priors.
+
+    The outputs go to DIR/calibrate/<name>. The exit status is 3 if the model is not calibrated.
+
+    \b
+    Examples:
+      bayescli calibrate cars.yaml
+      bayescli calibrate cars.yaml --simulations 1000 --jobs 8
+    """
+    from bayescli.workflow.specs import load_spec
+
+    spec = load_spec(path, seed, engine)
+    from bayescli.outputs.calibration.terminal import calibration_summary
+    from bayescli.workflow.calibrate import calibrate_model
+    from bayescli.workflow.calibrate_files import calibrate_folder, calibration_files
+    from bayescli.workflow.pool import open_pool
+    from bayescli.workflow.prepare import prepare
+
+    folder = calibrate_folder(out, spec)
+    folder.check()
+    prepared = prepare(spec, prior_only=True)
+    with open_pool(jobs, scheduler) as pool, progress_bar() as progress:
+        calibration = calibrate_model(prepared, simulations, pool, progress)
+    folder.publish(calibration_files(calibration, not no_plots))
+    say(f"{calibration_summary(calibration)}\n\n{printable(f'The outputs are in {folder.path}')}")
+    raise SystemExit(Status.UNRELIABLE if calibration.failures else Status.DONE)

@@ -1,0 +1,49 @@
+"""A calibration for the terminal."""
+
+import math
+
+from bayescli.analysis.calibration.records import Calibration
+from bayescli.analysis.calibration.verdict import FALSE_ALARMS
+from bayescli.errors import listing
+from bayescli.outputs.numbers import percentage, significant
+from bayescli.outputs.terminal import section, sections
+from bayescli.outputs.text import aligned
+
+_MOST_LINES = 40
+
+
+def calibration_summary(calibration: Calibration) -> str:
+    heading = f"{calibration.spec.name}, fitted to {calibration.trials:,} data sets simulated from its priors"
+    return sections(
+        section(heading, _table(calibration)),
+        section("Verdict", _verdict(calibration)),
+        section("Notes", calibration.notes),
+    )
+
+
+def _table(calibration: Calibration) -> list[str]:
+    rows = [["", "posteriors", "ranks' p", *(f"in {percentage(each)}" for each in calibration.intervals)]]
+    shown = calibration.worst(_MOST_LINES)
+    for each in shown:
+        coverages = ["-" if math.isnan(share) else f"{share:.0%}" for share in each.coverage]
+        rows.append([each.name, each.shape or "calibrated", significant(each.p_value, 2), *coverages])
+    rows.append(
+        ["by chance", "", "", *(f"{low:.0%} to {high:.0%}" for low, high in calibration.usual_coverage)]
+    )
+    rest = len(calibration.recoveries) - len(shown)
+    return aligned(rows, labels=2) + [f"calibration.csv has the other {rest:,}."] * bool(rest)
+
+
+def _verdict(calibration: Calibration) -> list[str]:
+    rule = (
+        f"A quantity fails if its p is under {significant(calibration.level, 2)}, "
+        f"so at most {percentage(FALSE_ALARMS)} of calibrated models fail."
+    )
+    if not calibration.failures:
+        return ["Passed: the truths rank among the posterior draws as they should.", rule]
+    names = listing([each.name for each in calibration.failures], quote="")
+    return [
+        f"FAILED: the posteriors of {names} are not calibrated.",
+        rule,
+        "Try narrower priors, a higher sampling.adapt_delta or a simpler model, and calibrate again.",
+    ]

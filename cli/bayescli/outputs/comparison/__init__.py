@@ -1,0 +1,1 @@
+"""The tables, words and pictures of a comparison."""

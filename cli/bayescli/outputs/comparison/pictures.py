@@ -1,0 +1,102 @@
+"""How far apart the models are, and in which rows."""
+
+import numpy as np
+
+from bayescli.analysis.comparison.records import Comparison
+from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, LEAST_ERRORS
+from bayescli.outputs.comparison.words import method_sentence
+from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.picture import Picture
+from bayescli.outputs.plots.points import jittered, point_style, some_rows
+from bayescli.outputs.plots.scales import Scale, scale_of
+from bayescli.outputs.plots.sheet import Sheet
+from bayescli.outputs.plots.style import ALERT, GRID, INK, MAIN, MUTED, NOTE_SIZE
+
+_MOST_RIVALS = 6
+
+
+def comparison_pictures(comparison: Comparison) -> list[Picture]:
+    return [_differences(comparison), _by_outcome(comparison), _running(comparison)]
+
+
+def _differences(comparison: Comparison) -> Picture:
+    standings = comparison.standings
+    names = Scale(names=tuple(each.name for each in standings))
+    sheet = Sheet.of(Scale("elpd, less that of the best model"), names, height=0.5 + 0.4 * len(standings))
+    axes = sheet.axes[0]
+    axes.axvspan(-LEAST_DIFFERENCE, 0, color=GRID, lw=0, zorder=0)
+    axes.use_sticky_edges = False
+    for place, each in enumerate(standings):
+        colour = ALERT if each.verdict == "worse" else MAIN
+        for errors, width in ((LEAST_ERRORS, 1.3), (1, 3.4)):
+            ends = each.elpd_diff + errors * each.se_diff * np.array([-1, 1])
+            axes.plot(ends, [place, place], color=colour, lw=width)
+        axes.plot(each.elpd_diff, place, "o", mfc="white", mec=colour, mew=1.5, ms=6.5)
+    sheet.keys += [Key("best, or not clearly worse", MAIN, "_")]
+    sheet.keys += [Key("worse", ALERT, "_")] * any(each.verdict == "worse" for each in standings)
+    sheet.keys += [Key(f"within {LEAST_DIFFERENCE} of the best", GRID)]
+    sheet.notes.append("Bars: one and two standard errors of the difference.")
+    caption = (
+        "A model is clearly worse when its dot is left of the grey band and its thin bar does not reach 0."
+    )
+    return sheet.picture(
+        "differences", "verdict", "Which model predicts best", method_sentence(comparison), caption
+    )
+
+
+def _by_outcome(comparison: Comparison) -> Picture:
+    best, outcome = comparison.standings[0], comparison.outcome
+    across = scale_of(best.candidate.model.outcome.name, outcome)
+    sheet, gains = _against_rivals(comparison, across, "Gain in elpd, in each row")
+    has_ties = across.names or across.format == "whole"
+    x = jittered(outcome.numbers, 0.2) if has_ties else outcome.numbers
+    shown = some_rows(len(x), sheet)
+    for axes, gain in zip(sheet.axes, gains, strict=True):
+        axes.plot(x[shown], gain[shown], color=MAIN, **point_style(len(shown)))
+        furthest = int(np.argmax(np.abs(gain)))
+        axes.plot(x[furthest], gain[furthest], "o", color=ALERT, ms=5)
+        side = 1 if x[furthest] < (x.min() + x.max()) / 2 else -1
+        style = {"ha": "left" if side > 0 else "right", "va": "center", "size": NOTE_SIZE, "color": INK}
+        axes.annotate(
+            f"row {comparison.rows[furthest]}",
+            (x[furthest], gain[furthest]),
+            (6 * side, 0),
+            textcoords="offset points",
+            **style,
+        )
+    caption = f"Rows above the line are predicted better by {best.name}. The row that matters most is named."
+    return sheet.picture(
+        "by_outcome", "sources", "Where the differences come from", _subtitle(comparison), caption
+    )
+
+
+def _running(comparison: Comparison) -> Picture:
+    across = Scale("Rows, from the largest difference to the smallest", "percent")
+    sheet, gains = _against_rivals(comparison, across, "Gain in elpd, so far")
+    for axes, gain in zip(sheet.axes, gains, strict=True):
+        running = np.r_[0, np.cumsum(gain[np.argsort(-np.abs(gain))])]
+        shown = np.unique(np.r_[0, np.geomspace(1, len(gain), 1000).round().astype(int)])
+        axes.plot(shown / len(gain), running[shown], color=MAIN)
+    caption = (
+        "The line ends at the whole difference. If it jumps there at once, a few rows decide the comparison; "
+        "if it climbs steadily, many rows agree."
+    )
+    return sheet.picture(
+        "running_total", "sources", "Do a few rows decide it?", _subtitle(comparison), caption
+    )
+
+
+def _against_rivals(comparison: Comparison, across: Scale, label: str) -> tuple[Sheet, list[np.ndarray]]:
+    """A panel for each of the nearest rivals, and how much better the best model does in each row."""
+    best, rivals = comparison.standings[0], comparison.standings[1 : 1 + _MOST_RIVALS]
+    sheet = Sheet.of(across, Scale(label), [each.name for each in rivals] if len(rivals) > 1 else [""])
+    for axes in sheet.axes:
+        axes.axhline(0, color=MUTED, lw=0.9)
+    if len(comparison.standings) > 1 + _MOST_RIVALS:
+        sheet.notes.append(f"Only the {_MOST_RIVALS} nearest models are shown.")
+    return sheet, [best.candidate.elpd - each.candidate.elpd for each in rivals]
+
+
+def _subtitle(comparison: Comparison) -> str:
+    best, *rivals = comparison.standings
+    return f"The gain of {best.name} over {rivals[0].name if len(rivals) == 1 else 'each other model'}"

@@ -1,0 +1,92 @@
+"""Several specs to a comparison of how well they predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from bayescli.analysis.agreement import Mask, agreement, outcome_values, residuals, rmse
+from bayescli.analysis.comparison.caveats import caveats
+from bayescli.analysis.comparison.partition import FOLDS, deal
+from bayescli.analysis.comparison.records import Candidate, Comparison, Method
+from bayescli.analysis.comparison.standings import standings
+from bayescli.analysis.results import Scores
+from bayescli.language.values import Indices
+from bayescli.model.fitted import Fitted, Problem
+from bayescli.randomness import stream
+from bayescli.workflow.cache import start_or_reuse
+from bayescli.workflow.compare_rows import Entrants, groups_of
+from bayescli.workflow.folds import HeldOut, start_folds
+from bayescli.workflow.pool import Pool, Progress
+from bayescli.workflow.prepare import Prepared
+
+# With more rows to refit than this, k-fold cross-validation takes fewer fits.
+MOST_REFITS = FOLDS
+
+
+@dataclass(frozen=True, eq=False)
+class _Whole:
+    """What is kept of a model's fit to all the rows. `doubtful` are the rows with a high Pareto k."""
+
+    prepared: Prepared
+    scores: Scores
+    doubtful: Indices
+    problems: tuple[Problem, ...]
+
+
+def compare_models(
+    entrants: Entrants, method: Method, out: Path, pool: Pool, progress: Progress | None = None
+) -> Comparison:
+    scored, first, notes = entrants.scored, entrants.prepared[0], list(entrants.notes)
+    groups = groups_of(entrants, method.column) if method.kind == "group" else None
+    fitting = [start_or_reuse(each, out, pool) for each in entrants.prepared]
+    wholes = [_whole(each, fitting.pop(0)(progress), scored) for each in entrants.prepared]
+    worst = max(wholes, key=lambda whole: len(whole.doubtful))
+    if method.kind == "loo" and len(worst.doubtful) > MOST_REFITS:
+        method = Method("kfold")
+        notes.append(
+            f"In {worst.prepared.spec.name}, {len(worst.doubtful):,} rows have a Pareto k above "
+            f"{worst.scores.k_limit:.2g}. At most {MOST_REFITS} are refitted one by one, so every model was "
+            f"scored by {FOLDS}-fold cross-validation instead."
+        )
+    # The folds do not depend on the order in which the specs are named.
+    seed = min(each.spec.sampling.seed for each in entrants.prepared)
+    folds = [] if method.kind == "loo" else deal(groups, scored, stream(seed, "folds"))
+    refitting = [start_folds(each.prepared, folds or list(each.doubtful[:, None]), pool) for each in wholes]
+    candidates = [
+        _candidate(whole, wait(progress), scored, method)
+        for whole, wait in zip(wholes, refitting, strict=True)
+    ]
+    method = replace(method, folds=len(folds))
+    units = None if groups is None else np.unique(groups[scored], return_inverse=True)[1]
+    return Comparison(
+        method,
+        standings(candidates, units),
+        first.model.table.source_rows[scored],
+        outcome_values(first.model, scored).take(scored),
+        (*notes, *caveats(candidates, method, units)),
+    )
+
+
+def _whole(prepared: Prepared, fits: Sequence[Fitted], scored: Mask) -> _Whole:
+    scores = agreement(fits, scored, prepared.spec.report).scores
+    problems = tuple(problem for fit in fits for problem in fit.problems)
+    return _Whole(prepared, scores, np.flatnonzero(scores.pareto_k > scores.k_limit), problems)
+
+
+def _candidate(whole: _Whole, held_out: HeldOut, scored: Mask, method: Method) -> Candidate:
+    model, scores, is_exact = whole.prepared.model, whole.scores, ~np.isnan(held_out.elpd)
+    predicted = np.where(is_exact, held_out.predicted, scores.predicted)
+    observed = model.rows.observed
+    return Candidate(
+        spec=whole.prepared.spec,
+        model=model,
+        elpd=np.where(is_exact, held_out.elpd, scores.elpd)[scored],
+        within=(scores.elpd + scores.p_loo)[scored],
+        rmse=rmse(residuals(model.outcome, observed, predicted, scored), observed, scored),
+        pareto_k=np.where(is_exact, np.nan, scores.pareto_k)[scored],
+        k_limit=scores.k_limit,
+        refits=len(whole.doubtful) if method.kind == "loo" else 0,
+        problems=whole.problems + held_out.problems,
+    )

@@ -1,0 +1,86 @@
+"""The rows on which models are compared: those that all of them use, and their groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from bayescli.analysis.agreement import Mask
+from bayescli.analysis.comparison.comparable import refuse_incomparable
+from bayescli.dataset.table import Table
+from bayescli.errors import Place, UserError
+from bayescli.language.values import Indices
+from bayescli.outputs.numbers import counted
+from bayescli.spec.records import Spec
+from bayescli.workflow.prepare import Prepared, prepare
+
+_LEAST_ROWS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Entrants:
+    """All hold the same rows. `scored` marks those whose outcome none of them imputed."""
+
+    prepared: tuple[Prepared, ...]
+    scored: Mask
+    notes: tuple[str, ...]
+
+
+def on_shared_rows(specs: Sequence[Spec]) -> Entrants:
+    own = [prepare(spec) for spec in specs]
+    shared = reduce(np.intersect1d, [each.model.table.source_rows for each in own])
+    _refuse_too_few(len(shared), specs)
+    notes = [
+        f"{each.spec.name} uses {counted(len(each.model.table), 'row')} by itself. "
+        f"It was refitted to the {len(shared):,} that all the models share."
+        for each in own
+        if len(each.model.table) > len(shared)
+    ]
+    prepared = [each if len(each.model.table) == len(shared) else _restricted(each, shared) for each in own]
+    masks = [each.scored for each in prepared if each.scored is not None]
+    scored = np.all([np.ones(len(shared), dtype=bool), *masks], axis=0)
+    _refuse_too_few(int(scored.sum()), specs)
+    if not scored.all():
+        notes.append(
+            f"The outcome was imputed in {counted(int((~scored).sum()), 'row')}; only the others are scored."
+        )
+    for other in prepared[1:]:
+        refuse_incomparable(
+            prepared[0].model, specs[0].name, other.model, other.spec.formulas[0].place, scored
+        )
+    return Entrants(tuple(prepared), scored, tuple(notes))
+
+
+def groups_of(entrants: Entrants, column: str) -> Indices:
+    """Each row's group, from the first of the datasets that has the column."""
+    place, tables = Place(key="--cv"), [each.model.table for each in entrants.prepared]
+    table = next((table for table in tables if column in table), tables[0])
+    groups = table.column(column, place).as_labels()
+    if groups.missing.any():
+        problem = f'"{column}" is missing in {table.name_rows(groups.missing)} of {table.name}'
+        raise UserError(place, problem, "Fill in their groups, or filter those rows out.")
+    if len(np.unique(groups.codes[entrants.scored])) < 2:
+        problem = f'"{column}" has only one group in the rows compared'
+        raise UserError(place, problem, "Name another column, or use --cv kfold.")
+    return groups.codes
+
+
+def _restricted(prepared: Prepared, shared: Indices) -> Prepared:
+    """The questions are left behind: they may name labels that the shared rows lack."""
+
+    def kept(table: Table) -> Table:
+        return table.take(np.isin(table.source_rows, shared))
+
+    whole = prepared.dataset
+    original = None if whole.original is None else kept(whole.original)
+    dataset = replace(
+        whole, table=kept(whole.table), imputed=tuple(map(kept, whole.imputed)), original=original
+    )
+    return prepare(replace(prepared.spec, questions=(), newdata={}, plots={}), dataset=dataset)
+
+
+def _refuse_too_few(rows: int, specs: Sequence[Spec]) -> None:
+    if rows < _LEAST_ROWS:
+        problem = f"these models have {counted(rows, 'row')} with an observed outcome in common"
+        raise UserError(specs[-1].dataset.place, problem, "Give them the same dataset and filter.")
