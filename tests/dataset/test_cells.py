@@ -44,6 +44,7 @@ def test_a_code_for_missing_however_it_is_spelt(column):
         (["Yes", "No"], ["Yes", "No"]),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
         (["007", "7"], ["007", "7"]),
+        (["00", "0"], ["00", "0"]),
         (["12345678901234567891", "12345678901234567892"], ["12345678901234567891", "12345678901234567892"]),
         (["2024-02-29", "2024-03-01T12:00:00+02:00"], ["2024-02-29", "2024-03-01 10:00:00"]),
         (["31/01/2024", "01/02/2024"], ["2024-01-31", "2024-02-01"]),
@@ -83,6 +84,11 @@ def test_decimals_or_thousands_is_asked_not_guessed(column):
         column("1.234", "5.678", separator=";")
     assert column("1.234", "5.678", separator=";", decimal=".") == [1.234, 5.678]
     assert column("1.234", "5.678", separator=";", decimal=",") == [1234, 5678]
+
+
+def test_round_thousands_follow_the_decimal_mark_of_their_neighbours(read, cells):
+    table = read("pay;size\n" + "1.000;1,5\n25.000;2,25\n" * COPIES)
+    assert cells(table, "pay")[:2] == [1000, 25000]
 
 
 def test_any_text_gives_a_table_or_a_message(read):

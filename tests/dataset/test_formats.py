@@ -132,3 +132,16 @@ def test_a_workbook_as_people_lay_it_out(read, cells):
     )
     with pytest.raises(UserError, match='Did you mean "Trial"'):
         read(name="data.xlsx", sheet="trail")
+
+
+def test_merged_cells_fill_their_rows_and_errors_are_not_hidden(read, cells):
+    book = openpyxl.Workbook()
+    for row in [["arm", "y"], [], ["Treated", 1], [None, 2], ["Control", "#DIV/0!"]]:
+        book.active.append(row)
+    for merged in ["A1:A2", "B1:B2", "A3:A4"]:
+        book.active.merge_cells(merged)
+    book.save("data.xlsx")
+    table = read(name="data.xlsx")
+    assert cells(table, "arm") == ["Treated", "Treated", "Control"]
+    with pytest.raises(UserError, match='"#DIV/0!" in row 4'):
+        cells(table, "y")

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable
-from bayescli.dataset.readers.layout import Row, split_grid
+from bayescli.dataset.readers.layout import Row, has_content, split_grid
 from bayescli.dataset.texts import text_column
 from bayescli.errors import listing, nearest
 from bayescli.language.values import number_text, numbers
@@ -17,11 +17,22 @@ def read(path: Path, source: Source) -> Cells:
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
     sheet, sheet_notes = _choose_sheet(workbook, source.sheet)
-    grid = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-    columns, source_rows, notes = split_grid(grid)
+    columns, source_rows, notes = split_grid(_grid(workbook, sheet, path.suffix.lower() != ".ods"))
     return Cells(
         [_column(header, cells, source) for header, cells in columns], source_rows, sheet_notes + notes
     )
+
+
+def _grid(workbook: CalamineWorkbook, name: str, tells_merges: bool) -> list[list[Any]]:
+    """A cell that is merged down over several rows of data belongs to each of them."""
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=tells_merges)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in rows]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if tells_merges else ():
+        for row in grid[top + 1 : bottom + 1]:
+            if left < len(row) and has_content(row):
+                row[left] = grid[top][left]
+    return grid
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:
@@ -36,7 +47,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[str, 
     if len(visible) < 2:
         return (visible or names)[0], ()
     # A cover sheet of a few lines is passed over.
-    sheets = (workbook.get_sheet_by_name(name) for name in visible)
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
     chosen = next((sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1), visible[0])
     others = listing([name for name in visible if name != chosen])
     return chosen, (f'sheet "{chosen}" is read; to read another ({others}), name it with sheet',)

@@ -33,11 +33,11 @@ class PlainNumbers:
         numbers = self._convert(present)
         if numbers is None or not (np.abs(numbers) < 2**53).all():
             return False
-        if (numbers == np.floor(numbers)).all():
-            if (as_truths(pc.starts_with(present, "0")) & (numbers != 0)).any():
+        if not self.polled:
+            if self.mark and pc.match_substring(present, self.mark).true_count:
+                self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
+            elif _has_leading_zeros(present):
                 return False
-        elif not self.polled:
-            self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
         block = np.full(len(texts), np.nan)
         block[~as_truths(absent)] = numbers
         self._stored += block.data
@@ -54,3 +54,8 @@ class PlainNumbers:
             return as_floats(texts)
         except pa.ArrowInvalid:
             return None
+
+
+def _has_leading_zeros(texts: pa.Array) -> bool:
+    """007 and 7 may be two identifiers."""
+    return bool((as_truths(pc.starts_with(texts, "0")) & (as_floats(pc.binary_length(texts)) > 1)).any())
