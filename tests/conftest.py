@@ -32,3 +32,18 @@ def bayescli(tmp_path, monkeypatch):
         return Ran(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    """The settings of every fit that is sampled in this process from now on."""
+    from bayescli.fitting import sampling
+
+    calls, fit_model = [], sampling.fit_model
+
+    def counting(model, settings, *others, **named):
+        calls.append(settings)
+        return fit_model(model, settings, *others, **named)
+
+    monkeypatch.setattr(sampling, "fit_model", counting)
+    return calls

@@ -26,3 +26,14 @@ jobs = click.option(
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Fit on the Dask cluster at this address.")
 no_plots = click.option("--no-plots", is_flag=True, help="Write tables only: no pictures and no report.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
+prior_only_fit = click.option("--prior-only", is_flag=True, help="Use the fit to the priors alone.")
+
+
+def _probability(text: str | float) -> float:
+    if not 0 < (number := float(text)) < 1:
+        raise ValueError(f"{text} is not between 0 and 1.")
+    return number
+
+
+PROBABILITY = click.types.convert_type(_probability)
+interval = click.option("--interval", type=PROBABILITY, metavar="P", help="The probability inside intervals.")

@@ -21,5 +21,5 @@ def progress_bar() -> Iterator[Callable[[str, float], None] | None]:
     # The engines read their own progress from the standard output, so it is left alone.
     console = Console(file=sys.stderr)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("reading", total=1)
+        task = bar.add_task("Reading", total=1)
         yield lambda stage, share: bar.update(task, description=printable(stage), completed=min(share, 0.99))

@@ -2,7 +2,10 @@
 
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -34,6 +37,16 @@ def say(text: str | bytes) -> None:
 
 def complain(trouble: str | Exception) -> None:
     click.echo("\n".join(map(printable, in_words(trouble).split("\n"))), err=True)
+
+
+def report_problems(path: Path, problems: Sequence[Mapping[str, Any]]) -> Status:
+    """`problems` are as in results.json."""
+    if not problems:
+        return Status.DONE
+    from bayescli.outputs.terminal import problem_lines
+
+    complain("\n  ".join([f"{path}: do not rely on this fit yet.", *problem_lines(problems)]))
+    return Status.UNRELIABLE
 
 
 def in_words(trouble: str | Exception) -> str:

@@ -17,7 +17,7 @@ def significant(number: float | None, digits: int = 3, style: Style = None) -> s
 
 
 def estimate(number: float | None, spread: float | None, style: Style = None) -> str:
-    """Three significant digits, or as many more as show the first two of `spread`: 2,001.34 give or take 0.25."""
+    """Three significant digits, or as many more as show the first two of `spread`: 2,001.34 ± 0.25."""
     if not (number and spread and math.isfinite(number) and math.isfinite(spread)):
         return significant(number, 3, style)
     needed = _exponent(abs(number)) - _exponent(spread) + 2

@@ -22,7 +22,7 @@ _MANIFEST = "manifest.json"
 
 @dataclass(frozen=True)
 class Manifest:
-    """Our files with their hashes, the inputs (relative to the folder) that own them, and a writer's facts."""
+    """Our files with their hashes, their owners' paths relative to the folder, and the writer's facts."""
 
     files: dict[str, str] = field(default_factory=dict)
     owners: list[str] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Folder:
     owners: Sequence[Path]
 
     def manifest(self) -> Manifest:
-        if os.path.isdir(self.path / _OWN / "ready"):
+        if (self.path / _OWN / "ready").is_dir():
             with self._locked():
                 self._finish()
         return _read_manifest(self.path / _OWN)
@@ -52,8 +52,11 @@ class Folder:
                 return content
         return None
 
+    def is_owned(self, manifest: Manifest) -> bool:
+        return manifest.owners == self._owner_names()
+
     def check(self) -> None:
-        """Refuses a folder that cannot be written or that belongs to another spec. Call it before long work."""
+        """Before long work: refuses a folder that cannot be written, or is another spec's."""
         with self._reporting_failure():
             self._refuse_other_owners(self.manifest())
             existing = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())

@@ -52,7 +52,7 @@ class Pool:
             for number, job in enumerate(jobs):
                 tell = _share_of(progress, number, len(jobs)) if progress else None
                 if tell:
-                    tell("fitting", 0)
+                    tell("Fitting", 0)
                 fits.append(remote[number]() if remote else fit_model(*job, progress=tell))
             return fits
 

@@ -10,8 +10,9 @@ from bayescli import limits
 from bayescli.analysis.questions import check_questions
 from bayescli.dataset.prepare import Dataset, load_dataset
 from bayescli.model.build import build_model, model_notes
-from bayescli.model.formulas import Formulas, read_formulas
+from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
+from bayescli.outputs.plots.options import check_plots
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.completion import complete_tables
@@ -54,17 +55,14 @@ class Prepared:
 
 def prepare(spec: Spec, prior_only: bool = False, dataset: Dataset | None = None) -> Prepared:
     dataset = dataset or load_dataset(spec.dataset)
-    formulas = formulas_of(spec, dataset)
+    formulas = read_formulas(spec.formulas, dataset.table, dataset.bookkeeping)
     complete = complete_tables(dataset, formulas, spec.sampling.seed)
     model = build_model(spec, formulas, complete.tables[0], dataset.contrasts)
     model = replace(model, prior_only=True) if prior_only else model
     check_questions(spec, dataset, model)
+    check_plots(spec, dataset.table)
     models = (model, *(model.on(table) for table in complete.tables[1:]))
     used = formulas.columns(dataset.table)
     named = [name for name in dataset.table.columns if name in used or name in spec.merged]
     notes = (*dataset.notes_on(named), *complete.notes, *model_notes(model))
     return Prepared(spec, dataset, models, complete.scored, complete.dropped, complete.imputed, notes)
-
-
-def formulas_of(spec: Spec, dataset: Dataset) -> Formulas:
-    return read_formulas(spec.formulas, dataset.table, dataset.bookkeeping)

@@ -11,7 +11,7 @@ import numpy as np
 
 import bayescli
 from bayescli.dataset.files import read_table
-from bayescli.dataset.prepare import fingerprint
+from bayescli.dataset.prepare import fingerprint_of
 from bayescli.engines.choice import engine_version
 from bayescli.fitting.identity import program_hash
 from bayescli.workflow.prepare import Prepared
@@ -23,8 +23,8 @@ def record_of(prepared: Prepared) -> dict[str, Any]:
     files = [read_table(table.file) for table in spec.newdata.values() if table.file]
     return {
         "data": prepared.dataset.fingerprint,
-        "newdata": fingerprint(files) if files else None,
-        "imputations": fingerprint(tables) if prepared.imputes else None,
+        "newdata": fingerprint_of(files) if files else None,
+        "imputations": fingerprint_of(tables) if prepared.imputes else None,
         "spec": hashlib.sha256(spec.merged.encode()).hexdigest(),
         "program": program_hash(prepared.model),
         **asdict(spec.sampling),

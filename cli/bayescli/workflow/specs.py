@@ -1,4 +1,4 @@
-"""Specs as the command line names them. Nothing heavy is imported, so a mistake in one is reported at once."""
+"""Specs as the command line names them. Nothing heavy is imported, so a mistake is reported at once."""
 
 import os.path
 from collections.abc import Sequence

@@ -1,0 +1,78 @@
+"""How much a figure would differ in another run: Monte Carlo standard errors, from the means of batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.analysis.results import Answer
+from bayescli.analysis.summaries import pooled
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Fitted
+
+_BLOCK_VALUES = 2**17
+_LEAST_BATCHES, _MOST_BATCHES, _LEAST_LENGTH = 4, 40, 25
+
+
+@dataclass(frozen=True)
+class Batching:
+    """The draws come from `fits` imputations, one after another.
+
+    With `redrawn`, the other run has imputations of its own, so differences between them count as error.
+    """
+
+    fits: int = 1
+    redrawn: bool = False
+
+    def shape(self, draws: int) -> tuple[int, int]:
+        """How many sets of batches there are, and how many batches each has."""
+        if self.redrawn:
+            return 1, min(self.fits, draws)
+        batches = int(np.clip(draws // self.fits // _LEAST_LENGTH, _LEAST_BATCHES, _MOST_BATCHES))
+        return (self.fits, batches) if draws >= self.fits * batches else (1, min(draws, batches))
+
+    def error_of_mean(self, values: Floats) -> Floats:
+        """`values` is shaped (quantities, draws). Never less than for independent draws."""
+        draws = values.shape[1]
+        sets, batches = self.shape(draws)
+        edges = np.arange(sets * batches + 1) * draws // (sets * batches)
+        means = np.add.reduceat(values, edges[:-1], axis=1, dtype=float) / np.diff(edges)
+        spread = means.reshape(len(values), sets, batches).var(axis=2, ddof=1).mean(axis=1)
+        return np.sqrt(np.maximum(spread / (sets * batches), values.var(axis=1) / draws))
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Of each quantity's mean, and of its sd."""
+
+    mean: Floats
+    sd: Floats
+
+
+def monte_carlo_errors(draws: Floats, batching: Batching) -> Errors:
+    errors = np.empty((2, len(draws)))
+    step = max(1, _BLOCK_VALUES // draws.shape[1])
+    with np.errstate(all="ignore"):
+        for start in range(0, len(draws), step):
+            block = np.asarray(draws[start : start + step], dtype=float, order="C")
+            deviations = block - block.mean(axis=1, keepdims=True)
+            sd = np.sqrt(np.vecdot(deviations, deviations) / block.shape[1])
+            deviations /= np.where(sd > 0, sd, 1)[:, None]
+            of_sd = batching.error_of_mean(deviations**2) / 2
+            errors[:, start : start + step] = sd * batching.error_of_mean(deviations), sd * of_sd
+    return Errors(*errors)
+
+
+def parameter_errors(fits: Sequence[Fitted]) -> Errors:
+    blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in fits[0].posterior.layout)
+    each = [monte_carlo_errors(block, Batching(len(fits))) for block in blocks]
+    return Errors(np.concatenate([e.mean for e in each]), np.concatenate([e.sd for e in each]))
+
+
+def answer_errors(answer: Answer, fits: Sequence[Fitted]) -> Errors:
+    """A long answer keeps too few draws to tell, so it is taken to mix as slowly as the slowest parameter."""
+    draws = sum(fit.posterior.draws for fit in fits)
+    if answer.draws.shape[1] == draws:
+        return monte_carlo_errors(answer.draws, Batching(len(fits)))
+    effective = np.fmin.reduce(np.sum([fit.convergence.ess_bulk for fit in fits], axis=0), initial=draws)
+    return Errors(answer.summary.sd / np.sqrt(effective), np.full(len(answer.draws), np.nan))

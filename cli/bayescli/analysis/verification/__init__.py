@@ -1,0 +1,1 @@
+"""A new fit held against recorded figures, within Monte Carlo error."""

@@ -1,0 +1,140 @@
+"""One quantity's recorded figures against its new draws: how many Monte Carlo errors apart each is.
+
+Means and variances are divided by both runs' own errors, so that a wild draw widens the allowance as much as it
+moves the figure. Every other figure says that some range holds some share of the draws, and that share is counted
+in the new ones. Neither needs a normal shape, a density, or even a finite mean.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayescli.analysis.monte_carlo import Batching, monte_carlo_errors
+from bayescli.analysis.summaries import MAD_TO_SD
+from bayescli.language.values import Floats
+
+Cell = Mapping[str, Any]
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """`recorded` and `now` are cells of results.json. `interval` and `is_hdi` describe the recorded one."""
+
+    recorded: Cell
+    now: Cell
+    draws: Floats
+    recorded_draws: int
+    interval: float
+    is_hdi: bool
+
+
+@dataclass(frozen=True)
+class Gap:
+    """`now` is the same figure of the new fit. NaN is a figure that has no finite value."""
+
+    figure: str
+    recorded: float
+    now: float
+    errors: float
+
+
+def gaps(pair: Pair, batching: Batching) -> list[Gap]:
+    recorded, now = ({name: _number(cell[name]) for name in _FIELDS} for cell in (pair.recorded, pair.now))
+    if batching.redrawn:
+        between = monte_carlo_errors(pair.draws[None], batching)
+        for side in (recorded, now):
+            side["mcse_mean"] = max(side["mcse_mean"], between.mean.item())
+            side["mcse_sd"] = max(side["mcse_sd"], between.sd.item())
+    rounding = _ROUNDING * max(abs(np.nan_to_num(side["median"])) for side in (recorded, now))
+    return [*_moments(recorded, now, rounding), *_shares(pair, recorded, now, rounding, batching)]
+
+
+_FIELDS = ("mean", "sd", "median", "mad_sd", "lower", "upper", "mcse_mean", "mcse_sd")
+
+
+def _number(value: float | None) -> float:
+    return float(value) if value is not None and math.isfinite(value) else math.nan
+
+
+def _moments(recorded: Cell, now: Cell, rounding: float) -> Iterator[Gap]:
+    def gap(figure: str, error: float) -> Gap:
+        # One infinite draw leaves no mean. The quantiles are still held.
+        distance = abs(recorded[figure] - now[figure]) - rounding
+        errors = (distance / error if error else math.inf) if distance > 0 and not math.isnan(error) else 0.0
+        return Gap(figure, recorded[figure], now[figure], errors)
+
+    yield gap("mean", math.hypot(recorded["mcse_mean"], now["mcse_mean"]))
+    total = recorded["sd"] + now["sd"]
+    yield gap(
+        "sd", math.hypot(*(2 * side["mcse_sd"] * (side["sd"] / (total or 1)) for side in (recorded, now)))
+    )
+
+
+def _claims(pair: Pair, recorded: Cell) -> Iterator[tuple[str, float, float, float, float]]:
+    """Each figure's name and value, and the range that by it holds a share of the draws."""
+    levels = {"median": 0.5} | ({} if pair.is_hdi else _ends(pair.interval))
+    for figure, level in levels.items():
+        yield figure, recorded[figure], -math.inf, recorded[figure], level
+    for text, value in pair.recorded["quantiles"].items():
+        if not any(math.isclose(float(text), level) and value == recorded[f] for f, level in levels.items()):
+            yield f"quantile {text}", _number(value), -math.inf, _number(value), float(text)
+    if pair.is_hdi:
+        yield "lower", recorded["lower"], recorded["lower"], recorded["upper"], pair.interval
+    reach = recorded["mad_sd"] / MAD_TO_SD
+    yield "mad_sd", recorded["mad_sd"], recorded["median"] - reach, recorded["median"] + reach, 0.5
+
+
+def _ends(interval: float) -> dict[str, float]:
+    return {"lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
+
+
+def _shares(pair: Pair, recorded: Cell, now: Cell, rounding: float, batching: Batching) -> Iterator[Gap]:
+    claims = [claim for claim in _claims(pair, recorded) if not np.isnan(claim[1:4]).any()]
+    if not claims:
+        return
+    low, high, share = np.array([claim[2:] for claim in claims]).T
+    ordered, count = np.sort(pair.draws), len(pair.draws)
+    # With ties, as in counts, a share is right if it lies between those of the open and the closed range.
+    least = np.searchsorted(ordered, high - rounding, "left") - np.searchsorted(
+        ordered, low + rounding, "right"
+    )
+    most = np.searchsorted(ordered, high + rounding, "right") - np.searchsorted(
+        ordered, low - rounding, "left"
+    )
+    found = np.clip(share, np.maximum(least, 0) / count, most / count)
+    # After the arcsine, a share's error is 1 / sqrt(4 n) however rare it is.
+    apart = np.abs(np.arcsin(np.sqrt(found)) - np.arcsin(np.sqrt(share)))
+    own = _effective_draws(pair.draws, ordered, share, np.isfinite(low), batching)
+    theirs = np.minimum(own * _efficiency_ratio(recorded, now), pair.recorded_draws)
+    errors = apart / np.sqrt(1 / (4 * own) + 1 / (4 * theirs))
+    for (figure, value, _, _, level), distance in zip(claims, errors.tolist(), strict=True):
+        is_quantile = figure != "mad_sd" and not (figure == "lower" and pair.is_hdi)
+        yield Gap(figure, value, _quantile(ordered, level) if is_quantile else now[figure], distance)
+
+
+def _quantile(ordered: Floats, level: float) -> float:
+    return float(ordered[round(level * (len(ordered) - 1))])
+
+
+def _effective_draws(
+    draws: Floats, ordered: Floats, share: Floats, central: np.ndarray, batching: Batching
+) -> Floats:
+    """For each share, from the new draws' own range with that share."""
+    start = np.where(central, (1 - share) / 2, 0)
+    low, high = (ordered[np.rint(end * (len(draws) - 1)).astype(int), None] for end in (start, start + share))
+    inside = ((draws >= low) & (draws <= high)).astype(float)
+    squared = batching.error_of_mean(inside) ** 2
+    return np.divide(
+        inside.var(axis=1), squared, out=np.full(len(share), float(len(draws))), where=squared > 0
+    )
+
+
+def _efficiency_ratio(recorded: Cell, now: Cell) -> float:
+    """Below 1 if the recorded run had fewer effective draws."""
+    theirs, own = recorded["sd"] * now["mcse_mean"], now["sd"] * recorded["mcse_mean"]
+    return min(1.0, (theirs / own) ** 2) if theirs > 0 and own > 0 else 1.0

@@ -1,0 +1,146 @@
+"""Which recorded figures a new fit does not reproduce."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from bayescli.analysis.monte_carlo import Batching
+from bayescli.analysis.results import Results
+from bayescli.analysis.summaries import pooled
+from bayescli.analysis.verification.figures import Gap, Pair, gaps
+
+Document = Mapping[str, Any]
+
+# The chance of any false alarm that the allowance aims at. It is far below the 1 in 100 that is promised, because
+# the errors are themselves estimates.
+_FALSE_ALARMS = 0.0005
+_INPUTS = {
+    "data": "the data",
+    "newdata": "a newdata file",
+    "spec": "the spec",
+    "program": "the Stan program",
+    "seed": "the seed",
+    "engine": "the engine",
+}
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A parameter or answer with figures outside their allowance. `sd` is its recorded posterior sd."""
+
+    name: str
+    sd: float | None
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`mismatches` are exact differences, in words. `worst` and `allowed` count Monte Carlo errors."""
+
+    figures: int
+    allowed: float
+    worst: float
+    moved: tuple[Moved, ...]
+    mismatches: tuple[str, ...]
+    changed_inputs: tuple[str, ...]
+
+    @property
+    def agrees(self) -> bool:
+        return not (self.moved or self.mismatches)
+
+
+def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
+    """`now` is the results.json of `results`."""
+    before, after = recorded["record"], now["record"]
+    redrawn = bool(after["imputations"]) and before["imputations"] != after["imputations"]
+    batching = Batching(len(results.fits), redrawn)
+    found = [
+        (name, pair.recorded["sd"], gaps(pair, batching)) for name, pair in _pairs(recorded, now, results)
+    ]
+    if recorded["loo"] and now["loo"] and not redrawn:
+        found.append(("LOO", None, [_elpd_gap(recorded, now)]))
+    errors = [gap.errors for _, _, each in found for gap in each]
+    allowed = _allowance(len(errors), batching, now["diagnostics"]["draws"])
+    beyond = [Moved(name, sd, tuple(gap for gap in each if gap.errors > allowed)) for name, sd, each in found]
+    moved = sorted((each for each in beyond if each.gaps), key=lambda m: -max(gap.errors for gap in m.gaps))
+    mismatches, inputs = tuple(_mismatches(recorded, now)), tuple(_changed_inputs(before, after))
+    return Verdict(len(errors), allowed, max(errors, default=0.0), tuple(moved), mismatches, inputs)
+
+
+def _allowance(figures: int, batching: Batching, draws: int) -> float:
+    """Student's t with Bonferroni's correction. Two runs' errors are pooled, which nearly doubles the freedom."""
+    sets, batches = batching.shape(draws)
+    freedom = sets * (batches - 1) * (1 if batching.redrawn else 1.5)
+    return -float(scipy.special.stdtrit(freedom, _FALSE_ALARMS / 2 / max(figures, 1)))
+
+
+def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tuple[str, Pair]]:
+    interval, count = recorded["interval"], recorded["diagnostics"]["draws"]
+    is_hdi = interval["kind"] == "hdi"
+    for name, cell in now["parameters"].items():
+        if name in recorded["parameters"]:
+            draws = pooled([fit.posterior.parameters[name] for fit in results.fits])
+            yield (
+                name,
+                Pair(recorded["parameters"][name], cell, draws, count, interval["probability"], is_hdi),
+            )
+    for answer in results.answers:
+        name = answer.question.name.text
+        before, after = recorded["questions"].get(name, []), now["questions"][name]
+        if _same_rows(before, after):
+            probability = recorded["asked"][name]["interval"]
+            for old, new, draws in zip(before, after, answer.draws, strict=True):
+                which = [str(new["row"])] * (answer.rows > 1) + [new["category"]] * bool(answer.categories)
+                label = f"{name}[{', '.join(which)}]" if which else name
+                yield label, Pair(old, new, np.asarray(draws, dtype=float), count, probability, is_hdi)
+
+
+def _same_rows(before: list[Document], after: list[Document]) -> bool:
+    def same(old: Any, new: Any) -> bool:
+        are_numbers = isinstance(old, float | int) and isinstance(new, float | int)
+        return math.isclose(old, new, abs_tol=1e-12) if are_numbers else old == new
+
+    return len(before) == len(after) and all(
+        old["category"] == new["category"]
+        and old["labels"].keys() == new["labels"].keys()
+        and all(same(value, new["labels"][name]) for name, value in old["labels"].items())
+        for old, new in zip(before, after, strict=True)
+    )
+
+
+def _elpd_gap(recorded: Document, now: Document) -> Gap:
+    """The error is a bound: it grows with the effective parameters, and a row with a high Pareto k is erratic."""
+    variance = 0.0
+    for side in (recorded, now):
+        loo, counts = side["loo"], side["loo"]["pareto_k"]
+        draws = min(
+            side["diagnostics"][name] or math.inf for name in ("min_ess_bulk", "min_ess_tail", "draws")
+        )
+        variance += 4 * max(loo["p_loo"] or 0, 1) / draws + 0.2 * counts["high"] + 4 * counts["very_high"]
+    old, new = (math.nan if side["loo"]["elpd"] is None else side["loo"]["elpd"] for side in (recorded, now))
+    return Gap("elpd", old, new, float(np.nan_to_num(abs(old - new) / math.sqrt(variance))))
+
+
+def _mismatches(recorded: Document, now: Document) -> Iterator[str]:
+    if (old := recorded["rows"]["used"]) != (new := now["rows"]["used"]):
+        yield f"{new:,} rows are used; {old:,} were recorded"
+    for noun in ("parameter", "question"):
+        before, after = recorded[f"{noun}s"], now[f"{noun}s"]
+        yield from (f"the {noun} {name} is gone" for name in before if name not in after)
+        yield from (f"the {noun} {name} is not in the record" for name in after if name not in before)
+    for name, cells in now["questions"].items():
+        if not _same_rows(recorded["questions"].get(name, cells), cells):
+            yield f"the question {name} has other rows or categories than were recorded"
+
+
+def _changed_inputs(before: Document, after: Document) -> Iterator[str]:
+    for key, words in _INPUTS.items():
+        if before[key] != after[key]:
+            yield f"{words} ({before[key]} to {after[key]})" if key in ("seed", "engine") else words
+    for name, version in after["versions"].items():
+        if (old := before["versions"].get(name)) != version:
+            yield f"the version of {name if name != 'engine' else 'Stan'} ({old} to {version})"

@@ -1,0 +1,41 @@
+"""bayescli describe"""
+
+from pathlib import Path
+
+import click
+
+from bayescli.commands import options
+from bayescli.commands.status import complain, say
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=options.PATH)
+@options.out
+@click.option(
+    "--plots/--no-plots",
+    default=None,
+    help="Draw the data into DIR/describe/<name>. By default a spec's data are drawn, and a file's are not.",
+)
+@options.as_json
+def describe(path: Path, out: Path, plots: bool | None, as_json: bool) -> None:
+    """Show the columns of a data file, or of a spec's dataset.
+
+    \b
+    Examples:
+      bayescli describe cars.csv
+      bayescli describe cars.yaml
+    """
+    from bayescli.analysis.description import describe_table
+    from bayescli.outputs.columns import columns_text
+    from bayescli.outputs.json_text import json_bytes
+    from bayescli.workflow.describe import draw_data, read_described
+
+    described = read_described(path)
+    table, notes = described.dataset.original or described.dataset.table, described.dataset.notes
+    columns = describe_table(table)
+    if as_json:
+        say(json_bytes({"rows": len(table), "columns": columns, "notes": notes}).rstrip())
+    else:
+        say(columns_text(table.name, len(table), columns, notes))
+    if (bool(described.spec) if plots is None else plots) and (folder := draw_data(described, out)):
+        complain(f"The pictures are in {folder}")

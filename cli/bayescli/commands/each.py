@@ -1,0 +1,63 @@
+"""Several specs in one command. A failure is reported, and the others go on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from bayescli.commands.progress import progress_bar
+from bayescli.commands.status import complain, in_words
+from bayescli.errors import UserError
+
+if TYPE_CHECKING:
+    from bayescli.spec.records import EngineName, Spec
+    from bayescli.workflow.pool import Pool, Progress
+
+Result = TypeVar("Result")
+
+
+def for_each_spec(
+    paths: Sequence[Path],
+    start: "Callable[[Spec, Pool], Callable[[Progress | None], Result]]",
+    seed: int | None,
+    engine: "EngineName | None",
+    jobs: int,
+    scheduler: str | None,
+) -> Iterator[tuple[Path, Result | Exception]]:
+    """`start` hands a spec's fits to the pool, and gives a function that finishes its work."""
+    from bayescli.workflow.specs import distinct_specs, load_spec
+
+    specs = []
+    for path in distinct_specs(paths):
+        try:
+            specs.append(load_spec(path, seed, engine))
+        except UserError as error:
+            yield _failed(path, error, len(paths))
+    if not specs:
+        return
+    from bayescli.workflow.pool import open_pool
+
+    with open_pool(jobs, scheduler) as pool:
+        # Workers are kept busy with later specs. Without workers, only one spec is in memory at a time.
+        ahead = len(specs) if scheduler else 2 * jobs - 1
+        started = []
+        while specs or started:
+            try:
+                if specs and len(started) < ahead:
+                    path = specs[0].path
+                    started.append((path, start(specs.pop(0), pool)))
+                    continue
+                path, finish = started.pop(0)
+                with progress_bar() as progress:
+                    result = finish(progress)
+            except Exception as error:
+                yield _failed(path, error, len(paths))
+            else:
+                yield path, result
+
+
+def _failed(path: Path, error: Exception, specs: int) -> tuple[Path, Exception]:
+    if specs == 1 and not isinstance(error, UserError | OSError | MemoryError):
+        raise error
+    words = in_words(error)
+    complain(words if words.startswith(str(path)) else f"{path}: {words}")
+    return path, error

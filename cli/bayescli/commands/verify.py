@@ -1,0 +1,59 @@
+"""bayescli verify"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayescli.commands import options
+from bayescli.commands.each import for_each_spec
+from bayescli.commands.status import Status, gravest, in_words, report_problems, say
+
+if TYPE_CHECKING:
+    from bayescli.spec.records import Spec
+    from bayescli.workflow.pool import Pool
+
+
+@click.command()
+@options.specs
+@options.out
+@options.engine
+@options.seed
+@options.jobs
+@options.scheduler
+@click.option("--junit", type=options.PATH, metavar="FILE", help="Also write the findings as JUnit XML.")
+@click.option("--markdown", type=options.PATH, metavar="FILE", help="Also write the findings as Markdown.")
+def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Path | None, **how: Any) -> None:
+    """Check that specs still give their recorded results.
+
+    Fits each spec afresh and holds every figure against DIR/<name>/results.json, which is never changed.
+    The exit status is 1 if one has moved by more than Monte Carlo error.
+
+    \b
+    Examples:
+      bayescli verify cars.yaml
+      bayescli verify specs/*.yaml --jobs 2 --junit verify.xml
+    """
+    from bayescli.outputs import verdicts
+    from bayescli.workflow.single_file import write_whole
+
+    def start(spec: "Spec", pool: "Pool") -> Any:
+        from bayescli.workflow.verify import start_verify
+
+        return start_verify(spec, out, pool)
+
+    statuses, findings = [], dict[str, Any]()
+    for path, found in for_each_spec(paths, start, **how):
+        if isinstance(found, Exception):
+            statuses.append(Status.WRONG_INPUT)
+            findings[str(path)] = in_words(found)
+            continue
+        statuses.append(Status.DONE if found.verdict.agrees else Status.DIFFERENT)
+        findings[str(path)] = found.verdict
+        say(verdicts.verdict_text(str(path), found.verdict))
+        report_problems(path, found.problems)
+    if junit:
+        write_whole(junit, verdicts.junit_xml(findings))
+    if markdown:
+        write_whole(markdown, verdicts.markdown(findings))
+    raise SystemExit(gravest(statuses))

@@ -1,0 +1,150 @@
+"""draws.nc: the draws as ArviZ reads them, and all else that a saved fit needs, as numbers and JSON."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import h5py
+import numpy as np
+
+from bayescli import __version__
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
+from bayescli.model.model import Model
+from bayescli.model.posterior import Posterior
+from bayescli.outputs.netcdf import Group, free_name
+from bayescli.records import Program
+
+FORMAT = 1
+_AXES = ("chain", "draw")
+_ARVIZ_NAMES = {
+    "lp__": "lp",
+    "accept_stat__": "acceptance_rate",
+    "stepsize__": "step_size",
+    "treedepth__": "tree_depth",
+    "n_leapfrog__": "n_steps",
+    "divergent__": "diverging",
+    "energy__": "energy",
+}
+
+
+@dataclass(frozen=True)
+class _Variable:
+    """Some `rows` of a block: one parameter, or a column of effects, which has an `axis` of `labels`."""
+
+    name: str
+    block: str
+    rows: int | slice
+    axis: str = ""
+    labels: Sequence[str] = ()
+
+
+def draws_file(fits: Sequence[Fitted], key: str) -> bytes:
+    """Each imputation's chains follow the last one's. `key` identifies the models and settings."""
+    image = io.BytesIO()
+    with h5py.File(image, "w", track_order=True) as file:
+        posterior, statistics = (_group_of_draws(file, name, fits) for name in ("posterior", "sample_stats"))
+        variables = list(_variables(fits[0].model))
+        for axis, labels in {each.axis: each.labels for each in variables if each.axis}.items():
+            posterior.add_labels(axis, labels)
+        for each in variables:
+            draws = np.concatenate([fit.posterior.blocks[each.block][each.rows].T for fit in fits])
+            by_chain = draws.reshape(len(fits) * fits[0].posterior.chains, -1, *draws.shape[1:])
+            posterior.add_variable(each.name, by_chain, (*_AXES, each.axis) if each.axis else _AXES)
+        for name in sorted(fits[0].posterior.sampler.keys() & _ARVIZ_NAMES.keys()):
+            values = np.concatenate([fit.posterior.sampler[name] for fit in fits])
+            statistics.add_variable(
+                _ARVIZ_NAMES[name], values > 0 if name == "divergent__" else values, _AXES
+            )
+        _add_saved_fit(Group(file, "saved_fit"), fits, key)
+    return image.getvalue()
+
+
+def read_fits(content: bytes, key: str, models: Sequence[Model]) -> tuple[Fitted, ...] | None:
+    """None if the file has another format or another key."""
+    with h5py.File(io.BytesIO(content), "r") as file:
+        index = json.loads(file["saved_fit/index"][:].tobytes())
+        if (index["format"], index["key"]) != (FORMAT, key):
+            return None
+        numbers, posterior = file["saved_fit/numbers"][:], file["posterior"]
+        draws = posterior["chain"].size * posterior["draw"].size // len(models)
+        blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].blocks.items()}
+        for each in _variables(models[0]):
+            target = blocks[each.block][:, each.rows]
+            target[...] = posterior[each.name][:].reshape(len(models), draws, -1).mT.reshape(target.shape)
+    return tuple(
+        _restored(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
+        for number, (model, entry) in enumerate(zip(models, index["fits"], strict=True))
+    )
+
+
+def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> Group:
+    group, posterior = Group(file, name), fits[0].posterior
+    group.add_axis("chain", np.arange(len(fits) * posterior.chains))
+    group.add_axis("draw", np.arange(posterior.draws // posterior.chains))
+    group.attributes.update(
+        inference_library="bayescli", inference_library_version=__version__, imputations=len(fits)
+    )
+    return group
+
+
+def _variables(model: Model) -> Iterator[_Variable]:
+    """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], which is our name too."""
+    taken = set(_AXES)
+    grouped = {effects.key("r"): effects for effects in model.effects}
+    for key, block in model.blocks.items():
+        if key not in grouped or not (grouping := grouped[key].grouping):
+            yield from (_Variable(free_name(name, taken), key, row) for row, name in enumerate(block.names))
+            continue
+        axis, labels = free_name(grouping.name, taken), grouping.labels
+        for number, column in enumerate(grouped[key].columns):
+            name = free_name(column.qualified(f"{column.name}|{grouping.name}"), taken)
+            yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
+
+
+def _add_saved_fit(group: Group, fits: Sequence[Fitted], key: str) -> None:
+    """All arrays go into one run of numbers, and the index says where each is."""
+    arrays: list[np.ndarray] = []
+    end = 0
+
+    def stored(named: Mapping[str, Any]) -> dict[str, Any]:
+        nonlocal end
+        places = {}
+        for name, value in named.items():
+            arrays.append(array := np.asarray(value))
+            places[name] = [end, end := end + array.size, array.shape, array.dtype.name]
+        return places
+
+    entries = [
+        {
+            "attempts": [asdict(attempt) for attempt in fit.attempts],
+            "code": fit.program.code,
+            "data": stored(fit.program.data),
+            "start": stored(fit.program.start),
+            "convergence": stored(vars(fit.convergence)),
+            "log_priors": stored(fit.posterior.log_priors),
+            "sampler": stored(fit.posterior.sampler),
+        }
+        for fit in fits
+    ]
+    index = json.dumps({"format": FORMAT, "key": key, "fits": entries})
+    group.add_axis("index", np.frombuffer(index.encode(), np.uint8))
+    group.add_axis("numbers", np.concatenate([array.ravel() for array in arrays], dtype=float))
+
+
+def _restored(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
+    def arrays(part: str) -> dict[str, Any]:
+        return {
+            name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
+            for name, (start, end, shape, kind) in entry[part].items()
+        }
+
+    attempts = tuple(
+        Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
+        for attempt in entry["attempts"]
+    )
+    posterior = Posterior(model.blocks, blocks, arrays("log_priors"), arrays("sampler"))
+    program = Program(entry["code"], arrays("data"), arrays("start"))
+    return Fitted(model, posterior, Convergence(**arrays("convergence")), program, attempts)

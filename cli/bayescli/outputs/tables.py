@@ -1,0 +1,113 @@
+"""The CSV tables of a fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayescli.analysis.predictions import Predictions
+from bayescli.analysis.results import Agreement, Answer, Results, Summary
+from bayescli.dataset.table import Table
+from bayescli.language.values import Floats
+from bayescli.outputs.csv_table import Column, csv_bytes
+
+FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
+
+
+def summary_csv(results: Results) -> bytes:
+    interval = np.full(len(results.names), results.parameters.interval)
+    return csv_bytes(
+        [
+            ("parameter", results.names),
+            *((figure, getattr(results.parameters, figure)) for figure in FIGURES),
+            ("interval", interval),
+            *vars(results.convergence).items(),
+        ]
+    )
+
+
+def questions_csv(answers: Sequence[Answer]) -> bytes:
+    summaries = [answer.summary for answer in answers]
+    figures = [(name, _joined([getattr(summary, name) for summary in summaries])) for name in FIGURES]
+    interval = _joined([np.full(len(summary.mean), summary.interval) for summary in summaries])
+    identity = zip(("question", "row", "labels", "category"), _identities(answers), strict=True)
+    return csv_bytes([*identity, *figures, ("interval", interval)])
+
+
+def quantiles_csv(results: Results) -> bytes:
+    """A line for each quantile of each answer, and then of each parameter."""
+    names, rows, labels, categories = _identities(results.answers)
+    count = len(results.names)
+    identities = {
+        "kind": ["question"] * len(names) + ["parameter"] * count,
+        "name": [*names, *results.names],
+        "row": rows + [""] * count,
+        "labels": labels + [""] * count,
+        "category": categories + [""] * count,
+    }
+    summaries = [*(answer.summary for answer in results.answers), results.parameters]
+    repeats = np.concatenate([np.full(len(each.mean), len(each.quantiles)) for each in summaries])
+    columns: list[tuple[str, Column]] = [
+        (name, np.repeat(np.array(texts, dtype=object), repeats).tolist())
+        for name, texts in identities.items()
+    ]
+    levels = _joined([np.tile(list(each.quantiles), len(each.mean)) for each in summaries])
+    return csv_bytes(
+        [*columns, ("probability", levels), ("value", _joined(list(map(_by_quantity, summaries))))]
+    )
+
+
+def fitted_csv(table: Table, agreement: Agreement) -> bytes:
+    return csv_bytes(
+        [
+            ("row", table.source_rows),
+            ("outcome", agreement.outcome),
+            ("fitted", agreement.fitted),
+            ("residual", agreement.residual),
+            ("elpd", agreement.scores.elpd),
+            ("pareto_k", agreement.scores.pareto_k),
+        ]
+    )
+
+
+def predictions_csv(given: Sequence[tuple[str, Column]], predictions: Predictions) -> bytes:
+    """The given columns, and after them ours, which get a suffix where their name is taken."""
+    added: dict[str, Floats] = {}
+    if expected := predictions.expected:
+        names = [f"probability[{label}]" for label in predictions.categories] or ["expected"]
+        for place, name in enumerate(names):
+            own = slice(place, None, len(names))
+            added |= {
+                name: expected.mean[own],
+                f"{name}_lower": expected.lower[own],
+                f"{name}_upper": expected.upper[own],
+            }
+    if predicted := predictions.predicted:
+        added |= {f"predicted_{name}": getattr(predicted, name) for name in ("median", "lower", "upper")}
+    taken, suffix = {name for name, _ in given}, ""
+    while any(name + suffix in taken for name in added):
+        suffix += "_new"
+    return csv_bytes([*given, *((name + suffix, column) for name, column in added.items())])
+
+
+def _identities(answers: Sequence[Answer]) -> tuple[list[str], list[str], list[str], list[str]]:
+    """Each quantity's question, row, labels and category."""
+    names, rows, labels, categories = [], [], [], []
+    for answer in answers:
+        own = answer.categories or ("",)
+        texts = [
+            [f"{name}={text or 'NA'}" for text in value.texts()] for name, value in answer.labels.items()
+        ]
+        described = [", ".join(row) for row in zip(*texts, strict=True)] or [""] * answer.rows
+        names += [answer.question.name.text] * answer.rows * len(own)
+        rows += [str(row + 1) for row in range(answer.rows) for _ in own]
+        labels += [text for text in described for _ in own]
+        categories += list(own) * answer.rows
+    return names, rows, labels, categories
+
+
+def _by_quantity(summary: Summary) -> Floats:
+    return np.array(list(summary.quantiles.values())).T.ravel()
+
+
+def _joined(arrays: Sequence[np.ndarray]) -> Floats:
+    return np.concatenate([np.empty(0), *arrays])

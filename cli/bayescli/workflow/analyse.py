@@ -1,0 +1,32 @@
+"""Fits to results."""
+
+from collections.abc import Sequence
+
+from bayescli.analysis.agreement import agreement
+from bayescli.analysis.questions import answer_questions
+from bayescli.analysis.results import Results
+from bayescli.analysis.sensitivity import sensitivity
+from bayescli.analysis.summaries import summarise_parameters
+from bayescli.model.fitted import Fitted
+from bayescli.workflow.prepare import Prepared
+
+
+def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
+    spec = prepared.spec
+    names, parameters, convergence = summarise_parameters(fits, spec.report)
+    answers = answer_questions(spec, prepared.dataset, fits)
+    agrees = None if prepared.model.prior_only else agreement(fits, prepared.scored, spec.report)
+    return Results(
+        spec=spec,
+        dataset=prepared.dataset,
+        dropped=prepared.dropped,
+        imputed=prepared.imputed,
+        notes=prepared.notes,
+        fits=tuple(fits),
+        names=names,
+        parameters=parameters,
+        convergence=convergence,
+        answers=answers,
+        agreement=agrees,
+        sensitivity=sensitivity(fits, agrees, answers),
+    )

@@ -1,0 +1,34 @@
+"""More questions of a saved fit: an expression, or the rows of a file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bayescli.analysis.monte_carlo import answer_errors
+from bayescli.analysis.predictions import predict_cases
+from bayescli.analysis.questions import answer_questions
+from bayescli.dataset.files import read_as_written
+from bayescli.dataset.newdata import cases_from_file
+from bayescli.errors import NOWHERE, Located, Place
+from bayescli.outputs.document import Document, answers_part
+from bayescli.outputs.tables import predictions_csv
+from bayescli.spec.records import QuestionSpec
+from bayescli.spec.tables import GroupMeaning, Source
+from bayescli.workflow.cache import Saved
+
+
+def ask_saved(
+    saved: Saved, expression: str, quantiles: tuple[float, ...], interval: float | None
+) -> Document:
+    """The answer as results.json would hold it, named by its expression."""
+    spec, text = saved.prepared.spec, Located(expression, Place(key="the question"))
+    question = QuestionSpec(text, text, quantiles, interval)
+    answers = answer_questions(spec, saved.prepared.dataset, saved.fits, [question])
+    return answers_part(answers, [answer_errors(answers[0], saved.fits)], spec.report)
+
+
+def predict_file(saved: Saved, path: Path, groups: GroupMeaning | None, interval: float | None) -> bytes:
+    spec, dataset = saved.prepared.spec, saved.prepared.dataset
+    spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
+    source = Source(NOWHERE, path, na=spec.dataset.source and spec.dataset.source.na)
+    predictions = predict_cases(spec, dataset, saved.fits, cases_from_file(source, dataset, groups))
+    return predictions_csv(read_as_written(source), predictions)

@@ -1,0 +1,56 @@
+"""A data file, or a spec's dataset, described and drawn."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from bayescli.dataset.prepare import Dataset, load_dataset
+from bayescli.errors import NOWHERE
+from bayescli.spec.reader import read_spec
+from bayescli.spec.records import Report, Spec
+from bayescli.spec.tables import DatasetSpec, Source
+from bayescli.workflow.folder import Folder
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """`spec` is None for a data file."""
+
+    path: Path
+    spec: Spec | None
+    dataset: Dataset
+
+
+def read_described(path: Path) -> Described:
+    spec = read_spec(path) if _is_spec(path) else None
+    return Described(path, spec, load_dataset(spec.dataset) if spec else dataset_in(path))
+
+
+def dataset_in(path: Path) -> Dataset:
+    return load_dataset(DatasetSpec(NOWHERE, Source(NOWHERE, path)))
+
+
+def draw_data(described: Described, out: Path) -> Path | None:
+    """Gives the folder of the pictures, if there are any."""
+    from bayescli.outputs.plots.gallery import data_pictures
+    from bayescli.workflow.pictures import picture_files
+
+    spec, path = described.spec, described.path
+    pictures = data_pictures(spec, described.dataset.original or described.dataset.table)
+    files = picture_files(pictures, (spec.report if spec else Report()).image)
+    folder = Folder(out / "describe" / (spec.name if spec else path.name.replace(".", "_")), [path])
+    if not files:
+        return None
+    folder.publish(files)
+    return folder.path / "plots"
+
+
+def _is_spec(path: Path) -> bool:
+    """A .json file may be a spec, or rows of data."""
+    if path.suffix.lower() != ".json":
+        return path.suffix.lower() in (".yaml", ".yml")
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(document, dict) and not document.keys().isdisjoint(("dataset", "extends"))

@@ -1,0 +1,39 @@
+"""The files of a fit's output folder."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayescli.analysis.monte_carlo import answer_errors, parameter_errors
+from bayescli.analysis.results import Results
+from bayescli.outputs.document import results_document
+from bayescli.outputs.json_text import json_bytes
+from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
+from bayescli.workflow.cache import DRAWS
+
+RESULTS = "results.json"
+
+
+def document_of(results: Results, record: Mapping[str, Any]) -> dict[str, Any]:
+    of_answers = [answer_errors(answer, results.fits) for answer in results.answers]
+    return results_document(results, parameter_errors(results.fits), of_answers, record)
+
+
+def output_files(results: Results, record: Mapping[str, Any], key: str, plots: bool) -> dict[str, bytes]:
+    from bayescli.outputs.draws_file import draws_file
+
+    program = results.fits[0].program
+    files = {
+        "summary.csv": summary_csv(results),
+        "questions.csv": questions_csv(results.answers),
+        "quantiles.csv": quantiles_csv(results),
+        "model.stan": program.code.encode(),
+        "data.json": program.json(),
+        DRAWS: draws_file(results.fits, key),
+    }
+    if results.agreement:
+        files["fitted.csv"] = fitted_csv(results.fits[0].model.table, results.agreement)
+    if plots:
+        from bayescli.workflow.pictures import pictures_and_report
+
+        files |= pictures_and_report(results, record)
+    return files | {RESULTS: json_bytes(document_of(results, record))}

@@ -1,0 +1,64 @@
+"""A spec fitted afresh and held against its recorded results.json. Nothing is written."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from bayescli.analysis.verification.verdict import Verdict, verdict_on
+from bayescli.errors import Place, UserError
+from bayescli.outputs.document import FORMAT
+from bayescli.outputs.json_text import json_bytes
+from bayescli.spec.records import Spec
+from bayescli.workflow.analyse import analyse
+from bayescli.workflow.cache import fit_folder
+from bayescli.workflow.files import RESULTS, document_of
+from bayescli.workflow.pool import Pool, Progress
+from bayescli.workflow.prepare import prepare
+from bayescli.workflow.record import record_of
+
+
+@dataclass(frozen=True)
+class Verified:
+    """`problems` are the new fit's, as in results.json."""
+
+    verdict: Verdict
+    problems: list[dict[str, Any]]
+
+
+def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None], Verified]:
+    folder = fit_folder(out, spec)
+    folder.manifest()
+    path = folder.path / RESULTS
+    recorded = _read_record(path, spec)
+    prepared = prepare(spec)
+    sample = pool.start_fits(prepared.jobs)
+
+    def finish(progress: Progress | None) -> Verified:
+        results = analyse(prepared, sample(progress))
+        now = orjson.loads(json_bytes(document_of(results, record_of(prepared))))
+        try:
+            return Verified(verdict_on(recorded, now, results), now["diagnostics"]["problems"])
+        except (LookupError, TypeError, ValueError, AttributeError):
+            verdict_on(now, now, results)  # If this fails too, the record is not to blame.
+            raise _unusable(path, spec, "part of this record is missing or damaged") from None
+
+    return finish
+
+
+def _read_record(path: Path, spec: Spec) -> dict[str, Any]:
+    try:
+        recorded = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except OSError as error:
+        raise _unusable(path, spec, f"there is no record to verify: {error.strerror}") from None
+    except ValueError as error:
+        raise _unusable(path, spec, f"this record is not valid JSON: {error}") from None
+    if not (isinstance(recorded, dict) and recorded.get("format") == FORMAT and "record" in recorded):
+        raise _unusable(path, spec, f"this is not a results.json of format {FORMAT}")
+    return recorded
+
+
+def _unusable(path: Path, spec: Spec, problem: str) -> UserError:
+    return UserError(Place(str(path)), problem, f"Record the results with: bayescli fit {spec.path}")

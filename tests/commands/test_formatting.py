@@ -1,0 +1,67 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bayescli.outputs.csv_table import csv_bytes
+from bayescli.outputs.numbers import estimate, significant
+from bayescli.outputs.text import aligned, printable
+
+seeded = settings(derandomize=True, database=None, deadline=None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ((0.000123456,), "0.000123"),
+        ((1.23456e-7,), "1.23e-07"),
+        ((9.996,), "10.0"),
+        ((1234567.8,), "1,234,568"),
+        ((-1234.5678, 3, "dollar"), "-$1,235"),
+        ((0.1234, 3, "percent"), "12.3%"),
+        ((0,), "0"),
+        ((float("nan"),), "-"),
+    ],
+)
+def test_significant_digits(arguments, text):
+    assert significant(*arguments) == text
+
+
+def test_an_estimate_has_the_digits_that_its_spread_calls_for():
+    assert [estimate(2001.3456, spread) for spread in (0.25, 30, 0)] == ["2,001.35", "2,001", "2,001"]
+
+
+@seeded
+@given(st.floats(-1e300, 1e300, allow_subnormal=False))
+def test_any_number_keeps_three_digits(number):
+    assert float(significant(number).replace(",", "")) == pytest.approx(number, rel=0.0051, abs=0)
+
+
+def read_back(columns):
+    return list(csv.reader(io.StringIO(csv_bytes(columns).decode(), newline="")))[1:]
+
+
+@seeded
+@given(st.lists(st.floats(), min_size=1))
+def test_numbers_come_back_from_a_csv_exactly(numbers):
+    rows = read_back([("n", np.arange(len(numbers))), ("x", np.array(numbers))])
+    assert np.array_equal([float(x or "nan") for _, x in rows], numbers, equal_nan=True)
+
+
+@seeded
+@given(st.text(st.sampled_from('=+-@\t\r\n ",;a(é')))
+def test_text_comes_back_from_a_csv_and_never_as_a_formula(text):
+    [[cell, _]] = read_back([("t", [text]), ("x", np.ones(1))])
+    assert cell.removeprefix("'") == text and not cell.lstrip().startswith(("=", "+", "-", "@"))
+
+
+def test_a_negative_number_written_as_text_is_left_alone():
+    assert read_back([("t", ["-1.5", "-1+1"])]) == [["-1.5"], ["'-1+1"]]
+
+
+def test_control_characters_are_spelt_out_and_wide_ones_line_up():
+    assert printable("\x1b[31m é\u202e") == "\\x1b[31m é\\u202e"
+    assert aligned([["東京", "1"], ["Paris", "22"]]) == ["東京    1", "Paris  22"]

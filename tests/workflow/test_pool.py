@@ -1,0 +1,91 @@
+import math
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bayescli.errors import UserError
+from bayescli.workflow.pool import open_pool
+from projects import contents, line_data, write_data, write_spec
+
+
+@pytest.fixture
+def specs(bayescli):
+    """The second fails in its worker, as nothing can be drawn from a flat prior."""
+    data = line_data()
+    data["x"][:5] = np.nan
+    write_data(columns=data)
+    return [
+        write_spec("imputed.yaml", dataset={"path": "data.csv", "missing": {"impute": 3}}),
+        write_spec("flat.yaml", priors={"x": "flat"}),
+        write_spec(
+            "logistic.yaml", formula="arm ~ x", family="bernoulli", questions={"q": "sum(predicted(data))"}
+        ),
+    ]
+
+
+def assert_same_as_in_process(bayescli, specs, *options):
+    for run in ([], ["--prior-only"]):
+        ran = bayescli("fit", *specs, "--no-plots", "--out", "there", *run, *options, status=2 if run else 0)
+    assert "flat.yaml:" in ran.stderr
+    for run in ([], ["--prior-only"]):
+        bayescli("fit", *specs, "--no-plots", "--out", "here", *run, status=None)
+    assert contents("there") == contents("here") and len(list(Path("there").iterdir())) == 5
+
+
+def test_local_processes_give_the_same_bytes_and_survive_a_failure(bayescli, specs):
+    assert_same_as_in_process(bayescli, specs, "--jobs", 2)
+
+
+def test_a_worker_that_dies_loses_only_its_own_task():
+    with open_pool(jobs=2) as pool:
+        before, dying, after = pool.start(math.sqrt, 4), pool.start(os._exit, 1), pool.start(math.sqrt, 9)
+        with pytest.raises(UserError, match="killed"):
+            dying()
+        assert (before(), after(), pool.start(math.sqrt, 16)()) == (2, 3, 4)
+
+
+@pytest.fixture
+def scheduler(tmp_path_factory):
+    """A real scheduler and two workers on loopback, in a folder that holds none of the test's files."""
+    distributed = pytest.importorskip("distributed")
+    elsewhere = tmp_path_factory.mktemp("cluster")
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    shared += ["--scheduler-file", "scheduler.json"]
+    roles = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
+    with (elsewhere / "log").open("w") as log:
+        processes = [
+            subprocess.Popen([sys.executable, "-m", "dask", *role, *shared], cwd=elsewhere, stderr=log)
+            for role in roles
+        ]
+    try:
+        while not (elsewhere / "scheduler.json").exists():
+            assert processes[0].poll() is None, (elsewhere / "log").read_text()
+            time.sleep(0.1)
+        with distributed.Client(scheduler_file=elsewhere / "scheduler.json", set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_dask_cluster_gives_the_same_bytes_and_survives_a_failure(bayescli, specs, scheduler):
+    assert_same_as_in_process(bayescli, specs, "--scheduler", scheduler.scheduler.address)
+    executed = scheduler.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(executed.values()) == 10 and all(executed.values())
+
+
+def test_a_scheduler_that_does_not_answer_is_a_plain_error(bayescli, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("bayescli.workflow.cluster._PATIENCE", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "no Dask scheduler" in bayescli("fit", write_spec(), "--scheduler", address, status=2).stderr
