@@ -160,7 +160,7 @@ def _call(call: Call, scope: Scope) -> Value:
         raise UserError(
             call.place, "a list has no meaning here", "To match several values, use x %in% c(...)."
         )
-    known = [*FUNCTIONS, *_SPECIAL, *scope.function_names()]
+    known = [*COMMON_FUNCTIONS, *scope.function_names()]
     raise UserError(call.place, f'no function "{call.function}" here', nearest(call.function, known))
 
 
@@ -203,3 +203,4 @@ _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
     "as.numeric": _as_numeric,
     "round": _round,
 }
+COMMON_FUNCTIONS = (*FUNCTIONS, *_SPECIAL)

@@ -1,0 +1,121 @@
+"""A quantity's draws, pooled over imputations and summarised a block of rows at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from bayescli import limits
+from bayescli.analysis.questions.quantity import Quantity, blocks, joint_inputs
+from bayescli.analysis.results import Answer, Summary
+from bayescli.analysis.summaries import joined, pooled, summarise
+from bayescli.errors import UserError
+from bayescli.language.values import Floats, Indices, Value
+from bayescli.model.rows import equal_rows
+from bayescli.spec.records import QuestionSpec, Report
+
+_QUANTITIES_IN_FULL = 500
+_LEAST_DRAWS_KEPT = 10
+
+Kind = Literal["number", "count", "logical", "category"]
+
+
+def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[int], report: Report) -> Answer:
+    """`parts` has the quantity in each imputation, and `draws` how many draws that has."""
+    quantity, total = parts[0], sum(draws)
+    _refuse_other_rows(question, parts)
+    like = sample(question, quantity)
+    categories = like.levels if like.kind == "label" else quantity.categories
+    depth = len(categories) or 1
+    first, copy_of = _distinct(parts)
+    kept = _evenly(total, quantity.rows * depth)
+    interval, quantiles = (
+        question.interval or report.interval,
+        sorted({*report.quantiles, *question.quantiles}),
+    )
+    summaries, thinned, is_whole = [], [], True
+    for block in blocks(len(first), total * depth):
+        each = zip(parts, draws, strict=True)
+        values = pooled([_table(question, part, count, first[block], categories) for part, count in each])
+        summaries.append(summarise(values, interval, report.kind, quantiles))
+        thinned.append(values[:, kept])
+        is_whole = is_whole and bool((values == np.rint(values)).all() and np.abs(values).max() < 2**53)
+    places = (copy_of[:, None] * depth + np.arange(depth)).ravel()
+    layout = quantity.layout
+    return Answer(
+        question=question,
+        kind=_kind(like, is_whole and not quantity.categories),
+        rows=quantity.rows,
+        categories=categories,
+        labels={name: layout.columns[name] for name in layout.labelled_by if name in layout.columns},
+        columns=layout.columns,
+        over_grid=layout.over_grid and quantity.rows > 1,
+        on_outcome_scale=quantity.on_outcome_scale,
+        summary=_taken(joined(summaries), places),
+        draws=np.concatenate(thinned)[places],
+    )
+
+
+def sample(question: QuestionSpec, quantity: Quantity) -> Value:
+    """One row in one draw. It shows what kind of value the question has, and any mistake in it."""
+    value = quantity.at(slice(0, 1), np.arange(1))
+    if value.kind == "label" and (quantity.categories or len(value.levels) > limits.CATEGORIES):
+        problem = "this gives too many labels to report"
+        raise UserError(question.ask.place, problem, 'Compare it with one, as in x == "label".')
+    return value
+
+
+def _table(
+    question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, categories: tuple[str, ...]
+) -> Floats:
+    """Shaped (quantities, draws)."""
+    value = quantity.at(slice(0, draws), rows)
+    if not np.isfinite(value.numbers).all():
+        raise _undefined(question, quantity, ~np.isfinite(value.numbers), rows)
+    values = value.numbers
+    if value.kind == "label":
+        values = (value.relevelled(categories).numbers == np.arange(len(categories))[:, None]).astype(float)
+    return values.T.reshape(-1, draws)
+
+
+def _undefined(question: QuestionSpec, quantity: Quantity, bad: np.ndarray, rows: Indices) -> UserError:
+    counts = bad.any(axis=1).sum(axis=0)
+    worst = int(np.argmax(counts > 0))
+    where = f" for row {rows[worst] + 1}" * (quantity.rows > 1)
+    problem = f"the answer{where} is undefined or infinite in {counts[worst]:,} of {len(bad):,} draws"
+    remedy = (
+        "Look for a division by zero or the log of a negative number. If the model's own mean overflows or"
+        " does not exist, use narrower priors or ask for a probability."
+    )
+    return UserError(question.ask.place, problem, remedy)
+
+
+def _refuse_other_rows(question: QuestionSpec, parts: Sequence[Quantity]) -> None:
+    if any(part.rows > 1 for part in parts) and not all(
+        np.array_equal(part.layout.ids, parts[0].layout.ids) for part in parts
+    ):
+        problem = "the imputations give this answer different rows, as it filters or groups by imputed values"
+        raise UserError(question.ask.place, problem, "Take a statistic over all its rows, as in mean(...).")
+
+
+def _distinct(parts: Sequence[Quantity]) -> tuple[Indices, Indices]:
+    rows = parts[0].rows
+    inputs = joint_inputs(parts)
+    return (np.arange(rows), np.arange(rows)) if inputs is None else equal_rows(inputs, rows)
+
+
+def _evenly(draws: int, quantities: int) -> Indices:
+    count = min(draws, max(_LEAST_DRAWS_KEPT, draws * _QUANTITIES_IN_FULL // quantities))
+    return np.arange(count) * draws // count
+
+
+def _kind(like: Value, is_whole: bool) -> Kind:
+    if like.kind == "label":
+        return "category"
+    return "logical" if like.kind == "logical" else "count" if is_whole else "number"
+
+
+def _taken(summary: Summary, places: Indices) -> Summary:
+    figures = {name: array[places] for name, array in vars(summary).items() if isinstance(array, np.ndarray)}
+    return replace(summary, quantiles={p: q[places] for p, q in summary.quantiles.items()}, **figures)

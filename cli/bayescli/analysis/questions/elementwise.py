@@ -1,0 +1,98 @@
+"""Arithmetic, comparisons and functions of quantities, whose rows pair up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.analysis.questions.quantity import Layout, Quantity, joint_inputs
+from bayescli.errors import UserError, listing
+from bayescli.language.evaluator import evaluate
+from bayescli.language.nodes import Binary, Constant, Node, Parenthesised
+from bayescli.language.values import Indices, Value
+
+_ONLY_ROW = np.zeros(1, dtype=np.intp)
+
+
+def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[str]) -> Quantity:
+    """`operands` are the parts of the expression that the common rules do not cover."""
+    layout, categories = _shared_layout(node, operands), _shared_categories(node, operands)
+    operands = {**operands, **_compared_with_text(node, operands)}
+    return Quantity(
+        lambda draws, rows: evaluate(node, _Block(operands, functions, draws, rows)),
+        layout,
+        categories,
+        joint_inputs(operands.values()),
+        all(operand.is_fixed for operand in operands.values()),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    operands: Mapping[Node, Quantity]
+    functions: Sequence[str]
+    draws: slice
+    rows: Indices
+
+    def resolve(self, node: Node) -> Value | None:
+        operand = self.operands.get(node)
+        return operand and operand.at(self.draws, self.rows if operand.rows > 1 else _ONLY_ROW)
+
+    def function_names(self) -> list[str]:
+        return list(self.functions)
+
+
+def _shared_layout(node: Node, operands: Mapping[Node, Quantity]) -> Layout:
+    """The columns on which the operands agree still describe the rows."""
+    rows = max((operand.rows for operand in operands.values()), default=1)
+    for part, operand in operands.items():
+        if operand.rows not in (1, rows):
+            longest = next(other for other in operands if operands[other].rows == rows)
+            problem = f"{longest.text} has {rows:,} rows, but {part.text} has {operand.rows:,}"
+            raise UserError(node.place, problem, "Combine values with equally many rows, or with one row.")
+    layouts = [q.layout for q in operands.values() if q.rows == rows and q.layout.columns]
+    layouts = layouts or [q.layout for q in operands.values() if q.rows == rows] or [Layout()]
+    columns = {name: value for layout in layouts for name, value in layout.columns.items()}
+    agreed = {
+        name: value
+        for name, value in columns.items()
+        if all(_same(value, layout.columns.get(name, value)) for layout in layouts)
+    }
+    labelled_by = dict.fromkeys(name for layout in layouts for name in layout.labelled_by if name in agreed)
+    return Layout(layouts[0].ids, agreed, tuple(labelled_by), any(layout.over_grid for layout in layouts))
+
+
+def _same(first: Value, second: Value) -> bool:
+    if first is second or first.kind != second.kind:
+        return first is second
+    coded = second.relevelled(first.levels) if first.levels != second.levels else second
+    return np.array_equal(first.numbers, coded.numbers, equal_nan=True)
+
+
+def _shared_categories(node: Node, operands: Mapping[Node, Quantity]) -> tuple[str, ...]:
+    first, *others = list(dict.fromkeys(q.categories for q in operands.values() if q.categories)) or [()]
+    if others:
+        problem = f"one value has the categories {listing(first)}, and another {listing(others[0])}"
+        raise UserError(node.place, problem, 'Pick one category of each, as in expected(t, "label").')
+    return first
+
+
+def _compared_with_text(node: Node, operands: Mapping[Node, Quantity]) -> dict[Node, Quantity]:
+    """An outcome of two labels is simulated as 0 or 1, and may still be compared with a label."""
+    found = {}
+    for test in node.walk():
+        if isinstance(test, Binary) and test.operator in ("==", "!=", "%in%"):
+            for side, other in (test.children, test.children[::-1]):
+                while isinstance(side, Parenthesised):
+                    side = side.inner
+                has_text = any(isinstance(n, Constant) and isinstance(n.value, str) for n in other.walk())
+                if side in operands and operands[side].labelled and has_text and not other.names():
+                    found[side] = _as_labels(operands[side])
+    return found
+
+
+def _as_labels(outcome: Quantity) -> Quantity:
+    def compute(draws: slice, rows: Indices) -> Value:
+        return Value(outcome.at(draws, rows).numbers, "label", outcome.labelled)
+
+    return replace(outcome, compute=compute)

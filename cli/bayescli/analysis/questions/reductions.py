@@ -1,0 +1,85 @@
+"""Statistics over rows within each draw, for all rows or for each label, with or without weights."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from bayescli.analysis.questions import quantity
+from bayescli.analysis.questions.indexing import Reader
+from bayescli.analysis.questions.quantity import Quantity, blocks, remembered
+from bayescli.analysis.questions.strata import read_strata, read_weights
+from bayescli.errors import UserError
+from bayescli.language.nodes import Call
+from bayescli.language.statistics import bind_statistic, statistic
+from bayescli.language.values import Floats, Indices, Value, numbers
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """The distinct `rows` of some strata, in order, and the weight or count that each stands for."""
+
+    rows: Indices
+    totals: Floats
+    spans: list[slice]
+
+
+def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
+    bound, probability = bind_statistic(call)
+    x = read(bound["x"])
+    layout, members = read_strata(bound.get("by"), read, x.rows)
+    weights = read_weights(bound["weights"], read, x.rows, members) if "weights" in bound else None
+    if call.function == "sd" and min(map(len, members)) < 2:
+        remedy = "A statistic runs over rows. The sd over the draws is in every answer's summary."
+        raise UserError(
+            call.place, "sd() needs at least two rows" + " for each label" * ("by" in bound), remedy
+        )
+
+    @lru_cache(maxsize=1)
+    def plan_for(strata: tuple[int, ...]) -> _Plan:
+        return _plan(x, [members[stratum] for stratum in strata], weights)
+
+    def compute(some: slice, strata: Indices) -> Value:
+        plan = plan_for(tuple(strata.tolist()))
+        result = np.empty((some.stop - some.start, x.depth, len(strata)))
+        for block in blocks(len(result), len(plan.rows) * x.depth):
+            value = x.at(slice(some.start + block.start, some.start + block.stop), plan.rows)
+            if value.kind == "label":
+                remedy = f'Compare it with a label, as in {bound["x"].text} == "{value.levels[0]}".'
+                raise UserError(bound["x"].place, f"{call.function}() needs numbers, not labels", remedy)
+            for place, span in enumerate(plan.spans):
+                within = _weighted if weights is not None else _counted
+                with np.errstate(all="ignore"):
+                    result[block, :, place] = within(
+                        call.function, value.numbers[..., span], plan.totals[span], probability
+                    )
+        return numbers(result)
+
+    on_scale = x.on_outcome_scale and call.function not in ("sum", "sd")
+    reduced = Quantity(compute, layout, x.categories, is_fixed=x.is_fixed, on_outcome_scale=on_scale)
+    return remembered(reduced, draws, quantity.BLOCK_VALUES)
+
+
+def _plan(x: Quantity, members: list[Indices], weights: Floats | None) -> _Plan:
+    rows, stratum = np.concatenate(members), np.repeat(np.arange(len(members)), [len(m) for m in members])
+    first, kind = x.distinct(rows, stratum)
+    totals = np.bincount(kind, None if weights is None else weights[rows]).astype(float)
+    ends = np.searchsorted(stratum[first], np.arange(len(members) + 1)).tolist()
+    return _Plan(rows[first], totals, list(map(slice, ends, ends[1:])))
+
+
+def _weighted(name: str, x: Floats, weights: Floats, probability: float) -> Floats:
+    return statistic(name, x, weights, probability)
+
+
+def _counted(name: str, x: Floats, counts: Floats, probability: float) -> Floats:
+    """The plain statistic of rows that are each there `counts` times."""
+    total = counts.sum()
+    if total == len(counts):
+        return statistic(name, x, None, probability)
+    if name not in ("median", "quantile"):
+        return statistic(name, x, counts) * (np.sqrt(total / (total - 1)) if name == "sd" else 1)
+    below, share = divmod(probability * (total - 1), 1)
+    ranks = np.minimum([below + 0.5, below + 1.5], total - 0.5)
+    low, high = np.quantile(x, ranks / total, axis=-1, weights=counts, method="inverted_cdf")
+    return low + share * (high - low)

@@ -1,0 +1,59 @@
+"""What questions are asked of: one fit, and the tables of cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.dataset.cases import Cases
+from bayescli.dataset.prepare import Dataset
+from bayescli.errors import UserError, nearest
+from bayescli.language.nodes import Name, Node
+from bayescli.model.fitted import Fitted
+from bayescli.model.lazy import Lazy
+from bayescli.model.model import Model
+from bayescli.model.posterior import Posterior
+from bayescli.model.prediction.meanings import check_factors
+from bayescli.model.prediction.scenario import Scenario, Source
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """In a rehearsal there are no draws yet: everything is looked up, and stand-ins are computed with."""
+
+    source: Source
+    dataset: Dataset
+    tables: Mapping[str, Cases]
+    is_rehearsal: bool = False
+
+    def __post_init__(self) -> None:
+        for cases in self.tables.values():
+            check_factors(cases, self.source.model.effects)
+
+    @property
+    def draws(self) -> int:
+        return self.source.posterior.draws
+
+    @cached_property
+    def scenarios(self) -> Mapping[str, Scenario]:
+        return Lazy(self.tables, lambda name: Scenario(self.source, self.tables[name]))
+
+    def table_named(self, node: Node) -> str:
+        if not isinstance(node, Name) or node.name not in self.tables:
+            remedy = f"{nearest(node.text, self.tables)} Tables are listed under newdata."
+            raise UserError(node.place, f'there is no table "{node.text}"', remedy)
+        cases = self.tables[node.name]
+        if not len(cases.table):
+            raise UserError(cases.place, f"{cases.table.name} has no rows", "Widen its filter.")
+        return node.name
+
+
+def sources_of(fits: Sequence[Fitted], seed: int) -> list[Source]:
+    return [Source(fit.model, fit.posterior, seed, number) for number, fit in enumerate(fits)]
+
+
+def unfitted(model: Model) -> Source:
+    """Its one draw is all NaN, which is out of no parameter's range."""
+    blocks = {key: np.full((len(block.names), 1), np.nan) for key, block in model.blocks.items()}
+    return Source(model, Posterior(model.blocks, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)

@@ -1,0 +1,51 @@
+"""Simulated outcomes. They come in fixed tiles, each with its own stream, so any block can be had again."""
+
+import numpy as np
+
+from bayescli.language.values import Floats, Indices
+from bayescli.model.prediction.scenario import Scenario
+from bayescli.model.prediction.view import View, population
+
+# A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
+STRIP_VALUES = 2**22
+
+
+class Simulation:
+    """`name` picks the streams: simulations under one name are the same cases."""
+
+    def __init__(self, scenario: Scenario, name: str) -> None:
+        self.scenario, self.name = scenario, name
+        self.draws = scenario.source.posterior.draws
+        self.tile_draws = strip(len(scenario))
+        self.tile_rows = strip(self.draws)
+        self.averaged = [key for key, inputs in scenario.inputs.items() if inputs.averaged]
+        scenario.require_every_column()
+
+    def at(self, draws: slice, rows: Indices) -> Floats:
+        """Shaped (draws, rows)."""
+        outcomes = np.empty((draws.stop - draws.start, len(rows)))
+        order = np.argsort(rows, kind="stable")
+        columns, starts = np.unique(rows[order] // self.tile_rows, return_index=True)
+        for top in range(draws.start - draws.start % self.tile_draws, draws.stop, self.tile_draws):
+            first, last = max(top, draws.start), min(top + self.tile_draws, draws.stop)
+            for column, places in zip(columns.tolist(), np.split(order, starts[1:]), strict=True):
+                left = column * self.tile_rows
+                tile = self._tile(top, left)[first - top : last - top]
+                outcomes[first - draws.start : last - draws.start, places] = tile[:, rows[places] - left]
+        return outcomes
+
+    def _tile(self, top: int, left: int) -> Floats:
+        draws = slice(top, min(top + self.tile_draws, self.draws))
+        rows = np.arange(left, min(left + self.tile_rows, len(self.scenario)))
+        return self._outcomes(draws, rows, self.scenario.source.stream("predicted", self.name, top, left))
+
+    def _outcomes(self, draws: slice, rows: Indices, rng: np.random.Generator) -> Floats:
+        view = View(self.scenario, draws, rows)
+        with np.errstate(all="ignore"):
+            point = population(view, self.averaged)(rng.standard_normal((len(self.averaged), *view.shape)))
+            return view.model.outcome.draw(view.conditions, point.values, rng, view.shape)
+
+
+def strip(across: int, values: int = STRIP_VALUES) -> int:
+    """How many lines of this length fit in a block: a power of two, so that blocks and tiles line up."""
+    return 1 << max(0, (values // across).bit_length() - 1)
