@@ -111,3 +111,15 @@ def test_pictures_are_drawn_once_and_go_when_they_are_stale(bayescli, sampled):
     assert report.stat().st_mtime_ns == drawn
     fit(bayescli, questions={"q": "2 * x"})
     assert not report.exists() and not Path("outputs/line/plots").exists() and len(sampled) == 1
+
+
+def test_a_question_that_fails_after_sampling_costs_neither_the_fit_nor_the_earlier_outputs(
+    bayescli, sampled
+):
+    fit(bayescli)
+    before = contents("outputs")
+    write_spec(formula="y ~ x", questions={"q": "log(x - 2)"})
+    assert "undefined" in bayescli("fit", "line.yaml", "--no-plots", status=2).stderr
+    assert contents("outputs") == before
+    fit(bayescli, formula="y ~ x", questions={"q": "log(x)"})
+    assert len(sampled) == 2 and "arm[b]" not in read_json("outputs/line/results.json")["parameters"]

@@ -36,7 +36,8 @@ def describe_table(table: Table) -> list[ColumnSummary]:
 def _summary(name: str, value: Value, fault: tuple[str, str] | None) -> ColumnSummary:
     missing, present = int(value.missing.sum()), np.sort(value.numbers[np.isfinite(value.numbers)])
     distinct = int(np.count_nonzero(np.diff(present))) + bool(present.size)
-    figures, counts, histogram = {}, {}, ()
+    figures, counts = {}, {}
+    histogram: tuple[int, ...] = ()
     if value.kind == "label":
         counts = dict(
             zip(

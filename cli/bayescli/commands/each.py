@@ -39,7 +39,7 @@ def for_each_spec(
     with open_pool(jobs, scheduler) as pool:
         # Workers are kept busy with later specs. Without workers, only one spec is in memory at a time.
         ahead = len(specs) if scheduler else 2 * jobs - 1
-        started = []
+        started: list[tuple[Path, Callable[[Progress | None], Result]]] = []
         while specs or started:
             try:
                 if specs and len(started) < ahead:

@@ -8,8 +8,7 @@ import numpy as np
 from bayescli.analysis.description import QUANTILES, ColumnSummary
 from bayescli.language.values import Value
 from bayescli.outputs.numbers import counted, estimate, significant
-from bayescli.outputs.terminal import section, sections
-from bayescli.outputs.text import aligned
+from bayescli.outputs.text import aligned, section, sections
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_LABELS = 6

@@ -2,20 +2,17 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import h5py
 import numpy as np
 
 from bayescli import __version__
-from bayescli.language.values import Floats
-from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
+from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.model.posterior import Posterior
 from bayescli.outputs.netcdf import Group, free_name
-from bayescli.records import Program
+from bayescli.outputs.saved_fit import packed, unpacked
 
 FORMAT = 1
 _AXES = ("chain", "draw")
@@ -75,7 +72,7 @@ def read_fits(content: bytes, key: str, models: Sequence[Model]) -> tuple[Fitted
             target = blocks[each.block][:, each.rows]
             target[...] = posterior[each.name][:].reshape(len(models), draws, -1).mT.reshape(target.shape)
     return tuple(
-        _restored(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
+        unpacked(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
         for number, (model, entry) in enumerate(zip(models, index["fits"], strict=True))
     )
 
@@ -91,7 +88,7 @@ def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> Group
 
 
 def _variables(model: Model) -> Iterator[_Variable]:
-    """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], which is our name too."""
+    """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], as we do."""
     taken = set(_AXES)
     grouped = {effects.key("r"): effects for effects in model.effects}
     for key, block in model.blocks.items():
@@ -105,46 +102,7 @@ def _variables(model: Model) -> Iterator[_Variable]:
 
 
 def _add_saved_fit(group: Group, fits: Sequence[Fitted], key: str) -> None:
-    """All arrays go into one run of numbers, and the index says where each is."""
-    arrays: list[np.ndarray] = []
-    end = 0
-
-    def stored(named: Mapping[str, Any]) -> dict[str, Any]:
-        nonlocal end
-        places = {}
-        for name, value in named.items():
-            arrays.append(array := np.asarray(value))
-            places[name] = [end, end := end + array.size, array.shape, array.dtype.name]
-        return places
-
-    entries = [
-        {
-            "attempts": [asdict(attempt) for attempt in fit.attempts],
-            "code": fit.program.code,
-            "data": stored(fit.program.data),
-            "start": stored(fit.program.start),
-            "convergence": stored(vars(fit.convergence)),
-            "log_priors": stored(fit.posterior.log_priors),
-            "sampler": stored(fit.posterior.sampler),
-        }
-        for fit in fits
-    ]
+    entries, numbers = packed(fits)
     index = json.dumps({"format": FORMAT, "key": key, "fits": entries})
     group.add_axis("index", np.frombuffer(index.encode(), np.uint8))
-    group.add_axis("numbers", np.concatenate([array.ravel() for array in arrays], dtype=float))
-
-
-def _restored(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
-    def arrays(part: str) -> dict[str, Any]:
-        return {
-            name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
-            for name, (start, end, shape, kind) in entry[part].items()
-        }
-
-    attempts = tuple(
-        Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
-        for attempt in entry["attempts"]
-    )
-    posterior = Posterior(model.blocks, blocks, arrays("log_priors"), arrays("sampler"))
-    program = Program(entry["code"], arrays("data"), arrays("start"))
-    return Fitted(model, posterior, Convergence(**arrays("convergence")), program, attempts)
+    group.add_axis("numbers", numbers)

@@ -1,4 +1,4 @@
-"""The little of netCDF 4 that ArviZ needs. It is HDF5 with dimension scales, and far quicker written as that."""
+"""The little of netCDF 4 that ArviZ needs. It is HDF5 with dimension scales, and quickest written so."""
 
 from collections.abc import Sequence
 

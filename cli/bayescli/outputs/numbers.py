@@ -29,6 +29,10 @@ def percentage(share: float) -> str:
     return f"{share * 100:.10g}%"
 
 
+def decimals(number: float | None, places: int) -> str:
+    return "-" if number is None else f"{number:,.{places}f}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -1,4 +1,4 @@
-"""What `verify` found: for the terminal, as JUnit XML, and as Markdown. A text in place of a verdict is an error."""
+"""What `verify` found, as text, JUnit XML and Markdown. A string in place of a verdict is an error."""
 
 import re
 from collections.abc import Mapping

@@ -29,6 +29,6 @@ def ask_saved(
 def predict_file(saved: Saved, path: Path, groups: GroupMeaning | None, interval: float | None) -> bytes:
     spec, dataset = saved.prepared.spec, saved.prepared.dataset
     spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
-    source = Source(NOWHERE, path, na=spec.dataset.source and spec.dataset.source.na)
+    source = Source(NOWHERE, path, na=spec.dataset.source.na if spec.dataset.source else None)
     predictions = predict_cases(spec, dataset, saved.fits, cases_from_file(source, dataset, groups))
     return predictions_csv(read_as_written(source), predictions)

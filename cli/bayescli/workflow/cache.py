@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bayescli.spec.records import Spec
 from bayescli.workflow.folder import Folder
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared, prepare
+from bayescli.workflow.single_file import write_whole
 from bayescli.workflow.specs import with_sampling
 
 DRAWS = "draws.nc"
@@ -34,17 +36,28 @@ def cache_key(prepared: Prepared) -> str:
 
 def saved_fits(prepared: Prepared, folder: Folder, key: str) -> tuple[Fitted, ...] | None:
     manifest = folder.manifest()
-    if manifest.facts.get("fit") != key or (content := folder.read(DRAWS, manifest)) is None:
+    content = folder.read(DRAWS, manifest) if manifest.facts.get("fit") == key else None
+    if content is None and not folder.spare.exists():
         return None
     from bayescli.outputs.draws_file import read_fits
 
-    return read_fits(content, key, prepared.models)
+    with suppress(OSError):
+        return read_fits(content or folder.spare.read_bytes(), key, prepared.models)
+    return None
+
+
+def keep_unpublished(fits: Sequence[Fitted], folder: Folder, key: str) -> None:
+    """Some mistakes in a question show only in the draws. Mending one should not cost another fit."""
+    from bayescli.outputs.draws_file import draws_file
+
+    with suppress(UserError):
+        write_whole(folder.spare, draws_file(fits, key))
 
 
 def start_or_reuse(
     prepared: Prepared, out: Path, pool: Pool
 ) -> Callable[[Progress | None], Sequence[Fitted]]:
-    """For commands that need a spec's fits and do not write its folder. Gives a function that waits for them."""
+    """For commands that do not write the spec's folder. Gives a function that waits for its fits."""
     folder = fit_folder(out, prepared.spec, prepared.model.prior_only)
     fits = saved_fits(prepared, folder, cache_key(prepared))
     return (lambda _: fits) if fits else pool.start_fits(prepared.jobs)

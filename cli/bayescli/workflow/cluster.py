@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
+from bayescli import __version__
+from bayescli.engines.choice import engine_version
 from bayescli.errors import Place, UserError
-from bayescli.workflow.record import source_hash
 
 _PLACE = Place(key="--scheduler")
 _PATIENCE = 10  # seconds
@@ -26,8 +27,12 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         raise UserError(_PLACE, f"no Dask scheduler answers at {address}", remedy) from None
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the data travel with the task on purpose
-        for worker, found in client.run(source_hash, on_error="return").items():
-            if found != source_hash():
+        for worker, found in client.run(_versions, on_error="return").items():
+            if found != _versions():
                 problem = f"the worker at {worker} does not have this version of bayescli"
                 raise UserError(_PLACE, problem, "Install the same version on every worker.")
         yield client.get_executor(pure=False)
+
+
+def _versions() -> tuple[str, str]:
+    return __version__, engine_version("embedded")

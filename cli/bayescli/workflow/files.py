@@ -9,8 +9,9 @@ from bayescli.outputs.document import results_document
 from bayescli.outputs.json_text import json_bytes
 from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
 from bayescli.workflow.cache import DRAWS
+from bayescli.workflow.pictures import picture_files
 
-RESULTS = "results.json"
+RESULTS, REPORT = "results.json", "report.html"
 
 
 def document_of(results: Results, record: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,7 +34,14 @@ def output_files(results: Results, record: Mapping[str, Any], key: str, plots: b
     if results.agreement:
         files["fitted.csv"] = fitted_csv(results.fits[0].model.table, results.agreement)
     if plots:
-        from bayescli.workflow.pictures import pictures_and_report
-
-        files |= pictures_and_report(results, record)
+        files |= _pictures_and_report(results, record)
     return files | {RESULTS: json_bytes(document_of(results, record))}
+
+
+def _pictures_and_report(results: Results, record: Mapping[str, Any]) -> dict[str, bytes]:
+    from bayescli.outputs.plots.gallery import fit_pictures
+    from bayescli.outputs.report import fit_report
+
+    pictures = list(fit_pictures(results))
+    files = picture_files(pictures, results.spec.report.image)
+    return files | {REPORT: fit_report(results, pictures, record).encode(errors="replace")}

@@ -4,23 +4,28 @@ import hashlib
 import importlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from bayescli.errors import UserError
 from bayescli.model.fitted import Fitted
 from bayescli.outputs.json_text import json_bytes
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.cache import cache_key, fit_folder, saved_fits
-from bayescli.workflow.files import RESULTS, output_files
+from bayescli.workflow.cache import cache_key, fit_folder, keep_unpublished, saved_fits
+from bayescli.workflow.files import REPORT, RESULTS, output_files
 from bayescli.workflow.folder import Folder
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.record import record_of, source_hash
+
+Sample = Callable[[Progress | None], Sequence[Fitted]]
 
 
 @dataclass(frozen=True)
@@ -47,64 +52,70 @@ def start_fit(spec: Spec, options: FitOptions, pool: Pool) -> Callable[[Progress
     folder = fit_folder(options.out, spec, options.prior_only)
     folder.check()
     prepared = prepare(spec, options.prior_only)
-    record, key = record_of(prepared), cache_key(prepared)
-    facts = {"fit": key, "outputs": _outputs_key(prepared, record, key), "plots": options.plots}
-    facts |= {"seed": spec.sampling.seed, "engine": spec.sampling.engine}
-    if not options.force and (unchanged := _unchanged(folder, facts)):
+    job = _Job(prepared, folder, record_of(prepared), cache_key(prepared), options.plots)
+    if not options.force and (unchanged := job.unchanged()):
         return lambda _: unchanged
-    saved = None if options.force else saved_fits(prepared, folder, key)
-    sample: Callable[[Progress | None], Sequence[Fitted]]
+    saved = None if options.force else saved_fits(prepared, folder, job.key)
     sample = (lambda _: saved) if saved else pool.start_fits(prepared.jobs)
-    preparing = time.perf_counter() - began
+    return partial(job.finish, sample, bool(saved), time.perf_counter() - began)
 
-    def finish(progress: Progress | None) -> Written:
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    prepared: Prepared
+    folder: Folder
+    record: dict[str, Any]
+    key: str
+    plots: bool
+
+    def unchanged(self) -> Written | None:
+        folder, manifest = self.folder, self.folder.manifest()
+        same = manifest.facts.get("outputs") == self._outputs_key() and folder.is_owned(manifest)
+        if not same or (self.plots and REPORT not in manifest.files):
+            return None
+        intact = all(folder.read(name, manifest) is not None for name in manifest.files)
+        results = folder.read(RESULTS, manifest)
+        return Written(folder.path, orjson.loads(results), reused=True) if intact and results else None
+
+    def finish(self, sample: Sample, reused: bool, preparing: float, progress: Progress | None) -> Written:
         resumed = time.perf_counter()
-        imports = threading.Thread(target=_import_writers, args=(options.plots,), daemon=True)
-        imports.start()
-        try:
+        with _importing("h5py", "filelock", *["matplotlib.figure"] * self.plots):
             fits = sample(progress)
-            seconds = {"prepare": preparing, "fit": 0.0 if saved else time.perf_counter() - resumed}
-        finally:
-            imports.join()
+            seconds = {"prepare": preparing, "fit": 0.0 if reused else time.perf_counter() - resumed}
         if progress:
             progress("Answering and writing", 1)
-        files = output_files(analyse(prepared, fits), record, key, options.plots)
-        seconds["total"] = preparing + time.perf_counter() - resumed
-        files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": bool(saved)})
-        remarks = _replacing_recorded(folder, record)
-        folder.publish(files, facts)
-        return Written(folder.path, orjson.loads(files[RESULTS]), bool(saved), remarks)
+        try:
+            files = output_files(analyse(self.prepared, fits), self.record, self.key, self.plots)
+            seconds["total"] = preparing + time.perf_counter() - resumed
+            files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": reused})
+            remarks, sampling = _replacing_recorded(self.folder, self.record), self.prepared.spec.sampling
+            facts = {"fit": self.key, "outputs": self._outputs_key()}
+            self.folder.publish(files, facts | {"seed": sampling.seed, "engine": sampling.engine})
+        except UserError:
+            keep_unpublished(fits, self.folder, self.key)
+            raise
+        return Written(self.folder.path, orjson.loads(files[RESULTS]), reused, remarks)
 
-    return finish
-
-
-def _import_writers(plots: bool) -> None:
-    """Stan leaves the interpreter free while it samples."""
-    for library in ("h5py", "filelock", *["matplotlib.figure"] * plots):
-        importlib.import_module(library)
-
-
-def _outputs_key(prepared: Prepared, record: dict[str, Any], key: str) -> str:
-    """Of all that the outputs depend on."""
-    dataset = prepared.dataset
-    inputs = [key, record, source_hash(), prepared.notes, dataset.table.name, list(dataset.table.columns)]
-    return hashlib.sha256(ascii(inputs).encode() + prepared.model.table.source_rows.tobytes()).hexdigest()
+    def _outputs_key(self) -> str:
+        """Of all that the outputs depend on."""
+        prepared, table = self.prepared, self.prepared.model.table
+        inputs = [self.key, self.record, source_hash(), prepared.notes, table.name, list(table.columns)]
+        return hashlib.sha256(ascii(inputs).encode() + table.source_rows.tobytes()).hexdigest()
 
 
-def _unchanged(folder: Folder, facts: dict[str, Any]) -> Written | None:
-    manifest = folder.manifest()
-    same = manifest.facts.get("outputs") == facts["outputs"] and (
-        manifest.facts["plots"] or not facts["plots"]
-    )
-    if not (same and folder.is_owned(manifest)):
-        return None
-    intact = all(folder.read(name, manifest) is not None for name in manifest.files)
-    results = folder.read(RESULTS, manifest)
-    return Written(folder.path, orjson.loads(results), reused=True) if intact and results else None
+@contextmanager
+def _importing(*libraries: str) -> Iterator[None]:
+    """Meanwhile: Stan leaves the interpreter free while it samples."""
+    thread = threading.Thread(target=lambda: list(map(importlib.import_module, libraries)), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
 
 
 def _replacing_recorded(folder: Folder, record: dict[str, Any]) -> tuple[str, ...]:
-    """Where no manifest shows that this very spec wrote the results that are there, a change is pointed out."""
+    """Points out a change of spec, unless the manifest shows that this very file wrote the results."""
     if folder.is_owned(folder.manifest()):
         return ()
     try:

@@ -4,29 +4,19 @@ New files are written to a staging folder. Renaming that folder is the moment at
 it the earlier results stand, and after it the files are moved into place, by the next command if need be.
 """
 
-import hashlib
 import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from bayescli.errors import Place, UserError
+from bayescli.workflow.manifest import MANIFEST, Manifest, digest, read_manifest
 
 _OWN = ".bayescli"
-_MANIFEST = "manifest.json"
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """Our files with their hashes, their owners' paths relative to the folder, and the writer's facts."""
-
-    files: dict[str, str] = field(default_factory=dict)
-    owners: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,17 +30,22 @@ class Folder:
         if (self.path / _OWN / "ready").is_dir():
             with self._locked():
                 self._finish()
-        return _read_manifest(self.path / _OWN)
+        return read_manifest(self.path / _OWN)
 
     def read(self, name: str, manifest: Manifest) -> bytes | None:
         """One of our files, if it is as we wrote it."""
         with suppress(OSError):
             if (
                 name in manifest.files
-                and _digest(content := (self.path / name).read_bytes()) == manifest.files[name]
+                and digest(content := (self.path / name).read_bytes()) == manifest.files[name]
             ):
                 return content
         return None
+
+    @property
+    def spare(self) -> Path:
+        """A file for work that could not be published. It goes when something next is."""
+        return self.path / _OWN / "unpublished"
 
     def is_owned(self, manifest: Manifest) -> bool:
         return manifest.owners == self._owner_names()
@@ -70,7 +65,7 @@ class Folder:
         staging = self.path / _OWN / "staging"
         with self._locked():
             self._finish()
-            earlier = _read_manifest(self.path / _OWN)
+            earlier = read_manifest(self.path / _OWN)
             self._refuse_other_owners(earlier)
             self._refuse_foreign_files(files, earlier)
             shutil.rmtree(staging, ignore_errors=True)
@@ -79,13 +74,14 @@ class Folder:
                     (staging / "files" / name).parent.mkdir(parents=True, exist_ok=True)
                     (staging / "files" / name).write_bytes(content)
                     (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                hashes = {name: _digest(content) for name, content in files.items()}
+                hashes = {name: digest(content) for name, content in files.items()}
                 manifest = Manifest(hashes, self._owner_names(), dict(facts or {}))
-                (staging / _MANIFEST).write_text(json.dumps(asdict(manifest), indent=2))
+                (staging / MANIFEST).write_text(json.dumps(asdict(manifest), indent=2))
                 staging.rename(staging.with_name("ready"))
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
                 self._finish_despite_interruption()
+            self.spare.unlink(missing_ok=True)
 
     def _finish_despite_interruption(self) -> None:
         try:
@@ -97,8 +93,8 @@ class Folder:
     def _finish(self) -> None:
         """Can be cut off at any point and run again."""
         ready = self.path / _OWN / "ready"
-        if (ready / _MANIFEST).exists():
-            earlier, latest = _read_manifest(self.path / _OWN), _read_manifest(ready)
+        if (ready / MANIFEST).exists():
+            earlier, latest = read_manifest(self.path / _OWN), read_manifest(ready)
             for name in earlier.files.keys() - latest.files.keys():
                 if self.read(name, earlier) is not None:
                     (self.path / name).unlink()
@@ -109,7 +105,7 @@ class Folder:
             for emptied in {Path(name).parent for name in earlier.files} - {Path()}:
                 with suppress(OSError):
                     (self.path / emptied).rmdir()
-            (ready / _MANIFEST).replace(self.path / _OWN / _MANIFEST)
+            (ready / MANIFEST).replace(self.path / _OWN / MANIFEST)
         shutil.rmtree(ready, ignore_errors=True)
 
     def _owner_names(self) -> list[str]:
@@ -156,21 +152,6 @@ class Folder:
             raise UserError(
                 Place(str(self.path)), problem, "Put that right, or give another --out."
             ) from None
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _read_manifest(folder: Path) -> Manifest:
-    """A damaged one claims nothing, and none can claim a file outside its output folder."""
-    try:
-        fields = json.loads((folder / _MANIFEST).read_bytes())
-        files = dict(fields["files"])
-        inside = {n: h for n, h in files.items() if not Path(n).anchor and ".." not in Path(n).parts}
-        return Manifest(inside, [str(owner) for owner in fields["owners"]], dict(fields["facts"]))
-    except (OSError, ValueError, KeyError, TypeError):
-        return Manifest()
 
 
 def _is_recorded(path: Path) -> bool:

@@ -1,8 +1,8 @@
 """One quantity's recorded figures against its new draws: how many Monte Carlo errors apart each is.
 
-Means and variances are divided by both runs' own errors, so that a wild draw widens the allowance as much as it
-moves the figure. Every other figure says that some range holds some share of the draws, and that share is counted
-in the new ones. Neither needs a normal shape, a density, or even a finite mean.
+Means and variances are divided by both runs' own errors, so that a wild draw widens the allowance as much as
+it moves the figure. Every other figure says that some range holds some share of the draws, and that share is
+counted in the new ones. Neither needs a normal shape, a density, or even a finite mean.
 """
 
 import math

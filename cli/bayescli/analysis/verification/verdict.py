@@ -15,8 +15,7 @@ from bayescli.analysis.verification.figures import Gap, Pair, gaps
 
 Document = Mapping[str, Any]
 
-# The chance of any false alarm that the allowance aims at. It is far below the 1 in 100 that is promised, because
-# the errors are themselves estimates.
+# The chance of any false alarm. It is far below the promised 1 in 100, as the errors are only estimates.
 _FALSE_ALARMS = 0.0005
 _INPUTS = {
     "data": "the data",
@@ -72,7 +71,7 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
 
 
 def _allowance(figures: int, batching: Batching, draws: int) -> float:
-    """Student's t with Bonferroni's correction. Two runs' errors are pooled, which nearly doubles the freedom."""
+    """Student's t with Bonferroni's correction. Pooling two runs' errors adds degrees of freedom."""
     sets, batches = batching.shape(draws)
     freedom = sets * (batches - 1) * (1 if batching.redrawn else 1.5)
     return -float(scipy.special.stdtrit(freedom, _FALSE_ALARMS / 2 / max(figures, 1)))
@@ -113,7 +112,7 @@ def _same_rows(before: list[Document], after: list[Document]) -> bool:
 
 
 def _elpd_gap(recorded: Document, now: Document) -> Gap:
-    """The error is a bound: it grows with the effective parameters, and a row with a high Pareto k is erratic."""
+    """The error is a generous guess, from the effective parameters and the rows with a high Pareto k."""
     variance = 0.0
     for side in (recorded, now):
         loo, counts = side["loo"], side["loo"]["pareto_k"]

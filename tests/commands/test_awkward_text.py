@@ -1,0 +1,52 @@
+"""Whatever users call things stays text, in every output."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from projects import read_csv, read_json, write_data, write_spec
+
+NAMES = ["<script>", "=1+1", "a$b$", "[bold]", "../x", "target", "real"]
+LABELS = [*NAMES, "\x1b[31mred", '@"a", b']
+
+
+def test_awkward_names_and_labels(bayescli, tmp_path):
+    rng = np.random.default_rng(3)
+    columns = {name: rng.normal(size=180).round(3) for name in NAMES}
+    write_data(
+        "work/data.csv", {**columns, "+label": LABELS * 20, "y": columns["target"] * 5 + rng.normal(size=180)}
+    )
+    keys = {
+        "title": "[bold]\x1b[2J<script>alert(1)</script>",
+        "formula": "y ~ " + " + ".join(f"`{name}`" for name in [*NAMES, "+label"]),
+        "newdata": {"t": {"+label": LABELS, **dict.fromkeys(NAMES, 0)}},
+        "questions": {**{name: f"`{name}`" for name in NAMES}, "../../by label": "expected(t)"},
+        "plots": {"../../cloud": {"x": "a$b$", "y": "<script>", "color": "+label"}},
+    }
+    spec = write_spec("work/s.yaml", **keys)
+    said = [bayescli(command, spec).stdout for command in ("fit", "explain", "describe")]
+    assert all("\x1b" not in text and all(name in text for name in NAMES) for text in said)
+
+    results = read_json("outputs/s/results.json")
+    assert set(NAMES) <= set(results["parameters"]) and abs(results["parameters"]["target"]["mean"] - 5) < 0.3
+    assert [cell["labels"]["+label"] for cell in results["questions"]["../../by label"]] == LABELS
+
+    bayescli("predict", spec, "work/data.csv", "-o", "outputs/s/predicted.csv")
+    for table in Path("outputs/s").glob("*.csv"):
+        rows = read_csv(table)
+        assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in [*row, *row.values()])
+    assert read_csv("outputs/s/summary.csv")[2]["parameter"] == "'=1+1"
+
+    assert "<script>" not in Path("outputs/s/report.html").read_text(encoding="utf-8")
+    pictures = list(tmp_path.rglob("*.png"))
+    assert len(pictures) > len(NAMES) and {picture.parent.name for picture in pictures} == {"plots"}
+
+    write_spec(spec, **{**keys, "priors": {"slopes": "normal(3, 0.1)"}})
+    bayescli("verify", spec, "--junit", "v.xml", "--markdown", "v.md", status=1)
+    assert "<script>" in ElementTree.parse("v.xml").find(".//failure").text
+    assert "\\<script\\>" in Path("v.md").read_text(encoding="utf-8")
+
+
+def test_an_error_sends_no_escape_code(bayescli):
+    assert "\\x1b" in bayescli("explain", write_spec(formula="y ~ `\x1b[2Jx`"), status=2).stderr
