@@ -1,0 +1,137 @@
+"""The fit beside its own rows: fitted values, residuals, calibration and Pareto k."""
+
+import numpy as np
+
+from bayescli.analysis.evidence import Evidence, category_probabilities
+from bayescli.analysis.results import Agreement, Results
+from bayescli.analysis.shapes import bin_edges, binned_means, equal_count_bins
+from bayescli.language.values import Floats, numbers
+from bayescli.outputs.numbers import counted
+from bayescli.outputs.plots.distributions import ROWS, draw_histogram, note_outside
+from bayescli.outputs.plots.grouping import plain_layout
+from bayescli.outputs.plots.picture import Picture
+from bayescli.outputs.plots.points import Points, draw_points, point_style, some_rows
+from bayescli.outputs.plots.scales import Scale, scale_of
+from bayescli.outputs.plots.sheet import Panel, Sheet
+from bayescli.outputs.plots.style import ALERT, GRID, GUIDE, MAIN, MUTED, PALETTE
+
+_MOST_CALIBRATED = 12
+_CALIBRATION_ROWS = 10_000
+
+
+def agreement_pictures(results: Results, agreement: Agreement, evidence: Evidence) -> list[Picture]:
+    known = np.isfinite(evidence.y) & np.isfinite(agreement.fitted)
+    y, fitted, pictures = evidence.y[known], agreement.fitted[known], []
+    if evidence.model.outcome.categories:
+        pictures.append(_category_calibration(results, evidence))
+    elif evidence.is_binary:
+        pictures.append(_calibration(y, fitted, evidence.outcome_label))
+    elif known.any():
+        pictures.append(_against_fitted(y, fitted, evidence.censored[known], evidence.outcome_label))
+    if np.isfinite(agreement.residual).any():
+        pictures.append(_decomposition(agreement, evidence))
+    return [*pictures, _pareto_k(agreement, evidence)]
+
+
+def _decomposition(agreement: Agreement, evidence: Evidence) -> Picture:
+    known = np.isfinite(agreement.residual)
+    parts = {
+        "Outcome": evidence.y[known],
+        "= Fitted value": agreement.fitted[known],
+        "+ Residual": agreement.residual[known],
+    }
+    edges = bin_edges([parts["Outcome"]])
+    width = edges[1] - edges[0] if len(edges) > 8 else (edges[-1] - edges[0]) / 20
+    x = Scale(evidence.outcome_label)
+    sheet = Sheet([Panel(x, ROWS, title) for title in parts], height=2, shared="y")
+    for axes, sample, colour in zip(sheet.axes, parts.values(), (MUTED, MAIN, PALETTE[4]), strict=True):
+        own = bin_edges([sample], width=width)
+        draw_histogram(axes, own, np.histogram(sample, own)[0], colour)
+    note_outside(sheet, [parts["Outcome"]], edges[0], edges[-1])
+    limits = [limit for axes in sheet.axes[:2] for limit in axes.get_xlim()]
+    for axes in sheet.axes[:2]:
+        axes.set_xlim(min(limits), max(limits))
+    if evidence.censored.any():
+        sheet.notes.append("Censored rows are left out.")
+    caption = (
+        "The wider the fitted values are spread, and the narrower the residuals, the more the model explains."
+    )
+    return sheet.picture("check-residuals", "checks", "Outcome = fitted value + residual", caption=caption)
+
+
+def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, outcome: str) -> Picture:
+    sheet = Sheet.of(Scale(f"Fitted {outcome}"), scale_of(f"Observed {outcome}", numbers(y)))
+    draw_points(sheet, Points(fitted, y, plain_layout(len(y)), censored), MAIN)
+    ends = [fitted.min(), fitted.max()]
+    sheet.axes[0].plot(ends, ends, **GUIDE)
+    sheet.notes.append("Dashed line: observed = fitted.")
+    caption = "The points should scatter evenly about the line. A bend suggests a missing term; a fan, unequal spread."
+    return sheet.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
+
+
+def _bins_for(rows: int) -> int:
+    return int(np.clip(rows**0.5 / 2, 3, 25))
+
+
+def _draw_calibration(sheet: Sheet, panel: int, y: Floats, fitted: Floats) -> None:
+    means, axes = binned_means(fitted, y, _bins_for(len(y) // max(1, len(sheet.axes) - 1))), sheet.axes[panel]
+    ends = [min(means.x.min(), means.y.min()), max(means.x.max(), means.y.max())]
+    axes.plot(ends, ends, **GUIDE)
+    axes.vlines(means.x, means.lower, means.upper, color=MAIN, lw=1)
+    axes.plot(means.x, means.y, "o", color=MAIN, ms=4.5, mew=0)
+    sheet.notes.append("Each dot is a bin of rows with similar fitted values; its bar is a 95% interval.")
+
+
+def _calibration(y: Floats, fitted: Floats, outcome: str) -> Picture:
+    x = Scale("Fitted probability", "percent")
+    share, residual = Scale("Observed share", "percent"), Scale("Mean residual", "percent")
+    sheet = Sheet([Panel(x, share, "Calibration"), Panel(x, residual, "Binned residuals")], height=2.4)
+    _draw_calibration(sheet, 0, y, fitted)
+    bin_of = equal_count_bins(fitted, _bins_for(len(y)))
+    count = np.bincount(bin_of)
+    centre, mean = np.bincount(bin_of, fitted) / count, np.bincount(bin_of, y - fitted) / count
+    reach = 2 * np.sqrt(np.bincount(bin_of, fitted * (1 - fitted))) / count
+    sheet.axes[1].fill_between(centre, -reach, reach, color=GRID, lw=4, joinstyle="round", zorder=0)
+    sheet.axes[1].axhline(0, **GUIDE)
+    sheet.axes[1].plot(centre, mean, "o", color=MAIN, ms=4.5, mew=0)
+    sheet.notes.append("Grey: two standard errors.")
+    caption = (
+        "On the left the dots should follow the line. On the right about 19 in 20 should lie in the grey."
+    )
+    return sheet.picture(
+        "check-fitted", "checks", "Observed against fitted", f"The probability of {outcome}", caption
+    )
+
+
+def _category_calibration(results: Results, evidence: Evidence) -> Picture:
+    rows = np.flatnonzero(np.isfinite(evidence.y))
+    rows = rows[:: 1 + len(rows) // _CALIBRATION_ROWS]
+    y, labels = evidence.y[rows], evidence.model.outcome.categories
+    commonest = np.sort(np.argsort(-np.bincount(y.astype(int), minlength=len(labels)))[:_MOST_CALIBRATED])
+    titles = [f"{evidence.outcome_label}: {labels[category]}" for category in commonest]
+    sheet = Sheet.of(Scale("Fitted probability", "percent"), Scale("Observed share", "percent"), titles)
+    probabilities = category_probabilities(results.fits[0], rows)
+    for panel, category in enumerate(commonest):
+        _draw_calibration(sheet, panel, (y == category).astype(float), probabilities[category].round(12))
+    if len(commonest) < len(labels):
+        sheet.notes.append(f"The {len(commonest)} commonest of {len(labels)} categories.")
+    caption = "In each panel the dots should follow the line."
+    return sheet.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
+
+
+def _pareto_k(agreement: Agreement, evidence: Evidence) -> Picture:
+    k, limit, row = agreement.scores.pareto_k, agreement.scores.k_limit, evidence.model.table.source_rows
+    sheet = Sheet.of(Scale("Row of the data", "whole"), Scale("Pareto k"), height=2)
+    high, axes = k > limit, sheet.axes[0]
+    k = np.minimum(k, k[np.isfinite(k)].max(initial=1.0))
+    for rows, colour in ((np.flatnonzero(k <= limit), MAIN), (np.flatnonzero(high), ALERT)):
+        shown = rows[some_rows(len(rows), sheet)]
+        axes.plot(row[shown], k[shown], color=colour, **point_style(len(shown)))
+    axes.plot([row.min(), row.max()], [limit, limit], **GUIDE)
+    subtitle = (
+        f"{counted(int(high.sum()), 'row')} above the limit of {limit:.2g}"
+        if high.any()
+        else f"No row is above the limit of {limit:.2g}"
+    )
+    caption = "A row above the line moves the fit so much that its leave-one-out score cannot be trusted."
+    return sheet.picture("check-pareto-k", "checks", "Influential rows", subtitle, caption)

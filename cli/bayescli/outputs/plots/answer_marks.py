@@ -1,0 +1,136 @@
+"""An answer as histograms or densities, as intervals or half-eyes, or as bars."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli.analysis.shapes import visible_range
+from bayescli.errors import Located, UserError
+from bayescli.outputs.plots.distributions import PROBABILITY, count_bars, densities, histograms
+from bayescli.outputs.plots.grouping import Grouping, Layout, plain_layout
+from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
+from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LANES, MOST_PANELS
+from bayescli.outputs.plots.overlay import data_points
+from bayescli.outputs.plots.points import Points
+from bayescli.outputs.plots.quantities import Quantities, free_role, tells_apart
+from bayescli.outputs.plots.scales import Scale
+from bayescli.outputs.plots.sheet import Sheet
+from bayescli.outputs.plots.style import INK
+
+_MOST_COUNT_BARS = 60
+_MOST_DRAWN = 2000
+
+
+def distributions(quantities: Quantities) -> Sheet:
+    plot, samples, scale = quantities.plot, list(quantities.answer.draws), quantities.scale
+    layout = _spread_over_free_role(quantities, quantities.stated())
+    if plot.kind == "density":
+        return densities(samples, layout, scale, plot.split)
+    low, high = visible_range(samples)
+    if plot.kind == "bars" and (high - low) * np.bincount(layout.panels.codes).max() <= _MOST_COUNT_BARS:
+        return count_bars(samples, layout, scale, plot.split)
+    return histograms(samples, layout, scale, PROBABILITY, plot.bins, plot.split)
+
+
+def intervals(quantities: Quantities) -> Sheet:
+    plot, answer, summary = quantities.plot, quantities.answer, quantities.answer.summary
+    if plot.x and plot.y:
+        raise UserError(plot.y.place, "one axis shows the answer", "Give `x` or `y`, not both.")
+    if plot.y:
+        quantities.check_column(plot.y)
+    layout, is_halfeye = _in_lanes(quantities, plot.x or plot.y), plot.kind == "halfeye"
+    if is_halfeye or plot.points:
+        _refuse_many_lanes(quantities, layout)
+    shown, layout = (
+        ranked(layout, quantities.centre, _MOST_DRAWN)
+        if len(layout.lanes) > MOST_LANES
+        else (slice(None), layout)
+    )
+    lanes = Lanes(
+        layout, quantities.scale, 0.65 if is_halfeye else 0.3 if plot.points else 0.2, bool(plot.x), "o"
+    )
+    centre = quantities.centre[shown]
+    if is_halfeye:
+        lanes.slabs(list(answer.draws), plot.split)
+    if quantities.is_probability:
+        lanes.intervals(Spans(centre, centre, centre))
+    else:
+        first, third = np.quantile(answer.draws[shown], [0.25, 0.75], axis=1)
+        lanes.intervals(Spans(centre, summary.lower[shown], summary.upper[shown], (first, third)))
+        widths = quantities.interval_name if lanes.crowded else f"50% and {quantities.interval_name}s"
+        lanes.sheet.notes.append(f"Dot: {quantities.centre_name}. Bars: {widths}.")
+    if plot.points:
+        _draw_data(lanes, data_points(quantities, layout, None))
+    if plot.split is not None:
+        lanes.rule(plot.split)
+    return lanes.sheet
+
+
+def bars(quantities: Quantities) -> Sheet:
+    plot, summary = quantities.plot, quantities.answer.summary
+    if quantities.answer.kind == "count" and not plot.x:
+        return distributions(quantities)
+    if plot.split is not None:
+        raise UserError(plot.place, "these bars show means, which cannot be split", "Use the kind halfeye.")
+    if len(quantities) == 1 and quantities.is_probability and not (plot.x or plot.color or plot.facet):
+        return _true_and_false(float(summary.mean[0]), quantities.scale)
+    layout = _in_lanes(quantities, plot.x)
+    _refuse_many_lanes(quantities, layout)
+    lanes = Lanes(layout, quantities.scale, 0.2, upright=True)
+    lanes.bars(summary.mean)
+    if quantities.is_probability:
+        lanes.percentages(summary.mean)
+    else:
+        lanes.segments(summary.lower, summary.upper, 1.2, INK)
+        lanes.sheet.notes.append(f"Bars: mean. Lines: {quantities.interval_name}.")
+    return lanes.sheet
+
+
+def _draw_data(lanes: Lanes, points: Points) -> None:
+    cells = points.layout.cell_codes()
+    samples = [points.y[cells == cell] for cell in lanes.layout.cell_codes()]
+    if np.isin(points.y, (0, 1)).all():
+        lanes.crosses(np.array([sample.mean() if len(sample) else np.nan for sample in samples]))
+        lanes.sheet.notes.append("Crosses: the shares in the data.")
+    else:
+        lanes.points(samples)
+        lanes.sheet.notes.append(f"Grey points: the data{', some censored' * bool(points.censored.any())}.")
+
+
+def _true_and_false(share: float, scale: Scale) -> Sheet:
+    layout = replace(plain_layout(2), lanes=Grouping("", ("True", "False"), np.arange(2)))
+    lanes = Lanes(layout, replace(scale, limits=(0, 1.12)), 0.4, upright=False)
+    lanes.bars(np.array([share, 1 - share]), np.array([1, 0.4]))
+    lanes.percentages(np.array([share, 1 - share]))
+    return lanes.sheet
+
+
+def _in_lanes(quantities: Quantities, lane: Located | None) -> Layout:
+    layout, rest = quantities.stated(lane), quantities.unused()
+    if lane:
+        return _spread_over_free_role(quantities, layout)
+    if quantities.category in rest and quantities.answer.rows > 1 and not quantities.plot.color:
+        if len(quantities.answer.categories) <= MOST_COLOURS:
+            layout = replace(layout, colours=quantities.grouped([rest.pop()]))
+    layout = quantities.completed(layout, "lanes", rest)
+    return layout if layout.lanes.title else replace(layout, lanes=layout.colours)
+
+
+def _spread_over_free_role(quantities: Quantities, layout: Layout) -> Layout:
+    if tells_apart(layout):
+        return layout
+    layout = quantities.completed(layout, free_role(quantities.plot), quantities.unused())
+    if len(layout.colours) > MOST_COLOURS or len(layout.panels) > MOST_PANELS:
+        problem = f"this answer has {len(quantities):,} values: too many to tell apart in this plot"
+        raise UserError(
+            quantities.plot.place, problem, "Use the kind interval alone, or ask about fewer rows."
+        )
+    return layout
+
+
+def _refuse_many_lanes(quantities: Quantities, layout: Layout) -> None:
+    if len(layout.lanes) > MOST_LANES:
+        problem = f"this plot would have {len(layout.lanes):,} labels; it can show {MOST_LANES}"
+        raise UserError(
+            quantities.plot.place, problem, "Use the kind interval alone, or ask about fewer rows."
+        )

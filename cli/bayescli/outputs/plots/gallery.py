@@ -1,0 +1,43 @@
+"""Every picture of a fit, or of a table. Matplotlib is loaded only when one is drawn."""
+
+from typing import TYPE_CHECKING
+
+from bayescli.dataset.table import Table
+from bayescli.outputs.plots.options import check_plots
+from bayescli.outputs.plots.picture import Picture
+from bayescli.spec.records import Spec
+
+if TYPE_CHECKING:
+    from bayescli.analysis.results import Results
+
+__all__ = ["check_plots", "data_pictures", "fit_pictures"]
+
+
+def fit_pictures(results: "Results") -> list[Picture]:
+    """The spec's `plots` are among them."""
+    from bayescli.analysis.evidence import evidence_of
+    from bayescli.outputs.plots.agreement import agreement_pictures
+    from bayescli.outputs.plots.answers import answer_picture
+    from bayescli.outputs.plots.effects import effect_pictures
+    from bayescli.outputs.plots.parameters import parameter_pictures
+    from bayescli.outputs.plots.predictive import predictive_picture
+
+    evidence = evidence_of(results)
+    return [
+        *(answer_picture(a, evidence) for a in results.answers if a.question.plot.kind != "none"),
+        *data_pictures(results.spec, results.dataset.original or results.dataset.table),
+        *effect_pictures(results, evidence),
+        predictive_picture(results, evidence),
+        *(agreement_pictures(results, results.agreement, evidence) if results.agreement else ()),
+        *parameter_pictures(results),
+    ]
+
+
+def data_pictures(spec: Spec | None, table: Table) -> list[Picture]:
+    """The spec's `plots`."""
+    plots = {name: plot for name, plot in spec.plots.items() if plot.kind != "none"} if spec else {}
+    if not plots:
+        return []
+    from bayescli.outputs.plots.data import data_picture
+
+    return [data_picture(name, plot, table) for name, plot in plots.items()]

@@ -1,0 +1,122 @@
+"""How the things in a picture are told apart: by colour, by panel, and by lane (a named place on an axis)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from bayescli.language.values import Indices, Value, number_text
+from bayescli.outputs.numbers import estimate
+from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.options import is_categorical
+from bayescli.outputs.plots.scales import Scale
+from bayescli.outputs.plots.sheet import Sheet
+from bayescli.outputs.plots.style import colours
+
+_RANGES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """`codes` gives each thing's place in `names`. `ordered` groups get colours that run from dark to light.
+
+    `columns` are those whose values make the groups.
+    """
+
+    title: str
+    names: tuple[str, ...]
+    codes: Indices
+    ordered: bool = False
+    columns: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def take(self, things: np.ndarray) -> "Grouping":
+        return replace(self, codes=self.codes[things])
+
+    def headings(self) -> list[str]:
+        """Names that make sense alone, as a number or TRUE does not."""
+        bare = self.ordered or any(n in ("TRUE", "FALSE") or not any(map(str.isalpha, n)) for n in self.names)
+        return [f"{self.title}: {name}" if bare and self.title else name for name in self.names]
+
+
+def ungrouped(count: int) -> Grouping:
+    return Grouping("", ("",), np.zeros(count, dtype=np.intp))
+
+
+def grouped_by(columns: Mapping[str, Value], count: int) -> Grouping:
+    """A group for each combination of values that occurs, in their order."""
+    if not columns:
+        return ungrouped(count)
+    codes = np.zeros(count, dtype=np.intp)
+    for column in columns.values():
+        distinct, own = np.unique(column.numbers, return_inverse=True)
+        _, first, codes = np.unique(codes * len(distinct) + own, return_index=True, return_inverse=True)
+    names = zip(*(_texts(column.take(first)) for column in columns.values()), strict=True)
+    ordered = len(columns) == 1 and not any(map(is_categorical, columns.values()))
+    return Grouping(", ".join(columns), tuple(map(", ".join, names)), codes, ordered, tuple(columns))
+
+
+def grouped_or_cut(name: str, column: Value, most: int) -> Grouping:
+    """Numbers with more than `most` values are cut at their quartiles."""
+    if is_categorical(column) or len(np.unique(column.numbers)) <= most:
+        return grouped_by({name: column}, len(column.numbers))
+    cuts = np.quantile(column.numbers, np.arange(1, _RANGES) / _RANGES)
+    used, codes = np.unique(np.searchsorted(cuts, column.numbers), return_inverse=True)
+    ends = [end(column.numbers[codes == code]) for code in range(len(used)) for end in (np.min, np.max)]
+    texts = _texts(replace(column, numbers=np.array(ends)))
+    names = [low if low == high else f"{low} to {high}" for low, high in [*pairwise(texts)][::2]]
+    return Grouping(name, tuple(names), codes, ordered=True)
+
+
+def _texts(column: Value) -> list[str]:
+    texts = [text or "NA" for text in column.texts()]
+    if column.kind != "number" or max(map(len, texts)) < 10:
+        return texts
+    gap = np.diff(np.unique(column.numbers)).min(initial=np.inf)
+    return [number_text(n) if n.is_integer() else estimate(n, gap * 10) for n in column.numbers.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where each thing goes."""
+
+    lanes: Grouping
+    colours: Grouping
+    panels: Grouping
+
+    @property
+    def palette(self) -> list[str]:
+        return colours(len(self.colours), self.colours.ordered)
+
+    @property
+    def groupings(self) -> Sequence[Grouping]:
+        return self.lanes, self.colours, self.panels
+
+    def take(self, things: np.ndarray) -> "Layout":
+        return Layout(*(grouping.take(things) for grouping in self.groupings))
+
+    def cell_codes(self) -> Indices:
+        """The same number for things that share a lane, a colour and a panel."""
+        codes = [grouping.codes for grouping in self.groupings]
+        return np.asarray(np.ravel_multi_index(codes, [len(grouping) for grouping in self.groupings]))
+
+    def cells(self) -> tuple["Layout", list[Indices]]:
+        """The layout of the cells that hold something, and the things in each."""
+        codes = self.cell_codes()
+        order = np.argsort(codes, kind="stable")
+        starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+        return self.take(order[starts]), np.split(order, starts[1:])
+
+    def sheet(self, x: Scale, y: Scale, marker: str = "s", height: float = 0) -> Sheet:
+        sheet = Sheet.of(x, y, self.panels.headings(), height)
+        if self.colours.title and self.colours.title != self.lanes.title:
+            sheet.legend_title = self.colours.title
+            sheet.keys += [Key(*key, marker) for key in zip(self.colours.names, self.palette, strict=True)]
+        return sheet
+
+
+def plain_layout(count: int) -> Layout:
+    return Layout(ungrouped(count), ungrouped(count), ungrouped(count))

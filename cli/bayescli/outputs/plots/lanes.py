@@ -1,0 +1,149 @@
+"""Pictures with names along one axis: intervals, half-eyes and bars."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from bayescli.analysis.shapes import density, visible_range
+from bayescli.language.values import Floats, Indices
+from bayescli.outputs.plots.distributions import draw_bars, either_side, note_outside
+from bayescli.outputs.plots.grouping import Grouping, Layout
+from bayescli.outputs.plots.points import jittered, point_style, some_rows
+from bayescli.outputs.plots.scales import Scale, fit_across, lines_needed
+from bayescli.outputs.plots.sheet import Sheet, grid_for
+from bayescli.outputs.plots.style import GUIDE, INK, MUTED, WIDTH
+
+T = TypeVar("T")
+_TALLEST = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """A point and an interval for each thing, and perhaps a narrower interval inside it."""
+
+    centre: Floats
+    lower: Floats
+    upper: Floats
+    inner: tuple[Floats, Floats] | None = None
+
+
+class Lanes:
+    """A sheet with a lane for each name, in which colours stand side by side. `room` is the inches that a
+    thing needs. Lanes stand `upright` only if their names fit; those from `ranked` have none.
+    """
+
+    def __init__(self, layout: Layout, scale: Scale, room: float, upright: bool, marker: str = "s") -> None:
+        lanes, (columns, usual_height) = layout.lanes, grid_for(len(layout.panels))
+        self.layout, self.crowded = layout, len(lanes) > 1 and not any(lanes.names)
+        self.upright = upright and (self.crowded or fit_across(lanes.names, (WIDTH - 1.2) / columns - 0.2))
+        dodged = len(np.unique(layout.cell_codes())) > len(
+            {*zip(lanes.codes, layout.panels.codes, strict=True)}
+        )
+        slots = len(layout.colours) if dodged else 1
+        self.width = 0.8 / slots
+        self.places = lanes.codes + dodged * (layout.colours.codes - (slots - 1) / 2) * self.width
+        self.colours = np.array(layout.palette)[layout.colours.codes]
+        if self.crowded:
+            across, height = Scale(lanes.title, "bare", names=lanes.names), usual_height + 0.6
+        else:
+            across = Scale(lanes.title, names=lanes.names)
+            needed = len(lanes) * max(room * slots, 0.175 * lines_needed(lanes.names))
+            height = min(_TALLEST, max(needed + 0.1, 0.6 + 0.3 * min(len(lanes), 4)))
+        self.sheet: Sheet = layout.sheet(*self._turned(scale, across), marker, 0 if self.upright else height)
+
+    def _turned(self, value: T, place: T) -> tuple[T, T]:
+        return (place, value) if self.upright else (value, place)
+
+    def _xy(self, values: Floats, places: Floats) -> Floats:
+        return np.stack(self._turned(*np.broadcast_arrays(values, places)), axis=-1)
+
+    def _panels(self) -> list[tuple[Axes, Indices]]:
+        codes = self.layout.panels.codes
+        return [(axes, np.flatnonzero(codes == panel)) for panel, axes in enumerate(self.sheet.axes)]
+
+    def segments(self, lower: Floats, upper: Floats, width: float, colour: str | None = None) -> None:
+        for axes, own in self._panels():
+            ends = self._xy(np.stack([lower[own], upper[own]], axis=1), self.places[own, None])
+            axes.add_collection(
+                LineCollection([*ends], colors=colour or self.colours[own], lw=width, zorder=3)
+            )
+            axes.autoscale_view()
+
+    def intervals(self, spans: Spans) -> None:
+        self.segments(spans.lower, spans.upper, 0.5 if self.crowded else 1.3)
+        if spans.inner and not self.crowded:
+            self.segments(*spans.inner, 3.4)
+        for axes, own in self._panels():
+            x, y = self._xy(spans.centre[own], self.places[own]).T
+            if self.crowded:
+                axes.plot(x, y, ".", color=INK, ms=2, zorder=4)
+            else:
+                axes.scatter(x, y, 30, "white", edgecolors=self.colours[own], linewidths=1.5, zorder=4)
+
+    def slabs(self, samples: Sequence[Floats], split: float | None) -> None:
+        """Each sample's density, all equally tall, on the side of its interval that reads as up."""
+        low, high = visible_range(samples)
+        rise = self.width * (0.85 if self.upright else -0.85)
+        self.places = self.places - rise * 0.2
+        for thing, sample in enumerate(samples):
+            grid, heights = density(sample, low, high)
+            axes, place = self.sheet.axes[self.layout.panels.codes[thing]], self.places[thing]
+            for part, tops, strength in either_side(grid, heights / (heights.max() or 1) * rise, split):
+                outline = self._xy(np.r_[part[0], part, part[-1]], place + np.r_[0, tops, 0])
+                axes.fill(*outline.T, color=self.colours[thing], alpha=0.4 * strength, lw=0)
+        note_outside(self.sheet, samples, low, high)
+
+    def points(self, samples: Sequence[Floats]) -> None:
+        """Each thing's rows of data, in a strip beside it."""
+        things = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
+        shown = some_rows(len(things), self.sheet)
+        things, values = things[shown], np.concatenate(samples)[shown]
+        places = jittered(
+            self.places[things] + self.width * (-0.2 if self.upright else 0.2), self.width * 0.07
+        )
+        for panel, axes in enumerate(self.sheet.axes):
+            own = self.layout.panels.codes[things] == panel
+            axes.plot(*self._xy(values[own], places[own]).T, color=MUTED, **point_style(len(shown) * 2))
+
+    def bars(self, heights: Floats, strengths: Floats | float = 1.0, colour: str | None = None) -> None:
+        alphas = np.broadcast_to(0.85 * np.asarray(strengths), heights.shape)
+        for axes, own in self._panels():
+            sides = self.places[own, None] + np.array([-1, -1, 1, 1]) * self.width * 0.47
+            corners = self._xy(heights[own, None] * [0, 1, 1, 0], sides)
+            draw_bars(axes, corners, colour or self.colours[own], alphas[own], self.upright)
+
+    def percentages(self, shares: Floats) -> None:
+        """Written at the ends of the bars, where there is room."""
+        lanes, sheet = len(self.layout.lanes), self.sheet
+        if self.upright and (WIDTH - 1.2) / sheet.columns / lanes * self.width < 0.55:
+            return
+        if not self.upright and (sheet.columns > 1 or sheet.height / lanes * self.width < 0.15):
+            return
+        offset, style = ((0, 3), {"ha": "center"}) if self.upright else ((4, 0), {"va": "center_baseline"})
+        for axes, own in self._panels():
+            for share, end in zip(shares[own], self._xy(shares[own], self.places[own]), strict=True):
+                axes.annotate(f"{share:.1%}", end, offset, textcoords="offset points", **style)
+            (axes.set_ylim if self.upright else axes.set_xlim)(0, shares.max() * 1.15 or 1)
+
+    def crosses(self, values: Floats) -> None:
+        for axes, own in self._panels():
+            axes.plot(*self._xy(values[own], self.places[own]).T, "X", color=INK, ms=6.5, mew=0, zorder=5)
+
+    def rule(self, value: float) -> None:
+        for axes in self.sheet.axes:
+            ends = self._xy(np.array([value, value]), np.array([-1, len(self.layout.lanes)]))
+            axes.plot(*ends.T, zorder=2, **GUIDE)
+
+
+def ranked(layout: Layout, centres: Floats, most: int) -> tuple[Indices, Layout]:
+    """For more lanes than can be named: each panel's things from high to low, evenly thinned to `most`."""
+    panels = [np.flatnonzero(layout.panels.codes == panel) for panel in range(len(layout.panels))]
+    step = -(-max(map(len, panels)) // most)
+    panels = [own[np.argsort(-centres[own], kind="stable")][::step] for own in panels]
+    shown, ranks = np.concatenate(panels), np.concatenate([np.arange(len(own)) for own in panels])
+    title = f"{layout.lanes.title}: {len(layout.lanes):,} in order" + f", one in {step} shown" * (step > 1)
+    return shown, replace(layout.take(shown), lanes=Grouping(title, ("",) * (ranks.max() + 1), ranks))

@@ -1,0 +1,119 @@
+"""Which options each kind of plot takes, and what it needs of a table. Nothing here loads matplotlib."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayescli.dataset.table import Table
+from bayescli.errors import Located, UserError, listing
+from bayescli.language.values import Value
+from bayescli.spec.records import PlotKind, PlotSpec, Spec
+
+MOST_COLOURS, MOST_PANELS, MOST_LANES = 20, 36, 100
+
+OF_DATA: Mapping[PlotKind, str] = {
+    "histogram": "x color facet bins split",
+    "density": "x color facet split",
+    "halfeye": "x y color facet points split",
+    "interval": "x y color facet points split",
+    "bars": "x y color facet",
+    "curve": "x y color facet points bins",
+    "scatter": "x y color facet bins",
+    "none": "",
+}
+OF_QUESTIONS: Mapping[PlotKind, str] = {
+    "histogram": "color facet bins split",
+    "density": "color facet split",
+    "halfeye": "x y color facet points split",
+    "interval": "x y color facet points split",
+    "bars": "x color facet split",
+    "curve": "x y color facet lines points bins",
+    "scatter": "x y color facet points bins",
+    "none": "",
+}
+
+
+def check_plots(spec: Spec, table: Table) -> None:
+    """Refuses every wrong entry of `plots`, and what can be told of a question's plot without its answer."""
+    for plot in spec.plots.values():
+        data_kind(plot, table)
+    for question in spec.questions:
+        if question.plot.kind:
+            check_options(question.plot, question.plot.kind, OF_QUESTIONS)
+
+
+def given_options(plot: PlotSpec) -> list[str]:
+    names = ("x", "y", "color", "facet", "lines", "points", "bins", "split")
+    return [name for name in names if getattr(plot, name) is not None and getattr(plot, name) is not False]
+
+
+def check_options(plot: PlotSpec, kind: PlotKind, options: Mapping[PlotKind, str]) -> None:
+    for name in given_options(plot):
+        if name not in options[kind].split():
+            takers = [other for other, taken in options.items() if name in taken.split()]
+            remedy = f"Take it out, or use the kind {listing(takers, '')}." if takers else "Take it out."
+            subject = "the data" if options is OF_DATA else "a question"
+            raise UserError(plot.place, f"`{name}` does not apply to the kind {kind} for {subject}", remedy)
+
+
+def is_categorical(column: Value) -> bool:
+    return column.kind in ("label", "logical")
+
+
+def refuse_too_many(name: Located, count: int, limit: int, things: str) -> None:
+    if count > limit:
+        problem = f'"{name.text}" would make {count:,} {things}; a plot can show {limit}'
+        raise UserError(name.place, problem, "Use a column with fewer values, or fewer rows.")
+
+
+def complete_columns(plot: PlotSpec, table: Table) -> tuple[dict[str, Value], int]:
+    """The plot's columns by role, on the rows that have them all; and how many rows do not."""
+    named = {role: name for role in ("x", "y", "color", "facet") if (name := getattr(plot, role))}
+    columns = {role: table.column(name.text, name.place) for role, name in named.items()}
+    complete = np.logical_and.reduce([np.isfinite(column.numbers) for column in columns.values()])
+    if not complete.any():
+        names = listing([name.text for name in named.values()])
+        raise UserError(plot.place, f"no row has a value for {names}", "Plot other columns.")
+    kept = {role: column.take(complete).without_empty_levels() for role, column in columns.items()}
+    return kept, int((~complete).sum())
+
+
+def data_kind(plot: PlotSpec, table: Table) -> PlotKind:
+    """The kind asked for, or the one that suits the columns, once it is sure that it can be drawn."""
+    if plot.kind:
+        check_options(plot, plot.kind, OF_DATA)
+    if plot.kind == "none":
+        return "none"
+    if not (plot.x or (plot.y and plot.kind in ("halfeye", "interval"))):
+        raise UserError(plot.place, "this plot has no `x`", "Name the column for its horizontal axis.")
+    columns, _ = complete_columns(plot, table)
+    numeric = [role for role in "xy" if role in columns and not is_categorical(columns[role])]
+    kind = plot.kind or _suited(plot, numeric)
+    check_options(plot, kind, OF_DATA)
+    _check_columns(plot, kind, columns, numeric)
+    limits = {"color": (MOST_COLOURS, "colours"), "facet": (MOST_PANELS, "panels")}
+    for role, column in columns.items():
+        if column.kind == "label":
+            refuse_too_many(
+                getattr(plot, role), len(column.levels), *limits.get(role, (MOST_LANES, "labels"))
+            )
+    return kind
+
+
+def _suited(plot: PlotSpec, numeric: list[str]) -> PlotKind:
+    if not plot.y:
+        return "histogram" if numeric else "bars"
+    return "halfeye" if len(numeric) == 1 and not plot.bins else "scatter"
+
+
+def _check_columns(plot: PlotSpec, kind: PlotKind, columns: Mapping[str, Value], numeric: list[str]) -> None:
+    if kind in ("scatter", "curve") and not plot.y:
+        raise UserError(plot.place, f"a {kind} needs `y`", "Name the column for its vertical axis.")
+    if kind in ("halfeye", "interval") and not numeric:
+        raise UserError(plot.place, f"the kind {kind} needs numbers in `x` or `y`", "For labels, use bars.")
+    if plot.x and "x" not in numeric and (kind in ("histogram", "density", "curve") or plot.bins):
+        problem = f'"{plot.x.text}" holds no numbers, so it has no {"bins" if plot.bins else kind}'
+        raise UserError(plot.x.place, problem, "For labels, use bars or halfeye.")
+    if plot.y and columns["y"].kind == "label" and (kind in ("bars", "curve") or plot.bins):
+        remedy = "Use it as `color`, or derive a logical column for one of its labels."
+        raise UserError(plot.y.place, f'"{plot.y.text}" holds labels, which have no mean', remedy)

@@ -1,0 +1,120 @@
+"""Each parameter's distribution beside its trace, and group effects as intervals."""
+
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayescli.analysis.results import Results
+from bayescli.analysis.shapes import bin_edges
+from bayescli.analysis.summaries import pooled
+from bayescli.language.values import Floats, Indices
+from bayescli.model.effects import Effects
+from bayescli.model.posterior import Posterior
+from bayescli.outputs.numbers import counted, percentage
+from bayescli.outputs.plots.distributions import draw_histogram
+from bayescli.outputs.plots.grouping import Grouping, Layout, plain_layout, ungrouped
+from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
+from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.picture import Picture
+from bayescli.outputs.plots.scales import Scale
+from bayescli.outputs.plots.sheet import Panel, Sheet
+from bayescli.outputs.plots.style import ALERT, INK, colours
+
+_ON_A_PAGE, _MOST_TRACED = 8, 32
+_TRACE_POINTS = 500
+_MOST_NAMED, _MOST_GROUPS = 45, 1000
+
+
+def parameter_pictures(results: Results) -> list[Picture]:
+    """Of very many parameters, those that converged worst are traced, and all are shown as intervals."""
+    model = results.fits[0].model
+    kinds = np.array([block.kind for block in model.blocks.values() for _ in block.names])
+    main = np.flatnonzero(~np.isin(kinds, ("group effect", "wiggle")) & (results.parameters.sd > 0))
+    traced = np.sort(main[np.argsort(-results.convergence.rhat[main], kind="stable")[:_MOST_TRACED]])
+    pages = np.array_split(traced, -(-len(traced) // _ON_A_PAGE)) if len(traced) else []
+    pictures = [_traces(results, page, number, len(pages), len(main)) for number, page in enumerate(pages, 1)]
+    if len(main) > len(traced):
+        lanes = Grouping("Parameter", tuple(results.names[n] for n in main), np.arange(len(main)))
+        sheet = _intervals(results, main, replace(plain_layout(len(main)), lanes=lanes), "Value")
+        pictures.append(sheet.picture("parameters-all", "parameters", "All the parameters"))
+    return pictures + [_group_effects(results, effects) for effects in model.effects if effects.grouping]
+
+
+def _traces(results: Results, page: Indices, number: int, pages: int, total: int) -> Picture:
+    first, convergence, bare = results.fits[0].posterior, results.convergence, Scale(format="bare")
+    panels = []
+    for n in page:
+        mixing = f"R-hat {convergence.rhat[n]:.2f}, ESS {convergence.ess_bulk[n]:,.0f}"
+        panels += [Panel(Scale(), bare, results.names[n]), Panel(bare, bare, mixing)]
+    sheet = Sheet(panels, columns=2, height=0.72)
+    for n, left, right in zip(page, sheet.axes[::2], sheet.axes[1::2], strict=True):
+        draws = pooled([fit.posterior.parameters[results.names[n]] for fit in results.fits])
+        edges = bin_edges([draws])
+        draw_histogram(left, edges, np.histogram(draws, edges)[0])
+        left.plot(
+            [results.parameters.lower[n], results.parameters.upper[n]],
+            [0, 0],
+            color=INK,
+            lw=2.5,
+            clip_on=False,
+            zorder=3,
+        )
+        left.set_ylim(bottom=0)
+        _draw_trace(right, first, draws[: first.draws].reshape(first.chains, -1))
+    source = "prior" if results.fits[0].model.prior_only else "posterior"
+    sheet.notes.append(f"Black bar: {percentage(results.parameters.interval)} interval.")
+    sheet.notes.append(
+        f"Traces: {counted(first.chains, 'chain')}{' of the first imputation' * (len(results.fits) > 1)}."
+    )
+    if total > _MOST_TRACED:
+        sheet.notes.append(f"Of {total:,} parameters, these have the highest R-hat.")
+    if first.sampler["divergent__"].any():
+        sheet.keys.append(Key("divergence", ALERT, "^"))
+    title = "Parameters" + f" ({number} of {pages})" * (pages > 1)
+    caption = "Chains that have mixed well overlap, like one even band of noise with no drift."
+    name = "parameters" + f"-{number}" * (pages > 1)
+    return sheet.picture(
+        name, "parameters", title, f"Each {source}, and its draws in the order made", caption
+    )
+
+
+def _draw_trace(axes: Axes, posterior: Posterior, chains: Floats) -> None:
+    kept = np.arange(0, chains.shape[1], -(-chains.shape[1] // _TRACE_POINTS))
+    for chain, colour in zip(chains, colours(len(chains), ordered=True), strict=True):
+        axes.plot(kept, chain[kept], color=colour, lw=0.4, alpha=0.8)
+    if len(diverged := np.flatnonzero(posterior.sampler["divergent__"].any(axis=0))):
+        axes.plot(diverged, np.full(len(diverged), chains.min()), "^", color=ALERT, ms=4, mew=0)
+    axes.margins(x=0)
+
+
+def _group_effects(results: Results, effects: Effects) -> Picture:
+    assert effects.grouping is not None
+    factor, place = effects.grouping.name, {name: n for n, name in enumerate(results.names)}
+    chosen = np.array([place[name] for name in effects.effect_names()])
+    order = np.argsort(-results.parameters.median[chosen[: effects.levels]], kind="stable")
+    labels = tuple(effects.grouping.labels[level] for level in order)
+    columns = tuple(column.qualified(column.name) for column in effects.columns)
+    layout = Layout(
+        Grouping(factor, labels, np.tile(np.argsort(order), effects.width)),
+        ungrouped(len(chosen)),
+        Grouping("", columns, np.repeat(np.arange(effects.width), effects.levels)),
+    )
+    sheet = _intervals(results, chosen, layout, "Effect")
+    subtitle = f"How each of {counted(effects.levels, 'group')} differs from the typical one"
+    return sheet.picture(
+        f"groups-{effects.number}-{factor}", "parameters", f"Group effects: {factor}", subtitle
+    )
+
+
+def _intervals(results: Results, chosen: Indices, layout: Layout, label: str) -> Sheet:
+    summary = results.parameters
+    if len(layout.lanes) > _MOST_NAMED:
+        shown, layout = ranked(layout, summary.median[chosen], _MOST_GROUPS)
+        chosen = chosen[shown]
+    lanes = Lanes(layout, Scale(label), 0.18, upright=False)
+    lanes.intervals(Spans(summary.median[chosen], summary.lower[chosen], summary.upper[chosen]))
+    lanes.rule(0)
+    lanes.sheet.shared = "y"
+    lanes.sheet.notes.append(f"Dot: median. Bar: {percentage(summary.interval)} interval.")
+    return lanes.sheet

@@ -1,0 +1,61 @@
+"""A finished figure with its words, and its bytes in each format."""
+
+import io
+import warnings
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from bayescli.outputs.text import file_stem
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Image = Literal["png", "svg", "pdf"]
+
+# Without dates, the same figure is always the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`name` may hold any text. `caption` says how to read it, and `section` where a report shows it."""
+
+    name: str
+    title: str
+    caption: str
+    section: str
+    figure: "Figure"
+    _rendered: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
+
+    def file_name(self, image: Image) -> str:
+        return f"{file_stem(self.name)}.{image}"
+
+    def render(self, image: Image) -> bytes:
+        """Drawn once for each format, however often it is asked for."""
+        if image not in self._rendered:
+            file = io.BytesIO()
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
+                if image == "png":
+                    _write_png(self.figure, file)
+                else:
+                    self.figure.savefig(file, format=image, metadata=_METADATA[image])
+            self._rendered[image] = file.getvalue()
+        return self._rendered[image]
+
+
+def _write_png(figure: "Figure", file: io.BytesIO) -> None:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": 2})
+
+
+def heading_from(name: str) -> str:
+    """A title for what has only a name: average_effect becomes "Average effect"."""
+    words = name.replace("_", " ").strip() or name
+    return words[:1].upper() + words[1:] if words.islower() else words
+
+
+def question_picture_name(question: str) -> str:
+    """Each source of pictures has its own prefix, so that a question and a plot can share a name."""
+    return f"question-{question}"

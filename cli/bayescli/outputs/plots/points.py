@@ -1,0 +1,93 @@
+"""Rows of data as points, and their binned means."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayescli.analysis.shapes import binned_means
+from bayescli.language.values import Floats, Indices
+from bayescli.outputs.plots.grouping import Layout
+from bayescli.outputs.plots.sheet import Sheet
+from bayescli.outputs.plots.style import INK, MUTED
+from bayescli.randomness import stream
+
+_MOST_POINTS = 3000
+_FEW_VALUES = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """A row whose colour's code is -1 belongs to no colour, and is grey. `censored` rows are hollow."""
+
+    x: Floats
+    y: Floats
+    layout: Layout
+    censored: np.ndarray
+
+
+def some_rows(count: int, sheet: Sheet) -> Indices:
+    """All the rows, or as many as can be told apart, chosen at random and noted on the sheet."""
+    if count <= _MOST_POINTS:
+        return np.arange(count)
+    sheet.notes.append(f"Points: a random sample of {_MOST_POINTS:,} rows.")
+    return np.sort(stream(0, "points").choice(count, _MOST_POINTS, replace=False))
+
+
+def jittered(values: Floats, reach: float, purpose: str = "") -> Floats:
+    return values + stream(0, "jitter", purpose).uniform(-reach, reach, len(values))
+
+
+def point_style(count: int) -> dict[str, Any]:
+    size, alpha = (4.6, 0.65) if count <= 200 else (3.6, 0.5) if count <= 1000 else (2.6, 0.3)
+    return {"ls": "", "marker": "o", "ms": size, "mew": 0, "alpha": alpha, "zorder": 1.8}
+
+
+def draw_points(sheet: Sheet, points: Points, lone_colour: str = MUTED) -> None:
+    shown = some_rows(len(points.x), sheet)
+    x, y, layout = points.x[shown], points.y[shown], points.layout.take(shown)
+    if len(np.unique(x + 1j * y)) < 0.8 * len(x):
+        spread_x, spread_y = _spread_out(x, "x"), _spread_out(y, "y")
+        if spread_x is not x or spread_y is not y:
+            sheet.notes.append("Points are moved a little, so that ties show.")
+        x, y = spread_x, spread_y
+    hollow = points.censored[shown]
+    palette = [*(layout.palette if layout.colours.title else [lone_colour]), MUTED]
+    style = point_style(len(x) // len(sheet.axes))
+    for panel, colour, censored in sorted(
+        {*zip(layout.panels.codes, layout.colours.codes, hollow, strict=True)}
+    ):
+        own = (layout.panels.codes == panel) & (layout.colours.codes == colour) & (hollow == censored)
+        look = style | ({"mfc": "none", "mew": 0.9} if censored else {})
+        sheet.axes[panel].plot(x[own], y[own], color=palette[colour], **look)
+    if hollow.any():
+        sheet.notes.append("Hollow points are censored.")
+
+
+def _spread_out(values: Floats, purpose: str) -> Floats:
+    distinct = np.unique(values)
+    if not 1 < len(distinct) <= _FEW_VALUES:
+        return values
+    share = 0.03 if len(distinct) == 2 and purpose == "y" else 0.18
+    return jittered(values, share * np.diff(distinct).min(), purpose)
+
+
+def draw_binned_means(sheet: Sheet, points: Points, bins: int, joined: bool = False) -> None:
+    """From all the rows, for each colour in each panel."""
+    cells, members = points.layout.take(np.flatnonzero(known := points.layout.colours.codes >= 0)).cells()
+    palette = points.layout.palette if points.layout.colours.title else [INK]
+    x, y = points.x[known], points.y[known]
+    for rows, colour, panel in zip(members, cells.colours.codes, cells.panels.codes, strict=False):
+        means, axes = binned_means(x[rows], y[rows], bins), sheet.axes[panel]
+        axes.vlines(means.x, means.lower, means.upper, color=palette[colour], lw=1, zorder=5)
+        axes.plot(
+            means.x,
+            means.y,
+            "o-" if joined else "o",
+            color=palette[colour],
+            ms=6,
+            mec="white",
+            mew=0.8,
+            zorder=6,
+        )
+    sheet.notes.append("Dots with bars: means of the data in bins, with 95% intervals.")

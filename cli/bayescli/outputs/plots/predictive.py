@@ -1,0 +1,175 @@
+"""The data beside outcomes simulated from the model, in the form that suits the family."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from bayescli.analysis.evidence import Evidence
+from bayescli.analysis.replicates import replicates
+from bayescli.analysis.results import Results
+from bayescli.analysis.shapes import class_shares, count_classes, density, visible_range
+from bayescli.analysis.survival import observed_survival
+from bayescli.language.values import Floats, Indices
+from bayescli.model.outcome import Observed
+from bayescli.outputs.numbers import significant
+from bayescli.outputs.plots.distributions import PROBABILITY, histograms, note_outside
+from bayescli.outputs.plots.grouping import Grouping, plain_layout
+from bayescli.outputs.plots.lanes import Lanes, Spans
+from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.picture import Picture
+from bayescli.outputs.plots.scales import Scale
+from bayescli.outputs.plots.sheet import Sheet
+from bayescli.outputs.plots.style import FAINT, INK, LIGHT, MAIN
+
+_SIMULATIONS, _LINES = 200, 50
+_FEW_ROWS = 20
+_CAPTIONS = {
+    False: "If the model suits the data, they look like one more of its simulations.",
+    True: "The simulations should cover what you would have thought plausible, and little that is absurd.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Check:
+    """`simulated` is shaped (simulations, rows)."""
+
+    evidence: Evidence
+    rows: Indices
+    observed: Observed
+    simulated: Floats
+
+    @property
+    def weights(self) -> Floats:
+        return self.observed.known.get("weights", np.ones(len(self.rows)))
+
+    @property
+    def lines(self) -> Floats:
+        return self.simulated[:: _SIMULATIONS // _LINES]
+
+
+def predictive_picture(results: Results, evidence: Evidence) -> Picture:
+    rows, simulated = replicates(results.fits, results.spec.sampling.seed, _SIMULATIONS)
+    known, model = np.isfinite(evidence.y[rows]), evidence.model
+    check = _Check(evidence, rows[known], model.rows.observed.take(rows[known]), simulated[:, known])
+    if evidence.censored.any():
+        sheet = _survival(check)
+    elif evidence.is_binary:
+        sheet = _event_share(check)
+    elif len(check.rows) <= _FEW_ROWS and not model.outcome.categories:
+        sheet = _row_by_row(check)
+    else:
+        sheet = (
+            _classes(check)
+            if model.outcome.categories or model.outcome.family.discrete
+            else _densities(check)
+        )
+    if len(rows) < len(evidence.y):
+        sheet.notes.append(f"From a random sample of {len(rows):,} rows.")
+    source = "prior" if model.prior_only else "posterior"
+    title, subtitle = (
+        f"{source.capitalize()} predictive check",
+        f"The data beside simulations from the {source}",
+    )
+    return sheet.picture("check-predictive", "checks", title, subtitle, _CAPTIONS[model.prior_only])
+
+
+def _draw_lines(
+    sheet: Sheet, data: tuple[Floats, Floats], simulated: list[tuple[Floats, Floats]], steps: bool
+) -> None:
+    style = {"drawstyle": "steps-post" if steps else "default"}
+    for x, y in simulated:
+        sheet.axes[0].plot(x, y, color=LIGHT, lw=0.7, alpha=0.45, **style)
+    sheet.axes[0].plot(*data, color=INK, lw=2, **style)
+    sheet.axes[0].set_ylim(bottom=0)
+    sheet.keys += [Key("Data", INK, "_"), Key(f"{len(simulated)} simulations", LIGHT, "_")]
+
+
+def _densities(check: _Check) -> Sheet:
+    """Values with a probability of their own, such as a hurdle's zeros, are counted apart."""
+    samples, atoms = [check.observed.y, *check.lines], check.evidence.model.outcome.family.support.atoms
+    parts = [(sample[~np.isin(sample, atoms)], check.weights[~np.isin(sample, atoms)]) for sample in samples]
+    together = np.concatenate([sample for sample, _ in parts])
+    is_log = (
+        len(together) > 0
+        and together.min() >= 0
+        and np.quantile(together, 0.98, method="lower") > 10 * np.median(together)
+    )
+    if is_log:
+        parts = [(np.log10(np.maximum(sample, 1e-300)), weights) for sample, weights in parts]
+    simulated = np.concatenate([sample for sample, _ in parts[1:]])
+    low, high = visible_range([parts[0][0], simulated])
+    label = check.evidence.outcome_label + " (log scale)" * bool(is_log)
+    sheet = Sheet.of(
+        Scale(label, "log" if is_log else "number", limits=(low, high)), Scale("Density", "bare")
+    )
+    data, *lines = [density(sample, low, high, weights) for sample, weights in parts]
+    _draw_lines(sheet, data, lines, steps=False)
+    sheet.axes[0].set_ylim(top=1.08 * max(data[1].max(), np.quantile([y.max() for _, y in lines], 0.9)) or 1)
+    note_outside(sheet, [simulated], low, high)
+    for atom in atoms:
+        shares = [np.average(check.observed.y == atom, weights=check.weights)]
+        shares += [*np.quantile(np.average(check.simulated == atom, 1, check.weights), [0.05, 0.95])]
+        own, least, most = (significant(share, 2, "percent") for share in shares)
+        sheet.notes.append(
+            f"Not drawn, at exactly {atom:g}: {own} of the data; {least} to {most} in 90% of simulations."
+        )
+    return sheet
+
+
+def _survival(check: _Check) -> Sheet:
+    y, label = check.observed.y, check.evidence.outcome_label
+    at = np.linspace(
+        0 if 0 <= y.min() < y.max() / 2 else y.min(),
+        np.nanmax(check.observed.known.get("y2", y), initial=y.max()),
+        300,
+    )
+    sheet = Sheet.of(Scale(label), Scale(f"Share with a higher {label}", "percent"))
+    lines = [
+        (at, observed_survival(check.evidence.model.outcome.with_outcome(check.observed, s), at))
+        for s in check.lines
+    ]
+    _draw_lines(sheet, (at, observed_survival(check.observed, at)), lines, steps=True)
+    sheet.notes.append("The data's curve allows for censoring; the simulations are not censored.")
+    return sheet
+
+
+def _event_share(check: _Check) -> Sheet:
+    shares = np.average(check.simulated, 1, check.weights)
+    x = Scale(f"Share of rows with {check.evidence.outcome_label}", "percent")
+    sheet = histograms([shares], plain_layout(1), x, PROBABILITY, None, None)
+    sheet.axes[0].axvline(np.average(check.observed.y, weights=check.weights), color=INK, lw=2)
+    sheet.keys += [Key("Data", INK, "_"), Key(f"{len(shares)} simulations", MAIN)]
+    return sheet
+
+
+def _beside_simulations(names: Grouping, scale: Scale, simulated: Floats) -> Lanes:
+    lanes = Lanes(replace(plain_layout(len(names)), lanes=names), scale, 0.24, upright=True)
+    lower, centre, upper = np.quantile(simulated, [0.05, 0.5, 0.95], axis=0, method="nearest")
+    lanes.intervals(Spans(centre, lower, upper))
+    lanes.sheet.keys.append(Key("Simulations: median and 90% interval", MAIN, "o"))
+    return lanes
+
+
+def _classes(check: _Check) -> Sheet:
+    names = check.evidence.model.outcome.categories
+    starts = np.arange(len(names), dtype=float) if names else count_classes(check.observed.y)
+    if not names:
+        ranges = [f"{a:.0f}" if b == a + 1 else f"{a:.0f}–{b - 1:.0f}" for a, b in pairwise(starts)]
+        ranges[0] = f"≤{starts[1] - 1:.0f}" if starts[0] > 0 else ranges[0]
+        names = (*ranges, f"{starts[-1]:.0f}+")
+    simulated = np.array([class_shares(sample, starts, check.weights) for sample in check.simulated])
+    classes = Grouping(check.evidence.outcome_label, names, np.arange(len(names)))
+    lanes = _beside_simulations(classes, Scale("Share of rows", "percent"), simulated)
+    lanes.bars(class_shares(check.observed.y, starts, check.weights), 0.6, FAINT)
+    lanes.sheet.keys.insert(0, Key("Data", FAINT))
+    return lanes.sheet
+
+
+def _row_by_row(check: _Check) -> Sheet:
+    names = tuple(map(str, check.evidence.model.table.source_rows[check.rows]))
+    rows = Grouping("Row of the data", names, np.arange(len(names)))
+    lanes = _beside_simulations(rows, Scale(check.evidence.outcome_label), check.simulated)
+    lanes.crosses(check.observed.y)
+    lanes.sheet.keys.insert(0, Key("Data", INK, "X"))
+    return lanes.sheet

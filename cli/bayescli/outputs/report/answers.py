@@ -1,0 +1,112 @@
+"""Each answer as a sentence, a picture and, if it has several values, a table."""
+
+from collections.abc import Mapping, Sequence
+
+from bayescli.outputs.document import Document
+from bayescli.outputs.numbers import Style, counted, estimate, percentage, significant
+from bayescli.outputs.plots.picture import heading_from, question_picture_name
+from bayescli.outputs.report.blocks import Block, Cells, Heading, Shown
+from bayescli.outputs.terminal_tables import described
+
+_MOST_ROWS = 24
+
+
+def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[Block]:
+    blocks: list[Block] = []
+    for name, cells in document["questions"].items():
+        asked, picture = document["asked"][name], shown.get(question_picture_name(name))
+        blocks += [Heading(asked["title"] or heading_from(name)), sentence(asked, cells)]
+        blocks += [picture] if picture else []
+        if 1 < len(cells) <= _MOST_ROWS:
+            blocks.append(_table(asked, cells))
+        elif asked["quantiles"] and len(cells) == 1 and not _is_probability(asked):
+            levels = [
+                f"the {percentage(float(p))} quantile is {_figure(cells[0], cells[0]['quantiles'][p], asked['format'])}"
+                for p in asked["quantiles"]
+            ]
+            blocks.append("; ".join(levels).replace("t", "T", 1) + ".")
+    return blocks
+
+
+def sentence(asked: Document, cells: Sequence[Document]) -> str:
+    is_probability, style = _is_probability(asked), asked["format"]
+    subject, figure = ("probability", "mean") if is_probability else ("estimate", "median")
+    if not (known := [cell for cell in cells if cell[figure] is not None and cell[figure] == cell[figure]]):
+        return "This has no finite value."
+
+    def value(cell: Document) -> str:
+        return _chance(cell["mean"]) if is_probability else _figure(cell, cell["median"], style)
+
+    if len(cells) == 1:
+        if is_probability:
+            return f"The probability is {value(cells[0])}."
+        if cells[0]["sd"] == 0:
+            return f"It is {value(cells[0])} in every draw."
+        chance = percentage(asked["interval"])
+        return f"The estimate is {value(cells[0])}, and the probability is {chance} that the value lies between {interval_text(cells[0], style, 'and')}."
+    least, most = (end(known, key=lambda cell: cell[figure]) for end in (min, max))
+    rest = f" All {counted(len(cells), 'value')} are in questions.csv." * (len(cells) > _MOST_ROWS)
+    if value(least) == value(most):
+        return f"The {subject} is {value(most)} throughout.{rest}"
+    names = _names([least, most])
+    return f"The {subject} runs from {value(least)} ({names[0]}) to {value(most)} ({names[1]}).{rest}"
+
+
+def interval_text(cell: Document, style: Style = None, joint: str = "to") -> str:
+    return f"{_figure(cell, cell['lower'], style)} {joint} {_figure(cell, cell['upper'], style)}"
+
+
+def interval_heading(probability: float, kind: str) -> str:
+    return f"{percentage(probability)} {'HDI' if kind == 'hdi' else 'interval'}"
+
+
+def _is_probability(asked: Document) -> bool:
+    return asked["kind"] in ("logical", "category")
+
+
+def _figure(cell: Document, number: float, style: Style = None) -> str:
+    if cell["lower"] % 1 == cell["upper"] % 1 == number % 1 == 0 and not style:
+        return f"{number:,.0f}".replace("-", "−")
+    return estimate(number, cell["mad_sd"] or cell["sd"], style).replace("-", "−")
+
+
+def _chance(share: float) -> str:
+    """Draws cannot show that something is impossible or certain."""
+    if share in (0, 1):
+        return "near 100% (true in every draw)" if share else "near 0 (true in no draw)"
+    return estimate(share, 10 * (1 - share), "percent") if share > 0.1 else significant(share, 2, "percent")
+
+
+def _names(cells: Sequence[Document]) -> list[str]:
+    names = [described(cell).replace("=", " = ") for cell in cells]
+    if all(names) and len(set(names)) == len(names):
+        return names
+    return [
+        ", ".join(filter(None, [f"row {cell['row']}", name])) for cell, name in zip(cells, names, strict=True)
+    ]
+
+
+def _table(asked: Document, cells: Sequence[Document]) -> Cells:
+    style, named = asked["format"], list(zip(_names(cells), cells, strict=True))
+    if _is_probability(asked):
+        return Cells([["", "Probability"], *([name, _chance(cell["mean"])] for name, cell in named)])
+    levels = asked["quantiles"]
+    header = ["", "Median", interval_heading(asked["interval"], asked["interval_kind"])]
+    rows = [[*header, *(percentage(float(level)) for level in levels)]]
+    for name, cell in named:
+        median, *quantiles = (
+            _figure(cell, n, style) for n in (cell["median"], *(cell["quantiles"][p] for p in levels))
+        )
+        rows.append([name, median, interval_text(cell, style), *quantiles])
+    return Cells(rows)
+
+
+def parameter_table(document: Document, most: int = 60) -> Cells:
+    parameters, interval = document["parameters"], document["interval"]
+    main = [name for name, cell in parameters.items() if cell["kind"] not in ("group effect", "wiggle")]
+    left_out = set([name for name in main if parameters[name]["kind"] == "coefficient"][most:])
+    rows = [["Parameter", "Median", "MAD_SD", interval_heading(interval["probability"], interval["kind"])]]
+    for name, cell in ((name, parameters[name]) for name in main if name not in left_out):
+        rows.append([name, _figure(cell, cell["median"]), significant(cell["mad_sd"]), interval_text(cell)])
+    rest = len(parameters) - len(rows) + 1
+    return Cells(rows, note=f"summary.csv has {rest:,} more." * bool(rest))

@@ -1,0 +1,79 @@
+"""What a page is made of. A plain string is a paragraph. All text is escaped when the page is rendered."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from bayescli.outputs.plots.picture import Image, Picture
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A finding that stands out: reassuring if `passed`, and else a warning."""
+
+    passed: bool
+    headline: str
+    lines: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table whose first row is its header. The first `labels` columns hold text, and the others numbers."""
+
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    pairs: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Equations:
+    """MathML. A line may break between its pieces."""
+
+    lines: Sequence[Sequence[Markup]]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A picture inside the page. A browser cannot show a PDF as an image, so that becomes a PNG."""
+
+    picture: Picture
+    image: Image = "png"
+
+    @property
+    def source(self) -> str:
+        is_svg = self.image == "svg"
+        encoded = base64.b64encode(self.picture.render("svg" if is_svg else "png")).decode()
+        return f"data:image/{'svg+xml' if is_svg else 'png'};base64,{encoded}"
+
+
+Block = str | Heading | Verdict | Bullets | Cells | Facts | Code | Equations | Shown
+
+
+@dataclass(frozen=True)
+class Section:
+    """A section with no blocks is left out."""
+
+    heading: str
+    blocks: Sequence[Block]

@@ -1,0 +1,61 @@
+"""Whether to trust the answers: sampling, prediction and sensitivity, each as a verdict."""
+
+from bayescli.outputs.document import Document
+from bayescli.outputs.numbers import counted, significant
+from bayescli.outputs.report.blocks import Verdict
+from bayescli.outputs.terminal import problem_lines
+
+_MOST_LEANINGS = 10
+
+
+def verdicts(document: Document) -> list[Verdict]:
+    found = [_sampling(document["diagnostics"])]
+    found += [_prediction(document)] if document["loo"] else []
+    return found + ([_sensitivity(document["sensitivity"])] if document["sensitivity"] else [])
+
+
+def _sampling(found: Document) -> Verdict:
+    retries = len(found["attempts"]) - 1
+    figures = (
+        f"{found['draws']:,} draws in {counted(found['chains'], 'chain')}"
+        f"{f', at attempt {retries + 1}' * bool(retries)}; {counted(found['divergences'], 'divergence')}. "
+        f"R-hat is at most {found['max_rhat']:.3f}, and the effective sample size at least "
+        f"{found['min_ess_bulk']:,.0f} (bulk) and {found['min_ess_tail']:,.0f} (tail)."
+    )
+    if found["problems"]:
+        headline = "Sampling failed its checks, so these answers cannot be relied on."
+        return Verdict(False, headline, [figures, *problem_lines(found["problems"])])
+    return Verdict(True, "Sampling passed its checks.", [figures])
+
+
+def _prediction(document: Document) -> Verdict:
+    loo, counts = document["loo"], document["loo"]["pareto_k"]
+    lines = [
+        f"Leave-one-out elpd is {loo['elpd']:,.1f} (se {loo['se']:,.1f}), with {loo['p_loo']:,.1f} effective parameters.".replace(
+            " -", " −"
+        )
+    ]
+    fit = [f"RMSE is {significant(document['rmse'])}"] if document["rmse"] is not None else []
+    fit += (
+        [f"Bayesian R² is {significant(document['r_squared']['median'], 2)}"] if document["r_squared"] else []
+    )
+    lines[0] += f" {'; '.join(fit)}." * bool(fit)
+    if high := counts["high"] + counts["very_high"]:
+        lines.append(
+            f"Pareto k is above {counts['limit']:.2g} there (see fitted.csv), so the elpd may be too high."
+        )
+        return Verdict(False, f"The fit leans heavily on {counted(high, 'row')}.", lines)
+    return Verdict(True, "No single row has undue influence.", lines)
+
+
+def _sensitivity(leanings: list[Document]) -> Verdict:
+    method = "This was checked by raising the priors, and then the likelihood, to powers near 1."
+    if not (flagged := [each for each in leanings if each["verdict"]]):
+        return Verdict(True, "No answer or main parameter that was checked leans on the priors.", [method])
+    lines = [
+        f"{x['name']}: {x['verdict']}, most of all from the prior on {x['most_sensitive_to']}."
+        for x in flagged
+    ]
+    if len(lines) > _MOST_LEANINGS:
+        lines[_MOST_LEANINGS:] = [f"results.json has the other {len(lines) - _MOST_LEANINGS:,}."]
+    return Verdict(False, "Some results lean on the priors.", [*lines, method])
