@@ -1,21 +1,22 @@
 """Reading an outcome: labels, notes, newdata, default priors and refusals."""
 
+import inspect
 import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bayescli.errors import UserError
+from bayescli.families.catalog import exponential
 from bayescli.language.values import labels, logical
 from families.outcomes import FAMILIES, learned, scope_of, some_outcomes, takes, values_of
 
-COLUMNS = {
-    "y": [0, 1, 2, 3], "x": [0.5, -1, 2, 3], "n": [3, 3, 1, 3], "c": [0, 1, 2, 0], "word": ["a", "b", "c", "a"],
-    "same": ["a"] * 4,
-}  # fmt: skip
+COLUMNS = {"y": [0, 1, 2, 3], "x": [0.5, -1, 2, 3], "n": [3, 3, 1, 3], "c": [0, 1, 2, 0]}
+COLUMNS |= {"word": ["a", "b", "c", "a"], "same": ["a"] * 4}
 
 
 @pytest.mark.parametrize(
@@ -190,3 +191,8 @@ for family in ("gaussian", "bernoulli", "binomial", "categorical", "poisson"):
 sys.exit("scipy.special" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_manual_shows_a_real_family():
+    manual = (Path(__file__).parents[2] / "docs" / "families.md").read_text(encoding="utf-8")
+    assert inspect.getsource(exponential) in manual

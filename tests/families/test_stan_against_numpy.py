@@ -35,17 +35,17 @@ def cases():
 
 def example(family, wrappers):
     name = family.partition("(")[0]
-    y, discrete = (
-        some_outcomes(name),
-        name in ("poisson", "negbinomial") or "poisson" in name or "binomial" in name,
-    )
-    step = 1 if discrete else 0.05
-    no = np.inf
+    y, step, no = some_outcomes(name), 1 if "poisson" in name or "binomial" in name else 0.05, np.inf
     columns = {
-        "y": y, "n": TRIALS + np.arange(8) % 2, "w": [1, 0.5, 2, 1, 0, 3, 1.5, 1], "s": np.linspace(0.4, 1.1, 8),
-        "c": [0, 0, 1, -1, 2, 2, 1, -1], "y2": y + 2 * step,
-        "lb": y - step * np.array([no, no, 1, 1, no, 1, 2, no]), "ub": y + step * np.array([2, no, no, 2, no, 3, 2, 1]),
-    }  # fmt: skip
+        "y": y,
+        "n": TRIALS + np.arange(8) % 2,
+        "w": [1, 0.5, 2, 1, 0, 3, 1.5, 1],
+        "s": np.linspace(0.4, 1.1, 8),
+        "c": [0, 0, 1, -1, 2, 2, 1, -1],
+        "y2": y + 2 * step,
+        "lb": y - step * np.array([no, no, 1, 1, no, 1, 2, no]),
+        "ub": y + step * np.array([2, no, no, 2, no, 3, 2, 1]),
+    }
     parts = [*["trials(n)"] * takes(name, "trials"), *filter(None, [wrappers])]
     return learned(f"y | {' + '.join(parts)}" if parts else "y", family, **columns)
 
@@ -131,6 +131,10 @@ def test_density_and_gradient(family, wrappers, counted, varying):
         ("y | trunc(lb = 1, ub = 2000)", "poisson", [1, 2], 2),
         ("y | trunc(lb = 1, ub = 7)", "poisson", [6, 7], 80),
         ("y | cens(1)", "poisson", [40, 60], 2),
+        ("y | cens(1)", "poisson", [300, 500], 400),
+        ("y | cens(1)", "gamma", [1e-9, 22, 300], 2),
+        ("y | trunc(lb = 0.1, ub = 5000)", "gamma", [1, 2], 2),
+        ("y | cens(1) + trials(500)", "beta_binomial", [0, 200, 499], 0.4),
         ("y | trunc(lb = 0.01, ub = 9)", "shifted_lognormal", [1, 2], 0.5),
         ("y", "hurdle_poisson", [0, 1, 2], 1e-12),
         ("y", "zero_inflated_poisson", [0, 2000], 2000),
@@ -165,3 +169,8 @@ def test_a_mean_outside_its_range_is_rejected():
 def test_a_column_name_reaches_stan_only_as_a_comment():
     code, _ = Twins(*learned("`a */ } b`", "gaussian", **{"a */ } b": [1, 2]}), None, "mu", 1).program()
     assert [line.strip()[:2] for line in code.splitlines() if "*/" in line] == ["//"]
+
+
+def test_a_student_limit_that_equals_mu_has_a_gradient():
+    twins = Twins(*learned("y | trunc(lb = 0)", "student", y=[1, 2]), None, "mu", 0.0)
+    twins.check(np.vstack([twins.centre, twins.near_centre()]))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.base import COUNTS, Family, Sample, Shape, StanRows, Values
-from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES
+from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES, Link
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -14,7 +14,8 @@ from bayescli.language.values import Floats
 class Counts(Family):
     """The probability of zero has a closed form, which hurdles and zero inflation need."""
 
-    links, support, mu_range = FOR_POSITIVES, COUNTS, (0, math.inf)
+    links: tuple[Link, ...] = FOR_POSITIVES
+    support, mu_range = COUNTS, (0, math.inf)
 
     def log_zero(self, values: Values) -> Floats:
         raise NotImplementedError

@@ -32,7 +32,7 @@ class Sample:
 
     def spread(self, x: Floats) -> float:
         """The sd, widened by known standard errors. Equal values have only their size to go by."""
-        centre, count = self.average(x), np.count_nonzero(self.weights)
+        centre, count = self.average(x), int(np.count_nonzero(self.weights))
         variance = self.average((x - centre) ** 2) * count / max(count - 1, 1)
         sd = math.sqrt(variance + (self.average(self.known["se"] ** 2) if "se" in self.known else 0))
         return sd if sd > 1e-14 * abs(centre) else abs(centre) or 1.0

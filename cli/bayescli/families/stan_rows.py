@@ -116,8 +116,10 @@ class StanRows:
 
     def _total(self, term: Code, times: Mapping[str, Floats]) -> Code:
         name, factor = next(iter(times.items()), ("", None))
-        if self.weights is not None:
-            name, factor = (f"weighted_{name}", factor * self.weights) if times else ("weight", self.weights)
+        if self.weights is not None and factor is not None:
+            name, factor = f"weighted_{name}", factor * self.weights
+        elif self.weights is not None:
+            name, factor = "weight", self.weights
         if factor is None:
             return Code(f"sum({term})") if term.per_row else Code(self.size) * term
         if term.per_row:

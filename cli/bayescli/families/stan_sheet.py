@@ -17,6 +17,7 @@ class Sheet:
     data: dict[str, Any] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     statements: list[str] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)  # templates in stan_templates/families
     _locals: dict[str, Code] = field(default_factory=dict)
     _labels: set[str] = field(default_factory=set)
 

@@ -32,7 +32,7 @@ class Formulas:
         variables = self.main.variables() if isinstance(self.main, Expansion) else [self.main]
         variables += [node for _, expansion in self.others for node in expansion.variables()]
         parameters = {name.name for name, _ in self.others if not isinstance(self.main, Expansion)}
-        names = outcome_columns(self.outcome)
+        names = outcome_columns(self.outcome, of_every_row=spare_tested)
         for node in variables:
             spared = _tested_for_missing(node) if spare_tested else set()
             names += [name for name in node.names() if name.name not in spared | parameters]

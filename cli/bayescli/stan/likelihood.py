@@ -23,7 +23,7 @@ def likelihood(
     linear: Mapping[str, Code],
     constant: Mapping[str, Code],
 ) -> Fragment:
-    """`counts` multiplies each row's log-likelihood. `linear` holds the predictors, on their links' scales."""
+    """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales."""
     family, sheet, weights = outcome.family, Sheet(), _weights(observed, counts)
     rows = StanRows(sheet, observed.modelled, weights, observed.known, outcome.links, linear, constant)
     _keep_mu_in_range(family, rows)
@@ -38,9 +38,9 @@ def likelihood(
 
 
 def merging_pays(outcome: Outcome, observed: Observed, rows: int, distinct: int) -> bool:
-    """Weights cost little, but for the normal density, whose unweighted form is a single call."""
-    has_quicker_form = outcome.family.name in ("gaussian", "lognormal") and observed.weights is None
-    return distinct <= rows * (0.6 if has_quicker_form else 0.95)
+    """The weighted forms cost the same for each row, but for the normal's, which is up to a quarter more."""
+    is_normal = outcome.family.name in ("gaussian", "lognormal", "hurdle_lognormal")
+    return distinct <= rows * (0.8 if is_normal and observed.weights is None else 0.95)
 
 
 def _weights(observed: Observed, counts: Floats | None) -> Floats | None:

@@ -34,10 +34,9 @@ class Gamma(Positives):
         rows.add(log_ratio - apply("exp", log_ratio), shape)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        """gamma_lccdf has a wrong gradient at large shapes."""
-        call = "exp(gamma_lcdf({y} | {shape}, {shape} / {mu}))"
-        below = rows.each("chance", call, y=y, shape=rows["shape"], mu=rows["mu"])
-        return 1 - below if upper else below
+        rows.sheet.functions.add("gamma_tail")
+        call = f"gamma_tail({{y}} * {{shape}} / {{mu}}, {{shape}}, {upper:d})"
+        return rows.each("chance", call, y=y, shape=rows["shape"], mu=rows["mu"])
 
 
 FAMILY = Gamma

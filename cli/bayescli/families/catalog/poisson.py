@@ -36,9 +36,9 @@ class Poisson(Counts):
         return -rows["mu"]
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        if upper:
-            return rows.each("chance", "gamma_cdf({mu} | {y} + 1, 1)", y=y, mu=rows["mu"])
-        return rows.each("chance", "poisson_cdf({y} | {mu})", y=rows.as_integers(y), mu=rows["mu"])
+        """poisson_cdf and gamma_cdf have no gradient past a count of 170."""
+        call = "exp(poisson_lccdf({y} | {mu}))" if upper else "exp(poisson_lcdf({y} | {mu}))"
+        return rows.each("chance", call, y=rows.as_integers(y), mu=rows["mu"])
 
 
 FAMILY = Poisson

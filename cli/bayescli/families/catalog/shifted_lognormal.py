@@ -28,7 +28,9 @@ class ShiftedLognormal(Family):
         return values["ndt"] + _UNSHIFTED.mean(values)
 
     def log_density(self, y: Floats, values: Values) -> Floats:
-        return np.where(y > values["ndt"], _UNSHIFTED.log_density(y - values["ndt"], values), -np.inf)
+        total = _UNSHIFTED.log_density(y - values["ndt"], values)
+        total[np.broadcast_to(y <= values["ndt"], total.shape)] = -np.inf
+        return total
 
     def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
         return values["ndt"] + _UNSHIFTED.draw(values, rng, shape)

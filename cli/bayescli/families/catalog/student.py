@@ -46,12 +46,10 @@ class Student(LocationScale):
         rows.add(apply("log", 1 + squares / nu), -(nu + 1) / 2)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        call = (
-            "student_t_cdf({mu} | {nu}, {y}, {sigma})"
-            if upper
-            else "student_t_cdf({y} | {nu}, {mu}, {sigma})"
-        )
-        return rows.each("chance", call, y=y, nu=rows["nu"], mu=rows["mu"], sigma=rows["sigma"])
+        """student_t_cdf has no gradient at exactly 0."""
+        z = rows.local("distance", stan_standardised(y, rows) + 1e-30)
+        call = "student_t_cdf(-{z} | {nu}, 0, 1)" if upper else "student_t_cdf({z} | {nu}, 0, 1)"
+        return rows.each("chance", call, z=z, nu=rows["nu"])
 
 
 FAMILY = Student

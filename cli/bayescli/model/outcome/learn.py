@@ -19,7 +19,8 @@ def learn_outcome(node: Node, family: Located | None, scope: ColumnScope) -> Out
     left, chosen = read_left_side(node), _read_family(family or Located("gaussian"))
     _refuse_foreign_wrappers(left, chosen)
     raw, transform = learn_transform(left.response, scope)
-    value, labels = scope.column(raw), ()
+    value = scope.column(raw)
+    labels: tuple[str, ...] = ()
     if isinstance(chosen, Categories):
         labels = _categories(value, raw, chosen)
         chosen = type(chosen)(chosen.link, len(labels))
@@ -80,7 +81,8 @@ def _two_labels(value: Value, raw: Node, family: Family, left: LeftSide) -> tupl
             "Use family bernoulli for two labels, categorical for more, or cumulative if they are ordered."
         )
         problem = f"{raw.text} holds labels ({listing(levels)}), but the {family.name} family needs numbers"
-        raise UserError(raw.place, problem, remedy)
+        coded = f" For the numbers behind the labels, write as.numeric({raw.text})." * bool(value.coding)
+        raise UserError(raw.place, problem, remedy + coded)
     if set(levels) <= {"0", "1"}:
         return ("0", "1")
     if len(levels) != 2:

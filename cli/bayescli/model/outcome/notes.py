@@ -18,9 +18,8 @@ def outcome_notes(
         parts = [f"{n:,} {kind}-censored" for kind, n in counts.items() if n and CENSORING[kind] != EXACT]
         notes.append(f"Rows: {counts['none']:,} observed exactly, {', '.join(parts) or 'none censored'}.")
     if observed.weights is not None:
-        notes.append(
-            f"The weights sum to {observed.weights.sum():,.10g} over {len(observed):,} rows, and count as that many."
-        )
+        total = f"{observed.weights.sum():,.10g}"
+        notes.append(f"The weights sum to {total} over {len(observed):,} rows, and count as {total} rows.")
     if transform.steps and (
         scaled := [c.text for key, c in left.calls.items() if key in ("se", "cens", "trunc")]
     ):

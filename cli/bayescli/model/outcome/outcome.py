@@ -108,8 +108,8 @@ class Outcome:
         if not isinstance(self.family, Ordinal):
             return np.empty(0)
         counts = np.bincount(observed.y.astype(np.intp), observed.weights, len(self.labels))
-        counts = counts + 0.5 * (counts.sum() / len(observed) if counts.any() else 1)
-        return self.family.thresholds_for(counts / counts.sum())
+        padded = counts + 0.5 * (counts.sum() / len(observed) if counts.any() else 1)
+        return self.family.thresholds_for(padded / padded.sum())
 
     def is_plain_gaussian(self, observed: Observed) -> bool:
         plain = self.family.name == "gaussian" and self.family.link is IDENTITY

@@ -34,6 +34,7 @@ def read_left_side(node: Node) -> LeftSide:
     written, calls = node, {}
     if isinstance(node, Binary) and node.operator == "|":
         written, calls = node.left, _calls(node.right)
+    _refuse_unsupported(written)
     arguments: dict[str, Node] = {}
     for name, call in calls.items():
         required, optional, kept_as = _WRAPPERS[name]
@@ -43,30 +44,21 @@ def read_left_side(node: Node) -> LeftSide:
             )
         arguments |= {kept_as[key]: argument for key, argument in bound.items()}
     keeps_sigma = bool(constant(arguments.pop("sigma"))) if "sigma" in arguments else "se" not in calls
-    response = written
-    if isinstance(written, Call):
-        _refuse_unsupported(written)
-        if written.function == "Surv":
-            remedy = (
-                "Write time | cens(1 - status): cens() takes 1 for a censored row, the opposite of Surv()."
-            )
-            raise UserError(written.place, "Surv() is not supported", remedy)
-        if written.function == "cbind":
-            if "trials" in calls:
-                raise UserError(
-                    calls["trials"].place, "cbind() already gives the trials", "Use one or the other."
-                )
-            response, arguments["failures"] = map(
-                bind(written, "successes failures").__getitem__, ("successes", "failures")
-            )
-    return LeftSide(written, response, calls, arguments, keeps_sigma)
+    if not (isinstance(written, Call) and written.function == "cbind"):
+        return LeftSide(written, written, calls, arguments, keeps_sigma)
+    if "trials" in calls:
+        raise UserError(calls["trials"].place, "cbind() already gives the trials", "Use one or the other.")
+    pair = bind(written, "successes failures")
+    return LeftSide(
+        written, pair["successes"], calls, arguments | {"failures": pair["failures"]}, keeps_sigma
+    )
 
 
-def outcome_columns(node: Node) -> list[Name]:
-    """The columns that every row needs. Only rows censored to an interval need its upper end."""
+def outcome_columns(node: Node, of_every_row: bool = False) -> list[Name]:
+    """Only rows censored to an interval need its upper end."""
     left = read_left_side(node)
-    needed = [left.response, *(argument for key, argument in left.arguments.items() if key != "y2")]
-    return [name for part in needed for name in part.names()]
+    arguments = [argument for key, argument in left.arguments.items() if key != "y2" or not of_every_row]
+    return [name for part in (left.response, *arguments) for name in part.names()]
 
 
 def _calls(node: Node) -> dict[str, Call]:
@@ -84,7 +76,10 @@ def _calls(node: Node) -> dict[str, Call]:
     return calls
 
 
-def _refuse_unsupported(call: Call) -> None:
-    if call.function in _UNSUPPORTED:
+def _refuse_unsupported(node: Node) -> None:
+    if isinstance(node, Call) and node.function == "Surv":
+        remedy = "Write time | cens(1 - status): cens() takes 1 for a censored row, the opposite of Surv()."
+        raise UserError(node.place, "Surv() is not supported", remedy)
+    if isinstance(node, Call) and node.function in _UNSUPPORTED:
         remedy = f"A spec has one outcome, which may take {', '.join(f'{name}()' for name in _WRAPPERS)}."
-        raise UserError(call.place, f"brms's {call.function}() is not supported", remedy)
+        raise UserError(node.place, f"brms's {node.function}() is not supported", remedy)
