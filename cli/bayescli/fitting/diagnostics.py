@@ -1,17 +1,15 @@
 """Whether draws can be trusted, and what to try if they cannot."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-import stanli
 
-from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Problem
 from bayescli.model.posterior import Posterior
 
 HIGHEST_RHAT = 1.01
 LEAST_ESS_A_CHAIN = 100
-_PARAMETERS_AT_ONCE = 32
 
 _DIVERGENCE_ADVICE = (
     "The sampler could not reach part of the posterior. Tighten the priors, above all those of standard "
@@ -23,44 +21,48 @@ _DISAGREEMENT_ADVICE = (
 )
 
 
-def convergence_of(posterior: Posterior, threads: int | None) -> Convergence:
-    """Stan's own rank-normalised R-hat and effective sample sizes."""
-    parts = [
-        block[start : start + _PARAMETERS_AT_ONCE].reshape(-1, *posterior.sampler["lp__"].shape)
-        for block in posterior.blocks.values()
-        for start in range(0, len(block), _PARAMETERS_AT_ONCE)
-    ]
-    with ThreadPoolExecutor(threads) as pool:
-        return Convergence(*np.hstack(list(pool.map(_measured, parts))))
+@dataclass(frozen=True)
+class Health:
+    """The worst of each diagnostic, with the name of the parameter that has it."""
+
+    chains: int
+    draws: int
+    divergences: int
+    stuck: bool
+    rhat: float
+    rhat_of: str
+    ess: float
+    ess_of: str
+
+    @property
+    def enough_draws(self) -> bool:
+        return self.ess >= LEAST_ESS_A_CHAIN * self.chains
+
+    def problems(self) -> Iterator[Problem]:
+        if self.divergences:
+            yield Problem(f"{self.divergences:,} of {self.draws:,} draws diverged", _DIVERGENCE_ADVICE)
+        if self.stuck:
+            yield Problem("a chain never moved", _MIXING_ADVICE)
+        if self.rhat > HIGHEST_RHAT:
+            finding = f"the chains disagree about {self.rhat_of}: R-hat is {self.rhat:.4g}"
+            advice = _DISAGREEMENT_ADVICE if self.rhat > 1.2 else _MIXING_ADVICE
+            yield Problem(f"{finding}, above {HIGHEST_RHAT}", advice)
+        if not self.enough_draws:
+            finding = f"the draws of {self.ess_of} are worth only {self.ess:.0f} independent ones"
+            yield Problem(f"{finding}, under {LEAST_ESS_A_CHAIN} a chain", _MIXING_ADVICE)
 
 
-def _measured(draws: Floats) -> Floats:
-    names = [f"p{number}" for number in range(len(draws))]
-    summary = stanli.Fit(names, np.moveaxis(draws, 0, -1), None, 0, 0).summary()
-    measures = np.array([summary.r_hat, summary.ess_bulk, summary.ess_tail])
-    return np.where(np.ptp(draws, axis=(1, 2)) > 0, measures, np.nan)
-
-
-def divergences(posterior: Posterior) -> int:
-    return int(posterior.sampler["divergent__"].sum())
-
-
-def worst_rhat(convergence: Convergence) -> float:
-    return float(np.nan_to_num(convergence.rhat, nan=1).max())
-
-
-def problems_of(posterior: Posterior, convergence: Convergence) -> tuple[Problem, ...]:
-    names, problems = list(posterior.parameters), []
-    if count := divergences(posterior):
-        problems.append(Problem(f"{count:,} of {posterior.draws:,} draws diverged", _DIVERGENCE_ADVICE))
-    if (np.ptp(posterior.sampler["lp__"], axis=1) == 0).any():
-        problems.append(Problem("a chain never moved", _MIXING_ADVICE))
-    if (rhat := worst_rhat(convergence)) > HIGHEST_RHAT:
-        name = names[np.nanargmax(convergence.rhat)]
-        finding = f"the chains disagree about {name}: R-hat is {rhat:.3f}, above {HIGHEST_RHAT}"
-        problems.append(Problem(finding, _DISAGREEMENT_ADVICE if rhat > 1.2 else _MIXING_ADVICE))
+def health_of(posterior: Posterior, convergence: Convergence) -> Health:
+    names, sampler = list(posterior.parameters), posterior.sampler
+    rhats = np.nan_to_num(convergence.rhat, nan=1)
     sizes = np.nan_to_num(np.fmin(convergence.ess_bulk, convergence.ess_tail), nan=np.inf)
-    if sizes.min() < (least := LEAST_ESS_A_CHAIN * posterior.chains):
-        finding = f"the draws of {names[sizes.argmin()]} are worth only {sizes.min():.0f} independent ones, under {least}"
-        problems.append(Problem(finding, _MIXING_ADVICE))
-    return tuple(problems)
+    return Health(
+        posterior.chains,
+        posterior.draws,
+        int(sampler["divergent__"].sum()),
+        bool((np.ptp(sampler["lp__"], axis=1) == 0).any()),
+        float(rhats.max()),
+        names[rhats.argmax()],
+        float(sizes.min()),
+        names[sizes.argmin()],
+    )

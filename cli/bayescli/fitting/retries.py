@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 
+from bayescli.fitting.diagnostics import Health
 from bayescli.model.fitted import Attempt
 from bayescli.spec.records import Sampling
 
 # Under 150, Stan keeps the metric that it is given and tunes only the step size.
 _SHORT_WARMUP = 100
 _FULL_WARMUP = 1000
-_ADAPT_DELTAS = (0.8, 0.95, 0.99, 0.999)
+# A short warm-up errs towards small steps: aiming at 0.7 accepts about as often as Stan's default does.
+_ADAPT_DELTAS = (0.7, 0.9, 0.97, 0.995)
 _TREEDEPTHS = (10, 12)
 _MOST_THIN = 4
-_MOST_ATTEMPTS = 4
+_MOST_ATTEMPTS = 5
 # With fewer draws than this in a chain, even independent ones would often fail R-hat.
 _DRAWS_FOR_RHAT = 200
+_NEARLY_MIXED_RHAT = 1.02
 _HOPELESS_RHAT = 1.5
 
 
@@ -21,25 +24,27 @@ def first_attempt(sampling: Sampling, irregular: bool) -> Attempt:
     """An irregular posterior is one whose mode is no guide to its shape."""
     return Attempt(
         sampling.warmup or (_FULL_WARMUP if irregular else _SHORT_WARMUP),
-        sampling.adapt_delta or _ADAPT_DELTAS[irregular],
+        sampling.adapt_delta or _ADAPT_DELTAS[2 * irregular],
         sampling.max_treedepth or _TREEDEPTHS[0],
         1,
     )
 
 
-def next_attempt(sampling: Sampling, attempts: list[Attempt], diverged: bool, rhat: float) -> Attempt | None:
+def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) -> Attempt | None:
     """None if another would not help. Settings that the spec states are never changed."""
     last = replace(attempts[-1], problems=())
     fully_warmed = last.warmup >= _FULL_WARMUP or sampling.warmup is not None
-    if len(attempts) == _MOST_ATTEMPTS or (fully_warmed and rhat > _HOPELESS_RHAT):
+    if len(attempts) == _MOST_ATTEMPTS or (fully_warmed and health.rhat > _HOPELESS_RHAT):
         return None
-    if not diverged and sampling.draws < _DRAWS_FOR_RHAT:
+    if not health.divergences and sampling.draws < _DRAWS_FOR_RHAT:
         return None
+    near_miss = len(attempts) == 1 and health.rhat < _NEARLY_MIXED_RHAT and health.enough_draws
     stricter = min((delta for delta in _ADAPT_DELTAS if delta > last.adapt_delta), default=last.adapt_delta)
+    longer = not health.divergences and (near_miss or fully_warmed)
     following = Attempt(
-        sampling.warmup or _FULL_WARMUP,
-        sampling.adapt_delta or (stricter if diverged else last.adapt_delta),
+        last.warmup if near_miss or fully_warmed else _FULL_WARMUP,
+        sampling.adapt_delta or (last.adapt_delta if longer else stricter),
         sampling.max_treedepth or _TREEDEPTHS[fully_warmed],
-        last.thin if diverged else min(2 * last.thin, _MOST_THIN),
+        min(2 * last.thin, _MOST_THIN) if longer else last.thin,
     )
     return None if following == last else following

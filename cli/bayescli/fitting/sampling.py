@@ -8,7 +8,8 @@ import numpy as np
 
 from bayescli.engines.choice import engine_for
 from bayescli.errors import UserError
-from bayescli.fitting.diagnostics import convergence_of, divergences, problems_of, worst_rhat
+from bayescli.fitting.convergence import convergence_of
+from bayescli.fitting.diagnostics import health_of
 from bayescli.fitting.metric import metric_of, metric_root, scattered
 from bayescli.fitting.modes import tune
 from bayescli.fitting.retries import first_attempt, next_attempt
@@ -53,10 +54,9 @@ def fit_model(
         report = partial(progress, stage) if progress else None
         posterior = posterior_of(model, built.program, engine.sample(run, reported_variables(model), report))
         convergence = convergence_of(posterior, threads)
-        attempts.append(replace(attempt, problems=problems_of(posterior, convergence)))
-        if not attempts[-1].problems:
-            break
-        attempt = next_attempt(sampling, attempts, divergences(posterior) > 0, worst_rhat(convergence))
+        health = health_of(posterior, convergence)
+        attempts.append(replace(attempt, problems=tuple(health.problems())))
+        attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
     return Fitted(model, posterior, convergence, built.program, tuple(attempts))
 
 
