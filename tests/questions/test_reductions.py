@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayescli.analysis.questions import quantity
+from bayescli.model.prediction import simulation
 
 PLAIN = {
     "mean(E)": lambda x: x.mean(axis=0),
@@ -47,24 +48,37 @@ def test_poststratification(study):
     assert_allclose(fit.draws("sum(expected(data), by = c(data$arm, data$h), weights = data$n)"), crossed)
 
 
+def test_thinning_keeps_the_same_draws_for_every_row(study):
+    fit = study("y ~ x", newdata={"t": {"grid": {"x": {"from": 1, "to": 2000, "points": 2000}}}})
+    x = np.arange(1, 2001)[:, None]
+    assert_allclose(fit.draws("expected(t)"), (fit["Intercept"] + fit["x"] * x)[:, ::4])
+
+
+def test_many_strata(study):
+    fit = study("y ~ x", newdata={"t": {"grid": {"z": [0, 1], "id": list(range(70)), "x": [1, 2]}}})
+    means = fit.draws("mean(expected(t) + t$id + t$z, by = t$id, weights = t$x * t$z)")
+    assert_allclose(means, fit["Intercept"] + fit["x"] * 5 / 3 + np.arange(70)[:, None] + 1)
+    assert_allclose(fit.draws("sum(expected(t), by = t$id)")[69], 4 * fit["Intercept"] + 6 * fit["x"])
+
+
 def test_the_block_size_changes_no_random_number(study, monkeypatch):
+    monkeypatch.setattr(simulation, "strip", lambda across: 64)  # several tiles each way
     newdata = {
         "t": {
             "from": "data",
-            "repeat": 40,
+            "repeat": 6,
             "groups": {"g": "new", "h": "average"},
             "set": {"g": "q", "h": "q"},
         }
     }
-    fit = study("y ~ x + (1 | g) + (1 | h)", newdata=newdata, draws=2500)
-    texts = ["predicted(t)", "median(predicted(t), by = t$arm)", "max(predicted(t))", "predicted(t)[2222]"]
+    fit = study("y ~ x + (1 | g) + (1 | h)", newdata=newdata, draws=300)
+    texts = ["predicted(t)", "median(predicted(t), by = t$arm)", "max(predicted(t))", "predicted(t)[222]"]
     large = [fit.ask(text) for text in texts]
-    monkeypatch.setattr(quantity, "BLOCK_VALUES", 2**21)
+    monkeypatch.setattr(quantity, "BLOCK_VALUES", 2**13)
     for text, before in zip(texts, large, strict=True):
         assert_allclose(fit.draws(text), before.draws, rtol=0, atol=1e-12)
-    kept = np.arange(large[0].draws.shape[1]) * 2500 // large[0].draws.shape[1]
-    assert_allclose(large[0].draws.max(axis=0), large[2].draws[0, kept])
-    assert_allclose(large[0].draws[2221], large[3].draws[0, kept])
+    assert_allclose(large[0].draws.max(axis=0), large[2].draws[0])
+    assert_allclose(large[0].draws[221], large[3].draws[0])
     assert len(np.unique(large[0].draws)) == large[0].draws.size
 
 

@@ -51,6 +51,8 @@ def test_a_wrong_question(study, text, message):
         ("k | trials(n) ~ x", "binomial", {"x": 1}, "predicted(t)", 'no column "n"'),
         (["y ~ x", "sigma ~ z"], "gaussian", {"x": 1}, "predicted(t)", 'no column "z"'),
         ("y ~ arm", "gaussian", {"arm": "c"}, "expected(t)", 'label "c"'),
+        ('y ~ I(arm == "a")', "gaussian", {"arm": "A"}, "expected(t)", 'Did you mean "a"'),
+        ("y ~ factor(dose)", "gaussian", {"dose": 9}, "expected(t)", 'newdata.*in the table "t"'),
         ("y ~ x", "gaussian", {"x": [1, None]}, "expected(t)", "row 2"),
         ("y ~ x", "gaussian", {"from": "data", "filter": "x > 99"}, "expected(t)", "no rows|keeps no"),
         ("y ~ (1 | g)", "gaussian", {"x": 1}, "expected(t)", "does not give g"),
@@ -71,6 +73,12 @@ def test_a_wrong_question(study, text, message):
 def test_a_question_that_does_not_suit_the_model(study, formula, family, table, text, message):
     with pytest.raises(UserError, match=message):
         study(formula, family, newdata={"t": table}, questions={"wrong": text})
+
+
+def test_a_misspelt_column_of_groups_in_a_file(study, tmp_path):
+    (tmp_path / "cases.csv").write_text("x,Arm\n1,a\n2,b\n")
+    with pytest.raises(UserError, match='has a column "Arm", but no "arm"'):
+        study("y ~ x + (1 | arm)", newdata={"t": {"file": "cases.csv", "groups": "new"}})
 
 
 def test_a_name_with_two_meanings(study):

@@ -11,6 +11,7 @@ from bayescli.dataset.prepare import Dataset
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Value
 from bayescli.model.model import Model
+from bayescli.model.prediction.checks import group_columns
 from bayescli.model.prediction.measure import Measure, mean_outcome
 from bayescli.model.prediction.typical import TypicalScenario
 from bayescli.model.predictor import Predictor
@@ -66,8 +67,7 @@ def _behind_the_mean(model: Model) -> list[Predictor]:
 def _sources(name: str, model: Model, dataset: Dataset) -> tuple[str, ...]:
     """Itself, if it comes from the labels of groups or from the outcome, which a typical case lacks."""
     sources = dataset.sources_of(name)
-    groups = [factor for each in model.effects if each.grouping for factor in each.grouping.factors]
-    lacking = {found.name for node in (model.outcome.raw, *groups) for found in node.names()}
+    lacking = {*group_columns(model), *(found.name for found in model.outcome.raw.names())}
     return (name,) if lacking.intersection(sources) else sources
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.model.posterior import Posterior
+from bayescli.model.prediction.scenario import Source
 from bayescli.model.prediction.typical import TypicalScenario
 from bayescli.spec.records import PlotSpec, QuestionSpec, Spec
 
 _MOST_CURVES = 12
 _MOST_NAMED = 4
+_DRAWS = 2_000
 
 
 def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple[Answer, ...]:
@@ -29,7 +33,9 @@ def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple
     if not model.outcome.has_mean:
         return ()
     axes = read_axes(model, dataset)
-    sources, draws = sources_of(fits, spec.sampling.seed), [fit.posterior.draws for fit in fits]
+    step = max(1, sum(fit.posterior.draws for fit in fits) // _DRAWS)
+    sources = [_thinned(source, step) for source in sources_of(fits, spec.sampling.seed)]
+    draws = [source.posterior.draws for source in sources]
     curves = []
     for axis in [axis for axis in axes if axis.grid is not None][:_MOST_CURVES]:
         # Nobody asked for this picture, so a made-up case that the model cannot take only leaves it out.
@@ -38,6 +44,14 @@ def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple
             parts = [expected_outcome(TypicalScenario(source, cases)) for source in sources]
             curves.append(answer(_question(axis, axes, model), parts, draws, spec.report))
     return tuple(curves)
+
+
+def _thinned(source: Source, step: int) -> Source:
+    posterior = source.posterior
+    sampler = {"lp__": posterior.sampler["lp__"].reshape(1, -1)[:, ::step]}
+    return replace(
+        source, posterior=Posterior(posterior.layout, posterior.at(slice(0, None, step)), {}, sampler)
+    )
 
 
 def _along(axis: Axis, axes: Sequence[Axis], dataset: Dataset) -> Cases:

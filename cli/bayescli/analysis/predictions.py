@@ -12,7 +12,7 @@ from bayescli.dataset.cases import Cases
 from bayescli.dataset.prepare import Dataset
 from bayescli.errors import Located, UserError
 from bayescli.model.fitted import Fitted
-from bayescli.model.prediction.meanings import check_factors
+from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.spec.records import QuestionSpec, Spec
 
@@ -32,7 +32,7 @@ class Predictions:
 
 def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> Predictions:
     model, outcome = fits[0].model, fits[0].model.outcome
-    check_factors(cases, model.effects)
+    check_cases(cases, model, dataset)
     if not len(cases.table):
         raise UserError(cases.place, f"{cases.table.name} has no rows", "Give at least one case.")
     scenarios = [Scenario(source, cases) for source in sources_of(fits, spec.sampling.seed)]

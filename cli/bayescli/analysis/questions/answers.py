@@ -1,8 +1,8 @@
 """A quantity's draws, pooled over imputations and summarised a block of rows at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,9 +35,7 @@ def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[in
         sorted({*report.quantiles, *question.quantiles}),
     )
     summaries, thinned, is_whole = [], [], True
-    for block in blocks(len(first), total * depth):
-        each = zip(parts, draws, strict=True)
-        values = pooled([_table(question, part, count, first[block], categories) for part, count in each])
+    for values in _tables(question, parts, draws, first, categories if like.kind == "label" else ()):
         summaries.append(summarise(values, interval, report.kind, quantiles))
         thinned.append(values[:, kept])
         is_whole = is_whole and bool((values == np.rint(values)).all() and np.abs(values).max() < 2**53)
@@ -66,17 +64,33 @@ def sample(question: QuestionSpec, quantity: Quantity) -> Value:
     return value
 
 
+def _tables(
+    question: QuestionSpec,
+    parts: Sequence[Quantity],
+    draws: Sequence[int],
+    rows: Indices,
+    labels: tuple[str, ...],
+) -> Iterator[Floats]:
+    """Blocks shaped (quantities, draws). A value that is one of `labels` becomes an indicator of each."""
+    for block in blocks(len(rows), sum(draws) * parts[0].depth):
+        each = zip(parts, draws, strict=True)
+        values = pooled([_table(question, part, count, rows[block], labels) for part, count in each])
+        if not labels:
+            yield values
+            continue
+        for some in blocks(len(values), sum(draws) * len(labels)):
+            yield (
+                (values[some, None] == np.arange(len(labels))[:, None]).reshape(-1, sum(draws)).astype(float)
+            )
+
+
 def _table(
-    question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, categories: tuple[str, ...]
+    question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, labels: tuple[str, ...]
 ) -> Floats:
-    """Shaped (quantities, draws)."""
     value = quantity.at(slice(0, draws), rows)
     if not np.isfinite(value.numbers).all():
         raise _undefined(question, quantity, ~np.isfinite(value.numbers), rows)
-    values = value.numbers
-    if value.kind == "label":
-        values = (value.relevelled(categories).numbers == np.arange(len(categories))[:, None]).astype(float)
-    return values.T.reshape(-1, draws)
+    return (value.relevelled(labels) if labels else value).numbers.T.reshape(-1, draws)
 
 
 def _undefined(question: QuestionSpec, quantity: Quantity, bad: np.ndarray, rows: Indices) -> UserError:
@@ -117,5 +131,7 @@ def _kind(like: Value, is_whole: bool) -> Kind:
 
 
 def _taken(summary: Summary, places: Indices) -> Summary:
-    figures = {name: array[places] for name, array in vars(summary).items() if isinstance(array, np.ndarray)}
+    figures: dict[str, Any] = {
+        name: array[places] for name, array in vars(summary).items() if isinstance(array, np.ndarray)
+    }
     return replace(summary, quantiles={p: q[places] for p, q in summary.quantiles.items()}, **figures)

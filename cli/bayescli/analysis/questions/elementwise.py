@@ -35,8 +35,9 @@ class _Block:
     rows: Indices
 
     def resolve(self, node: Node) -> Value | None:
-        operand = self.operands.get(node)
-        return operand and operand.at(self.draws, self.rows if operand.rows > 1 else _ONLY_ROW)
+        if not (operand := self.operands.get(node)):
+            return None
+        return operand.at(self.draws, self.rows if operand.rows > 1 else _ONLY_ROW)
 
     def function_names(self) -> list[str]:
         return list(self.functions)

@@ -14,6 +14,8 @@ from bayescli.language.nodes import Call
 from bayescli.language.statistics import bind_statistic, statistic
 from bayescli.language.values import Floats, Indices, Value, numbers
 
+_FEW_STRATA = 50
+
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
@@ -21,7 +23,8 @@ class _Plan:
 
     rows: Indices
     totals: Floats
-    spans: list[slice]
+    starts: Indices
+    is_weighted: bool
 
 
 def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
@@ -47,12 +50,7 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
             if value.kind == "label":
                 remedy = f'Compare it with a label, as in {bound["x"].text} == "{value.levels[0]}".'
                 raise UserError(bound["x"].place, f"{call.function}() needs numbers, not labels", remedy)
-            for place, span in enumerate(plan.spans):
-                within = _weighted if weights is not None else _counted
-                with np.errstate(all="ignore"):
-                    result[block, :, place] = within(
-                        call.function, value.numbers[..., span], plan.totals[span], probability
-                    )
+            result[block] = _by_stratum(call.function, value.numbers, plan, probability)
         return numbers(result)
 
     on_scale = x.on_outcome_scale and call.function not in ("sum", "sd")
@@ -61,15 +59,23 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
 
 
 def _plan(x: Quantity, members: list[Indices], weights: Floats | None) -> _Plan:
+    if weights is not None:
+        members = [rows[weights[rows] > 0] for rows in members]
     rows, stratum = np.concatenate(members), np.repeat(np.arange(len(members)), [len(m) for m in members])
     first, kind = x.distinct(rows, stratum)
     totals = np.bincount(kind, None if weights is None else weights[rows]).astype(float)
-    ends = np.searchsorted(stratum[first], np.arange(len(members) + 1)).tolist()
-    return _Plan(rows[first], totals, list(map(slice, ends, ends[1:])))
+    starts = np.searchsorted(stratum[first], np.arange(len(members)))
+    return _Plan(rows[first], totals, starts, weights is not None)
 
 
-def _weighted(name: str, x: Floats, weights: Floats, probability: float) -> Floats:
-    return statistic(name, x, weights, probability)
+@np.errstate(all="ignore")
+def _by_stratum(name: str, x: Floats, plan: _Plan, probability: float) -> Floats:
+    if name in ("sum", "mean") and len(plan.starts) > _FEW_STRATA:
+        sums = np.add.reduceat(x * plan.totals, plan.starts, axis=-1)
+        return sums / np.add.reduceat(plan.totals, plan.starts) if name == "mean" else sums
+    within = statistic if plan.is_weighted else _counted
+    strata = zip(np.split(x, plan.starts[1:], axis=-1), np.split(plan.totals, plan.starts[1:]), strict=True)
+    return np.stack([within(name, values, totals, probability) for values, totals in strata], axis=-1)
 
 
 def _counted(name: str, x: Floats, counts: Floats, probability: float) -> Floats:

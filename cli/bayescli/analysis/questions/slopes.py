@@ -11,6 +11,7 @@ from bayescli.dataset.prepare import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.language.nodes import Name
 from bayescli.language.values import Floats, Value
+from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.measure import Measure
 from bayescli.model.prediction.scenario import Scenario
 
@@ -42,13 +43,9 @@ def slope_of(
 
 
 def _numeric_column(scenario: Scenario, name: Name, dataset: Dataset) -> Value:
-    read = set(scenario.model.columns)
-    for step in reversed(dataset.recipe.repeatable()):
-        read.update(step.inputs if step.name in read else ())
+    read = behind(scenario.model.columns, dataset)
     if name.name not in read:
-        raise UserError(
-            name.place, f'the model does not read "{name.name}"', nearest(name.name, sorted(read))
-        )
+        raise UserError(name.place, f'the model does not read "{name.name}"', nearest(name.name, read))
     column = scenario.cases.table.column(name.name, name.place)
     if column.kind not in ("number", "date"):
         remedy = "Subtract the expected values of two tables instead."

@@ -14,7 +14,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.posterior import Posterior
-from bayescli.model.prediction.meanings import check_factors
+from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import Scenario, Source
 
 
@@ -29,7 +29,7 @@ class Subject:
 
     def __post_init__(self) -> None:
         for cases in self.tables.values():
-            check_factors(cases, self.source.model.effects)
+            check_cases(cases, self.source.model, self.dataset)
 
     @property
     def draws(self) -> int:
@@ -50,7 +50,7 @@ class Subject:
 
 
 def sources_of(fits: Sequence[Fitted], seed: int) -> list[Source]:
-    return [Source(fit.model, fit.posterior, seed, number) for number, fit in enumerate(fits)]
+    return [Source(fit.model, fit.posterior, seed, number, len(fits)) for number, fit in enumerate(fits)]
 
 
 def unfitted(model: Model) -> Source:

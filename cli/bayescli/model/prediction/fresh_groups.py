@@ -1,4 +1,4 @@
-"""The effects of new groups: a function of the label and the draw, and so the same wherever they are used."""
+"""The effects of new groups: a function of the label and the draw, so the same wherever they are used."""
 
 import hashlib
 from collections.abc import Sequence

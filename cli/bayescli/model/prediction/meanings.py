@@ -9,7 +9,7 @@ from bayescli.model.effects import Effects
 from bayescli.spec.tables import GroupMeaning
 from bayescli.terms.grouping import Group, Grouping
 
-_CHOICES = "groups: new (a fresh group), typical (effects of zero) or average (over all groups)"
+_CHOICES = "set groups to new (a fresh group), typical (effects of zero) or average (over all groups)"
 
 
 def meaning_of(grouping: Grouping, unknown: Sequence[Group], cases: Cases) -> GroupMeaning:
@@ -43,7 +43,7 @@ def _unexplained(grouping: Grouping, group: Group, cases: Cases) -> UserError:
     table = cases.table.name
     if None in group:
         factor = grouping.factors[group.index(None)].text
-        return UserError(cases.place, f"{table} does not give {factor}", f"Give it, or write {_CHOICES}.")
+        return UserError(cases.place, f"{table} does not give {factor}", f"Give it, or {_CHOICES}.")
     label = ":".join(map(str, group))
     problem = f'{table} has the {grouping.name} "{label}", which the fit never saw'
-    return UserError(cases.place, problem, f"{nearest(label, grouping.labels)} Or write {_CHOICES}.")
+    return UserError(cases.place, problem, f"{nearest(label, grouping.labels)} Or {_CHOICES}.")

@@ -1,11 +1,14 @@
 """A table of cases as a fitted model reads it. A predictor's columns are looked up when first needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from bayescli.dataset.cases import Cases
+from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats
 from bayescli.model.lazy import Lazy
@@ -18,6 +21,8 @@ from bayescli.model.prediction.unseen import Unseen, split
 from bayescli.model.predictor import Design
 from bayescli.randomness import stream
 
+Read = TypeVar("Read")
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -27,6 +32,7 @@ class Source:
     posterior: Posterior
     seed: int
     imputation: int = 0
+    imputations: int = 1
 
     def stream(self, *purpose: str | int) -> np.random.Generator:
         return stream(self.seed, *purpose, self.imputation)
@@ -55,11 +61,12 @@ class Scenario:
 
     @cached_property
     def conditions(self) -> Observed:
-        return self.model.outcome.conditions(self.scope)
+        given = self.model.outcome.conditions(self.scope)
+        return replace(given, absent={name: self._blamed(error) for name, error in given.absent.items()})
 
     @cached_property
     def covariates(self) -> dict[str, Floats]:
-        return self.model.nonlinear.design(self.scope) if self.model.nonlinear else {}
+        return self._design(self.model.nonlinear.design) if self.model.nonlinear else {}
 
     def require_every_column(self) -> None:
         """Reading is what finds a column absent or unsound."""
@@ -67,9 +74,27 @@ class Scenario:
         for error in self.conditions.absent.values():
             raise error
 
+    def _design(self, read: Callable[[ColumnScope], Read]) -> Read:
+        try:
+            return read(self.scope)
+        except UserError as error:
+            raise self._blamed(error) from None
+
+    def _blamed(self, error: UserError) -> UserError:
+        """The formula worked on the data, so what has to change is the table."""
+        table, (start, end) = self.cases.table, error.place.span or (0, 0)
+        name = error.place.text[start:end].strip("`")
+        if name in self.model.columns and name not in table and name not in table.faults:
+            remedy = "Give it, or the columns that it is derived from. No column is filled in for you."
+            return UserError(
+                self.cases.place, f'no column "{name}" in {table.name}; the model needs it', remedy
+            )
+        problem = error.problem if table.name in error.problem else f"in {table.name}, {error.problem}"
+        return UserError(self.cases.place, problem, error.remedy)
+
     def _read(self, key: str) -> Inputs:
         predictor = self.model.structure.by_key[key]
-        design = predictor.design(self.scope)
+        design = self._design(predictor.design)
         parts, new, averaged = list(design.parts), [], []
         for number, (part, given) in enumerate(zip(predictor.parts, design.parts, strict=True)):
             if not (given.unknown and part.effects.grouping):

@@ -17,7 +17,7 @@ class Simulation:
         self.scenario, self.name = scenario, name
         self.draws = scenario.source.posterior.draws
         self.tile_draws = strip(len(scenario))
-        self.tile_rows = strip(self.draws)
+        self.tile_rows = strip(self.draws * scenario.source.imputations)
         self.averaged = [key for key, inputs in scenario.inputs.items() if inputs.averaged]
         scenario.require_every_column()
 

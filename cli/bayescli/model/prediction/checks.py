@@ -1,0 +1,60 @@
+"""Mistakes in a table of cases that would otherwise pass for something meant."""
+
+import difflib
+from collections.abc import Iterable
+
+from bayescli.dataset.cases import Cases
+from bayescli.dataset.prepare import Dataset
+from bayescli.errors import UserError, nearest
+from bayescli.model.model import Model
+from bayescli.model.outcome import outcome_columns
+from bayescli.model.prediction.meanings import check_factors
+
+
+def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
+    check_factors(cases, model.effects)
+    of_groups = behind(group_columns(model), dataset)
+    of_outcome = [name.name for name in outcome_columns(model.outcome.left.written)]
+    for name in of_groups:
+        _refuse_misspelt(name, cases, dataset)
+    for name in behind([name for name in model.columns if name not in of_outcome], dataset):
+        if name not in of_groups:
+            _refuse_unseen_labels(name, cases, dataset)
+
+
+def group_columns(model: Model) -> list[str]:
+    factors = [factor for each in model.effects if each.grouping for factor in each.grouping.factors]
+    return [name.name for factor in factors for name in factor.names()]
+
+
+def behind(columns: Iterable[str], dataset: Dataset) -> list[str]:
+    """These columns, and all that they are derived from."""
+    found = dict.fromkeys(columns)
+    for step in reversed(dataset.recipe.repeatable()):
+        found |= dict.fromkeys(step.inputs if step.name in found else ())
+    return list(found)
+
+
+def _refuse_misspelt(name: str, cases: Cases, dataset: Dataset) -> None:
+    """It would be read as a group that is left out."""
+    strangers = {other.casefold(): other for other in cases.table.columns if other not in dataset.table}
+    close = difflib.get_close_matches(name.casefold(), strangers, n=1, cutoff=0.8)
+    if close and name not in cases.table:
+        problem = f'{cases.table.name} has a column "{strangers[close[0]]}", but no "{name}"'
+        raise UserError(
+            cases.place, problem, f'Call it "{name}" if it names the groups, or else take it out.'
+        )
+
+
+def _refuse_unseen_labels(name: str, cases: Cases, dataset: Dataset) -> None:
+    """A test such as `arm == "a"` would just be false of a misspelt label."""
+    given, known = cases.table.columns.get(name), dataset.table.columns.get(name)
+    if not (given and known and given.kind == known.kind == "label") or name in cases.table.faults:
+        return
+    levels = dict.fromkeys(
+        x for table in dataset.imputed or [dataset.table] for x in table.columns[name].levels
+    )
+    if (unseen := given.relevelled(list(levels)).missing & ~given.missing).any():
+        label = str(given.take(unseen).texts()[0])
+        problem = f'{name} has the label "{label}" in {cases.table.name}, which the fit never saw'
+        raise UserError(cases.place, problem, nearest(label, levels))
