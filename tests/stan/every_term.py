@@ -1,0 +1,61 @@
+"""A model for each kind of term and prior, and for each speed-up."""
+
+from modelling import model_of, study
+
+_CURVE = {"a": "normal(1, 1)", "k": "normal(0, 0.3)"}
+
+MODELS = {
+    "interactions": ("y ~ x * arm + I(x^2)",),
+    "cell means": ("y ~ 0 + arm + offset(z)",),
+    "uncentred": ("y ~ 0 + Intercept + x", "gaussian", {"Intercept": "normal(0, 1)"}),
+    "weights": ("y | weights(w) ~ x + (1 | school)",),
+    "transformed": ("log(w) ~ poly(x, 2) + ns(z, df = 2) + bs(y, df = 3)",),
+    "slopes": ("y ~ x + (x | school)",),
+    "stated scales": ("y ~ x + (x | school)", "gaussian", {"sd(x|school)": "constant(0.5)", "cor": "lkj(3)"}),
+    "uncorrelated": ("count ~ x + (x + z || school)", "poisson"),
+    "three columns": ("won ~ (arm | school)", "bernoulli"),
+    "nested": ("y ~ x + (x | school) + (1 | school:pupil)",),
+    "nested slopes": ("count ~ (1 | school) + (z | pupil)", "poisson"),
+    "crossed": ("y ~ x + (1 | school) + (1 | item)",),
+    "tied": (["y ~ x + (1 |p| school)", "sigma ~ z + (1 |p| school)"],),
+    "smooth": ("y ~ s(x, k = 5) + (1 | school)",),
+    "smooth by": ("count ~ arm + s(x, k = 4, by = arm)", "poisson"),
+    "monotonic": ("y ~ mo(dose) * z + (1 | school)",),
+    "ordinal": ("grade ~ x * arm + mo(dose) + (1 | school)", "cumulative"),
+    "ordinal, no terms": ("grade ~ 1 + (1 | school)", "sratio"),
+    "categorical": ("arm ~ x + (1 | school)", "categorical"),
+    "merged rows": ("won ~ arm + (1 | school)", "bernoulli"),
+    "merged weighted rows": ("won | weights(dose) ~ arm", "bernoulli"),
+    "hurdle": (["count ~ x", "hu ~ z + (1 | item)"], "hurdle_poisson"),
+    "bounds": (
+        "y ~ x + z + arm",
+        "gaussian",
+        {"x": {"prior": "normal(0, 1)", "lower": 0}, "z": "constant(0.2)", "sigma": "constant(2)"},
+    ),
+    "horseshoe": ("y ~ x + z + arm", "gaussian", {"slopes": "horseshoe(3)", "z": "normal(0, 1)"}),
+    "r2d2": ("won ~ x + z", "bernoulli", {"slopes": "r2d2()"}),
+    "nonlinear": (
+        ["y ~ a * exp(k * x) - 1 / 2 + (z > 0)", "a ~ 0 + arm", "k ~ (1 | school)"],
+        "gaussian",
+        _CURVE,
+    ),
+    "functions": (
+        ["y ~ pmax(a * x, k) + pmin(k, z) + w^k + abs(a)^2 + tanh(k) + pnorm(k * z) / pi", "a + k ~ 1"],
+        "gaussian",
+        _CURVE,
+    ),
+    "more functions": (
+        [
+            "y ~ log(w + k^2) * log1p(a^2) + log2(w + a^2) - log10(w + a^2) + sqrt(w + k^2) + sin(a * x) "
+            "+ cos(k * x) + logit(inv_logit(-k * z) / 2)",
+            "a + k ~ 1",
+        ],
+        "gaussian",
+        _CURVE,
+    ),
+    "branches": (["y ~ ifelse(z > k & !(x < a), a * z, 1) + (k > z) / 2", "a + k ~ 1"], "gaussian", _CURVE),
+}
+
+
+def build(name):
+    return model_of(study(), *MODELS[name])
