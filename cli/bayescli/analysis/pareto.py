@@ -40,12 +40,19 @@ def expected_order(shape: Floats, scale: Floats, length: int) -> Floats:
 
 
 def _shapes_on(grid: Floats, scaled: Floats) -> Floats:
-    """The likeliest shape at each point. These only weigh the points, so single precision will do."""
-    rates, values = (-grid).astype(np.float32), scaled.astype(np.float32)
-    shapes = np.empty(grid.shape)
-    step = max(1, _BLOCK_VALUES // (grid.shape[1] * scaled.shape[1]))
+    """The likeliest shape at each point: the mean of log(1 - point * value) over the values.
+
+    These only weigh the points, so single precision will do. Each small value shares a logarithm with a large
+    one, as (1 + ra)(1 + rb) = 1 + r(a + b) + r²ab.
+    """
+    length = scaled.shape[1]
+    even = np.concatenate([np.zeros((len(scaled), length % 2)), scaled], axis=1, dtype=np.float32)
+    small, large = np.split(even, 2, axis=1)
+    pairs = np.stack([small + large[:, ::-1], small * large[:, ::-1]], axis=1)
+    rates = np.stack([-grid, grid**2], axis=2, dtype=np.float32)
+    shapes, ones = np.empty(grid.shape), np.ones(small.shape[1], dtype=np.float32)
+    step = max(1, _BLOCK_VALUES // (grid.shape[1] * len(ones)))
     for start in range(0, len(grid), step):
-        rows = slice(start, start + step)
-        terms = np.einsum("rg,rv->rgv", rates[rows], values[rows])
-        shapes[rows] = np.einsum("rgv->rg", np.log1p(terms, out=terms))
-    return shapes / scaled.shape[1]
+        terms = rates[start : start + step] @ pairs[start : start + step]
+        shapes[start : start + step] = np.log1p(terms, out=terms) @ ones
+    return shapes / length

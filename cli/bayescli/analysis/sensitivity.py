@@ -1,6 +1,7 @@
 """Which parameters and answers lean on the priors."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,8 +11,20 @@ from bayescli.analysis.summaries import main_names, pooled
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 
-THRESHOLD = 0.05
+_THRESHOLD = 0.05
+# The scale of a dozen groups always leans a little on its prior. If that is a default and no answer moves
+# with it, nobody needs to act.
+_THRESHOLD_UNDER_A_DEFAULT = 0.1
 _MOST_QUANTITIES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class _Densities:
+    """Log densities in each draw. `totals` has that of all the priors, and then the likelihood."""
+
+    totals: Floats
+    priors: dict[str, Floats]
+    stated: set[str]
 
 
 def sensitivity(
@@ -20,19 +33,22 @@ def sensitivity(
     """The answers with few quantities, each by its most sensitive one, and then the main parameters."""
     if agreement is None:
         return ()
-    thin = agreement.thin
+    densities, found = _densities(fits, agreement), []
+    for name, quantities, kind in _subjects(fits, answers):
+        kept = quantities.reshape(len(quantities), len(fits), -1)[:, :, :: agreement.thin].astype(float)
+        if varying := [draws.ravel() for draws in kept if draws.min() < draws.max()]:
+            found.append(_leaning(name, varying, kind, densities))
+    return tuple(found)
+
+
+def _densities(fits: Sequence[Fitted], agreement: Agreement) -> _Densities:
     likelihood = _centred(list(agreement.log_likelihood))
     priors = {
-        name: _centred([fit.posterior.log_priors[name][::thin] for fit in fits])
+        name: _centred([fit.posterior.log_priors[name][:: agreement.thin] for fit in fits])
         for name in fits[0].posterior.log_priors
     }
-    both = np.stack([sum(priors.values(), np.zeros_like(likelihood)), likelihood])
-    found = []
-    for name, quantities, logical in _subjects(fits, answers):
-        kept = quantities.reshape(len(quantities), len(fits), -1)[:, :, ::thin].reshape(len(quantities), -1)
-        if varying := [draws for draws in kept.astype(float) if draws.min() < draws.max()]:
-            found.append(_leaning(name, varying, logical, both, priors))
-    return tuple(found)
+    totals = np.stack([sum(priors.values(), np.zeros_like(likelihood)), likelihood])
+    return _Densities(totals, priors, {prior.key for prior in fits[0].model.priors.each()})
 
 
 def _centred(each: Sequence[Floats]) -> Floats:
@@ -40,25 +56,26 @@ def _centred(each: Sequence[Floats]) -> Floats:
     return pooled([density - density.mean() for density in each])
 
 
-def _subjects(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[tuple[str, Floats, bool]]:
+def _subjects(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[tuple[str, Floats, str]]:
     draws = sum(fit.posterior.draws for fit in fits)
     for answer in answers:
         few = 0 < len(answer.draws) <= _MOST_QUANTITIES and answer.draws.shape[1] == draws
         if few and answer.kind != "category":
-            yield answer.question.name.text, answer.draws, answer.kind == "logical"
+            yield answer.question.name.text, answer.draws, answer.kind
     for name in main_names(fits[0].posterior):
-        yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None], False
+        yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None], "parameter"
 
 
-def _leaning(
-    name: str, quantities: Sequence[Floats], logical: bool, both: Floats, priors: dict[str, Floats]
-) -> Leaning:
-    each = np.array([shifts(draws, both, logical) for draws in quantities])
+def _leaning(name: str, quantities: Sequence[Floats], kind: str, densities: _Densities) -> Leaning:
+    each = np.array([shifts(draws, densities.totals, kind == "logical") for draws in quantities])
     most = int(np.argmax(each[:, 0]))
     prior, likelihood = each[most].tolist()
-    if not prior >= THRESHOLD:
+    if not prior >= _THRESHOLD:
         return Leaning(name, prior, likelihood, "", "")
-    culprit = list(priors)[np.argmax(shifts(quantities[most], np.stack(list(priors.values())), logical))]
-    if likelihood >= THRESHOLD:
+    by_prior = shifts(quantities[most], np.stack(list(densities.priors.values())), kind == "logical")
+    culprit = list(densities.priors)[np.argmax(by_prior)]
+    if kind == "parameter" and culprit not in densities.stated and prior < _THRESHOLD_UNDER_A_DEFAULT:
+        return Leaning(name, prior, likelihood, "", culprit)
+    if likelihood >= _THRESHOLD:
         return Leaning(name, prior, likelihood, "prior and data conflict", culprit)
     return Leaning(name, prior, likelihood, "strong prior, weak data", culprit)

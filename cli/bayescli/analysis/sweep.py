@@ -16,7 +16,7 @@ from bayescli.model.rows import Rows
 # Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
 # sqrt(parameters / (2 * draws)) however many rows there are, so these floors keep it under a quarter.
 _AFFORDABLE = 200_000_000
-_LEAST_DRAWS = 400
+_LEAST_DRAWS = 250
 _DRAWS_FOR_A_PARAMETER = 10
 # A row with more influence than this, or a heavier tail, always gets every draw.
 _SLIGHT_P_LOO, _LIGHT_K = 0.01, 0.5
@@ -51,16 +51,30 @@ def sweep(fit: Fitted, weights: Floats, thin: int) -> Sweep:
     sums = np.stack([distinct.counts, shares, shares * (y - centre)])
     kept = {key: np.ascontiguousarray(block) for key, block in fit.posterior.at(slice(0, None, thin)).items()}
     by_row, (log_likelihood, first, product, second) = _pass(model, distinct.rows, kept, sums, centre)
-    *_, p_loo, pareto_k = by_row
-    if thin > 1 and (doubtful := ~((p_loo <= _SLIGHT_P_LOO) & (pareto_k <= _LIGHT_K))).any():
-        again = distinct.rows.take(doubtful)
-        by_row[:, doubtful] = _pass(model, again, fit.posterior.blocks, sums[:, doubtful], centre)[0]
+    if thin > 1:
+        _redo_doubtful_rows(fit, by_row, sums, centre, thin)
     with np.errstate(invalid="ignore", divide="ignore"):
         explained = np.maximum(second - first**2, 0)
         residual = shares @ (y - centre) ** 2 - 2 * product + explained
         r_squared = explained / (explained + residual)
     fitted, predicted, elpd, p_loo, pareto_k = by_row[:, distinct.copy_of]
     return Sweep(fitted, predicted, elpd, p_loo, pareto_k, log_likelihood, r_squared)
+
+
+def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float, thin: int) -> None:
+    *_, elpd, p_loo, pareto_k = by_row
+    doubtful = ~((p_loo <= _SLIGHT_P_LOO) & (pareto_k <= _LIGHT_K))
+    if not doubtful.any():
+        return
+    rows = fit.model.rows.distinct.rows.take(doubtful)
+    by_row[:, doubtful], (likelihood, *_) = _pass(
+        fit.model, rows, fit.posterior.blocks, sums[:, doubtful], centre
+    )
+    # The rows' errors cancel in the total. Those just mended no longer do, so the others take them over.
+    error = likelihood[::thin].mean() - likelihood.mean()
+    spread = np.sqrt(np.where(doubtful, 0, np.maximum(p_loo, 0)))
+    if spread.any() and np.isfinite(error):
+        elpd += error * spread / (spread @ sums[0])
 
 
 def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float) -> tuple[Floats, Floats]:

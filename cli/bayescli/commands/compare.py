@@ -63,7 +63,7 @@ def compare(
     entrants = on_shared_rows(specs)
     with open_pool(jobs, scheduler) as pool, progress_bar() as progress:
         comparison = compare_models(entrants, method, out, pool, progress)
-    folder.publish(comparison_files(comparison, specs[0], not no_plots))
+    folder.publish(comparison_files(comparison, entrants.prepared, not no_plots))
     say(f"{comparison_summary(comparison)}\n\n{printable(f'The outputs are in {folder.path}')}")
     statuses = [
         report_problems(own.spec.path, [{**asdict(problem), "imputation": None} for problem in own.problems])

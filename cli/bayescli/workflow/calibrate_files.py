@@ -17,7 +17,7 @@ def calibration_files(calibration: Calibration, plots: bool) -> dict[str, bytes]
     files = {"calibration.csv": calibration_csv(calibration), "simulations.csv": simulations_csv(calibration)}
     if plots:
         from bayescli.outputs.calibration.pictures import calibration_pictures
+        from bayescli.workflow.pictures import picture_files
 
-        pictures, image = calibration_pictures(calibration), calibration.spec.report.image
-        files |= {f"plots/{picture.file_name(image)}": picture.render(image) for picture in pictures}
+        files |= picture_files(calibration_pictures(calibration), calibration.spec.report.image)
     return files

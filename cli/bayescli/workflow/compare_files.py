@@ -9,6 +9,8 @@ from bayescli.analysis.comparison.records import Comparison
 from bayescli.outputs.comparison.tables import loo_compare_csv, pointwise_csv
 from bayescli.spec.records import Spec
 from bayescli.workflow.folder import Folder
+from bayescli.workflow.prepare import Prepared
+from bayescli.workflow.record import record_of
 
 _LONGEST_NAME = 200  # bytes; most disks allow 255
 
@@ -20,11 +22,17 @@ def compare_folder(out: Path, specs: Sequence[Spec]) -> Folder:
     return Folder(out / "compare" / name, [spec.path for spec in specs])
 
 
-def comparison_files(comparison: Comparison, first: Spec, plots: bool) -> dict[str, bytes]:
+def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots: bool) -> dict[str, bytes]:
     files = {"loo_compare.csv": loo_compare_csv(comparison), "pointwise.csv": pointwise_csv(comparison)}
     if plots:
         from bayescli.outputs.comparison.pictures import comparison_pictures
+        from bayescli.outputs.comparison.report import comparison_report
+        from bayescli.workflow.pictures import picture_files
 
-        pictures, image = comparison_pictures(comparison), first.report.image
-        files |= {f"plots/{picture.file_name(image)}": picture.render(image) for picture in pictures}
+        pictures, image = comparison_pictures(comparison), prepared[0].spec.report.image
+        records = {each.spec.name: record_of(each) for each in prepared}
+        files |= picture_files(pictures, image)
+        files["report.html"] = comparison_report(comparison, pictures, image, records).encode(
+            errors="replace"
+        )
     return files

@@ -30,7 +30,7 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
     )
     if (trials := _trials(first)) is not None and (others := _trials(other)) is not None:
         refuse(trials != others, "have different numbers of trials", "Give both the same trials().")
-    censoring = _apart(_censoring(first), _censoring(other)).any(axis=0)
+    censoring = _apart(_censoring(first), _censoring(other)).sum(axis=0) > 0
     refuse(censoring, "are censored differently", "Give both the same cens().")
     remedy = (
         "A density changes with the outcome's unit and a probability does not, so neither is the higher. "

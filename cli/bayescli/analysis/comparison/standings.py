@@ -12,6 +12,7 @@ from bayescli.language.values import Indices
 LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
 
 
+@np.errstate(invalid="ignore")  # two models may both find a row impossible
 def standings(candidates: Sequence[Candidate], groups: Indices | None = None) -> tuple[Standing, ...]:
     """With `groups` the errors are taken over them, as the rows of one new group are not independent."""
     ordered = sorted(candidates, key=lambda candidate: -candidate.elpd.sum())

@@ -20,10 +20,8 @@ def calibration_pictures(calibration: Calibration) -> list[Picture]:
 
 def _ranks(calibration: Calibration) -> Picture:
     shown = calibration.worst(_MOST_PANELS)
-    across = Scale("Rank of the truth among the posterior draws", "percent", limits=(0, 1))
-    sheet = Sheet.of(
-        across, Scale("Share of ranks so far, less its expectation", "percent"), [*map(_title, shown)]
-    )
+    across = Scale("Rank of the truth among the posterior draws", "percent", limits=(-0.08, 1.08))
+    sheet = Sheet.of(across, Scale("Excess of ranks up to here", "percent"), [*map(_title, shown)])
     even = np.linspace(0, 1, calibration.band.shape[1] + 1)
     low, high = (np.r_[0, edge] - even for edge in calibration.band)
     for axes, each in zip(sheet.axes, shown, strict=True):
@@ -40,13 +38,14 @@ def _ranks(calibration: Calibration) -> Picture:
 def _coverage(calibration: Calibration) -> Picture:
     shown = [each for each in calibration.worst(_MOST_LANES) if each is not calibration.recoveries[-1]]
     names = Scale(names=tuple(each.name for each in shown))
-    across = Scale("Simulations whose interval holds the truth", "percent")
+    across = Scale("Share that hold the truth", "percent")
     panels = [Panel(across, names, f"{percentage(interval)} intervals") for interval in calibration.intervals]
-    sheet = Sheet(panels, height=0.5 + 0.26 * len(shown), shared="xy")
+    sheet = Sheet(panels, height=0.5 + 0.26 * len(shown), shared="y")
     for number, (axes, interval) in enumerate(zip(sheet.axes, calibration.intervals, strict=True)):
         axes.axvspan(*calibration.usual_coverage[number], color=GRID, lw=0, zorder=0)
         axes.axvline(interval, color=MUTED, lw=0.9)
         axes.use_sticky_edges = False
+        axes.set_xmargin(0.15)
         axes.scatter(
             [each.coverage[number] for each in shown], range(len(shown)), 30, [*map(_colour, shown)], zorder=3
         )

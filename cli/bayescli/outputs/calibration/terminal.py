@@ -6,8 +6,7 @@ from bayescli.analysis.calibration.records import Calibration
 from bayescli.analysis.calibration.verdict import FALSE_ALARMS
 from bayescli.errors import listing
 from bayescli.outputs.numbers import percentage, significant
-from bayescli.outputs.terminal import section, sections
-from bayescli.outputs.text import aligned
+from bayescli.outputs.text import aligned, section, sections
 
 _MOST_LINES = 40
 

@@ -1,6 +1,7 @@
 """How far apart the models are, and in which rows."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayescli.analysis.comparison.records import Comparison
 from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, LEAST_ERRORS
@@ -10,7 +11,7 @@ from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, scale_of
 from bayescli.outputs.plots.sheet import Sheet
-from bayescli.outputs.plots.style import ALERT, GRID, INK, MAIN, MUTED, NOTE_SIZE
+from bayescli.outputs.plots.style import ALERT, GRID, MAIN, MUTED, NOTE_SIZE
 
 _MOST_RIVALS = 6
 
@@ -53,21 +54,18 @@ def _by_outcome(comparison: Comparison) -> Picture:
     shown = some_rows(len(x), sheet)
     for axes, gain in zip(sheet.axes, gains, strict=True):
         axes.plot(x[shown], gain[shown], color=MAIN, **point_style(len(shown)))
-        furthest = int(np.argmax(np.abs(gain)))
-        axes.plot(x[furthest], gain[furthest], "o", color=ALERT, ms=5)
-        side = 1 if x[furthest] < (x.min() + x.max()) / 2 else -1
-        style = {"ha": "left" if side > 0 else "right", "va": "center", "size": NOTE_SIZE, "color": INK}
-        axes.annotate(
-            f"row {comparison.rows[furthest]}",
-            (x[furthest], gain[furthest]),
-            (6 * side, 0),
-            textcoords="offset points",
-            **style,
-        )
+        row = int(np.argmax(np.abs(gain)))
+        _mark(axes, f"row {comparison.rows[row]}", x[row], gain[row], x[row] < (x.min() + x.max()) / 2)
     caption = f"Rows above the line are predicted better by {best.name}. The row that matters most is named."
     return sheet.picture(
         "by_outcome", "sources", "Where the differences come from", _subtitle(comparison), caption
     )
+
+
+def _mark(axes: Axes, text: str, x: float, y: float, to_the_right: bool) -> None:
+    axes.plot(x, y, "o", color=ALERT, ms=5)
+    offset, side = (6, "left") if to_the_right else (-6, "right")
+    axes.annotate(text, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center", size=NOTE_SIZE)
 
 
 def _running(comparison: Comparison) -> Picture:

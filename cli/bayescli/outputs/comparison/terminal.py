@@ -2,8 +2,7 @@
 
 from bayescli.analysis.comparison.records import Comparison
 from bayescli.outputs.comparison.words import method_sentence, pareto_lines, table_cells, verdicts
-from bayescli.outputs.terminal import section, sections
-from bayescli.outputs.text import aligned
+from bayescli.outputs.text import aligned, section, sections
 
 
 def comparison_summary(comparison: Comparison) -> str:

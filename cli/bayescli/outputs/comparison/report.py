@@ -1,0 +1,91 @@
+"""The report of a comparison: the verdict, whether to trust it, and the models."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bayescli.analysis.comparison.records import Candidate, Comparison
+from bayescli.outputs.comparison.words import LEGEND, method_sentence, pareto_lines, table_cells, verdicts
+from bayescli.outputs.plots.picture import Image, Picture
+from bayescli.outputs.report.blocks import (
+    Block,
+    Bullets,
+    Cells,
+    Code,
+    Equations,
+    Facts,
+    Heading,
+    Section,
+    Shown,
+    Verdict,
+)
+from bayescli.outputs.report.mathematics import model_lines
+from bayescli.outputs.report.page import page
+
+Record = Mapping[str, Any]
+
+_MOST_PROBLEMS = 6
+
+
+def comparison_report(
+    comparison: Comparison, pictures: Sequence[Picture], image: Image, records: Mapping[str, Record]
+) -> str:
+    """`records` says what each model came from, under its name, in the order of the command."""
+    first, *sources = (Shown(picture, image) for picture in pictures)
+    sampling, candidates = _sampling(comparison), [each.candidate for each in comparison.standings]
+    pareto = pareto_lines(comparison)
+    trust: list[Block] = [sampling]
+    trust += [Verdict(True, "Every row's leave-one-out score is reliable.", pareto)] * bool(pareto)
+    trust += [Bullets(comparison.notes)] * bool(comparison.notes)
+    sections = [
+        Section("Verdict", [*verdicts(comparison), first, Cells(table_cells(comparison), note=LEGEND)]),
+        Section("Can it be trusted?", trust),
+        Section("Row by row", sources),
+        Section("Models", [block for each in candidates for block in _model(each, records[each.spec.name])]),
+        Section("How to reproduce it", _reproduction(comparison, records)),
+    ]
+    opening: list[Block] = [method_sentence(comparison)]
+    opening += [Verdict(False, sampling.headline)] * (not sampling.passed)
+    return page(f"Which model predicts {candidates[0].model.outcome.name} best?", opening, sections)
+
+
+def _sampling(comparison: Comparison) -> Verdict:
+    lines = [
+        f"{each.name}: {problem.finding} {problem.advice}"
+        for each in comparison.standings
+        for problem in each.candidate.problems[:_MOST_PROBLEMS]
+    ]
+    if lines:
+        return Verdict(False, "Sampling failed its checks. Do not rely on this comparison yet.", lines)
+    return Verdict(True, "Sampling passed its checks in every fit.")
+
+
+def _model(candidate: Candidate, record: Record) -> list[Block]:
+    spec = candidate.spec
+    facts = {"Seed": str(record["seed"])} | {
+        f"Hash of the {x}": record[x] for x in ("data", "spec", "program")
+    }
+    return [
+        Heading(f"{spec.name}: {spec.title}" if spec.title else spec.name),
+        Equations(model_lines(candidate.model)),
+        Code(spec.merged),
+        Facts(facts),
+    ]
+
+
+def _reproduction(comparison: Comparison, records: Mapping[str, Record]) -> list[Block]:
+    files = {each.name: each.candidate.spec.path.name for each in comparison.standings}
+    command = ["bayescli", "compare", *(files[name] for name in records), "--cv", str(comparison.method)]
+    for option in ("seed", "engine"):
+        if len(values := {str(record[option]) for record in records.values()}) == 1:
+            command += [f"--{option}", *values]
+    versions = (
+        version if name == "engine" else f"{name} {version}"
+        for record in records.values()
+        for name, version in record["versions"].items()
+    )
+    return [
+        "Save each spec above where its paths lead to the data, and run:",
+        Code(shlex.join(command)),
+        Facts({"Versions": ", ".join(dict.fromkeys(versions))}),
+    ]

@@ -1,0 +1,44 @@
+import pytest
+
+from bayescli.workflow.analyse import analyse
+from projects import line_data
+
+QUESTIONS = {"double": "2 * x", "rising": "x > 0"}
+
+
+@pytest.fixture
+def leanings(fit_of):
+    def find(data=None, **keys):
+        results = analyse(*fit_of(data or line_data(), questions=QUESTIONS, **keys))
+        return {leaning.name: leaning for leaning in results.sensitivity}
+
+    return find
+
+
+def test_default_priors_raise_no_alarm(leanings):
+    found = leanings()
+    assert list(found) == ["double", "Intercept", "x", "arm[b]", "sigma"]
+    assert not any(leaning.verdict for leaning in found.values())
+    assert all(leaning.likelihood > 0.05 for leaning in found.values())
+
+
+def test_a_prior_that_contradicts_the_data_is_named(leanings):
+    found = leanings(priors={"x": "normal(1, 0.15)"})
+    for name in ("x", "double"):
+        assert (found[name].verdict, found[name].most_sensitive_to) == ("prior and data conflict", "x")
+
+
+def test_a_prior_that_drowns_the_data_is_named(leanings):
+    found = leanings(priors={"x": "normal(2, 0.002)"})
+    assert found["x"].verdict == "strong prior, weak data"
+    assert found["sigma"].verdict == ""
+
+
+def test_a_constant_is_left_out_and_flat_priors_move_nothing(leanings):
+    found = leanings(priors={"sigma": "constant(1)", "slopes": "flat", "Intercept": "flat"})
+    assert "sigma" not in found
+    assert found["x"].prior == 0
+
+
+def test_priors_alone_have_no_sensitivity(leanings):
+    assert leanings(prior_only=True) == {}
