@@ -42,11 +42,12 @@ class Embedded:
         return -np.inf, np.full(len(point), np.nan)
 
     def climb(self, point: Floats, steps: int) -> Floats:
-        """Towards the mode by L-BFGS. It stays put if the search fails."""
-        try:
-            return self._model.optimize(init=point, iter=steps).unconstrained
-        except RuntimeError:
-            return point
+        """Towards the mode by L-BFGS. A search that fails, as at a kink, returns nothing: so stop it sooner."""
+        while steps:
+            with contextlib.suppress(RuntimeError):
+                return self._model.optimize(init=point, iter=steps).unconstrained
+            steps //= 2
+        return point
 
     def sample(self, run: Run, wanted: Collection[str], progress: Progress | None) -> Draws:
         iterations = run.warmup + run.draws * run.thin

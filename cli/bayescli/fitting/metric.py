@@ -9,12 +9,14 @@ from bayescli.language.values import Floats
 # Stan factors a dense metric anew for each draw, which stops paying at about this size.
 _LARGEST_DENSE = 80
 _FIRST_STEP = 0.05
+# Coordinates are whitened or logarithmic, so a direction that looks flatter than this is a mere shoulder.
+_LEAST_CURVATURE = 0.4
 # Chains start this many posterior sds apart, so that R-hat can tell when they do not meet.
 _DISPERSION = 1.5
 
 
 def metric_root(built: Embedded, mode: Floats, effects: int) -> Floats:
-    """A matrix root of the covariance; or for a large model the sds, with 1 for each of the last `effects`."""
+    """A matrix root of the covariance; or for a large model the sds, with 1 for the last `effects`."""
     if len(mode) <= _LARGEST_DENSE:
         return inverse_root(_curvature(built, mode, len(mode)))
     root = inverse_root(_curvature(built, mode, len(mode) - effects))
@@ -39,7 +41,7 @@ def scattered(built: Embedded, mode: Floats, root: Floats, rng: np.random.Genera
 
 
 def _curvature(built: Embedded, mode: Floats, count: int) -> Floats:
-    """Differences of gradients about one sd apart, which fit the bulk better than the peak's own curvature."""
+    """Differences of gradients about one sd apart, which fit the bulk better than the peak's curvature."""
     rows = []
     for place in range(count):
         row = _slope_change(built, mode, place, _FIRST_STEP)
@@ -47,7 +49,9 @@ def _curvature(built: Embedded, mode: Floats, count: int) -> Floats:
         wider = _slope_change(built, mode, place, step)
         row = wider if wider[place] > 0 else row
         rows.append((row if row[place] > 0 else np.eye(1, len(mode), place)[0])[:count])
-    return np.reshape(rows, (count, count))
+    curvature = np.reshape(rows, (count, count))
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+    return curvature + (vectors * (np.maximum(np.abs(values), _LEAST_CURVATURE) - values)) @ vectors.T
 
 
 def _slope_change(built: Embedded, mode: Floats, place: int, step: float) -> Floats:

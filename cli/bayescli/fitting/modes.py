@@ -1,14 +1,15 @@
 """The tuned program, built, and its mode."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescli.engines.embedded import Embedded
 from bayescli.errors import UserError
 from bayescli.fitting.approximation import Approximator
-from bayescli.fitting.tuning import posterior_tuning, prior_tuning
+from bayescli.fitting.tuning import posterior_tuning, prior_tuning, typical_sds
 from bayescli.language.values import Floats
+from bayescli.model.effects import Effects
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.stan.evidence import quick_evidence
@@ -27,7 +28,7 @@ _VALLEY = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """`modes` are on the unconstrained scale, the highest first. There are several only if rivals were found."""
+    """`modes` are on the unconstrained scale, the highest first. Most models have just one."""
 
     built: Embedded
     modes: list[Floats]
@@ -57,24 +58,30 @@ def _refined(
 ) -> Tuned:
     """The scales of the effects decide their placing, and are only known once it is roughly right."""
     approximator = Approximator(model)
-    for _ in range(_MOST_ROUNDS):
-        tuning = posterior_tuning(approximator, approximator.near(point))
+
+    def built_near(point: Blocks, typical_sds: dict[Effects, Floats]) -> tuple[Embedded, Floats]:
+        tuning = replace(posterior_tuning(approximator, approximator.near(point)), typical_sds=typical_sds)
         built = Embedded(assemble(model, evidence, tuning))
         starts = built.program.start.items()
         start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
-        mode = built.climb(_possible(model, built, start, 0.0, rng), _CLIMBING_STEPS)
+        return built, _possible(model, built, start, 0.0, rng)
+
+    for _ in range(_MOST_ROUNDS):
+        built, start = built_near(point, {})
+        mode = built.climb(start, _CLIMBING_STEPS)
         if not model.effects:
-            break
+            return Tuned(built, [mode])
         variables, before = built.constrain(mode), point
         point = point_of(model, variables)
         if _settled(model, before, point):
             break
-    return Tuned(built, [mode])
+    built, start = built_near(point, typical_sds(model, point))
+    return Tuned(built, [start])
 
 
 def _settled(model: Model, before: Blocks, after: Blocks) -> bool:
     keys = [key for key, block in model.blocks.items() if block.kind in ("sd", "family")]
-    return all(np.allclose(before[key], after[key], rtol=0.25, atol=0) for key in keys)
+    return all(np.allclose(before[key], after[key], rtol=0.4, atol=0) for key in keys)
 
 
 def _search(model: Model, built: Embedded, start: Floats, rng: np.random.Generator) -> list[Floats]:

@@ -49,10 +49,10 @@ class RowLikelihood:
         here, up, down = moved(), {k: moved(**{k: 1}) for k in inputs}, {k: moved(**{k: -1}) for k in inputs}
         slopes = {k: _finite((up[k] - down[k]) / (2 * steps[k])) * self.counts for k in inputs}
         # In units of the steps, so that no predictor's scale matters.
-        bends = {(k, k): np.maximum(_finite(2 * here - up[k] - down[k]), 0) for k in inputs}
+        bends = {(k, k): np.maximum(self._bend(2 * here - up[k] - down[k]), 0) for k in inputs}
         if len(inputs) > 1 and len(inputs) ** 2 * len(self.rows) <= _MOST_CROSS_TERMS:
             for k, m in combinations(inputs, 2):
-                bends[k, m] = bends[m, k] = _finite(up[k] + up[m] - here - moved(**{k: 1, m: 1}))
+                bends[k, m] = bends[m, k] = self._bend(up[k] + up[m] - here - moved(**{k: 1, m: 1}))
             bends = _never_negative(bends, list(inputs))
         curvatures = {(k, m): bend * self.counts / (steps[k] * steps[m]) for (k, m), bend in bends.items()}
         parabolas = Parabolas(slopes, curvatures)
@@ -70,6 +70,12 @@ class RowLikelihood:
             {key: value[None] for key, value in inputs.items()}, self.model.constants(point)
         )
         return outcome.log_likelihood(self.rows.observed, values)[0]
+
+    def _bend(self, differences: Floats) -> Floats:
+        """Under a location and a scale all rows say as much, and their mean is steadier than each one."""
+        bends = _finite(differences)
+        alike = self.model.outcome.noise and not self.rows.observed.known
+        return np.full_like(bends, np.average(bends, weights=self.counts)) if alike else bends
 
     def _step(self, key: str, inputs: Mapping[str, Floats], point: Blocks) -> Floats | float:
         """Wide enough to see past the kink of a density such as Laplace's."""

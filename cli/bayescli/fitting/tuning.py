@@ -4,7 +4,11 @@ import numpy as np
 
 from bayescli.fitting.approximation import Approximation, Approximator, inverse_root
 from bayescli.fitting.placing import placements
+from bayescli.language.values import Floats
+from bayescli.model.effects import Effects
 from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.model.priors.prior import Prior
 from bayescli.stan.tuning import Tuning
 
 
@@ -28,3 +32,18 @@ def posterior_tuning(approximator: Approximator, approximation: Approximation) -
         np.abs(np.diag(approximation.precision))[:count],
         placements(approximator, approximation),
     )
+
+
+def typical_sds(model: Model, mode: Blocks) -> dict[Effects, Floats]:
+    """For the terms whose priors let their sds come right down to 0."""
+    priors = {effects: model.priors.effects[effects.number].sd for effects in model.effects}
+    return {
+        effects: mode[effects.key("sd")][:, 0]
+        for effects, own in priors.items()
+        if all(map(_reaches_zero, own))
+    }
+
+
+def _reaches_zero(prior: Prior) -> bool:
+    level_at_zero = prior.name == "exponential" or (prior.support[0] < 0 and prior.spread > 0)
+    return level_at_zero and (prior.lower, prior.upper) == (0, np.inf)

@@ -51,7 +51,7 @@ def model_notes(model: Model) -> list[str]:
                 and _looks_coded(model, node, predictor.has_constant)
             ):
                 notes.append(
-                    f"{node.name} is fitted as one slope. If its numbers are codes, write factor({node.name})."
+                    f"{node.name} is fitted as one slope. If it holds codes, write factor({node.name})."
                 )
     return list(dict.fromkeys(notes))
 

@@ -38,7 +38,7 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """The draws come from `program`, in the last of `attempts`. A spec has one of these for each imputation."""
+    """The draws come from `program`, in the last of `attempts`. There is one for each imputation."""
 
     model: Model
     posterior: Posterior

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.language.stan import number
+from bayescli.language.values import Floats
 from bayescli.model.effects import Effects
 from bayescli.model.model import Model
 from bayescli.stan import declarations
@@ -14,9 +15,16 @@ from bayescli.stan.log_priors import LogPriors
 from bayescli.stan.tuning import Placement
 
 
-def scales(model: Model, effects: Effects, log_priors: LogPriors) -> Iterator[Fragment]:
+def scales(
+    model: Model, effects: Effects, typical: Floats | None, log_priors: LogPriors
+) -> Iterator[Fragment]:
     priors, sd, n = model.priors.effects[effects.number], effects.key("sd"), effects.number
-    yield declarations.vector(sd, effects.sd_names(), priors.sd, priors.start, {})
+    computed = {}
+    if typical is not None:
+        start = {f"{sd}_signed": np.full(effects.width, np.arcsinh(1))}
+        yield render("folded", {f"{sd}_unit": typical}, start, name=sd, size=effects.width)
+        computed[f"{sd}_unit .* abs(sinh({sd}_signed))"] = range(effects.width)
+    yield declarations.vector(sd, effects.sd_names(), priors.sd, priors.start, computed)
     description = f"sd(|{effects.grouping.name})" if effects.grouping else effects.sd_names()[0]
     log_priors.add_each(description, sd, effects.width, dict(enumerate(priors.sd)))
     if effects.width == 1:

@@ -21,7 +21,7 @@ def assemble(model: Model, evidence: list[Fragment], tuning: Tuning | None) -> P
     log_priors = LogPriors()
     fragments = [*evidence, *family_parameters(model, log_priors), *coefficients(model, tuning, log_priors)]
     for each in model.effects:
-        fragments += effects.scales(model, each, log_priors)
+        fragments += effects.scales(model, each, tuning.typical_sds.get(each) if tuning else None, log_priors)
     for each in coarsest_first(model.effects):
         fragments += effects.varying(each, tuning.placements.get(each) if tuning else None)
     fragments.append(log_priors.fragment())

@@ -1,7 +1,7 @@
 """Changes of variable that make a posterior easy to sample. Any values leave the posterior as it was."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bayescli.language.values import Floats, Indices
 from bayescli.model.effects import Effects
@@ -35,12 +35,16 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others."""
+    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others.
+
+    The sds of the effects in `typical_sds` are sampled on a scale that is linear below about those values.
+    """
 
     centre: Floats
     factor: Floats
     info: Floats
     placements: Mapping[Effects, Placement]
+    typical_sds: Mapping[Effects, Floats] = field(default_factory=dict)
 
 
 def coarsest_first(effects: tuple[Effects, ...]) -> list[Effects]:

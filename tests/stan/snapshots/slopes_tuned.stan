@@ -35,6 +35,7 @@ data {
   vector[2] b_centre;
   matrix[2, 2] b_factor;
   matrix[2, 2] b_to_original;  // from centred predictors to predictors as given
+  vector<lower=0>[2] sd_1_unit;
   matrix[2, 2] r_to_original_1;  // from centred predictors to predictors as given
   int<lower=1> J_1;  // the groups of school
   // Roughly what the rows say of r_1, and how other parameters pull on it. This only speeds up sampling.
@@ -54,9 +55,7 @@ data {
 parameters {
   real<lower=0> sigma;
   vector[2] z_b;
-  // sd_1[1]: sd(Intercept|school)
-  // sd_1[2]: sd(x|school)
-  vector<lower=0>[2] sd_1;
+  vector[2] sd_1_signed;  // like log(sd_1) for large values, but with no long tail towards 0
   cholesky_factor_corr[2] L_1;
   matrix[J_1, 2] z_1;
 }
@@ -65,6 +64,9 @@ transformed parameters {
   // b[1]: Intercept
   // b[2]: x
   vector[2] b = b_centre + b_factor * z_b;
+  // sd_1[1]: sd(Intercept|school)
+  // sd_1[2]: sd(x|school)
+  vector[2] sd_1 = sd_1_unit .* abs(sinh(sd_1_signed));
   matrix[2, 2] root_1 = diag_pre_multiply(sd_1, L_1);
   matrix[J_1, 2] r_1 = placed_2_lp(z_1, root_1, info_1,
     to_matrix(score_1 - pull_1 * b, J_1, 2), inv(variance_1[1] * square(sigma)));
@@ -79,6 +81,7 @@ transformed parameters {
 model {
   vector[N] eta = X * b + col(r_1, 1)[group_1] .* Z_1_1 + col(r_1, 2)[group_1] .* Z_1_2;
   target += -0.5 * dot_self(y - eta) / square(sigma) - observations * log(sigma);
+  target += sum(log(cosh(sd_1_signed)));  // the Jacobian of sd_1
   target += sum(log_prior);
 }
 

@@ -18,7 +18,7 @@ from bayescli.model.priors.stated import ONE_NUMBER, Key, StatedPriors
 
 @dataclass(frozen=True, eq=False)
 class EffectPriors:
-    """With `to_original`, the priors are for centred inputs, and it maps a group's effects to inputs at zero."""
+    """With `to_original` the priors are for centred inputs; it maps a group's effects to inputs at 0."""
 
     sd: list[Prior]
     cor: Prior | None
@@ -43,7 +43,7 @@ def effect_priors(
         if effects.correlated
         else None
     )
-    # Only correlated effects make the same model at any origin, and a stated prior is for the inputs as given.
+    # Only correlated effects are one model at any origin, and a stated prior is for the inputs as given.
     centring = effects.correlated and not any([*sd, cor])
     sizes, to_centred = _sizes(effects, predictors, designs, centring)
     typical = [spreads[column.predictor] / size for column, size in zip(effects.columns, sizes, strict=True)]

@@ -109,7 +109,7 @@ def _family(parameter: Parameter, stated: StatedPriors) -> tuple[Prior, float]:
     prior = stated.find(name, [(name, "a parameter")], ONE_NUMBER) or Prior(*parameter.prior)
     prior = prior.within(parameter.lower, parameter.upper, name)
     if prior.name == "constant" and prior.start() in (parameter.lower, parameter.upper):
-        remedy = f"Fix it strictly between {parameter.lower:g} and {parameter.upper:g}, or choose a simpler family."
+        remedy = f"Fix it strictly between {parameter.lower:g} and {parameter.upper:g}, or change family."
         raise UserError(prior.place, f"{name} cannot be {prior.start():g}", remedy)
     return prior, prior.start(parameter.typical)
 
