@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import stanli
@@ -22,7 +22,7 @@ class Embedded:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._model = stanli.Model(mir=_compiled(program.code), data=program.json().decode())
+        self._model = stanli.Model(mir=_compiled(program.code), data=_UnwrittenJson.of(program))
 
     def unconstrain(self, values: Mapping[str, Any]) -> Floats:
         return self._model.unconstrain(dict(values))
@@ -42,7 +42,7 @@ class Embedded:
         return -np.inf, np.full(len(point), np.nan)
 
     def climb(self, point: Floats, steps: int) -> Floats:
-        """Towards the mode by L-BFGS. A search that fails, as at a kink, returns nothing: so stop it sooner."""
+        """Towards the mode by L-BFGS. A search that fails, as at a kink, returns nothing: so stop sooner."""
         while steps:
             with contextlib.suppress(RuntimeError):
                 return self._model.optimize(init=point, iter=steps).unconstrained
@@ -74,6 +74,21 @@ class Embedded:
 def _compiled(code: str) -> str:
     """Tuning, folds and simulations run one program on several sets of data."""
     return stanli.stan_to_mir(code)
+
+
+class _UnwrittenJson(str):
+    """stanli takes its data as text, keeps that, and encodes a copy. This spares a large table both."""
+
+    program: Program
+
+    @classmethod
+    def of(cls, program: Program) -> Self:
+        text = cls("{}")
+        text.program = program
+        return text
+
+    def encode(self, *_: Any, **__: Any) -> bytes:
+        return self.program.json()
 
 
 class _Listener(io.StringIO):

@@ -9,7 +9,6 @@ import numpy as np
 from bayescli.fitting.effect_equations import EffectEquations, effect_slices, sparse_designs
 from bayescli.fitting.row_curvature import Parabolas, RowLikelihood
 from bayescli.language.values import Floats
-from bayescli.model.coordinates import centred_rows
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 
@@ -71,8 +70,7 @@ class Approximator:
 
     @cached_property
     def _likelihood(self) -> RowLikelihood:
-        distinct = self.model.rows.distinct
-        return RowLikelihood(self.model, centred_rows(self.model, distinct.rows), distinct.counts)
+        return RowLikelihood(self.model, self.model.centred_distinct, self.model.rows.distinct.counts)
 
     @cached_property
     def _columns(self) -> list[tuple[str, Floats, slice]]:

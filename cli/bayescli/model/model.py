@@ -16,6 +16,7 @@ from bayescli.model.lazy import Lazy
 from bayescli.model.nonlinear import Nonlinear
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.predictor import Blocks, Design, Predictor
+from bayescli.model.priors.coordinates import centred_design
 from bayescli.model.priors.resolve import Priors, steps_name
 from bayescli.model.rows import Rows
 from bayescli.model.structure import Structure
@@ -92,6 +93,16 @@ class Model:
             level = 0.0 if offset is None else offset.mean()
             values["threshold"] = self.outcome.start_thresholds(self.rows.observed) + level
         return {key: value[:, None] for key, value in values.items()}
+
+    @cached_property
+    def centred(self) -> Rows:
+        """The rows, re-expressed so that the coordinates which the priors are on serve as coefficients."""
+        designs = {p.key: centred_design(self.priors, p, self.rows.designs[p.key]) for p in self.predictors}
+        return replace(self.rows, designs=designs)
+
+    @cached_property
+    def centred_distinct(self) -> Rows:
+        return self.centred.only(self.rows.distinct.first)
 
     def scope(self, table: Table) -> ColumnScope:
         return ColumnScope(table, self.frozen)

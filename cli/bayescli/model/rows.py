@@ -35,17 +35,21 @@ class Rows:
     @cached_property
     def distinct(self) -> "Distinct":
         first, copy_of = equal_rows(self.arrays(), len(self))
-        rows = self if len(first) == len(self) else self.take(first)
-        return Distinct(rows, np.bincount(copy_of).astype(float), copy_of)
+        return Distinct(self.only(first), np.bincount(copy_of).astype(float), copy_of, first)
+
+    def only(self, rows: Indices) -> "Rows":
+        """As `take` for rows in their order, without a copy if they are all there."""
+        return self if len(rows) == len(self) else self.take(rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    """`counts` says how many rows each stands for; `copy_of` gives each original row's place here."""
+    """Each stands for `counts` rows, the `first` among them; `copy_of` gives every row's place here."""
 
     rows: Rows
     counts: Floats
     copy_of: Indices
+    first: Indices
 
 
 def equal_rows(arrays: list[np.ndarray], count: int) -> tuple[Indices, Indices]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
-from bayescli.model.coordinates import centred_rows
 from bayescli.model.model import Model
 from bayescli.model.predictor import Design
 from bayescli.model.rows import Rows
@@ -16,7 +15,7 @@ from bayescli.stan.sufficient import sufficient_rows
 
 
 def plain_evidence(model: Model) -> list[Fragment]:
-    return [] if model.prior_only else _row_by_row(model, centred_rows(model, model.rows), None)
+    return [] if model.prior_only else _row_by_row(model, model.centred, None)
 
 
 def quick_evidence(model: Model) -> list[Fragment]:
@@ -28,7 +27,7 @@ def quick_evidence(model: Model) -> list[Fragment]:
     distinct = model.rows.distinct
     if not merging_pays(model.outcome, model.rows.observed, len(model.rows), len(distinct.rows)):
         return plain_evidence(model)
-    return _row_by_row(model, centred_rows(model, distinct.rows), distinct.counts)
+    return _row_by_row(model, model.centred_distinct, distinct.counts)
 
 
 def _row_by_row(model: Model, rows: Rows, counts: Floats | None) -> list[Fragment]:
@@ -43,9 +42,7 @@ def _from_sufficient_rows(model: Model) -> list[Fragment]:
     observed = model.rows.observed
     if list(model.structure.by_key) != ["mu"] or not model.outcome.is_plain_gaussian(observed):
         return []
-    fewer = sufficient_rows(
-        centred_rows(model, model.rows).designs["mu"], observed.modelled, observed.weights
-    )
+    fewer = sufficient_rows(model.centred.designs["mu"], observed.modelled, observed.weights)
     if fewer is None:
         return []
     design, y = fewer
