@@ -30,6 +30,14 @@ def visible_range(samples: Sequence[Floats]) -> tuple[float, float]:
     return low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
 
 
+def is_skewed(values: Floats, factor: float) -> bool:
+    """Whether none is negative, and the highest twentieth lie above this multiple of the median."""
+    if not len(values) or not values.min() >= 0:
+        return False
+    middle, high = np.quantile(values, [0.5, 0.95], method="lower")
+    return bool(high > factor * middle)
+
+
 def share_outside(samples: Sequence[Floats], low: float, high: float) -> float:
     inside = sum(np.count_nonzero((sample >= low) & (sample <= high)) for sample in samples)
     return 1 - inside / max(1, sum(map(len, samples)))
@@ -42,19 +50,20 @@ def round_step(least: float) -> float:
 
 
 def bin_edges(
-    samples: Sequence[Floats], bins: int | None = None, through: float | None = None, width: float = 0
+    samples: Sequence[Floats], bins: int | None = None, through: float | None = None, given: float = 0
 ) -> Floats:
-    """Equal bins for all the samples. Chosen ones have a round width, and whole numbers never sit on an edge."""
+    """`bins` equal bins, or those of a `given` or chosen width, where no whole number sits on an edge."""
     low, high = visible_range(samples)
     whole = all((sample == np.round(sample)).all() for sample in samples) and high - low < 1e9
     if bins and through is None:
         return np.linspace(low, high, bins + 1)
+    width = given
     if bins:
         width = (high - low) / bins
     elif (high - low) / _MOST_BINS > width:
         width = round_step(max(_bin_width(samples), (high - low) / _MOST_BINS))
     origin = through or 0.0
-    if whole and not bins:
+    if whole and not bins and not 0 < given < 1:
         width = max(1.0, math.floor(width))
         origin = -0.5 if through is None else math.floor(through) + 0.5
     first, last = math.floor((low - origin) / width), math.ceil((high - origin) / width)
@@ -74,7 +83,9 @@ def bandwidth(sample: Floats) -> float:
     return float(0.9 * spread * len(sample) ** -0.2)
 
 
-def density(sample: Floats, low: float, high: float, weights: Floats | None = None) -> tuple[Floats, Floats]:
+def density(
+    sample: Floats, low: float, high: float, weights: Floats | None = None, may_be_negative: bool = False
+) -> tuple[Floats, Floats]:
     """A Gaussian kernel estimate between `low` and `high`, reflected where the sample seems to be bounded."""
     finite = np.isfinite(sample)
     total = len(sample) if weights is None else weights.sum()
@@ -83,7 +94,9 @@ def density(sample: Floats, low: float, high: float, weights: Floats | None = No
         return np.array([low, high]), np.zeros(2)
     width = max(bandwidth(sample) * 1.15, (high - low) / 2000)
     reach = 0 if len(sample) >= _ENOUGH_TO_SHOW_BOUNDS and np.ptp(sample) else 3 * width
-    start = max(sample.min() - reach, low - 3 * width, 0 if sample.min() >= 0 else -math.inf)
+    start = max(
+        sample.min() - reach, low - 3 * width, -math.inf if may_be_negative or sample.min() < 0 else 0
+    )
     end = min(sample.max() + reach, high + 3 * width)
     counts, edges = np.histogram(sample, _GRID_POINTS, (start, end), weights=weights)
     step = edges[1] - edges[0]

@@ -1,1 +1,1 @@
-"""Pictures of the data, the answers and the fit. Importing `gallery` or `picture` does not load matplotlib."""
+"""Pictures of the data, the answers and the fit. `gallery`, `options` and `picture` load no matplotlib."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayescli.analysis.evidence import Evidence, category_probabilities
 from bayescli.analysis.results import Agreement, Results
-from bayescli.analysis.shapes import bin_edges, binned_means, equal_count_bins
+from bayescli.analysis.shapes import bin_edges, binned_means, equal_count_bins, is_skewed
 from bayescli.language.values import Floats, numbers
 from bayescli.outputs.numbers import counted
 from bayescli.outputs.plots.distributions import ROWS, draw_histogram, note_outside
@@ -25,7 +25,7 @@ def agreement_pictures(results: Results, agreement: Agreement, evidence: Evidenc
     if evidence.model.outcome.categories:
         pictures.append(_category_calibration(results, evidence))
     elif evidence.is_binary:
-        pictures.append(_calibration(y, fitted, evidence.outcome_label))
+        pictures.append(_calibration(y, fitted, evidence))
     elif known.any():
         pictures.append(_against_fitted(y, fitted, evidence.censored[known], evidence.outcome_label))
     if np.isfinite(agreement.residual).any():
@@ -45,27 +45,36 @@ def _decomposition(agreement: Agreement, evidence: Evidence) -> Picture:
     x = Scale(evidence.outcome_label)
     sheet = Sheet([Panel(x, ROWS, title) for title in parts], height=2, shared="y")
     for axes, sample, colour in zip(sheet.axes, parts.values(), (MUTED, MAIN, PALETTE[4]), strict=True):
-        own = bin_edges([sample], width=width)
+        own = bin_edges([sample], given=width)
         draw_histogram(axes, own, np.histogram(sample, own)[0], colour)
     note_outside(sheet, [parts["Outcome"]], edges[0], edges[-1])
-    limits = [limit for axes in sheet.axes[:2] for limit in axes.get_xlim()]
-    for axes in sheet.axes[:2]:
-        axes.set_xlim(min(limits), max(limits))
+    _give_equal_widths(sheet)
     if evidence.censored.any():
         sheet.notes.append("Censored rows are left out.")
-    caption = (
-        "The wider the fitted values are spread, and the narrower the residuals, the more the model explains."
-    )
+    caption = "The narrower the residuals are beside the outcome, the more the model explains."
     return sheet.picture("check-residuals", "checks", "Outcome = fitted value + residual", caption=caption)
+
+
+def _give_equal_widths(sheet: Sheet) -> None:
+    """So that the three spreads can be compared. The first two panels also have the same limits."""
+    outcome, fitted, residual = (axes.get_xlim() for axes in sheet.axes)
+    both = min(outcome[0], fitted[0]), max(outcome[1], fitted[1])
+    half = max(np.ptp(both), np.ptp(residual)) / 2
+    for axes, limits in zip(sheet.axes, (both, both, residual), strict=True):
+        axes.set_xlim(sum(limits) / 2 - half, sum(limits) / 2 + half)
 
 
 def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, outcome: str) -> Picture:
     sheet = Sheet.of(Scale(f"Fitted {outcome}"), scale_of(f"Observed {outcome}", numbers(y)))
+    if is_skewed(np.append(y, fitted), 8):
+        sheet = Sheet.of(Scale(f"Fitted {outcome}", "root"), Scale(f"Observed {outcome}", "root"))
+        sheet.notes.append("Both axes are on a square-root scale.")
+        y, fitted = np.sqrt(y), np.sqrt(fitted)
     draw_points(sheet, Points(fitted, y, plain_layout(len(y)), censored), MAIN)
     ends = [fitted.min(), fitted.max()]
     sheet.axes[0].plot(ends, ends, **GUIDE)
     sheet.notes.append("Dashed line: observed = fitted.")
-    caption = "The points should scatter evenly about the line. A bend suggests a missing term; a fan, unequal spread."
+    caption = "The points should scatter about the line. A bend suggests a missing term."
     return sheet.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
 
 
@@ -75,14 +84,13 @@ def _bins_for(rows: int) -> int:
 
 def _draw_calibration(sheet: Sheet, panel: int, y: Floats, fitted: Floats) -> None:
     means, axes = binned_means(fitted, y, _bins_for(len(y) // max(1, len(sheet.axes) - 1))), sheet.axes[panel]
-    ends = [min(means.x.min(), means.y.min()), max(means.x.max(), means.y.max())]
-    axes.plot(ends, ends, **GUIDE)
+    axes.axline((means.x[0], means.x[0]), slope=1, **GUIDE)
     axes.vlines(means.x, means.lower, means.upper, color=MAIN, lw=1)
     axes.plot(means.x, means.y, "o", color=MAIN, ms=4.5, mew=0)
     sheet.notes.append("Each dot is a bin of rows with similar fitted values; its bar is a 95% interval.")
 
 
-def _calibration(y: Floats, fitted: Floats, outcome: str) -> Picture:
+def _calibration(y: Floats, fitted: Floats, evidence: Evidence) -> Picture:
     x = Scale("Fitted probability", "percent")
     share, residual = Scale("Observed share", "percent"), Scale("Mean residual", "percent")
     sheet = Sheet([Panel(x, share, "Calibration"), Panel(x, residual, "Binned residuals")], height=2.4)
@@ -98,8 +106,16 @@ def _calibration(y: Floats, fitted: Floats, outcome: str) -> Picture:
     caption = (
         "On the left the dots should follow the line. On the right about 19 in 20 should lie in the grey."
     )
+    subtitle = f"The probability of {evidence.outcome_label}"
     return sheet.picture(
-        "check-fitted", "checks", "Observed against fitted", f"The probability of {outcome}", caption
+        "check-fitted", "checks", "Observed against fitted", subtitle, caption + _caveat(evidence)
+    )
+
+
+def _caveat(evidence: Evidence) -> str:
+    has_groups = any(effects.grouping for effects in evidence.model.effects)
+    return (
+        " With small groups, expect a steeper slope: each row has helped to fit its own group." * has_groups
     )
 
 
@@ -115,7 +131,7 @@ def _category_calibration(results: Results, evidence: Evidence) -> Picture:
         _draw_calibration(sheet, panel, (y == category).astype(float), probabilities[category].round(12))
     if len(commonest) < len(labels):
         sheet.notes.append(f"The {len(commonest)} commonest of {len(labels)} categories.")
-    caption = "In each panel the dots should follow the line."
+    caption = "In each panel the dots should follow the line." + _caveat(evidence)
     return sheet.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
 
 

@@ -109,9 +109,9 @@ def _in_lanes(quantities: Quantities, lane: Located | None) -> Layout:
     layout, rest = quantities.stated(lane), quantities.unused()
     if lane:
         return _spread_over_free_role(quantities, layout)
-    if quantities.category in rest and quantities.answer.rows > 1 and not quantities.plot.color:
-        if len(quantities.answer.categories) <= MOST_COLOURS:
-            layout = replace(layout, colours=quantities.grouped([rest.pop()]))
+    colourable = quantities.answer.rows > 1 and len(quantities.answer.categories) <= MOST_COLOURS
+    if quantities.category in rest and colourable and not quantities.plot.color:
+        layout = replace(layout, colours=quantities.grouped([rest.pop()]))
     layout = quantities.completed(layout, "lanes", rest)
     return layout if layout.lanes.title else replace(layout, lanes=layout.colours)
 

@@ -11,7 +11,7 @@ from bayescli.outputs.plots.answer_marks import bars, distributions, intervals
 from bayescli.outputs.plots.curves import curves, is_single_valued, x_of
 from bayescli.outputs.plots.options import OF_QUESTIONS, check_options, given_options
 from bayescli.outputs.plots.picture import Picture, heading_from, question_picture_name
-from bayescli.outputs.plots.quantities import Quantities
+from bayescli.outputs.plots.quantities import Quantities, legibly_scaled
 from bayescli.outputs.plots.sheet import Sheet
 from bayescli.spec.records import PlotKind
 
@@ -33,7 +33,12 @@ def answer_picture(answer: Answer, evidence: Evidence) -> Picture:
     question, sheet = answer.question, answer_sheet(answer, evidence)
     title = question.plot.title or question.title or heading_from(question.name.text)
     subtitle = question.plot.subtitle or question.subtitle or question.ask.text
-    return sheet.picture(question_picture_name(question.name.text), "answers", title, subtitle)
+    name = question_picture_name(question.name.text)
+    return sheet.picture(name, "answers", marked_if_prior(title, evidence), subtitle)
+
+
+def marked_if_prior(title: str, evidence: Evidence) -> str:
+    return title + " (priors only)" * evidence.model.prior_only
 
 
 def answer_sheet(answer: Answer, evidence: Evidence) -> Sheet:
@@ -46,10 +51,7 @@ def answer_sheet(answer: Answer, evidence: Evidence) -> Sheet:
         problem = "this answer is only true or false in each draw, so it has no shape to draw or split"
         raise UserError(plot.place, problem, "Use the kind bars or interval, without `split`.")
     answer = replace(answer, question=replace(answer.question, plot=replace(plot, kind=kind)))
-    sheet = _DRAWERS[kind](Quantities(answer, evidence))
-    if evidence.model.prior_only:
-        sheet.notes.insert(0, "From the priors alone.")
-    return sheet
+    return _DRAWERS[kind](legibly_scaled(Quantities(answer, evidence)))
 
 
 def _suited(quantities: Quantities) -> PlotKind:

@@ -14,7 +14,7 @@ from bayescli.outputs.plots.points import draw_binned_means, draw_points, some_r
 from bayescli.outputs.plots.quantities import Quantities
 from bayescli.outputs.plots.scales import scale_of
 from bayescli.outputs.plots.sheet import Sheet
-from bayescli.outputs.plots.style import PALETTE
+from bayescli.outputs.plots.style import MORE_HUES
 
 _PRIOR_LINES = 50
 _MOST_BANDS = 8
@@ -33,7 +33,7 @@ def curve_layout(quantities: Quantities, x: str) -> Layout:
     """Columns that no option names take the colours, then the panels; any more make lines of one colour."""
     layout, rest = quantities.stated(), quantities.unused(x)
     rest.sort(key=lambda name: (name != quantities.category, quantities.values_in(name)))
-    if rest and not quantities.plot.color and quantities.values_in(rest[0]) <= len(PALETTE) + 3:
+    if rest and not quantities.plot.color and quantities.values_in(rest[0]) <= len(MORE_HUES):
         layout = replace(layout, colours=quantities.grouped([rest.pop(0)]))
     elif rest and quantities.category == rest[0] and not quantities.plot.facet:
         return replace(layout, panels=quantities.grouped(rest[:1]), lanes=quantities.grouped(rest[1:]))
@@ -53,6 +53,8 @@ def curves(quantities: Quantities, joined: bool) -> Sheet:
     layout, column = curve_layout(quantities, x), quantities.column(x)
     sheet = layout.sheet(scale_of(x, column), quantities.scale, "_" if joined else "o")
     (_draw_curves if joined else _draw_rows)(sheet, quantities, layout, column.numbers)
+    if plot.points and quantities.is_log and (quantities.evidence.y <= 0).any():
+        sheet.notes.append("Data at or below zero are not drawn.")
     if plot.points or plot.bins:
         points = data_points(quantities, layout, x)
         if plot.points:

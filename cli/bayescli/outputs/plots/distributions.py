@@ -63,6 +63,8 @@ def count_bars(samples: Sequence[Floats], layout: Layout, x: Scale, split: float
         draw_bars(
             sheet.axes[panels[thing]], corners, palette[layout.colours.codes[thing]], alphas, upright=True
         )
+    for axes in sheet.axes if len(values) < 3 else ():
+        axes.set_xlim(values[0] - 1.5, values[-1] + 1.5)
     note_outside(sheet, samples, low, high)
     mark_split(sheet, samples, layout, x, split, None if split is None else np.floor(split) + 0.5)
     return sheet
@@ -77,22 +79,27 @@ def draw_bars(axes: Axes, corners: Floats, colours: Any, alphas: Floats, upright
 
 
 def draw_histogram(
-    axes: Axes, edges: Floats, heights: Floats, colour: str = MAIN, overlaid: bool = False, split: float | None = None
-) -> None:  # fmt: skip
+    axes: Axes,
+    edges: Floats,
+    heights: Floats,
+    colour: str = MAIN,
+    overlaid: bool = False,
+    split: float | None = None,
+) -> None:
     """One polygon, which is drawn far faster than a rectangle for each bar."""
     x, y = np.repeat(edges, 2)[1:-1], np.repeat(heights, 2)
     below = np.repeat((edges[1:] + edges[:-1]) / 2 < (-np.inf if split is None else split), 2)
     for side, strength in ((below, 0.4), (~below, 1)):
         if side.any():
-            alpha = (0.45 if overlaid else 0.85) * strength
+            alpha = (0.35 if overlaid else 0.85) * strength
             axes.fill_between(x[side], y[side], color=colour, alpha=alpha, lw=0).sticky_edges.y.append(0)
     if overlaid:
         first, last = np.flatnonzero(y)[[0, -1]] if y.any() else (0, 0)
         axes.plot(
             [x[first], *x[first : last + 1], x[last]], [0, *y[first : last + 1], 0], color=colour, lw=1.1
         )
-    elif len(heights) <= _FEW_BARS:
-        axes.vlines(edges[1:-1], 0, np.minimum(heights[1:], heights[:-1]), color="white", lw=0.4)
+    if len(heights) <= _FEW_BARS:
+        axes.vlines(edges[1:-1], 0, np.minimum(heights[1:], heights[:-1]), color="white", lw=0.5, zorder=1.5)
 
 
 def either_side(grid: Floats, heights: Floats, split: float | None) -> list[tuple[Floats, Floats, float]]:
@@ -105,7 +112,7 @@ def either_side(grid: Floats, heights: Floats, split: float | None) -> list[tupl
 
 
 def note_outside(sheet: Sheet, samples: Sequence[Floats], low: float, high: float) -> None:
-    if (share := share_outside(samples, low, high)) > 0:
+    if (share := share_outside(samples, low, high)) >= 0.001:
         sheet.notes.append(f"{significant(share, 2, 'percent')} of the values lie beyond the axis.")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bayescli.analysis.effects import effect_curves
 from bayescli.analysis.evidence import Evidence
 from bayescli.analysis.results import Answer, Results
-from bayescli.outputs.plots.answers import answer_sheet
+from bayescli.outputs.plots.answers import answer_sheet, marked_if_prior
 from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LANES, is_categorical
 from bayescli.outputs.plots.picture import Picture
 from bayescli.spec.records import PlotSpec
@@ -21,7 +21,7 @@ def effect_pictures(results: Results, evidence: Evidence) -> list[Picture]:
     for curve in effect_curves(results.spec, results.dataset, results.fits):
         question = replace(curve.question, plot=_plot_for(curve, evidence))
         sheet = answer_sheet(replace(curve, question=question), evidence)
-        name, title = f"effect-{question.name.text}", question.title or ""
+        name, title = f"effect-{question.name.text}", marked_if_prior(question.title or "", evidence)
         pictures.append(sheet.picture(name, "effects", title, question.subtitle or ""))
     return pictures
 

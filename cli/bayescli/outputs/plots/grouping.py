@@ -74,7 +74,7 @@ def grouped_or_cut(name: str, column: Value, most: int) -> Grouping:
 def _texts(column: Value) -> list[str]:
     texts = [text or "NA" for text in column.texts()]
     if column.kind != "number" or max(map(len, texts)) < 10:
-        return texts
+        return [text.replace("-", "−") for text in texts] if column.kind == "number" else texts
     gap = np.diff(np.unique(column.numbers)).min(initial=np.inf)
     return [number_text(n) if n.is_integer() else estimate(n, gap * 10) for n in column.numbers.tolist()]
 
@@ -112,7 +112,7 @@ class Layout:
 
     def sheet(self, x: Scale, y: Scale, marker: str = "s", height: float = 0) -> Sheet:
         sheet = Sheet.of(x, y, self.panels.headings(), height)
-        if self.colours.title and self.colours.title != self.lanes.title:
+        if self.colours.title and self.colours.title not in (self.lanes.title, self.panels.title):
             sheet.legend_title = self.colours.title
             sheet.keys += [Key(*key, marker) for key in zip(self.colours.names, self.palette, strict=True)]
         return sheet

@@ -15,10 +15,11 @@ from bayescli.outputs.plots.grouping import Grouping, Layout
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, fit_across, lines_needed
 from bayescli.outputs.plots.sheet import Sheet, grid_for
-from bayescli.outputs.plots.style import GUIDE, INK, MUTED, WIDTH
+from bayescli.outputs.plots.style import GRID, GUIDE, INK, LIGHT, MUTED, WIDTH
 
 T = TypeVar("T")
 _TALLEST = 16
+_FILLED = 0.8  # of each lane
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Lanes:
             {*zip(lanes.codes, layout.panels.codes, strict=True)}
         )
         slots = len(layout.colours) if dodged else 1
-        self.width = 0.8 / slots
+        self.width = _FILLED / slots
         self.places = lanes.codes + dodged * (layout.colours.codes - (slots - 1) / 2) * self.width
         self.colours = np.array(layout.palette)[layout.colours.codes]
         if self.crowded:
@@ -74,7 +75,16 @@ class Lanes:
             axes.autoscale_view()
 
     def intervals(self, spans: Spans) -> None:
-        self.segments(spans.lower, spans.upper, 0.5 if self.crowded else 1.3)
+        if self.width < _FILLED and not self.crowded:
+            for axes in self.sheet.axes:
+                for gap in np.arange(len(self.layout.lanes) - 1) + 0.5:
+                    (axes.axvline if self.upright else axes.axhline)(gap, color=GRID, lw=1.4, zorder=1)
+        self.segments(
+            spans.lower,
+            spans.upper,
+            0.7 if self.crowded else 1.3,
+            LIGHT if self.crowded and len(self.layout.colours) == 1 else None,
+        )
         if spans.inner and not self.crowded:
             self.segments(*spans.inner, 3.4)
         for axes, own in self._panels():
@@ -87,7 +97,7 @@ class Lanes:
     def slabs(self, samples: Sequence[Floats], split: float | None) -> None:
         """Each sample's density, all equally tall, on the side of its interval that reads as up."""
         low, high = visible_range(samples)
-        rise = self.width * (0.85 if self.upright else -0.85)
+        rise = self.width * (0.85 if self.width == _FILLED else 0.68) * (1 if self.upright else -1)
         self.places = self.places - rise * 0.2
         for thing, sample in enumerate(samples):
             grid, heights = density(sample, low, high)
@@ -103,11 +113,11 @@ class Lanes:
         shown = some_rows(len(things), self.sheet)
         things, values = things[shown], np.concatenate(samples)[shown]
         places = jittered(
-            self.places[things] + self.width * (-0.2 if self.upright else 0.2), self.width * 0.07
+            self.places[things] + self.width * (-0.2 if self.upright else 0.2), self.width * 0.09
         )
         for panel, axes in enumerate(self.sheet.axes):
             own = self.layout.panels.codes[things] == panel
-            axes.plot(*self._xy(values[own], places[own]).T, color=MUTED, **point_style(len(shown) * 2))
+            axes.plot(*self._xy(values[own], places[own]).T, color=MUTED, **point_style(len(shown)))
 
     def bars(self, heights: Floats, strengths: Floats | float = 1.0, colour: str | None = None) -> None:
         alphas = np.broadcast_to(0.85 * np.asarray(strengths), heights.shape)
@@ -131,7 +141,8 @@ class Lanes:
 
     def crosses(self, values: Floats) -> None:
         for axes, own in self._panels():
-            axes.plot(*self._xy(values[own], self.places[own]).T, "X", color=INK, ms=6.5, mew=0, zorder=5)
+            beside = self.places[own] + min(self.width * 0.35, 0.025 * len(self.layout.lanes))
+            axes.plot(*self._xy(values[own], beside).T, "X", color=INK, ms=6, mew=0, zorder=5)
 
     def rule(self, value: float) -> None:
         for axes in self.sheet.axes:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayescli.dataset.table import Table
-from bayescli.errors import Located, UserError, listing
+from bayescli.errors import Located, UserError, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.records import PlotKind, PlotSpec, Spec
 
@@ -38,8 +38,27 @@ def check_plots(spec: Spec, table: Table) -> None:
     for plot in spec.plots.values():
         data_kind(plot, table)
     for question in spec.questions:
-        if question.plot.kind:
-            check_options(question.plot, question.plot.kind, OF_QUESTIONS)
+        _check_question(question.plot, spec, table)
+
+
+def _check_question(plot: PlotSpec, spec: Spec, table: Table) -> None:
+    given = given_options(plot)
+    if plot.kind:
+        check_options(plot, plot.kind, OF_QUESTIONS)
+    elif not any(set(given) <= set(taken.split()) for taken in OF_QUESTIONS.values()):
+        raise UserError(plot.place, f"no kind of plot takes all of {listing(given, '`')}", "Take some out.")
+    tables = spec.newdata.values()
+    known = [
+        *table.columns,
+        *(name.text for t in tables for part in (t.rows, t.grid, t.set) for name in part or ()),
+    ]
+    for name in filter(None, (plot.x, plot.y, plot.color, plot.facet)):
+        # A file of cases, or the `by` of a statistic, may bring columns of its own.
+        in_a_question = any(
+            name.text in "".join(q.ask.text.split()) for q in spec.questions if "by" in q.ask.text
+        )
+        if not (name.text in known or in_a_question or any(each.file for each in tables)):
+            raise UserError(name.place, f'no table has a column "{name.text}"', nearest(name.text, known))
 
 
 def given_options(plot: PlotSpec) -> list[str]:

@@ -19,6 +19,8 @@ def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points
     """
     evidence, answer, plot = quantities.evidence, quantities.answer, quantities.plot
     y = _values(quantities, x is not None)
+    if quantities.is_log:
+        y = np.log10(np.where(y > 0, y, np.nan))
     rows, category = np.divmod(np.arange(len(y) * (depth := len(answer.categories) or 1)), depth)
     y = (y[rows] == category) + 0 * y[rows] if answer.categories else y
 

@@ -81,8 +81,8 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
 
 def _draw_trace(axes: Axes, posterior: Posterior, chains: Floats) -> None:
     kept = np.arange(0, chains.shape[1], -(-chains.shape[1] // _TRACE_POINTS))
-    for chain, colour in zip(chains, colours(len(chains), ordered=True), strict=True):
-        axes.plot(kept, chain[kept], color=colour, lw=0.4, alpha=0.8)
+    for chain, colour in zip(chains, colours(len(chains)), strict=True):
+        axes.plot(kept, chain[kept], color=colour, lw=0.4, alpha=0.7)
     if len(diverged := np.flatnonzero(posterior.sampler["divergent__"].any(axis=0))):
         axes.plot(diverged, np.full(len(diverged), chains.min()), "^", color=ALERT, ms=4, mew=0)
     axes.margins(x=0)

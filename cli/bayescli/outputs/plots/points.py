@@ -39,14 +39,14 @@ def jittered(values: Floats, reach: float, purpose: str = "") -> Floats:
 
 
 def point_style(count: int) -> dict[str, Any]:
-    size, alpha = (4.6, 0.65) if count <= 200 else (3.6, 0.5) if count <= 1000 else (2.6, 0.3)
+    size, alpha = (4.6, 0.65) if count <= 400 else (3.6, 0.5) if count <= 1200 else (2.6, 0.3)
     return {"ls": "", "marker": "o", "ms": size, "mew": 0, "alpha": alpha, "zorder": 1.8}
 
 
 def draw_points(sheet: Sheet, points: Points, lone_colour: str = MUTED) -> None:
     shown = some_rows(len(points.x), sheet)
     x, y, layout = points.x[shown], points.y[shown], points.layout.take(shown)
-    if len(np.unique(x + 1j * y)) < 0.8 * len(x):
+    if len(np.unique(x + 1j * y)) < 0.8 * len(x) or len(np.unique(y)) == 2:
         spread_x, spread_y = _spread_out(x, "x"), _spread_out(y, "y")
         if spread_x is not x or spread_y is not y:
             sheet.notes.append("Points are moved a little, so that ties show.")
@@ -69,7 +69,7 @@ def _spread_out(values: Floats, purpose: str) -> Floats:
     if not 1 < len(distinct) <= _FEW_VALUES:
         return values
     share = 0.03 if len(distinct) == 2 and purpose == "y" else 0.18
-    return jittered(values, share * np.diff(distinct).min(), purpose)
+    return jittered(values, min(share * np.diff(distinct).min(), 0.06 * np.ptp(distinct)), purpose)
 
 
 def draw_binned_means(sheet: Sheet, points: Points, bins: int, joined: bool = False) -> None:

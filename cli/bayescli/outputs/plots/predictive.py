@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.analysis.evidence import Evidence
 from bayescli.analysis.replicates import replicates
 from bayescli.analysis.results import Results
-from bayescli.analysis.shapes import class_shares, count_classes, density, visible_range
+from bayescli.analysis.shapes import class_shares, count_classes, density, is_skewed, visible_range
 from bayescli.analysis.survival import observed_survival
 from bayescli.language.values import Floats, Indices
 from bayescli.model.outcome import Observed
@@ -90,22 +90,22 @@ def _densities(check: _Check) -> Sheet:
     samples, atoms = [check.observed.y, *check.lines], check.evidence.model.outcome.family.support.atoms
     parts = [(sample[~np.isin(sample, atoms)], check.weights[~np.isin(sample, atoms)]) for sample in samples]
     together = np.concatenate([sample for sample, _ in parts])
-    is_log = (
-        len(together) > 0
-        and together.min() >= 0
-        and np.quantile(together, 0.98, method="lower") > 10 * np.median(together)
-    )
+    is_log = is_skewed(together, 8)
     if is_log:
         parts = [(np.log10(np.maximum(sample, 1e-300)), weights) for sample, weights in parts]
     simulated = np.concatenate([sample for sample, _ in parts[1:]])
     low, high = visible_range([parts[0][0], simulated])
-    label = check.evidence.outcome_label + " (log scale)" * bool(is_log)
+    label = check.evidence.outcome_label + " (log scale)" * is_log
     sheet = Sheet.of(
         Scale(label, "log" if is_log else "number", limits=(low, high)), Scale("Density", "bare")
     )
-    data, *lines = [density(sample, low, high, weights) for sample, weights in parts]
+    data, *lines = [
+        density(sample, low, high, weights, is_log or together.min(initial=0) < 0)
+        for sample, weights in parts
+    ]
     _draw_lines(sheet, data, lines, steps=False)
-    sheet.axes[0].set_ylim(top=1.08 * max(data[1].max(), np.quantile([y.max() for _, y in lines], 0.9)) or 1)
+    peaks = [heights.max() for _, heights in lines]
+    sheet.axes[0].set_ylim(top=1.05 * max(data[1].max(), min(max(peaks), 2 * np.quantile(peaks, 0.8))) or 1)
     note_outside(sheet, [simulated], low, high)
     for atom in atoms:
         shares = [np.average(check.observed.y == atom, weights=check.weights)]
@@ -169,7 +169,10 @@ def _classes(check: _Check) -> Sheet:
 def _row_by_row(check: _Check) -> Sheet:
     names = tuple(map(str, check.evidence.model.table.source_rows[check.rows]))
     rows = Grouping("Row of the data", names, np.arange(len(names)))
-    lanes = _beside_simulations(rows, Scale(check.evidence.outcome_label), check.simulated)
-    lanes.crosses(check.observed.y)
+    label, trials = check.evidence.outcome_label, check.observed.trials
+    scale = Scale(label) if trials is None else Scale(f"{label}, as a share of the trials", "percent")
+    out_of = 1 if trials is None else np.maximum(trials, 1)
+    lanes = _beside_simulations(rows, scale, check.simulated / out_of)
+    lanes.crosses(check.observed.y / out_of)
     lanes.sheet.keys.insert(0, Key("Data", INK, "X"))
     return lanes.sheet

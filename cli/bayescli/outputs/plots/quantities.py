@@ -17,6 +17,8 @@ from bayescli.outputs.plots.picture import heading_from
 from bayescli.outputs.plots.scales import Format, Scale
 from bayescli.spec.records import PlotSpec
 
+_SPREAD_FOR_LOGS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
@@ -24,6 +26,7 @@ class Quantities:
 
     answer: Answer
     evidence: Evidence
+    is_log: bool = False
 
     def __len__(self) -> int:
         return len(self.answer.summary.mean)
@@ -44,7 +47,7 @@ class Quantities:
     def varying(self) -> list[str]:
         """The columns that tell the quantities apart."""
         names = [name for name, column in self.answer.labels.items() if len(np.unique(column.numbers)) > 1]
-        return list(dict.fromkeys(names + [self.category] if self.category else names))
+        return list(dict.fromkeys([*names, self.category] if self.category else names))
 
     def column(self, name: str) -> Value:
         if name == self.category:
@@ -67,7 +70,9 @@ class Quantities:
         return not is_categorical(self.column(name))
 
     def grouped(self, names: Sequence[str]) -> Grouping:
-        return grouped_by({name: self.column(name) for name in names}, len(self))
+        grouping = grouped_by({name: self.column(name) for name in names}, len(self))
+        is_ordinal = [*names] == [self.category] and self.evidence.model.outcome.thresholds > 0
+        return replace(grouping, ordered=grouping.ordered or is_ordinal)
 
     def stated(self, lane: Located | None = None) -> Layout:
         """As the plot's options say, whether or not that tells all the quantities apart."""
@@ -123,8 +128,28 @@ class Quantities:
         elif answer.on_outcome_scale and self.evidence.is_binary and answer.kind == "number":
             label, style = f"Probability of {self.evidence.outcome_label}", "percent"
         elif answer.on_outcome_scale:
-            label = self.evidence.outcome_label
+            verb = answer.question.ask.text.partition("(")[0].strip()
+            prefix = (
+                f"{verb.capitalize()} " if verb in ("expected", "predicted") and not self.plot.points else ""
+            )
+            label = prefix + self.evidence.outcome_label
+        if self.is_log:
+            return Scale(f"{question.label or label} (log scale)", "log")
         return Scale(question.label or label, question.format or style)
+
+
+def legibly_scaled(quantities: Quantities) -> Quantities:
+    """As logarithms if the draws spread over orders of magnitude, as they often do under the priors."""
+    answer, plot, summary = quantities.answer, quantities.plot, quantities.answer.summary
+    plain = plot.kind != "bars" and plot.split is None and not answer.question.format
+    plain &= not (plot.bins and plot.kind != "histogram")
+    if not (plain and summary.upper.max() > 1 and answer.draws.min() > 0):
+        return quantities
+    if not (summary.upper > _SPREAD_FOR_LOGS * summary.median).any():
+        return quantities
+    logs = {name: np.log10(getattr(summary, name)) for name in ("mean", "median", "lower", "upper")}
+    answer = replace(answer, draws=np.log10(answer.draws), summary=replace(summary, **logs))
+    return Quantities(answer, quantities.evidence, is_log=True)
 
 
 def tells_apart(layout: Layout) -> bool:

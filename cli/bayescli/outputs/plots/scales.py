@@ -12,16 +12,20 @@ from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.style import TICK_SIZE, WIDTH
 from bayescli.outputs.plots.text import height_of, line_height, width_of, wrapped
 
-Format = Literal["number", "whole", "percent", "dollar", "date", "log", "bare"]
+Format = Literal["number", "whole", "percent", "dollar", "date", "log", "root", "bare"]
 
 _GAP = 0.12
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDEST_NAME = 2.2
 _MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
 
 
 @dataclass(frozen=True)
 class Scale:
-    """`names` stand at 0, 1, 2 and so on. A "log" axis is given base-10 logarithms; a "bare" one has no ticks."""
+    """`names` stand at 0, 1, 2 and so on. A "bare" axis has no ticks.
+
+    What is drawn on a "log" axis is the base-10 logarithm, and on a "root" axis the square root.
+    """
 
     label: str = ""
     format: Format = "number"
@@ -76,7 +80,7 @@ def ticks_for(scale: Scale, low: float, high: float, length: float, across: bool
         return Ticks([], [])
     if scale.names:
         return _named(scale.names, length, across)
-    for count in range(max(2, min(7, round(length / (0.7 if across else 0.5)))), 0, -1):
+    for count in range(max(5, min(8, round(length / (0.7 if across else 0.42)))), 0, -1):
         ticks = _dates(low, high, count) if scale.format == "date" else _numbers(scale, low, high, count)
         room = np.diff(ticks.places).min(initial=high - low) / (high - low) * length
         if room >= (ticks.width + _GAP if across else line_height(TICK_SIZE)):
@@ -100,7 +104,10 @@ def _numbers(scale: Scale, low: float, high: float, count: int) -> Ticks:
     step = candidates[1] - candidates[0]
     places = [float(place) for place in candidates if low - step * 1e-6 <= place <= high + step * 1e-6]
     if scale.format == "log":
-        return Ticks(places, [_power_of_ten(place) for place in places])
+        return Ticks(places, [_power_of_ten(place, low > -4 and high < 6) for place in places])
+    if scale.format == "root":
+        places = [place for place in places if place >= 0]
+        return Ticks(places, [_rounded(place**2) for place in places])
     largest = max(abs(low), abs(high))
     if scale.format == "percent":
         return Ticks(places, [_written(place * 100, step * 100, largest * 100) + "%" for place in places])
@@ -123,8 +130,12 @@ def _written(number: float, step: float, largest: float, cents: bool = False) ->
     return f"{number / unit:{comma}.{decimals}f}{suffix}".replace("-", "−")
 
 
-def _power_of_ten(exponent: float) -> str:
-    return f"{float(f'{10**exponent:.3g}'):,g}" if -4 < exponent < 6 else f"1e{exponent:g}".replace("-", "−")
+def _rounded(number: float) -> str:
+    return f"{float(f'{number:.4g}'):,.10g}"
+
+
+def _power_of_ten(exponent: float, in_full: bool) -> str:
+    return _rounded(10**exponent) if in_full or exponent % 1 else "10" + f"{exponent:g}".translate(_RAISED)
 
 
 def _dates(low: float, high: float, count: int) -> Ticks:
@@ -133,4 +144,6 @@ def _dates(low: float, high: float, count: int) -> Ticks:
     locator = AutoDateLocator(minticks=1, maxticks=count + 2)
     places = [float(p) for p in locator.tick_values(num2date(low), num2date(high)) if low <= p <= high]
     formats = ["%Y", "%b %Y", "%Y-%m-%d", "%b %d %H:%M", "%H:%M", "%H:%M:%S"]
-    return Ticks(places, ConciseDateFormatter(locator, formats, zero_formats=formats).format_ticks(places))
+    return Ticks(
+        places, ConciseDateFormatter(locator, None, formats, zero_formats=formats).format_ticks(places)
+    )

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from bayescli.outputs.plots.margins import EDGE, Key, Pen
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale, Ticks, ticks_for
-from bayescli.outputs.plots.style import LABEL_SIZE, WIDTH
-from bayescli.outputs.plots.text import height_of, wrapped
+from bayescli.outputs.plots.style import LABEL_SIZE, TICK_SIZE, WIDTH
+from bayescli.outputs.plots.text import height_of, width_of, wrapped
 
 _GUTTER = 0.2
 _RIGHT = 0.3
@@ -115,14 +115,14 @@ class Sheet:
     def _set_row(self, first: int, top: float, lefts: list[float], width: float) -> tuple[float, float]:
         """Sets a row's titles, horizontal ticks and labels. Returns its panels' top, and where it ends."""
         row = list(zip(self.panels[first:], self.axes[first:], lefts, self._label_lefts, strict=False))
-        titles = [wrapped(panel.title, width, LABEL_SIZE, 3) for panel, *_ in row]
+        titles = [wrapped(panel.title, width, LABEL_SIZE, 5) for panel, *_ in row]
         top += max(height_of(title, LABEL_SIZE) for title in titles) + 0.06 * any(titles)
         end = bottom = top + self.height
         for (panel, axes, left, label_left), title in zip(row, titles, strict=True):
             self._pen.write(left, top - 0.06, title, LABEL_SIZE, va="bottom")
-            ticks = _across(panel.x, *axes.get_xlim(), width)
+            ticks = _across(panel.x, *axes.get_xlim(), width, _GUTTER / 2 if len(row) > 1 else _RIGHT)
             _set_ticks(axes.xaxis, panel.x, ticks)
-            below = bottom + ticks.depth + 0.12 * bool(ticks.places)
+            below = bottom + ticks.depth + 0.13 * bool(ticks.places) + 0.05 * ticks.turned
             if "x" not in self.shared:
                 below += self._label_x(panel, left, width, below)
             if "y" not in self.shared:
@@ -153,13 +153,13 @@ def _covering(limits: list[tuple[float, float]]) -> tuple[float, float]:
     return min(low for low, _ in limits), max(high for _, high in limits)
 
 
-def _across(scale: Scale, low: float, high: float, width: float) -> Ticks:
+def _across(scale: Scale, low: float, high: float, width: float, overhang: float) -> Ticks:
     """A number that would reach into the next panel, or off the figure, is left out."""
     ticks = ticks_for(scale, low, high, width, across=True)
     if scale.names:
         return ticks
-    reach = (ticks.width - _GUTTER + 0.04) / 2 / width * (high - low)
-    kept = [n for n, place in enumerate(ticks.places) if low + reach <= place <= high - reach]
+    reach = [(width_of(text, TICK_SIZE) / 2 - overhang + 0.02) / width * (high - low) for text in ticks.texts]
+    kept = [n for n, place in enumerate(ticks.places) if low + reach[n] <= place <= high - reach[n]]
     return Ticks([ticks.places[n] for n in kept], [ticks.texts[n] for n in kept])
 
 

@@ -14,6 +14,18 @@ TITLE_SIZE, LABEL_SIZE, TICK_SIZE, NOTE_SIZE = 13.0, 10.5, 9.5, 8.5
 INK, MUTED, FAINT, GRID = "#1c2430", "#566070", "#9aa3af", "#e6e9ed"
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3b3b3b")
+# Paul Tol's muted scheme, for a few more.
+MORE_HUES = (
+    "#332288",
+    "#cc6677",
+    "#117733",
+    "#ddcc77",
+    "#882255",
+    "#88ccee",
+    "#999933",
+    "#44aa99",
+    "#aa4499",
+)
 MAIN, ALERT, LIGHT = PALETTE[0], PALETTE[1], PALETTE[5]
 GUIDE: dict[str, Any] = {"color": MUTED, "lw": 1, "ls": (0, (4, 3))}  # a line of reference
 
@@ -61,4 +73,6 @@ def colours(count: int, ordered: bool = False) -> list[str]:
     """Distinct hues; or, for values in order and for more than there are hues, steps from dark to light."""
     if count <= (2 if ordered else len(PALETTE)):
         return list(PALETTE[:count])
+    if count <= len(MORE_HUES) and not ordered:
+        return list(MORE_HUES[:count])
     return [to_hex(colour) for colour in matplotlib.colormaps["viridis"](np.linspace(0.05, 0.85, count))]

@@ -32,7 +32,7 @@ def height_of(text: str, size: float) -> float:
 
 
 def wrapped(text: str, width: float, size: float, lines: int = 1, bold: bool = False) -> str:
-    """Broken into at most `lines`. What is still too long loses its middle, as names often differ at the end."""
+    """In at most `lines`. What is still too long loses its middle, as names often differ at the end."""
     rest = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     done: list[str] = []
     while len(rest) > _LONGEST_LINE or width_of(rest, size, bold) > width:

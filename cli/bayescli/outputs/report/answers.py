@@ -1,11 +1,12 @@
 """Each answer as a sentence, a picture and, if it has several values, a table."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from bayescli.outputs.document import Document
 from bayescli.outputs.numbers import Style, counted, estimate, percentage, significant
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
-from bayescli.outputs.report.blocks import Block, Cells, Heading, Shown
+from bayescli.outputs.report.blocks import Block, Cells, Code, Heading, Shown
 from bayescli.outputs.terminal_tables import described
 
 _MOST_ROWS = 24
@@ -16,40 +17,45 @@ def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[Block]
     for name, cells in document["questions"].items():
         asked, picture = document["asked"][name], shown.get(question_picture_name(name))
         blocks += [Heading(asked["title"] or heading_from(name)), sentence(asked, cells)]
-        blocks += [picture] if picture else []
+        blocks.append(picture or Code(asked["ask"]))
         if 1 < len(cells) <= _MOST_ROWS:
             blocks.append(_table(asked, cells))
-        elif asked["quantiles"] and len(cells) == 1 and not _is_probability(asked):
-            levels = [
-                f"the {percentage(float(p))} quantile is {_figure(cells[0], cells[0]['quantiles'][p], asked['format'])}"
-                for p in asked["quantiles"]
-            ]
-            blocks.append("; ".join(levels).replace("t", "T", 1) + ".")
     return blocks
 
 
 def sentence(asked: Document, cells: Sequence[Document]) -> str:
-    is_probability, style = _is_probability(asked), asked["format"]
-    subject, figure = ("probability", "mean") if is_probability else ("estimate", "median")
-    if not (known := [cell for cell in cells if cell[figure] is not None and cell[figure] == cell[figure]]):
+    subject, figure = ("probability", "mean") if _is_probability(asked) else ("estimate", "median")
+    if not (known := [cell for cell in cells if math.isfinite(cell[figure])]):
         return "This has no finite value."
-
-    def value(cell: Document) -> str:
-        return _chance(cell["mean"]) if is_probability else _figure(cell, cell["median"], style)
-
     if len(cells) == 1:
-        if is_probability:
-            return f"The probability is {value(cells[0])}."
-        if cells[0]["sd"] == 0:
-            return f"It is {value(cells[0])} in every draw."
-        chance = percentage(asked["interval"])
-        return f"The estimate is {value(cells[0])}, and the probability is {chance} that the value lies between {interval_text(cells[0], style, 'and')}."
-    least, most = (end(known, key=lambda cell: cell[figure]) for end in (min, max))
+        return _of_one(asked, cells[0])
+    ends = [end(known, key=lambda cell: cell[figure]) for end in (min, max)]
+    least, most = (
+        _chance(c["mean"]) if _is_probability(asked) else _figure(c, c["median"], asked["format"])
+        for c in ends
+    )
     rest = f" All {counted(len(cells), 'value')} are in questions.csv." * (len(cells) > _MOST_ROWS)
-    if value(least) == value(most):
-        return f"The {subject} is {value(most)} throughout.{rest}"
-    names = _names([least, most])
-    return f"The {subject} runs from {value(least)} ({names[0]}) to {value(most)} ({names[1]}).{rest}"
+    if least == most:
+        return f"The {subject} is {most} throughout.{rest}"
+    low, high = _names(ends)
+    return f"The {subject} runs from {least} ({low}) to {most} ({high}).{rest}"
+
+
+def _of_one(asked: Document, cell: Document) -> str:
+    if _is_probability(asked):
+        return f"The probability that {asked['ask']} is {_chance(cell['mean'])}."
+    style, chance = asked["format"], percentage(asked["interval"])
+    median = _figure(cell, cell["median"], style)
+    if cell["sd"] == 0:
+        return f"It is {median} in every draw."
+    between = interval_text(cell, style, "and")
+    quantiles = (
+        f" The {percentage(float(p))} quantile is {_figure(cell, cell['quantiles'][p], style)}."
+        for p in asked["quantiles"]
+    )
+    return (
+        f"The estimate is {median}, with probability {chance} of lying between {between}.{''.join(quantiles)}"
+    )
 
 
 def interval_text(cell: Document, style: Style = None, joint: str = "to") -> str:
@@ -65,9 +71,13 @@ def _is_probability(asked: Document) -> bool:
 
 
 def _figure(cell: Document, number: float, style: Style = None) -> str:
-    if cell["lower"] % 1 == cell["upper"] % 1 == number % 1 == 0 and not style:
-        return f"{number:,.0f}".replace("-", "−")
-    return estimate(number, cell["mad_sd"] or cell["sd"], style).replace("-", "−")
+    """Counts have no decimals, and what is small beside the spread has only two digits."""
+    spread = cell["mad_sd"] or cell["sd"]
+    if cell["lower"] % 1 == cell["upper"] % 1 == number % 1 == 0 and not style and abs(number) < 1e12:
+        text = f"{number + 0:,.0f}"
+    else:
+        text = significant(number, 2, style) if abs(number) < 2 * spread else estimate(number, spread, style)
+    return text.replace("-", "−")
 
 
 def _chance(share: float) -> str:

@@ -25,6 +25,7 @@ from bayescli.outputs.report.page import page
 from bayescli.outputs.report.trust import verdicts
 
 _MOST_PRIORS = 60
+_PROGRAM = "As it was run, and as in model.stan."
 _PRIOR_ONLY = "Everything here comes from the priors alone: the outcome's values were not fitted."
 
 
@@ -47,7 +48,7 @@ def fit_report(results: Results, pictures: Sequence[Picture], document: Document
         *findings,
         Section("Model", _model(results, document)),
         Section("Data", [*_rows(results, document), *pictures_of("data")]),
-        Section("Stan program", [Code(results.fits[0].program.code)]),
+        Section("Stan program", [_PROGRAM, Code(results.fits[0].program.code)]),
         Section("How to reproduce it", _reproduction(results, document)),
     ]
     return page(
@@ -107,7 +108,7 @@ def _reproduction(results: Results, document: Document) -> list[Block]:
     record, spec, attempt = document["record"], results.spec, document["diagnostics"]["attempts"][-1]
     command = ["bayescli", "fit", spec.path.name, "--seed", str(record["seed"]), "--engine", record["engine"]]
     facts = {
-        "Chains": f"{record['chains']} of {record['draws']:,} draws, after a warm-up of {attempt['warmup']:,}",
+        "Chains": f"{record['chains']} of {record['draws']:,} draws, after {attempt['warmup']:,} of warm-up",
         "Sampler": ", ".join(f"{name} {attempt[name]}" for name in ("adapt_delta", "max_treedepth", "thin")),
         "Versions": ", ".join(
             version if name == "engine" else f"{name} {version}"

@@ -1,7 +1,7 @@
 """Whether to trust the answers: sampling, prediction and sensitivity, each as a verdict."""
 
 from bayescli.outputs.document import Document
-from bayescli.outputs.numbers import counted, significant
+from bayescli.outputs.numbers import counted, decimals, significant
 from bayescli.outputs.report.blocks import Verdict
 from bayescli.outputs.terminal import problem_lines
 
@@ -30,11 +30,8 @@ def _sampling(found: Document) -> Verdict:
 
 def _prediction(document: Document) -> Verdict:
     loo, counts = document["loo"], document["loo"]["pareto_k"]
-    lines = [
-        f"Leave-one-out elpd is {loo['elpd']:,.1f} (se {loo['se']:,.1f}), with {loo['p_loo']:,.1f} effective parameters.".replace(
-            " -", " −"
-        )
-    ]
+    elpd, se, p_loo = (decimals(loo[name], 1).replace("-", "−") for name in ("elpd", "se", "p_loo"))
+    lines = [f"Leave-one-out elpd is {elpd} (se {se}), with {p_loo} effective parameters."]
     fit = [f"RMSE is {significant(document['rmse'])}"] if document["rmse"] is not None else []
     fit += (
         [f"Bayesian R² is {significant(document['r_squared']['median'], 2)}"] if document["r_squared"] else []
@@ -49,9 +46,9 @@ def _prediction(document: Document) -> Verdict:
 
 
 def _sensitivity(leanings: list[Document]) -> Verdict:
-    method = "This was checked by raising the priors, and then the likelihood, to powers near 1."
+    method = "The check makes the priors a little stronger and weaker, and sees what moves."
     if not (flagged := [each for each in leanings if each["verdict"]]):
-        return Verdict(True, "No answer or main parameter that was checked leans on the priors.", [method])
+        return Verdict(True, "Nothing that was checked leans on the priors.", [method])
     lines = [
         f"{x['name']}: {x['verdict']}, most of all from the prior on {x['most_sensitive_to']}."
         for x in flagged
