@@ -1,10 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from bayescli.analysis.comparison.partition import deal
 from bayescli.analysis.comparison.stacking import stacking_weights
-from bayescli.analysis.comparison.standings import is_clear
+from bayescli.analysis.comparison.standings import is_clear, standings
+from bayescli.errors import Located, UserError
 
 
 def test_models_that_explain_different_rows_are_weighed_by_their_shares():
@@ -23,7 +26,7 @@ def test_weights_agree_with_a_search_and_copies_share_theirs():
 
 @pytest.mark.parametrize(
     ("difference", "se", "clear"),
-    [(-3.9, 0.1, False), (-7, 3.8, False), (-4.1, 2, True), (-np.inf, np.nan, True)],
+    [(-3.9, 0.1, False), (-7, 3.8, False), (-4.1, 2, True)],
 )
 def test_a_small_or_uncertain_difference_is_none(difference, se, clear):
     assert is_clear(difference, se) == clear
@@ -36,3 +39,11 @@ def test_folds_hold_each_scored_row_once_and_groups_whole():
     assert np.sort(np.concatenate(by_row)).tolist() == list(range(3, 103))
     assert np.sort(np.concatenate(by_group)).tolist() == list(range(103))
     assert sum(len(np.unique(groups[fold])) for fold in by_group) == 26
+
+
+def test_a_row_that_a_model_finds_impossible_is_named():
+    candidate = SimpleNamespace(
+        elpd=np.array([-1, -np.inf]), spec=SimpleNamespace(formulas=[Located("y ~ x")])
+    )
+    with pytest.raises(UserError, match="held-out rows: 8"):
+        standings([candidate], np.array([3, 8]), None)

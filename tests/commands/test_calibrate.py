@@ -57,6 +57,7 @@ def test_a_model_that_counts_each_row_nine_times_fails(bayescli, monkeypatch):
     spoil_fits(monkeypatch, lambda model: replace(model, rows=model.rows.take(np.tile(ROW, 9))))
     text, table = run(bayescli, "--simulations", 60, formula="y ~ x", status=3)
     assert table["x"]["verdict"] == "too narrow"
+    assert table["log-likelihood"]["verdict"] == "too high"
     assert float(table["x"]["coverage_0.95"]) < 0.7
     assert "FAILED" in text
     assert {path.stem for path in Path("outputs/calibrate/m/plots").iterdir()} == {

@@ -59,11 +59,12 @@ def compare_models(
         for whole, wait in zip(wholes, refitting, strict=True)
     ]
     method = replace(method, folds=len(folds))
+    rows = first.model.table.source_rows[scored]
     units = None if groups is None else np.unique(groups[scored], return_inverse=True)[1]
     return Comparison(
         method,
-        standings(candidates, units),
-        first.model.table.source_rows[scored],
+        standings(candidates, rows, units),
+        rows,
         outcome_values(first.model, scored).take(scored),
         (*notes, *caveats(candidates, method, units)),
     )

@@ -1,6 +1,6 @@
 """Data sets simulated from a model's priors, and where the truth falls in the fit to each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from bayescli.analysis.calibration.records import Trial
 from bayescli.analysis.pointwise import over_blocks
 from bayescli.analysis.replicates import simulate
 from bayescli.analysis.summaries import main_names, summarise
-from bayescli.errors import UserError
+from bayescli.errors import NOWHERE, UserError
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -19,14 +19,6 @@ from bayescli.model.predictor import Blocks
 RANKS = 100
 LOG_LIKELIHOOD = "log-likelihood"
 _LARGEST_COUNT, _LARGEST_NUMBER = 2**31 - 1, 1e100
-
-
-@dataclass(frozen=True, eq=False)
-class Simulated:
-    """`truth` is the one draw of the priors that `observed` was simulated from."""
-
-    truth: Blocks
-    observed: Observed
 
 
 def generative(model: Model) -> Model:
@@ -40,14 +32,13 @@ def generative(model: Model) -> Model:
     return replace(model, outcome=outcome).observing(replace(observed, y=observed.modelled))
 
 
-def simulated(prior: Fitted, draw: int, rng: np.random.Generator) -> Simulated | None:
-    """None if the outcomes overflow or underflow. Choosing by the data alone leaves the ranks uniform."""
-    model, truth = prior.model, prior.posterior.at(slice(draw, draw + 1))
+def simulated(model: Model, truth: Blocks, rng: np.random.Generator) -> Observed:
+    """`truth` is one draw of the priors."""
     family, y = model.outcome.family, simulate(model, model.rows, truth, rng)[0].astype(float)
     largest = _LARGEST_COUNT if family.discrete else _LARGEST_NUMBER
     if not (family.support.holds(y) & (np.abs(y) <= largest)).all():
-        return None
-    return Simulated(truth, model.outcome.with_outcome(model.rows.observed, y))
+        raise UserError(NOWHERE, "the priors gave outcomes too large or too small to compute with")
+    return model.outcome.with_outcome(model.rows.observed, y)
 
 
 def tested_names(prior: Fitted) -> list[str]:

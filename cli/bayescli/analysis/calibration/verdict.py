@@ -49,7 +49,7 @@ def judge(
 def _shape(ranks: Indices) -> str:
     """The larger of two departures, each in standard errors: of the ranks' mean, and of their spread."""
     centred = (ranks + 0.5) / RANKS - 0.5
-    shift, spread = centred.mean() * np.sqrt(12), (np.square(centred).mean() - 1 / 12) * np.sqrt(180)
+    shift, spread = centred.mean() * np.sqrt(12), (centred.var() - 1 / 12) * np.sqrt(180)
     if abs(shift) > abs(spread):
         return "too low" if shift > 0 else "too high"
     return "too narrow" if spread > 0 else "too wide"

@@ -8,9 +8,8 @@ from bayescli.language.values import Floats
 
 def stacking_weights(elpd: Floats) -> Floats:
     """`elpd` is shaped (models, rows). Models that predict alike share their weight."""
-    best = elpd.max(axis=0)
     # The floor keeps the score finite where the only model that explains a row has no weight.
-    densities = np.exp(elpd[:, np.isfinite(best)] - best[np.isfinite(best)]) + 1e-30
+    densities = np.exp(elpd - elpd.max(axis=0)) + 1e-30
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         # Its least over all positive weights lies where they sum to 1, so it needs no constraint.

@@ -7,14 +7,16 @@ import numpy as np
 from bayescli.analysis.comparison.records import Candidate, Standing
 from bayescli.analysis.comparison.stacking import stacking_weights
 from bayescli.analysis.totals import total
+from bayescli.errors import UserError, listing
 from bayescli.language.values import Indices
 
 LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
 
 
-@np.errstate(invalid="ignore")  # two models may both find a row impossible
-def standings(candidates: Sequence[Candidate], groups: Indices | None = None) -> tuple[Standing, ...]:
+def standings(candidates: Sequence[Candidate], rows: Indices, groups: Indices | None) -> tuple[Standing, ...]:
     """With `groups` the errors are taken over them, as the rows of one new group are not independent."""
+    for candidate in candidates:
+        _refuse_impossible_rows(candidate, rows)
     ordered = sorted(candidates, key=lambda candidate: -candidate.elpd.sum())
     pointwise = np.stack([candidate.elpd for candidate in ordered])
     units = pointwise if groups is None else np.stack([np.bincount(groups, each) for each in pointwise])
@@ -33,4 +35,11 @@ def standings(candidates: Sequence[Candidate], groups: Indices | None = None) ->
 
 
 def is_clear(difference: float, se: float) -> bool:
-    return difference == -np.inf or abs(difference) >= max(LEAST_DIFFERENCE, LEAST_ERRORS * se)
+    return abs(difference) >= max(LEAST_DIFFERENCE, LEAST_ERRORS * se)
+
+
+def _refuse_impossible_rows(candidate: Candidate, rows: Indices) -> None:
+    if impossible := rows[~np.isfinite(candidate.elpd)].tolist():
+        problem = f"this model gives no chance at all to these held-out rows: {listing(impossible, quote='')}"
+        remedy = "Check those rows, use a family with heavier tails, or leave this model out."
+        raise UserError(candidate.spec.formulas[0].place, problem, remedy)
