@@ -66,7 +66,7 @@ class Approximator:
     @cached_property
     def _normal_priors(self) -> tuple[Floats, Floats]:
         centres = np.array([prior.start() for prior in self._priors])
-        return centres, np.array([prior.spread**-2.0 if prior.free else 0 for prior in self._priors])
+        return centres, np.array([prior.spread**-2.0 if prior.free else 0.0 for prior in self._priors])
 
     @cached_property
     def _likelihood(self) -> RowLikelihood:

@@ -38,6 +38,11 @@ class Health:
     def enough_draws(self) -> bool:
         return self.ess >= LEAST_ESS_A_CHAIN * self.chains
 
+    @property
+    def long_enough(self) -> bool:
+        """In shorter chains, even independent draws would often fail R-hat."""
+        return self.draws >= 2 * LEAST_ESS_A_CHAIN * self.chains
+
     def problems(self) -> Iterator[Problem]:
         if self.divergences:
             yield Problem(f"{self.divergences:,} of {self.draws:,} draws diverged", _DIVERGENCE_ADVICE)
@@ -45,7 +50,7 @@ class Health:
             yield Problem("a chain never moved", _MIXING_ADVICE)
         if self.rhat > HIGHEST_RHAT:
             finding = f"the chains disagree about {self.rhat_of}: R-hat is {self.rhat:.4g}"
-            advice = _DISAGREEMENT_ADVICE if self.rhat > 1.2 else _MIXING_ADVICE
+            advice = _DISAGREEMENT_ADVICE if self.rhat > 1.2 and self.long_enough else _MIXING_ADVICE
             yield Problem(f"{finding}, above {HIGHEST_RHAT}", advice)
         if not self.enough_draws:
             finding = f"the draws of {self.ess_of} are worth only {self.ess:.0f} independent ones"

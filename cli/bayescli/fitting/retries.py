@@ -14,8 +14,6 @@ _ADAPT_DELTAS = (0.7, 0.9, 0.97, 0.995)
 _TREEDEPTHS = (10, 12)
 _MOST_THIN = 4
 _MOST_ATTEMPTS = 5
-# With fewer draws than this in a chain, even independent ones would often fail R-hat.
-_DRAWS_FOR_RHAT = 200
 _NEARLY_MIXED_RHAT = 1.02
 _HOPELESS_RHAT = 1.5
 
@@ -36,7 +34,7 @@ def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) ->
     fully_warmed = last.warmup >= _FULL_WARMUP or sampling.warmup is not None
     if len(attempts) == _MOST_ATTEMPTS or (fully_warmed and health.rhat > _HOPELESS_RHAT):
         return None
-    if not health.divergences and sampling.draws < _DRAWS_FOR_RHAT:
+    if not (health.divergences or health.long_enough):
         return None
     near_miss = len(attempts) == 1 and health.rhat < _NEARLY_MIXED_RHAT and health.enough_draws
     stricter = min((delta for delta in _ADAPT_DELTAS if delta > last.adapt_delta), default=last.adapt_delta)
