@@ -6,11 +6,8 @@ Each model is fitted with many seeds, and every fit is held against the records 
 change is an offset that moves the coefficient of x by half its posterior sd, and leaves all else as it was.
 """
 
-import os
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 import argparse
+import sys
 import tempfile
 from collections import deque
 from pathlib import Path
@@ -121,6 +118,8 @@ def measure(folder, keys, options):
         caught += [
             verdict_on(r, *fit) for r in records if "dataset" not in keys or r["record"]["seed"] == seed
         ]
+    for alarm in (verdict for verdict in other_seeds + other_engine if not verdict.agrees):
+        print(alarm, file=sys.stderr)
     nearest = max(verdict.worst / verdict.allowed for verdict in other_seeds + other_engine)
     return other_seeds[0].figures, tally(other_seeds), tally(other_engine), f"{nearest:.0%}", tally(caught)
 

@@ -1,14 +1,12 @@
-import os
 from dataclasses import dataclass
 
-# As the program itself does before NumPy loads, so that its draws are the same here and in subprocesses.
-for library in ("OPENBLAS", "OMP", "MKL"):
-    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+import pytest
+from click.testing import CliRunner
 
-import pytest  # noqa: E402
-from click.testing import CliRunner  # noqa: E402
+from bayescli.blas import use_one_thread
+from bayescli.commands.app import app
 
-from bayescli.commands.app import app  # noqa: E402
+use_one_thread()  # as the program does, so that draws are the same here and in its workers
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,13 @@
 
 import gc
 import io
-import os
 import sys
+
+from bayescli.blas import use_one_thread
 
 
 def main() -> None:
-    # Linear algebra on several threads adds in another order, which would tie the draws to the machine's load
-    # settings. Chains and fits run side by side instead.
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    use_one_thread()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -18,9 +18,9 @@ def test_awkward_names_and_labels(bayescli, tmp_path):
         "work/data.csv", {**columns, "+label": LABELS * 20, "y": columns["target"] * 5 + rng.normal(size=180)}
     )
     keys = {
-        "title": "[bold]\x1b[2J<script>alert(1)</script>",
+        "title": "[bold]<script>alert(1)</script>",
         "formula": "y ~ " + " + ".join(f"`{name}`" for name in [*NAMES, "+label"]),
-        "newdata": {"t": {"+label": LABELS, **dict.fromkeys(NAMES, 0)}},
+        "newdata": {"t": {"grid": {"+label": "all", **dict.fromkeys(NAMES, 0)}}},
         "questions": {**{name: f"`{name}`" for name in NAMES}, "../../by label": "expected(t)"},
         "plots": {"../../cloud": {"x": "a$b$", "y": "<script>", "color": "+label"}},
     }
@@ -30,7 +30,7 @@ def test_awkward_names_and_labels(bayescli, tmp_path):
 
     results = read_json("outputs/s/results.json")
     assert set(NAMES) <= set(results["parameters"]) and abs(results["parameters"]["target"]["mean"] - 5) < 0.3
-    assert [cell["labels"]["+label"] for cell in results["questions"]["../../by label"]] == LABELS
+    assert [cell["labels"]["+label"] for cell in results["questions"]["../../by label"]] == sorted(LABELS)
 
     bayescli("predict", spec, "work/data.csv", "-o", "outputs/s/predicted.csv")
     for table in Path("outputs/s").glob("*.csv"):
@@ -49,4 +49,5 @@ def test_awkward_names_and_labels(bayescli, tmp_path):
 
 
 def test_an_error_sends_no_escape_code(bayescli):
-    assert "\\x1b" in bayescli("explain", write_spec(formula="y ~ `\x1b[2Jx`"), status=2).stderr
+    write_data(columns={"y": [1, 2], "\x1b[2J": [1, 2]})
+    assert "\\x1b[2J" in bayescli("explain", write_spec(formula="y ~ absent"), status=2).stderr

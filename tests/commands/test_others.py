@@ -22,7 +22,7 @@ def test_the_version_and_the_schema(bayescli):
 @pytest.mark.parametrize("name", app.list_commands(None))
 def test_every_command_has_examples_that_parse(bayescli, name):
     examples = re.findall(
-        rf"^ +bayescli {name}\b(.*?)(?:  .*| > .*)?$", bayescli(name, "--help").stdout, re.M
+        rf"^ +bayescli {name}\b(.*?)(?:  .*| > \S+json)?$", bayescli(name, "--help").stdout, re.M
     )
     assert examples
     for example in examples:

@@ -13,7 +13,7 @@ def significant(number: float | None, digits: int = 3, style: Style = None) -> s
     if number is None or math.isnan(number):
         return "-"
     size = _unsigned(abs(number) * (100 if style == "percent" else 1), digits)
-    return f"{'-' * (number < 0)}{'$' * (style == 'dollar')}{size}{'%' * (style == 'percent')}"
+    return f"{'-' if number < 0 else ''}{'$' * (style == 'dollar')}{size}{'%' * (style == 'percent')}"
 
 
 def estimate(number: float | None, spread: float | None, style: Style = None) -> str:

@@ -60,7 +60,7 @@ def _figures(cell: Document, style: Style = None) -> list[str]:
 
 def _answer_section(name: str, asked: Document, cells: list[Document], elsewhere: str) -> list[str]:
     style, shown = asked["format"], cells[:_MOST_LINES]
-    names = [_described(cell) or f"row {cell['row']}" for cell in shown]
+    names = [described(cell) or f"row {cell['row']}" for cell in shown]
     if len(cells) == 1:
         names = [cells[0]["category"] or ""]
     elif len(set(names)) < len(names):
@@ -96,7 +96,7 @@ def _label(value: object) -> str:
     return "NA" if value is None else str(value)
 
 
-def _described(cell: Document) -> str:
+def described(cell: Document) -> str:
     """What tells one of an answer's quantities from the others, apart from its row's number."""
     labels = [f"{name}={_label(value)}" for name, value in cell["labels"].items()]
     return ", ".join([*labels, *([] if cell["category"] is None else [cell["category"]])])

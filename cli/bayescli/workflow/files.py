@@ -33,15 +33,16 @@ def output_files(results: Results, record: Mapping[str, Any], key: str, plots: b
     }
     if results.agreement:
         files["fitted.csv"] = fitted_csv(results.fits[0].model.table, results.agreement)
+    document = document_of(results, record)
     if plots:
-        files |= _pictures_and_report(results, record)
-    return files | {RESULTS: json_bytes(document_of(results, record))}
+        files |= _pictures_and_report(results, document)
+    return files | {RESULTS: json_bytes(document)}
 
 
-def _pictures_and_report(results: Results, record: Mapping[str, Any]) -> dict[str, bytes]:
+def _pictures_and_report(results: Results, document: Mapping[str, Any]) -> dict[str, bytes]:
     from bayescli.outputs.plots.gallery import fit_pictures
     from bayescli.outputs.report import fit_report
 
     pictures = list(fit_pictures(results))
     files = picture_files(pictures, results.spec.report.image)
-    return files | {REPORT: fit_report(results, pictures, record).encode(errors="replace")}
+    return files | {REPORT: fit_report(results, pictures, document).encode(errors="replace")}

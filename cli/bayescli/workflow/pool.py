@@ -5,15 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from bayescli.errors import NOWHERE, UserError
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.spec.records import Sampling
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 Result = TypeVar("Result")
 Progress = Callable[[str, float], None]
@@ -26,26 +23,22 @@ class Pool:
     A task is a module's function and its arguments, which must hold all that it needs: workers share no disk.
     """
 
-    executor: "Executor | None" = None
+    submit: Callable[[Callable[[], Any]], Callable[[], Any]] | None = None
     threads: int | None = None
 
     def start(self, task: Callable[..., Result], *arguments: Any, **named: Any) -> Callable[[], Result]:
         """Gives a function, to call once, that waits for the result or raises that task's own error.
 
-        Without an executor the task runs when it is waited for: on the main thread, where Ctrl-C reaches it.
+        Without workers the task runs when it is waited for: on the main thread, where Ctrl-C reaches it.
         """
         call = partial(task, *arguments, **named)
-        if self.executor is None:
-            return call
-        from bayescli.workflow.processes import submit
-
-        return submit(self.executor, call)
+        return self.submit(call) if self.submit else call
 
     def start_fits(self, jobs: Sequence[tuple[Model, Sampling]]) -> Callable[[Progress | None], list[Fitted]]:
         """Gives a function that waits for all these fits, and tells its argument how far they are."""
         from bayescli.fitting.sampling import fit_model
 
-        remote = [self.start(fit_model, *job, threads=self.threads) for job in jobs if self.executor]
+        remote = [self.start(fit_model, *job, threads=self.threads) for job in jobs if self.submit]
 
         def wait(progress: Progress | None) -> list[Fitted]:
             fits = []
@@ -64,15 +57,15 @@ def open_pool(jobs: int = 1, scheduler: str | None = None) -> Iterator[Pool]:
     if scheduler and jobs > 1:
         raise UserError(NOWHERE, "--jobs and --scheduler cannot be used together", "Leave one out.")
     if scheduler:
-        from bayescli.workflow.cluster import cluster_executor
+        from bayescli.workflow.cluster import cluster
 
-        with cluster_executor(scheduler) as executor:
-            yield Pool(executor, threads=1)
+        with cluster(scheduler) as start:
+            yield Pool(start, threads=1)
     elif jobs > 1:
-        from bayescli.workflow.processes import process_executor
+        from bayescli.workflow.processes import process_executor, submit
 
         with process_executor(jobs) as executor:
-            yield Pool(executor, threads=max(1, (os.cpu_count() or 1) // jobs))
+            yield Pool(partial(submit, executor), threads=max(1, (os.cpu_count() or 1) // jobs))
     else:
         yield Pool()
 
