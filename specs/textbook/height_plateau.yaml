@@ -1,0 +1,12 @@
+# People grow until about 18 and then stop.
+extends: height_quadratic.yaml
+title: Height that levels off at 18
+formula: height ~ pmin(age, 18)
+newdata:
+  ages: {age: [5, 18, 60]}
+questions:
+  height:
+    ask: expected(ages)
+    title: Average height at three ages
+    label: Height (cm)
+    plot: interval
