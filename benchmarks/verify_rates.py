@@ -10,6 +10,7 @@ import argparse
 import sys
 import tempfile
 from collections import deque
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,9 @@ MODELS = {
         "sampling": {"draws": 500},
     },
 }
+# `verify` keeps the recorded imputations. This is what is left of its rates if they cannot be had again.
+AFRESH = "imputed afresh"
+MODELS[AFRESH] = dict(MODELS["imputed"])
 
 
 def write_data(path, rows=80):
@@ -87,10 +91,10 @@ def write_data(path, rows=80):
     path.write_text("\n".join(lines).replace("nan", ""))
 
 
-def fitted(folder, keys, seed, engine="embedded"):
+def fitted(folder, afresh, keys, seed, engine="embedded"):
     """Gives the new fit's results.json and its results, as `verify` has them."""
     (folder / "spec.yaml").write_text(yaml.safe_dump(SHARED | keys, sort_keys=False))
-    prepared = prepare(load_spec(folder / "spec.yaml", seed, engine))
+    prepared = prepare(load_spec(folder / "spec.yaml", seed, engine), imputation_seed=seed if afresh else 1)
     results = analyse(prepared, Pool().start_fits(prepared.jobs)(None))
     return orjson.loads(json_bytes(document_of(results, record_of(prepared)))), results
 
@@ -99,25 +103,18 @@ def tally(verdicts):
     return f"{sum(not verdict.agrees for verdict in verdicts)} of {len(verdicts)}" if verdicts else "-"
 
 
-def measure(folder, keys, options):
+def measure(folder, model, options):
+    keys, fit_with = MODELS[model], partial(fitted, folder, model == AFRESH)
     records, other_seeds = deque(maxlen=RECORDS), []
     for seed in range(1, options.seeds + 1):
-        fit = fitted(folder, keys, seed)
+        fit = fit_with(keys, seed)
         other_seeds += [verdict_on(record, *fit) for record in records]
         records.append(fit[0])
-    with_cmdstan = (fitted(folder, keys, 1000 + n, "cmdstan") for n in range(options.cmdstan))
+    with_cmdstan = (fit_with(keys, 1000 + n, "cmdstan") for n in range(options.cmdstan))
     other_engine = [verdict_on(record, *fit) for fit in with_cmdstan for record in records]
     changed = keys | {"formula": f"{keys['formula']} + offset({records[0]['parameters']['x']['sd'] / 2} * x)"}
-    # Imputations are drawn from the seed, so a CI job, which keeps its seed, also keeps them.
-    seeds = (
-        [r["record"]["seed"] for r in records] if "dataset" in keys else range(2000, 2000 + options.changes)
-    )
-    caught = []
-    for seed in seeds:
-        fit = fitted(folder, changed, seed)
-        caught += [
-            verdict_on(r, *fit) for r in records if "dataset" not in keys or r["record"]["seed"] == seed
-        ]
+    with_change = (fit_with(changed, 2000 + n) for n in range(options.changes))
+    caught = [verdict_on(record, *fit) for fit in with_change for record in records]
     for alarm in (verdict for verdict in other_seeds + other_engine if not verdict.agrees):
         print(alarm, file=sys.stderr)
     nearest = max(verdict.worst / verdict.allowed for verdict in other_seeds + other_engine)
@@ -136,7 +133,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         write_data(Path(name, "data.csv"))
         for model in options.models:
-            cells = [model, *measure(Path(name), MODELS[model], options)]
+            cells = [model, *measure(Path(name), model, options)]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 

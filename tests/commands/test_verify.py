@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -88,7 +89,7 @@ def test_answers_too_long_to_keep_their_draws_are_held_too(bayescli):
     assert "q[1" in bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout
 
 
-@pytest.mark.parametrize("content", [None, "", "[]", '{"format": 2}', '{"format": 1, "record": {}}'])
+@pytest.mark.parametrize("content", [None, "", "[]", '{"format": 2}', '{"format": 1, "record": {"seed": 1}}'])
 def test_a_missing_or_damaged_record_is_an_error_and_other_specs_go_on(bayescli, recorded, content):
     if content is not None:
         Path("outputs/other").mkdir()
@@ -96,3 +97,14 @@ def test_a_missing_or_damaged_record_is_an_error_and_other_specs_go_on(bayescli,
     ran = bayescli("verify", write_spec("other.yaml"), "line.yaml", "--junit", "v.xml", status=2)
     assert "bayescli fit other.yaml" in ran.stderr and "line.yaml: AGREES" in ran.stdout
     assert ElementTree.parse("v.xml").getroot().attrib == {"tests": "2", "failures": "0", "errors": "1"}
+
+
+def test_imputations_are_the_recorded_ones_whatever_the_seed(bayescli):
+    data = line_data()
+    data["y"][:25] = float("nan")
+    write_data(columns=data)
+    keys = {"dataset": {"path": "data.csv", "missing": {"impute": 3}}, "priors": {"slopes": "normal(0, 50)"}}
+    bayescli("fit", write_spec(**keys), "--no-plots")
+    bayescli("verify", "line.yaml", "--seed", 2)
+    write_spec(**keys, formula=f"y ~ x + arm + offset({read_json(RECORD)['parameters']['x']['sd'] / 2} * x)")
+    assert re.search(r"x +mean", bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout)

@@ -26,6 +26,7 @@ def run_in_child(task: bytes) -> bytes:
 
 if __name__ == "__main__":
     use_one_thread()
+    outcome: tuple[object, Exception | None]
     try:
         outcome = pickle.load(sys.stdin.buffer)(), None
     except Exception as error:

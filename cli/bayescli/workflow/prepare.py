@@ -53,10 +53,14 @@ class Prepared:
         ]
 
 
-def prepare(spec: Spec, prior_only: bool = False, dataset: Dataset | None = None) -> Prepared:
+def prepare(
+    spec: Spec, prior_only: bool = False, dataset: Dataset | None = None, imputation_seed: int | None = None
+) -> Prepared:
     dataset = dataset or load_dataset(spec.dataset)
     formulas = read_formulas(spec.formulas, dataset.table, dataset.bookkeeping)
-    complete = complete_tables(dataset, formulas, spec.sampling.seed)
+    complete = complete_tables(
+        dataset, formulas, spec.sampling.seed if imputation_seed is None else imputation_seed
+    )
     model = build_model(spec, formulas, complete.tables[0], dataset.contrasts)
     model = replace(model, prior_only=True) if prior_only else model
     check_questions(spec, dataset, model)

@@ -30,10 +30,11 @@ class Verified:
 
 def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None], Verified]:
     folder = fit_folder(out, spec)
-    folder.manifest()
+    folder.manifest()  # completes a run that was cut off
     path = folder.path / RESULTS
     recorded = _read_record(path, spec)
-    prepared = prepare(spec)
+    # With the recorded imputations, only the sampler adds noise, and a smaller change can be seen.
+    prepared = prepare(spec, imputation_seed=recorded["record"]["seed"])
     sample = pool.start_fits(prepared.jobs)
 
     def finish(progress: Progress | None) -> Verified:
@@ -55,9 +56,10 @@ def _read_record(path: Path, spec: Spec) -> dict[str, Any]:
         raise _unusable(path, spec, f"there is no record to verify: {error.strerror}") from None
     except ValueError as error:
         raise _unusable(path, spec, f"this record is not valid JSON: {error}") from None
-    if not (isinstance(recorded, dict) and recorded.get("format") == FORMAT and "record" in recorded):
-        raise _unusable(path, spec, f"this is not a results.json of format {FORMAT}")
-    return recorded
+    match recorded:
+        case {"format": found, "record": {"seed": int()}} if found == FORMAT:
+            return recorded
+    raise _unusable(path, spec, f"this is not a results.json of format {FORMAT}")
 
 
 def _unusable(path: Path, spec: Spec, problem: str) -> UserError:
