@@ -31,7 +31,7 @@ class Prior:
 
     def __str__(self) -> str:
         digits = 12 if self.key else 3
-        shown = ", ".join(f"{float(f'{argument:.{digits}g}'):.12g}" for argument in self.arguments)
+        shown = ", ".join(f"{float(f'{argument:.{digits}g}'):z.12g}" for argument in self.arguments)
         return "flat" if self.name == "flat" else f"{self.name}({shown})"
 
     @property
