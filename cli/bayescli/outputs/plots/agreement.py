@@ -84,6 +84,7 @@ def _bins_for(rows: int) -> int:
 
 def _draw_calibration(sheet: Sheet, panel: int, y: Floats, fitted: Floats) -> None:
     means, axes = binned_means(fitted, y, _bins_for(len(y) // max(1, len(sheet.axes) - 1))), sheet.axes[panel]
+    axes.margins(x=0.08)
     axes.axline((means.x[0], means.x[0]), slope=1, **GUIDE)
     axes.vlines(means.x, means.lower, means.upper, color=MAIN, lw=1)
     axes.plot(means.x, means.y, "o", color=MAIN, ms=4.5, mew=0)
@@ -139,6 +140,8 @@ def _pareto_k(agreement: Agreement, evidence: Evidence) -> Picture:
     k, limit, row = agreement.scores.pareto_k, agreement.scores.k_limit, evidence.model.table.source_rows
     sheet = Sheet.of(Scale("Row of the data", "whole"), Scale("Pareto k"), height=2)
     high, axes = k > limit, sheet.axes[0]
+    if np.isposinf(k).any():
+        sheet.notes.append("An infinite k is drawn at the top.")
     k = np.minimum(k, k[np.isfinite(k)].max(initial=1.0))
     for rows, colour in ((np.flatnonzero(k <= limit), MAIN), (np.flatnonzero(high), ALERT)):
         shown = rows[some_rows(len(rows), sheet)]

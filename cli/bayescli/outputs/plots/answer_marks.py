@@ -89,7 +89,7 @@ def bars(quantities: Quantities) -> Sheet:
 def _draw_data(lanes: Lanes, points: Points) -> None:
     cells = points.layout.cell_codes()
     samples = [points.y[cells == cell] for cell in lanes.layout.cell_codes()]
-    if np.isin(points.y, (0, 1)).all():
+    if len(points.y) and np.isin(points.y, (0, 1)).all():
         lanes.crosses(np.array([sample.mean() if len(sample) else np.nan for sample in samples]))
         lanes.sheet.notes.append("Crosses: the shares in the data.")
     else:

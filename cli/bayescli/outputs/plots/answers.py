@@ -51,7 +51,11 @@ def answer_sheet(answer: Answer, evidence: Evidence) -> Sheet:
         problem = "this answer is only true or false in each draw, so it has no shape to draw or split"
         raise UserError(plot.place, problem, "Use the kind bars or interval, without `split`.")
     answer = replace(answer, question=replace(answer.question, plot=replace(plot, kind=kind)))
-    return _DRAWERS[kind](legibly_scaled(Quantities(answer, evidence)))
+    quantities = legibly_scaled(Quantities(answer, evidence))
+    sheet = _DRAWERS[kind](quantities)
+    if plot.points and quantities.is_log and (evidence.y <= 0).any():
+        sheet.notes.append("Data at or below zero are not drawn.")
+    return sheet
 
 
 def _suited(quantities: Quantities) -> PlotKind:

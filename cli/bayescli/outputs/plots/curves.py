@@ -53,8 +53,6 @@ def curves(quantities: Quantities, joined: bool) -> Sheet:
     layout, column = curve_layout(quantities, x), quantities.column(x)
     sheet = layout.sheet(scale_of(x, column), quantities.scale, "_" if joined else "o")
     (_draw_curves if joined else _draw_rows)(sheet, quantities, layout, column.numbers)
-    if plot.points and quantities.is_log and (quantities.evidence.y <= 0).any():
-        sheet.notes.append("Data at or below zero are not drawn.")
     if plot.points or plot.bins:
         points = data_points(quantities, layout, x)
         if plot.points:

@@ -25,6 +25,10 @@ from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import MAIN
 from bayescli.spec.records import PlotSpec
 
+# Both by role: x, y, color and facet.
+Columns = Mapping[str, Value]
+Scales = Mapping[str, Scale]
+
 _COLOURED_VALUES = 8
 _CURVE_BINS = 30
 
@@ -44,9 +48,6 @@ def data_picture(name: str, plot: PlotSpec, table: Table) -> Picture:
         sheet.notes.append(f"{counted(incomplete, 'row')} with a missing value left out.")
     subtitle = plot.subtitle or counted(rows, "row")
     return sheet.picture(f"data-{name}", "data", plot.title or heading_from(name), subtitle)
-
-
-Columns, Scales = Mapping[str, Value], Mapping[str, Scale]
 
 
 def _distributions(plot: PlotSpec, columns: Columns, scales: Scales, layout: Layout) -> Sheet:

@@ -19,7 +19,7 @@ from bayescli.outputs.plots.text import line_height
 PROBABILITY = Scale("Probability", "percent")
 ROWS = Scale("Rows", "whole")
 _FEW_BARS = 60
-_MOST_SHARES = 4
+_BACKING = {"color": "white", "pad": 1}
 
 
 def histograms(
@@ -66,7 +66,7 @@ def count_bars(samples: Sequence[Floats], layout: Layout, x: Scale, split: float
     for axes in sheet.axes if len(values) < 3 else ():
         axes.set_xlim(values[0] - 1.5, values[-1] + 1.5)
     note_outside(sheet, samples, low, high)
-    mark_split(sheet, samples, layout, x, split, None if split is None else np.floor(split) + 0.5)
+    mark_split(sheet, samples, layout, x, split)
     return sheet
 
 
@@ -117,28 +117,25 @@ def note_outside(sheet: Sheet, samples: Sequence[Floats], low: float, high: floa
 
 
 def mark_split(
-    sheet: Sheet,
-    samples: Sequence[Floats],
-    layout: Layout,
-    x: Scale,
-    split: float | None,
-    line_at: float | None = None,
+    sheet: Sheet, samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None
 ) -> None:
     """A line at the split and, in room made above the distributions, their shares on either side."""
     if split is None:
         return
-    lines, palette = int(np.bincount(layout.panels.codes).max()), layout.palette
-    step, value = line_height(TICK_SIZE) / sheet.height, value_text(split, x)
-    room = lines * step + 0.02 if lines <= _MOST_SHARES and sheet.columns < 3 else 0
+    lines, value = int(np.bincount(layout.panels.codes).max()), value_text(split, x)
+    step, line_at = (
+        line_height(TICK_SIZE) / sheet.height,
+        np.floor(split) + 0.5 if x.format == "whole" else split,
+    )
+    room = lines * step + 0.02 if lines * step < 0.3 and sheet.columns < 4 else 0
     top = max(axes.get_ylim()[1] for axes in sheet.axes if axes.has_data())
+    forms = (f"{{:.1%}} ≤ {value}", f"{{:.1%}} > {value}") if sheet.columns == 1 else ("← {:.1%}", "{:.1%} →")
     for panel, axes in enumerate(sheet.axes):
-        axes.plot([split if line_at is None else line_at] * 2, [0, top], **GUIDE)
+        axes.plot([line_at, line_at], [0, top], **GUIDE)
         axes.set_ylim(0, top / (1 - room))
-        for line, thing in enumerate(np.flatnonzero(layout.panels.codes == panel) if room else ()):
-            above = float(np.mean(samples[thing] > split))
-            style = {"transform": axes.transAxes, "va": "top", "color": palette[layout.colours.codes[thing]]}
-            axes.text(0.02, 1 - line * step, f"{1 - above:.1%} ≤ {value}", backgroundcolor="white", **style)
-            axes.text(
-                0.98, 1 - line * step, f"{above:.1%} > {value}", ha="right", backgroundcolor="white", **style
-            )
+        for line, thing in enumerate(np.flatnonzero(layout.panels.codes == panel).tolist() if room else ()):
+            above, colour = np.mean(samples[thing] > split), layout.palette[layout.colours.codes[thing]]
+            style = {"transform": axes.transAxes, "va": "top", "color": colour, "bbox": _BACKING}
+            axes.text(0.01, 1 - line * step, forms[0].format(1 - above), **style)
+            axes.text(0.99, 1 - line * step, forms[1].format(above), ha="right", **style)
     sheet.notes.append(f"The shade is pale up to {value}, and full above it.")

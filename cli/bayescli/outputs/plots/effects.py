@@ -20,7 +20,11 @@ def effect_pictures(results: Results, evidence: Evidence) -> list[Picture]:
     pictures = []
     for curve in effect_curves(results.spec, results.dataset, results.fits):
         question = replace(curve.question, plot=_plot_for(curve, evidence))
+        if "trials" in evidence.model.outcome.family.wrappers:  # the curve is for one trial
+            question = replace(question, format="percent")
         sheet = answer_sheet(replace(curve, question=question), evidence)
+        if question.subtitle and (question.plot.points or question.plot.bins):
+            sheet.notes.append("The data are from all rows, whatever their other predictors.")
         name, title = f"effect-{question.name.text}", marked_if_prior(question.title or "", evidence)
         pictures.append(sheet.picture(name, "effects", title, question.subtitle or ""))
     return pictures

@@ -72,6 +72,8 @@ def grouped_or_cut(name: str, column: Value, most: int) -> Grouping:
 
 
 def _texts(column: Value) -> list[str]:
+    if column.kind == "number" and ((column.numbers % 1 == 0) & (np.abs(column.numbers) < 2**53)).all():
+        return [str(number).replace("-", "−") for number in column.numbers.astype(np.int64).tolist()]
     texts = [text or "NA" for text in column.texts()]
     if column.kind != "number" or max(map(len, texts)) < 10:
         return [text.replace("-", "−") for text in texts] if column.kind == "number" else texts

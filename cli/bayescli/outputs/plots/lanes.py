@@ -49,7 +49,10 @@ class Lanes:
         self.places = lanes.codes + dodged * (layout.colours.codes - (slots - 1) / 2) * self.width
         self.colours = np.array(layout.palette)[layout.colours.codes]
         if self.crowded:
-            across, height = Scale(lanes.title, "bare", names=lanes.names), usual_height + 0.6
+            across, height = (
+                Scale(lanes.title, "bare", lanes.names, (-0.02 * len(lanes), 1.02 * len(lanes))),
+                usual_height + 0.6,
+            )
         else:
             across = Scale(lanes.title, names=lanes.names)
             needed = len(lanes) * max(room * slots, 0.175 * lines_needed(lanes.names))
@@ -92,7 +95,16 @@ class Lanes:
             if self.crowded:
                 axes.plot(x, y, ".", color=INK, ms=2, zorder=4)
             else:
-                axes.scatter(x, y, 30, "white", edgecolors=self.colours[own], linewidths=1.5, zorder=4)
+                axes.scatter(
+                    x,
+                    y,
+                    30,
+                    "white",
+                    edgecolors=[*self.colours[own]],
+                    linewidths=1.5,
+                    zorder=4,
+                    clip_on=False,
+                )
 
     def slabs(self, samples: Sequence[Floats], split: float | None) -> None:
         """Each sample's density, all equally tall, on the side of its interval that reads as up."""
@@ -133,10 +145,12 @@ class Lanes:
             return
         if not self.upright and (sheet.columns > 1 or sheet.height / lanes * self.width < 0.15):
             return
-        offset, style = ((0, 3), {"ha": "center"}) if self.upright else ((4, 0), {"va": "center_baseline"})
+        offset, ha, va = (
+            ((0, 3), "center", "baseline") if self.upright else ((4, 0), "left", "center_baseline")
+        )
         for axes, own in self._panels():
             for share, end in zip(shares[own], self._xy(shares[own], self.places[own]), strict=True):
-                axes.annotate(f"{share:.1%}", end, offset, textcoords="offset points", **style)
+                axes.annotate(f"{share:.1%}", end, offset, textcoords="offset points", ha=ha, va=va)
             (axes.set_ylim if self.upright else axes.set_xlim)(0, shares.max() * 1.15 or 1)
 
     def crosses(self, values: Floats) -> None:

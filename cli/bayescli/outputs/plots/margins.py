@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import BboxTransformTo, ScaledTranslation
 
 from bayescli.outputs.plots.style import INK, LABEL_SIZE, MUTED, NOTE_SIZE, TICK_SIZE, TITLE_SIZE, WIDTH
 from bayescli.outputs.plots.text import height_of, line_height, width_of, wrapped
@@ -30,7 +30,7 @@ class Pen:
 
     def __init__(self, figure: Figure) -> None:
         self.figure = figure
-        self.inches = figure.dpi_scale_trans + ScaledTranslation(0, 1, figure.transFigure)
+        self.inches = figure.dpi_scale_trans + ScaledTranslation(0, 1, BboxTransformTo(figure.bbox))
 
     def write(self, x: float, y: float, text: str, size: float, **style: Any) -> float:
         """Returns the height taken."""

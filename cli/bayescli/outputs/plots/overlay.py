@@ -9,7 +9,7 @@ from bayescli.language.values import Floats, Indices
 from bayescli.outputs.plots.grouping import Grouping, Layout
 from bayescli.outputs.plots.options import is_categorical
 from bayescli.outputs.plots.points import Points
-from bayescli.outputs.plots.quantities import Quantities
+from bayescli.outputs.plots.quantities import ROW, Quantities
 
 
 def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points:
@@ -19,8 +19,6 @@ def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points
     """
     evidence, answer, plot = quantities.evidence, quantities.answer, quantities.plot
     y = _values(quantities, x is not None)
-    if quantities.is_log:
-        y = np.log10(np.where(y > 0, y, np.nan))
     rows, category = np.divmod(np.arange(len(y) * (depth := len(answer.categories) or 1)), depth)
     y = (y[rows] == category) + 0 * y[rows] if answer.categories else y
 
@@ -39,6 +37,9 @@ def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points
             kept &= _in_answers_terms(quantities, name)[rows] == column.numbers[0]
     if not kept.any():
         raise UserError(plot.place, "no row of the data matches this answer", "Take out `points` and `bins`.")
+    if quantities.is_log:
+        kept &= y > 0
+        y = np.log10(np.where(kept, y, 1))
     censored = evidence.censored[rows][kept] & (not (x and plot.y))
     return Points(across[kept], y[kept], own.take(kept), censored)
 
@@ -73,6 +74,9 @@ def _codes(quantities: Quantities, grouping: Grouping, rows: Indices, category: 
     """The group of each point, or -1."""
     both = np.zeros(len(quantities) + len(rows), dtype=np.intp)
     for name in grouping.columns:
+        if name == ROW and name not in quantities.answer.columns:
+            problem = "no column tells this answer's rows apart, so the data cannot be matched to them"
+            raise UserError(quantities.plot.place, problem, "Take out `points`.")
         data = category if name == quantities.category else _in_answers_terms(quantities, name)[rows]
         together = np.concatenate([quantities.column(name).numbers, data])
         distinct, place = np.unique(together, return_inverse=True)

@@ -8,12 +8,12 @@ import numpy as np
 from bayescli.analysis.evidence import Evidence
 from bayescli.analysis.replicates import replicates
 from bayescli.analysis.results import Results
-from bayescli.analysis.shapes import class_shares, count_classes, density, is_skewed, visible_range
+from bayescli.analysis.shapes import bin_edges, class_shares, count_classes, density, is_skewed, visible_range
 from bayescli.analysis.survival import observed_survival
 from bayescli.language.values import Floats, Indices
 from bayescli.model.outcome import Observed
 from bayescli.outputs.numbers import significant
-from bayescli.outputs.plots.distributions import PROBABILITY, histograms, note_outside
+from bayescli.outputs.plots.distributions import PROBABILITY, draw_histogram, note_outside
 from bayescli.outputs.plots.grouping import Grouping, plain_layout
 from bayescli.outputs.plots.lanes import Lanes, Spans
 from bayescli.outputs.plots.margins import Key
@@ -77,10 +77,10 @@ def predictive_picture(results: Results, evidence: Evidence) -> Picture:
 def _draw_lines(
     sheet: Sheet, data: tuple[Floats, Floats], simulated: list[tuple[Floats, Floats]], steps: bool
 ) -> None:
-    style = {"drawstyle": "steps-post" if steps else "default"}
+    style = "steps-post" if steps else "default"
     for x, y in simulated:
-        sheet.axes[0].plot(x, y, color=LIGHT, lw=0.7, alpha=0.45, **style)
-    sheet.axes[0].plot(*data, color=INK, lw=2, **style)
+        sheet.axes[0].plot(x, y, color=LIGHT, lw=0.7, alpha=0.45, drawstyle=style)
+    sheet.axes[0].plot(*data, color=INK, lw=2, drawstyle=style)
     sheet.axes[0].set_ylim(bottom=0)
     sheet.keys += [Key("Data", INK, "_"), Key(f"{len(simulated)} simulations", LIGHT, "_")]
 
@@ -119,12 +119,9 @@ def _densities(check: _Check) -> Sheet:
 
 def _survival(check: _Check) -> Sheet:
     y, label = check.observed.y, check.evidence.outcome_label
-    at = np.linspace(
-        0 if 0 <= y.min() < y.max() / 2 else y.min(),
-        np.nanmax(check.observed.known.get("y2", y), initial=y.max()),
-        300,
-    )
-    sheet = Sheet.of(Scale(label), Scale(f"Share with a higher {label}", "percent"))
+    ends = np.append(y, check.observed.known.get("y2", []))
+    at = np.linspace(0 if 0 <= y.min() < y.max() / 2 else y.min(), ends[np.isfinite(ends)].max(), 300)
+    sheet = Sheet.of(Scale(label), Scale("Share of rows above each value", "percent"))
     lines = [
         (at, observed_survival(check.evidence.model.outcome.with_outcome(check.observed, s), at))
         for s in check.lines
@@ -135,11 +132,13 @@ def _survival(check: _Check) -> Sheet:
 
 
 def _event_share(check: _Check) -> Sheet:
-    shares = np.average(check.simulated, 1, check.weights)
-    x = Scale(f"Share of rows with {check.evidence.outcome_label}", "percent")
-    sheet = histograms([shares], plain_layout(1), x, PROBABILITY, None, None)
+    events, total = check.simulated @ check.weights, check.weights.sum()
+    sheet = Sheet.of(Scale(f"Share of rows with {check.evidence.outcome_label}", "percent"), PROBABILITY)
+    edges = bin_edges([events])  # of the counts, so that each bin covers equally many of them
+    draw_histogram(sheet.axes[0], edges / total, np.histogram(events, edges)[0] / len(events), LIGHT)
+    note_outside(sheet, [events], edges[0], edges[-1])
     sheet.axes[0].axvline(np.average(check.observed.y, weights=check.weights), color=INK, lw=2)
-    sheet.keys += [Key("Data", INK, "_"), Key(f"{len(shares)} simulations", MAIN)]
+    sheet.keys += [Key("Data", INK, "_"), Key(f"{len(events)} simulations", LIGHT)]
     return sheet
 
 

@@ -17,6 +17,7 @@ from bayescli.outputs.plots.picture import heading_from
 from bayescli.outputs.plots.scales import Format, Scale
 from bayescli.spec.records import PlotSpec
 
+ROW = "row"
 _SPREAD_FOR_LOGS = 30
 
 
@@ -98,7 +99,7 @@ class Quantities:
             return layout
         if tells_apart(named := replace(layout, **{role: self.grouped(names)})):
             return named
-        columns = {"row": Value(self.rows + 1.0), **{name: self.column(name) for name in names}}
+        columns = {ROW: Value(self.rows + 1.0), **{name: self.column(name) for name in names}}
         return replace(layout, **{role: replace(grouped_by(columns, len(self)), ordered=False)})
 
     @property

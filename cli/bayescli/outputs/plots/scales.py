@@ -82,9 +82,12 @@ def ticks_for(scale: Scale, low: float, high: float, length: float, across: bool
         return _named(scale.names, length, across)
     for count in range(max(5, min(8, round(length / (0.7 if across else 0.42)))), 0, -1):
         ticks = _dates(low, high, count) if scale.format == "date" else _numbers(scale, low, high, count)
-        room = np.diff(ticks.places).min(initial=high - low) / (high - low) * length
-        if room >= (ticks.width + _GAP if across else line_height(TICK_SIZE)):
+        needed = (ticks.width + _GAP if across else line_height(TICK_SIZE)) / length * (high - low)
+        gap = np.diff(ticks.places).min(initial=high - low)
+        if gap >= needed:
             return ticks
+        if len(ticks.places) in (3, 4) and 2 * gap >= needed:  # a coarser step might leave only one
+            return Ticks(ticks.places[::2], ticks.texts[::2])
     return Ticks(ticks.places[:1], ticks.texts[:1])
 
 
@@ -141,8 +144,9 @@ def _power_of_ten(exponent: float, in_full: bool) -> str:
 def _dates(low: float, high: float, count: int) -> Ticks:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 
-    locator = AutoDateLocator(minticks=1, maxticks=count + 2)
+    locator = AutoDateLocator(minticks=3)
     places = [float(p) for p in locator.tick_values(num2date(low), num2date(high)) if low <= p <= high]
+    places = places[:: math.ceil(len(places) / count) or 1]
     formats = ["%Y", "%b %Y", "%Y-%m-%d", "%b %d %H:%M", "%H:%M", "%H:%M:%S"]
     return Ticks(
         places, ConciseDateFormatter(locator, None, formats, zero_formats=formats).format_ticks(places)

@@ -49,7 +49,6 @@ matplotlib.rcParams.update(
         "axes.titley": 1.0,
         "axes.xmargin": 0.03,
         "axes.ymargin": 0.05,
-        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
         "grid.color": GRID,
         "grid.linewidth": 0.7,
         "xtick.color": FAINT,

@@ -16,6 +16,8 @@ def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[Block]
     blocks: list[Block] = []
     for name, cells in document["questions"].items():
         asked, picture = document["asked"][name], shown.get(question_picture_name(name))
+        if all(cell["category"] and 0 <= cell["lower"] <= cell["upper"] <= 1 for cell in cells):
+            asked = {**asked, "format": asked["format"] or "percent"}  # as in the picture
         blocks += [Heading(asked["title"] or heading_from(name)), sentence(asked, cells)]
         blocks.append(picture or Code(asked["ask"]))
         if 1 < len(cells) <= _MOST_ROWS:
@@ -48,7 +50,7 @@ def _of_one(asked: Document, cell: Document) -> str:
     median = _figure(cell, cell["median"], style)
     if cell["sd"] == 0:
         return f"It is {median} in every draw."
-    between = interval_text(cell, style, "and")
+    between = _interval(cell, style, "and")
     quantiles = (
         f" The {percentage(float(p))} quantile is {_figure(cell, cell['quantiles'][p], style)}."
         for p in asked["quantiles"]
@@ -58,11 +60,11 @@ def _of_one(asked: Document, cell: Document) -> str:
     )
 
 
-def interval_text(cell: Document, style: Style = None, joint: str = "to") -> str:
+def _interval(cell: Document, style: Style = None, joint: str = "to") -> str:
     return f"{_figure(cell, cell['lower'], style)} {joint} {_figure(cell, cell['upper'], style)}"
 
 
-def interval_heading(probability: float, kind: str) -> str:
+def _interval_heading(probability: float, kind: str) -> str:
     return f"{percentage(probability)} {'HDI' if kind == 'hdi' else 'interval'}"
 
 
@@ -101,13 +103,13 @@ def _table(asked: Document, cells: Sequence[Document]) -> Cells:
     if _is_probability(asked):
         return Cells([["", "Probability"], *([name, _chance(cell["mean"])] for name, cell in named)])
     levels = asked["quantiles"]
-    header = ["", "Median", interval_heading(asked["interval"], asked["interval_kind"])]
+    header = ["", "Median", _interval_heading(asked["interval"], asked["interval_kind"])]
     rows = [[*header, *(percentage(float(level)) for level in levels)]]
     for name, cell in named:
         median, *quantiles = (
             _figure(cell, n, style) for n in (cell["median"], *(cell["quantiles"][p] for p in levels))
         )
-        rows.append([name, median, interval_text(cell, style), *quantiles])
+        rows.append([name, median, _interval(cell, style), *quantiles])
     return Cells(rows)
 
 
@@ -115,8 +117,8 @@ def parameter_table(document: Document, most: int = 60) -> Cells:
     parameters, interval = document["parameters"], document["interval"]
     main = [name for name, cell in parameters.items() if cell["kind"] not in ("group effect", "wiggle")]
     left_out = set([name for name in main if parameters[name]["kind"] == "coefficient"][most:])
-    rows = [["Parameter", "Median", "MAD_SD", interval_heading(interval["probability"], interval["kind"])]]
+    rows = [["Parameter", "Median", _interval_heading(interval["probability"], interval["kind"]), "MAD_SD"]]
     for name, cell in ((name, parameters[name]) for name in main if name not in left_out):
-        rows.append([name, _figure(cell, cell["median"]), significant(cell["mad_sd"]), interval_text(cell)])
+        rows.append([name, _figure(cell, cell["median"]), _interval(cell), significant(cell["mad_sd"])])
     rest = len(parameters) - len(rows) + 1
     return Cells(rows, note=f"summary.csv has {rest:,} more." * bool(rest))

@@ -13,6 +13,12 @@ Line = list[Markup]
 _MOST_TERMS = 24
 _GREEK = {"mu": "μ", "sigma": "σ", "nu": "ν", "phi": "φ", "alpha": "α"}
 _FAMILIES = {"gaussian": "Normal", "student": "StudentT", "negbinomial": "NegBinomial"}
+_WRAPPERS = {
+    "lb": "truncated below at",
+    "ub": "truncated above at",
+    "censoring": "censored as coded in",
+    "weights": "weighted by",
+}
 # What each ordinal family models at threshold k, and whether a higher predictor lowers it.
 _ORDINAL = {
     "cumulative": ("≤ k", True),
@@ -28,7 +34,7 @@ def model_lines(model: Model) -> list[Line]:
     if nonlinear := model.nonlinear:
         place = nonlinear.node.place
         words = place.text[slice(*place.span)].replace("*", "×").split() if place.span else []
-        lines.append([_linked(model, "mu") + _operator("="), *(_name(word) + _SPACE for word in words)])
+        lines.append([_linked(model, "mu") + _operator("="), *(_column(word) + _SPACE for word in words)])
     lines += [[_left_side(model, p) + _operator("="), *_terms(p)] for p in model.predictors]
     return lines + [_population(effects) for effects in model.effects if effects.grouping]
 
@@ -95,11 +101,8 @@ def _likelihood(model: Model) -> Line:
         arguments.insert(0, _number(1))
     family = "".join(_FAMILIES.get(word, word.capitalize()) for word in outcome.family.name.split("_"))
     response = f"[{outcome.name} = {outcome.event}]" if outcome.event else outcome.left.response.text
-    limits = [
-        f"{word} {given[key].text}" for key, word in (("lb", "below at"), ("ub", "above at")) if key in given
-    ]
-    truncated = [_column(", truncated " + " and ".join(limits))] if limits else []
-    return [_of_row(_column(response)) + _operator("∼"), *_call(family, arguments), *truncated]
+    wrappers = [_column(f", {words} {given[key].text}") for key, words in _WRAPPERS.items() if key in given]
+    return [_of_row(_column(response)) + _operator("∼"), *_call(family, arguments), *wrappers]
 
 
 def _score(label: str) -> Markup:
