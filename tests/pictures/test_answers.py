@@ -61,6 +61,7 @@ DRAWN = [
 ]
 
 REFUSED = [
+    ("predicted(same)", {"points": True}, {}, "cannot be matched"),
     ("expected(grid)", {"color": "region"}, {}, 'no column "region"'),
     ("sigma", {"kind": "curve"}, {}, "needs `x`"),
     ("expected(arms)", {"kind": "curve", "x": "arm"}, {}, "does not run over numbers"),

@@ -19,6 +19,22 @@ MODELS = {
     "ordinal": ({"formula": "rating ~ x", "family": "cumulative"}, "Share of rows"),
     "categorical": ({"formula": "choice ~ x + arm", "family": "categorical"}, "train"),
     "censored": ({"formula": "time | cens(censored) ~ x", "family": "weibull"}, "allows for censoring"),
+    "interval": (
+        {
+            "dataset": {"path": "rows.csv", "derive": {"code": "2 * censored", "end": "time + 3"}},
+            "formula": "time | cens(code, end) ~ x",
+            "family": "lognormal",
+        },
+        "allows for censoring",
+    ),
+    "zeros": (
+        {
+            "dataset": {"path": "rows.csv", "derive": {"none": "0 * x"}},
+            "formula": "none ~ x",
+            "family": "poisson",
+        },
+        "1+",
+    ),
     "hurdle": ({"formula": "spent ~ arm", "family": "hurdle_lognormal"}, "at exactly 0"),
 }
 
@@ -39,7 +55,7 @@ def test_each_family_gets_legible_checks(fits, model):
     assert not [fault for picture in pictures.values() for fault in faults_of(picture)]
 
 
-@pytest.mark.parametrize("model", ["binary", "count", "hurdle"])
+@pytest.mark.parametrize("model", ["binary", "zeros", "hurdle"])
 def test_the_priors_get_a_predictive_check_and_no_fit_checks(fits, model):
     pictures = by_name(fits.results(prior_only=True, **MODELS[model][0]))
     assert [p.title for p in pictures.values() if p.section == "checks"] == ["Prior predictive check"]
