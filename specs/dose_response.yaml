@@ -32,7 +32,11 @@ questions:
     ask: exp(parameter(treatments, "log_ed50"))
     title: Dose that gives half the top effect
     label: Micrograms
+    plot: density
   shift:
     ask: ed50[2] / ed50[1]
     title: How many times the dose it takes after the blocker
     label: Ratio of doses
+
+plots:
+  rabbits: {kind: scatter, x: dose, y: rise, color: treatment, facet: rabbit, title: Each rabbit's responses}

@@ -6,7 +6,7 @@ formula: volume ~ diameter
 # The cases to ask about.
 newdata:
   tree: {diameter: 16}
-  sizes: {grid: {diameter: {from: 8, to: 20, points: 7}}}
+  sizes: {grid: {diameter: {from: 8, to: 20, points: 5}}}
 
 # expected() is the average of such trees; predicted() is one of them.
 questions:
@@ -16,7 +16,7 @@ questions:
     label: Cubic feet
   over_50:
     ask: predicted(tree) > 50
-    title: Chance that it holds over 50 cubic feet
+    title: Chance that such a tree holds over 50 cubic feet
   by_size:
     ask: expected(sizes)
     title: Average volume by diameter

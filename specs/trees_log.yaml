@@ -3,3 +3,5 @@
 extends: trees.yaml
 title: Timber in a cherry tree, as a power of its diameter
 formula: log(volume) ~ log(diameter)
+newdata:
+  sizes: {grid: {diameter: {to: 21, points: 14}}} # more points, since this curve bends

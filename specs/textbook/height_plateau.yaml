@@ -3,10 +3,10 @@ extends: height_quadratic.yaml
 title: Height that levels off at 18
 formula: height ~ pmin(age, 18)
 newdata:
-  ages: {age: [5, 18, 60]}
+  ages: {age: [2, 5, 18, 60, 80]}
 questions:
   height:
     ask: expected(ages)
-    title: Average height at three ages
+    title: Average height by age
     label: Height (cm)
-    plot: interval
+    plot: {kind: curve, x: age, points: true}
