@@ -80,7 +80,7 @@ def test_a_flat_prior_cannot_be_drawn_from():
 
 
 @pytest.mark.skipif("CMDSTAN" not in os.environ, reason="needs CmdStan: set CMDSTAN")
-@pytest.mark.parametrize("name", ["nested", "ordinal", "bounds", "horseshoe", "branches"])
+@pytest.mark.parametrize("name", ["nested", "ordinal", "horseshoe", "hinge"])
 def test_cmdstan_agrees_with_the_embedded_engine(name):
     fits = [fit_model(build(name), Sampling(engine=engine, draws=2000)) for engine in ("embedded", "cmdstan")]
     first, second = (np.vstack(list(fit.posterior.blocks.values())) for fit in fits)

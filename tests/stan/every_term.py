@@ -53,6 +53,8 @@ MODELS = {
         "gaussian",
         _CURVE,
     ),
+    "guarded": (["y ~ ifelse(z >= k | x <= a, a, sqrt(k - z))", "a + k ~ 1"], "gaussian", _CURVE),
+    "hinge": (["y ~ a + ifelse(z > k, (z - k)^2, 0)", "a + k ~ 1"], "gaussian", _CURVE),
     "branches": (["y ~ ifelse(z > k & !(x < a), a * z, 1) + (k > z) / 2", "a + k ~ 1"], "gaussian", _CURVE),
 }
 

@@ -29,6 +29,7 @@ class Health:
     draws: int
     divergences: int
     stuck: bool
+    steps_a_draw: float
     rhat: float
     rhat_of: str
     ess: float
@@ -66,6 +67,7 @@ def health_of(posterior: Posterior, convergence: Convergence) -> Health:
         posterior.draws,
         int(sampler["divergent__"].sum()),
         bool((np.ptp(sampler["lp__"], axis=1) == 0).any()),
+        float(sampler["n_leapfrog__"].mean()),
         float(rhats.max()),
         names[rhats.argmax()],
         float(sizes.min()),

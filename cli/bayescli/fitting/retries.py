@@ -16,6 +16,7 @@ _MOST_THIN = 4
 _MOST_ATTEMPTS = 5
 _NEARLY_MIXED_RHAT = 1.02
 _HOPELESS_RHAT = 1.5
+_HOPELESS_STEPS = 500
 
 
 def first_attempt(sampling: Sampling, irregular: bool) -> Attempt:
@@ -32,7 +33,8 @@ def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) ->
     """None if another would not help. Settings that the spec states are never changed."""
     last = replace(attempts[-1], problems=())
     fully_warmed = last.warmup >= _FULL_WARMUP or sampling.warmup is not None
-    if len(attempts) == _MOST_ATTEMPTS or (fully_warmed and health.rhat > _HOPELESS_RHAT):
+    hopeless = health.rhat > _HOPELESS_RHAT or health.steps_a_draw > _HOPELESS_STEPS
+    if len(attempts) == _MOST_ATTEMPTS or (fully_warmed and hopeless):
         return None
     if not (health.divergences or health.long_enough):
         return None

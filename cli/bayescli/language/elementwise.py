@@ -60,13 +60,7 @@ FUNCTIONS = {
     "pmax": Function(np.maximum, "fmax", "x y"),
 }
 
-OPERATORS = {
-    "*": Function(np.multiply, "*"),
-    "/": Function(np.divide, "/"),
-    "^": Function(np.power, "pow"),
-    "%%": Function(np.mod, None),
-    "%/%": Function(np.floor_divide, None),
-}
+OPERATORS = {"*": np.multiply, "/": np.divide, "^": np.power, "%%": np.mod, "%/%": np.floor_divide}
 
 COMPARISONS = {
     "==": np.equal,

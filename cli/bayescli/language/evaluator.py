@@ -135,7 +135,7 @@ def _by_common_rules(node: Node, scope: Scope) -> Value:
 def _operate(node: Binary, scope: Scope) -> Value:
     operator, sides = node.operator, node.children
     if operator in OPERATORS:
-        return numbers(OPERATORS[operator].compute(*(evaluate_numbers(side, scope) for side in sides)))
+        return numbers(OPERATORS[operator](*(evaluate_numbers(side, scope) for side in sides)))
     if operator in COMPARISONS:
         return compare(operator, evaluate(node.left, scope), evaluate(node.right, scope), node.place)
     if operator in ("&", "|", "||"):

@@ -1,21 +1,22 @@
 """A nonlinear formula printed as Stan."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
+from operator import mul, truediv
 
 from bayescli.errors import UserError, nearest
 from bayescli.language.arguments import bind
-from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS
+from bayescli.language.elementwise import FUNCTIONS
 from bayescli.language.evaluator import constant
-from bayescli.language.nodes import Binary, Call, Name, Node, Parenthesised, Sum, Unary
+from bayescli.language.nodes import Binary, Call, Constant, Node, Parenthesised, Sum, Unary
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats
 from bayescli.model.nonlinear import Nonlinear
 from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.predictors import RowData, variable_name
 
-_LOGICAL = {"&": "&&", "|": "||", "||": "||"} | {operator: operator for operator in COMPARISONS}
+_ALWAYS_FINITE = {"I", "ifelse", "abs", "pmin", "pmax", "sin", "cos", "tanh", "inv_logit", "pnorm"}
 
 
 def nonlinear_predictor(
@@ -25,31 +26,50 @@ def nonlinear_predictor(
         text: data.numbers(f"x_{n}", values, text) for n, (text, values) in enumerate(covariates.items(), 1)
     }
     leaves |= {name: linear[key] for name, key in formula.keys.items()}
-    # Stan's comparisons and conditions take one number at a time.
-    by_row = _branches(formula.node, leaves)
-    value = _Printer({text: leaf.at("n") for text, leaf in leaves.items()} if by_row else leaves).print(
+    # Stan's `?:` takes one number at a time, and is slow. It is needed only to skip what may be undefined.
+    by_row = any(
+        _is_choice(node) and not _always_finite(node, leaves) for node in _pieces(formula.node, leaves)
+    )
+    value = _Printer({t: leaf.at("n") for t, leaf in leaves.items()} if by_row else leaves, by_row).print(
         formula.node
     )
     variable = Code(variable_name("mu"), by_row or value.per_row)
     return render("predictor", {}, variable=variable, value=value, label="", by_row=by_row), variable
 
 
-def _branches(node: Node, leaves: Mapping[str, Code]) -> bool:
-    if node.text in leaves or not node.names():
-        return False
-    is_test = isinstance(node, Binary | Unary) and node.operator in (*_LOGICAL, "!")
-    is_choice = isinstance(node, Call) and node.function == "ifelse"
-    return is_test or is_choice or any(_branches(child, leaves) for child in node.children)
+def _pieces(node: Node, leaves: Mapping[str, Code]) -> Iterator[Node]:
+    """The operations that Stan carries out on parameters."""
+    if node.text not in leaves and node.names():
+        yield node
+        for child in node.children:
+            yield from _pieces(child, leaves)
+
+
+def _is_choice(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "ifelse"
+
+
+def _always_finite(whole: Node, leaves: Mapping[str, Code]) -> bool:
+    for node in _pieces(whole, leaves):
+        match node:
+            case Binary(operator="^", right=Constant(value=2 | 3)) | Binary(operator="/", right=Constant()):
+                continue
+            case Binary(operator="^" | "/"):
+                return False
+            case Call() if node.function not in _ALWAYS_FINITE:
+                return False
+    return True
 
 
 @dataclass(frozen=True)
 class _Printer:
     leaves: Mapping[str, Code]
+    by_row: bool
 
     def print(self, node: Node) -> Code:
         if node.text in self.leaves:
             return self.leaves[node.text]
-        if not any(isinstance(each, Name) for each in node.walk()):
+        if not node.names():
             return code(constant(node))
         match node:
             case Parenthesised():
@@ -61,7 +81,7 @@ class _Printer:
                     lambda total, part: total + part[1] if part[0] == "+" else total - part[1], rest, start
                 )
             case Unary(operator="!"):
-                return _indicator(f"{self.print(node.operand)} == 0")
+                return 1 - self.print(node.operand)
             case Unary():
                 return -self.print(node.operand) if node.operator == "-" else self.print(node.operand)
             case Binary():
@@ -71,22 +91,9 @@ class _Printer:
         raise _not_smooth(node)
 
     def _operation(self, node: Binary) -> Code:
-        if node.operator not in _LOGICAL and not (
-            node.operator in OPERATORS and OPERATORS[node.operator].stan
-        ):
+        if node.operator not in _OPERATIONS:
             raise _not_smooth(node)
-        left, right = self.print(node.left), self.print(node.right)
-        if node.operator in COMPARISONS:
-            return _indicator(f"{left} {node.operator} {right}")
-        if node.operator in _LOGICAL:
-            return _indicator(f"{left} != 0 {_LOGICAL[node.operator]} {right} != 0")
-        return (
-            apply("pow", left, right)
-            if node.operator == "^"
-            else left * right
-            if node.operator == "*"
-            else left / right
-        )
+        return _OPERATIONS[node.operator](self.print(node.left), self.print(node.right))
 
     def _call(self, call: Call) -> Code:
         if call.function == "I":
@@ -94,6 +101,8 @@ class _Printer:
         if call.function == "ifelse":
             bound = bind(call, "test yes no")
             test, yes, no = (self.print(bound[name]) for name in ("test", "yes", "no"))
+            if not self.by_row:
+                return test * yes + (1 - test) * no
             return Code(f"({test} != 0 ? {yes}{'.0' * yes.text.lstrip('-').isdigit()} : {no})")
         smooth = {name: function for name, function in FUNCTIONS.items() if function.stan}
         if call.function not in smooth:
@@ -104,8 +113,22 @@ class _Printer:
         return apply(str(function.stan), *(self.print(bound[name]) for name in function.parameters.split()))
 
 
-def _indicator(test: str) -> Code:
-    return Code(f"({test} ? 1.0 : 0.0)")
+def _above(left: Code, right: Code) -> Code:
+    """1 or 0. Unlike Stan's comparisons, this takes vectors."""
+    return apply("ceil", apply("fmin", apply("fmax", left - right, 0), 1))
+
+
+_OPERATIONS: dict[str, Callable[[Code, Code], Code]] = {
+    "*": mul,
+    "/": truediv,
+    "^": partial(apply, "pow"),
+    "&": mul,
+    "|": partial(apply, "fmax"),
+    ">": _above,
+    "<": lambda left, right: _above(right, left),
+    ">=": lambda left, right: 1 - _above(right, left),
+    "<=": lambda left, right: 1 - _above(left, right),
+}
 
 
 def _not_smooth(node: Node) -> UserError:

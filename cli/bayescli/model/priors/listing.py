@@ -23,7 +23,7 @@ class PriorLine:
 
 def prior_lines(model: Model) -> list[PriorLine]:
     priors, blocks = model.priors, model.blocks
-    at_means = "for predictors at their means" * bool(priors.coefficients.threshold_shift.any())
+    at_means = _at_means(model.predictors[0]) * bool(priors.coefficients.threshold_shift.any())
     lines = [_line(f"threshold[{n + 1}]", prior, at_means) for n, prior in enumerate(priors.thresholds)]
     for predictor in model.predictors:
         lines += _coefficient_lines(model, predictor)
@@ -47,9 +47,13 @@ def _coefficient_lines(model: Model, predictor: Predictor) -> list[PriorLine]:
     moved = (np.abs(priors.to_original[own, own] - np.eye(len(predictor.columns))) > 1e-12).any(axis=1)
     lines = []
     for (term, name), prior, is_moved in zip(predictor.columns, priors.priors[own], moved, strict=True):
-        meaning = "for centred predictors" if term.factors else "for predictors at their means"
+        meaning = "for centred predictors" if term.factors else _at_means(predictor)
         lines.append(_line(predictor.qualified(name), prior, meaning if is_moved else ""))
     return lines
+
+
+def _at_means(predictor: Predictor) -> str:
+    return "for predictors at their means" + ", and mo() terms at their lowest" * bool(predictor.steps)
 
 
 def _line(parameter: str, prior: Prior, meaning: str = "", least: float = -math.inf) -> PriorLine:
