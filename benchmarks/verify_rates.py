@@ -65,7 +65,7 @@ MODELS = {
         "sampling": {"draws": 500},
     },
 }
-# `verify` keeps the recorded imputations. This is what is left of its rates if they cannot be had again.
+# `verify` keeps the recorded imputations. This model stands for a machine on which they come out otherwise.
 AFRESH = "imputed afresh"
 MODELS[AFRESH] = dict(MODELS["imputed"])
 
@@ -113,7 +113,7 @@ def measure(folder, model, options):
     with_cmdstan = (fit_with(keys, 1000 + n, "cmdstan") for n in range(options.cmdstan))
     other_engine = [verdict_on(record, *fit) for fit in with_cmdstan for record in records]
     changed = keys | {"formula": f"{keys['formula']} + offset({records[0]['parameters']['x']['sd'] / 2} * x)"}
-    with_change = (fit_with(changed, 2000 + n) for n in range(options.changes))
+    with_change = (fit_with(changed, 2000 + n) for n in range(0 if model == AFRESH else options.changes))
     caught = [verdict_on(record, *fit) for fit in with_change for record in records]
     for alarm in (verdict for verdict in other_seeds + other_engine if not verdict.agrees):
         print(alarm, file=sys.stderr)

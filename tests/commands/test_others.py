@@ -19,6 +19,10 @@ def test_the_version_and_the_schema(bayescli):
     assert "formula" in json.loads(bayescli("schema").stdout)["properties"]
 
 
+def test_a_misspelt_command_gets_the_nearest(bayescli):
+    assert 'Did you mean "fit"' in bayescli("fitt", status=2).stderr
+
+
 @pytest.mark.parametrize("name", app.list_commands(None))
 def test_every_command_has_examples_that_parse(bayescli, name):
     examples = re.findall(

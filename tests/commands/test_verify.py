@@ -108,3 +108,7 @@ def test_imputations_are_the_recorded_ones_whatever_the_seed(bayescli):
     bayescli("verify", "line.yaml", "--seed", 2)
     write_spec(**keys, formula=f"y ~ x + arm + offset({read_json(RECORD)['parameters']['x']['sd'] / 2} * x)")
     assert re.search(r"x +mean", bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout)
+    write_spec(**keys)
+    data["y"] += read_json(RECORD)["parameters"]["x"]["sd"] * 0.5 * data["x"]
+    write_data(columns=data)
+    assert re.search(r"x +mean", bayescli("verify", "line.yaml", status=1).stdout)

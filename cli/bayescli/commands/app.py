@@ -7,7 +7,8 @@ import click
 
 from bayescli import __version__
 from bayescli.commands.status import Status, complain
-from bayescli.errors import UserError
+from bayescli.errors import UserError, nearest
+from bayescli.outputs.text import printable
 
 _COMMANDS = (
     "init",
@@ -29,7 +30,9 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            return None
+            if ctx.resilient_parsing:  # as in shell completion
+                return None
+            ctx.fail(f'There is no command "{printable(cmd_name)}". {nearest(cmd_name, _COMMANDS)}')
         return getattr(importlib.import_module(f"bayescli.commands.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:

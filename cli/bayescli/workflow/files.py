@@ -39,7 +39,7 @@ def output_files(results: Results, record: Mapping[str, Any], key: str, plots: b
     return files | {RESULTS: json_bytes(document)}
 
 
-def _pictures_and_report(results: Results, document: Mapping[str, Any]) -> dict[str, bytes]:
+def _pictures_and_report(results: Results, document: dict[str, Any]) -> dict[str, bytes]:
     from bayescli.outputs.plots.gallery import fit_pictures
     from bayescli.outputs.report import fit_report
 

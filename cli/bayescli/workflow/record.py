@@ -41,6 +41,7 @@ def record_of(prepared: Prepared) -> dict[str, Any]:
 def source_hash() -> str:
     """Of this package's code: two checkouts can differ under one version number."""
     digest = hashlib.sha256()
-    for path in sorted(Path(bayescli.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
+    for path in sorted(Path(bayescli.__file__).parent.rglob("*.*")):
+        if "__pycache__" not in path.parts and path.is_file():
+            digest.update(path.read_bytes())
     return digest.hexdigest()

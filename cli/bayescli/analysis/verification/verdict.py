@@ -55,7 +55,9 @@ class Verdict:
 def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
     """`now` is the results.json of `results`."""
     before, after = recorded["record"], now["record"]
-    redrawn = bool(after["imputations"]) and before["imputations"] != after["imputations"]
+    # The same inputs give other imputations only with other versions of the libraries, or on other machines.
+    same_inputs = all(before[key] == after[key] for key in ("data", "spec"))
+    redrawn = same_inputs and bool(after["imputations"]) and before["imputations"] != after["imputations"]
     batching = Batching(len(results.fits), redrawn)
     found = [
         (name, pair.recorded["sd"], gaps(pair, batching)) for name, pair in _pairs(recorded, now, results)
