@@ -9,7 +9,7 @@ from bayescli.spec.records import Sampling
 # Under 150, Stan keeps the metric that it is given and tunes only the step size.
 _SHORT_WARMUP = 100
 _FULL_WARMUP = 1000
-# A short warm-up errs towards small steps: aiming at 0.7 accepts about as often as Stan's default does.
+# On a nearly normal posterior, 0.7 gives more effective draws for each gradient than Stan's 0.8.
 _ADAPT_DELTAS = (0.7, 0.9, 0.97, 0.995)
 _TREEDEPTHS = (10, 12)
 _MOST_THIN = 4
