@@ -96,13 +96,18 @@ class Approximator:
             slope, precision, gain = (
                 slope - crossed.T @ drift,
                 precision - crossed.T @ response,
-                effect_slope @ drift,
+                float(effect_slope @ drift),
             )
         step = np.zeros_like(slope)
         root = inverse_root(precision[np.ix_(self.moving, self.moving)])
         step[self.moving] = root @ (root.T @ slope[self.moving])
         return Approximation(
-            point, precision, response, equations, (step, drift - response @ step), (gain + slope @ step) / 2
+            point,
+            precision,
+            response,
+            equations,
+            (step, drift - response @ step),
+            (gain + float(slope @ step)) / 2,
         )
 
     def _fixed_equations(self, parabolas: Parabolas, point: Blocks) -> tuple[Floats, Floats, Floats]:
@@ -135,7 +140,7 @@ class Approximator:
         if equations := approximation.equations:
             effects = self.effect_values(point)
             penalty += (effects * equations.by_group(equations.prior_precision, effects)).sum()
-        return self._likelihood.total(point) - penalty / 2
+        return self._likelihood.total(point) - float(penalty) / 2
 
     def _moved(self, point: Blocks, fixed: Floats, effects: Floats) -> Blocks:
         steps = {"b": fixed[: len(point["b"])], "threshold": fixed[-1:]}

@@ -75,9 +75,10 @@ class EffectEquations:
     def curvature(self) -> Any:
         """The likelihood's, as a sparse matrix."""
         pairs = [(k, m) for k, m in self.parabolas.curvatures if k in self.designs and m in self.designs]
-        return sum(
-            self.designs[k].T @ (self.designs[m] * self.parabolas.curvatures[k, m][:, None]) for k, m in pairs
-        ).tocsr()
+        designs, curvatures = self.designs, self.parabolas.curvatures
+        return scipy.sparse.csr_array(
+            sum(designs[k].T @ (designs[m] * curvatures[k, m][:, None]) for k, m in pairs)
+        )
 
     @cached_property
     def prior_precision(self) -> dict[Effects, Floats]:

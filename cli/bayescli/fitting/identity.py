@@ -4,7 +4,6 @@ import hashlib
 
 import numpy as np
 
-from bayescli import __version__
 from bayescli.engines.choice import engine_version
 from bayescli.model.model import Model
 from bayescli.spec.records import Sampling
@@ -18,7 +17,7 @@ def program_hash(model: Model) -> str:
 
 def fit_key(model: Model, sampling: Sampling) -> str:
     program = plain_program(model)
-    described = (program.code, model.blocks, sampling, engine_version(sampling.engine), __version__)
+    described = (program.code, model.blocks, sampling, engine_version(sampling.engine))
     digest = hashlib.sha256(ascii(described).encode())
     for name, value in program.data.items():
         digest.update(ascii((name, np.shape(value))).encode())

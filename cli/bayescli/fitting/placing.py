@@ -59,7 +59,7 @@ def _row_variance(model: Model, effects: Effects, point: Blocks) -> dict[str, fl
     """What the rows say of these effects may scale with one residual sd."""
     noise = model.outcome.noise
     in_mean = all(model.structure.by_key[column.predictor].role != "family" for column in effects.columns)
-    if in_mean and noise in model.priors.family and "se" not in model.rows.observed.known:
+    if noise and in_mean and noise in model.priors.family and "se" not in model.rows.observed.known:
         return {noise: point[noise].item() ** -2}
     return {"": 1.0}
 

@@ -25,7 +25,7 @@ def posterior_tuning(approximator: Approximator, approximation: Approximation) -
     free = moving[moving < count]
     root = inverse_root(approximation.precision[np.ix_(moving, moving)])[: len(free)]
     # The mean threshold is not among the coefficients, so its column is folded into the others.
-    factor = root if len(free) == len(moving) else np.linalg.qr(root.T, mode="r").T
+    factor = root if len(free) == len(moving) else np.linalg.qr(root.T).R.T
     return Tuning(
         approximation.point["b"][free, 0],
         factor,

@@ -12,23 +12,8 @@ from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthe
 Product = tuple[Node, ...]
 _Terms = dict[frozenset[str], None]
 
-_UNSUPPORTED = {
-    "mvbind",
-    "me",
-    "mi",
-    "mm",
-    "mmc",
-    "gp",
-    "ar",
-    "ma",
-    "arma",
-    "cs",
-    "cosy",
-    "car",
-    "sar",
-    "fcor",
-}
-_UNSUPPORTED |= {"unstr", "t2", "te", "ti", "gr", "Surv"}
+_UNSUPPORTED = {"mvbind", "me", "mi", "mm", "mmc", "gp", "ar", "ma", "arma", "cs", "cosy", "car", "sar"}
+_UNSUPPORTED |= {"fcor", "unstr", "t2", "te", "ti", "gr", "Surv"}
 
 
 @dataclass(frozen=True)
@@ -168,8 +153,8 @@ def _crossed(left: _Terms, right: _Terms, node: Node) -> _Terms:
 
 def _bars(node: Binary) -> list[Bar]:
     left, tie = node.left, None
-    if isinstance(left, Binary) and left.operator == "|":
-        left, tie = left.left, left.right.text
+    if isinstance(node.left, Binary) and node.left.operator == "|":
+        left, tie = node.left.left, node.left.right.text
     varying, grouping = expand(left), expand(node.right)
     if varying.bars or varying.offsets or grouping.bars or grouping.offsets or not grouping.products:
         raise UserError(node.place, "this is not a group term", "Write it like (1 + x | g) or (1 | a/b).")

@@ -21,8 +21,8 @@ def scales(
     priors, sd, n = model.priors.effects[effects.number], effects.key("sd"), effects.number
     computed = {}
     if typical is not None:
-        start = {f"{sd}_signed": np.full(effects.width, np.arcsinh(1))}
-        yield render("folded", {f"{sd}_unit": typical}, start, name=sd, size=effects.width)
+        signed = {f"{sd}_signed": np.full(effects.width, np.arcsinh(1))}
+        yield render("folded", {f"{sd}_unit": typical}, signed, name=sd, size=effects.width)
         computed[f"{sd}_unit .* abs(sinh({sd}_signed))"] = range(effects.width)
     yield declarations.vector(sd, effects.sd_names(), priors.sd, priors.start, computed)
     description = f"sd(|{effects.grouping.name})" if effects.grouping else effects.sd_names()[0]
@@ -53,7 +53,7 @@ def varying(effects: Effects, placement: Placement | None) -> Iterator[Fragment]
 def _placement_data(effects: Effects, placement: Placement) -> dict[str, Any]:
     n = effects.number
     info = placement.info.reshape(effects.levels, -1) if effects.width > 1 else placement.info.ravel()
-    data = {f"info_{n}": info, f"score_{n}": placement.score}
+    data: dict[str, Any] = {f"info_{n}": info, f"score_{n}": placement.score}
     if any(placement.variance):
         data[f"variance_{n}"] = np.array(list(placement.variance.values()))
     if placement.pull.size:

@@ -10,8 +10,15 @@ import jinja2
 
 from bayescli.language.stan import number
 
-BLOCKS = ("functions", "data", "transformed_data", "parameters", "transformed_parameters", "model")
-BLOCKS += ("generated_quantities",)
+BLOCKS = (
+    "functions",
+    "data",
+    "transformed_data",
+    "parameters",
+    "transformed_parameters",
+    "model",
+    "generated_quantities",
+)
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed; beside the source root in a checkout.

@@ -44,7 +44,10 @@ def prior_lines(model: Model) -> list[PriorLine]:
 
 def _coefficient_lines(model: Model, predictor: Predictor) -> list[PriorLine]:
     priors, own = model.priors.coefficients, predictor.coefficients
-    moved = (np.abs(priors.to_original[own, own] - np.eye(len(predictor.columns))) > 1e-12).any(axis=1)
+    moved = [
+        bool(row.max() > 1e-12)
+        for row in np.abs(priors.to_original[own, own] - np.eye(len(predictor.columns)))
+    ]
     lines = []
     for (term, name), prior, is_moved in zip(predictor.columns, priors.priors[own], moved, strict=True):
         meaning = "for centred predictors" if term.factors else _at_means(predictor)
