@@ -86,7 +86,7 @@ class Approximator:
     def _at(self, point: Blocks) -> Approximation:
         parabolas, effects = self._likelihood.parabolas(point), self.effect_values(point)
         slope, precision, crossed = self._fixed_equations(parabolas, point)
-        response, drift, gain, equations = crossed, np.zeros(0), 0.0, None
+        response, drift, gain, equations = crossed, crossed.sum(axis=1), 0.0, None
         if self.model.effects:
             equations = EffectEquations(effect_slices(self.model), self._sparse, parabolas, point)
             effect_slope = sum(design.T @ parabolas.slopes[key] for key, design in self._sparse.items())

@@ -1,15 +1,14 @@
 """The tuned program, built, and its mode."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.engines.embedded import Embedded
 from bayescli.errors import UserError
 from bayescli.fitting.approximation import Approximator
-from bayescli.fitting.tuning import posterior_tuning, prior_tuning, typical_sds
+from bayescli.fitting.tuning import folded, posterior_tuning, prior_tuning
 from bayescli.language.values import Floats
-from bayescli.model.effects import Effects
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.stan.evidence import quick_evidence
@@ -59,15 +58,15 @@ def _refined(
     """The scales of the effects decide their placing, and are only known once it is roughly right."""
     approximator = Approximator(model)
 
-    def built_near(point: Blocks, typical_sds: dict[Effects, Floats]) -> tuple[Embedded, Floats]:
-        tuning = replace(posterior_tuning(approximator, approximator.near(point)), typical_sds=typical_sds)
-        built = Embedded(assemble(model, evidence, tuning))
+    def built_near(point: Blocks, last: bool) -> tuple[Embedded, Floats]:
+        tuning = posterior_tuning(approximator, approximator.near(point))
+        built = Embedded(assemble(model, evidence, folded(model, tuning, point) if last else tuning))
         starts = built.program.start.items()
         start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
         return built, _possible(model, built, start, 0.0, rng)
 
     for _ in range(_MOST_ROUNDS):
-        built, start = built_near(point, {})
+        built, start = built_near(point, last=False)
         mode = built.climb(start, _CLIMBING_STEPS)
         if not model.effects:
             return Tuned(built, [mode])
@@ -75,7 +74,7 @@ def _refined(
         point = point_of(model, variables)
         if _settled(model, before, point):
             break
-    built, start = built_near(point, typical_sds(model, point))
+    built, start = built_near(point, last=True)
     return Tuned(built, [start])
 
 

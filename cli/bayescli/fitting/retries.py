@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bayescli.fitting.diagnostics import Health
 from bayescli.model.fitted import Attempt
+from bayescli.model.model import Model
 from bayescli.spec.records import Sampling
 
 # Under 150, Stan keeps the metric that it is given and tunes only the step size.
@@ -12,6 +13,7 @@ _FULL_WARMUP = 1000
 # On a nearly normal posterior, 0.7 gives more effective draws for each gradient than Stan's 0.8.
 _ADAPT_DELTAS = (0.7, 0.9, 0.97, 0.995)
 _TREEDEPTHS = (10, 12)
+_VERY_FEW_GROUPS = 6
 _MOST_THIN = 4
 _MOST_ATTEMPTS = 5
 _NEARLY_MIXED_RHAT = 1.02
@@ -19,11 +21,13 @@ _HOPELESS_RHAT = 1.5
 _HOPELESS_STEPS = 500
 
 
-def first_attempt(sampling: Sampling, irregular: bool) -> Attempt:
-    """An irregular posterior is one whose mode is no guide to its shape."""
+def first_attempt(sampling: Sampling, model: Model, rival_modes: bool) -> Attempt:
+    """Starts strictly where a quick run is known to fail."""
+    no_guiding_mode = rival_modes or any(prior.shrinks for prior in model.priors.coefficients.priors)
+    few_groups = any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects)
     return Attempt(
-        sampling.warmup or (_FULL_WARMUP if irregular else _SHORT_WARMUP),
-        sampling.adapt_delta or _ADAPT_DELTAS[2 * irregular],
+        sampling.warmup or (_FULL_WARMUP if no_guiding_mode else _SHORT_WARMUP),
+        sampling.adapt_delta or _ADAPT_DELTAS[2 if no_guiding_mode else few_groups],
         sampling.max_treedepth or _TREEDEPTHS[0],
         1,
     )
@@ -38,7 +42,7 @@ def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) ->
         return None
     if not (health.divergences or health.long_enough):
         return None
-    near_miss = len(attempts) == 1 and health.rhat < _NEARLY_MIXED_RHAT and health.enough_draws
+    near_miss = len(attempts) <= 2 and health.rhat < _NEARLY_MIXED_RHAT and health.enough_draws
     stricter = min((delta for delta in _ADAPT_DELTAS if delta > last.adapt_delta), default=last.adapt_delta)
     longer = not health.divergences and (near_miss or fully_warmed)
     following = Attempt(

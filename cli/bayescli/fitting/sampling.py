@@ -37,9 +37,8 @@ def fit_model(
     built, modes = tuned.built, tuned.modes
     roots = [metric_root(built, mode, sum(effects.size for effects in model.effects)) for mode in modes]
     engine = engine_for(sampling.engine, built)
-    irregular = len(modes) > 1 or any(prior.shrinks for prior in model.priors.coefficients.priors)
     attempts: list[Attempt] = []
-    attempt: Attempt | None = first_attempt(sampling, irregular)
+    attempt: Attempt | None = first_attempt(sampling, model, len(modes) > 1)
     while attempt:
         rng = stream(sampling.seed, "attempt", len(attempts))
         starts = [

@@ -1,15 +1,16 @@
 """The changes of variable for a model's program, from its priors or from a normal approximation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayescli.fitting.approximation import Approximation, Approximator, inverse_root
 from bayescli.fitting.placing import placements
-from bayescli.language.values import Floats
-from bayescli.model.effects import Effects
+from bayescli.fitting.widening import widened
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.model.priors.prior import Prior
-from bayescli.stan.tuning import Tuning
+from bayescli.stan.tuning import Folding, Tuning
 
 
 def prior_tuning(model: Model) -> Tuning:
@@ -26,22 +27,23 @@ def posterior_tuning(approximator: Approximator, approximation: Approximation) -
     root = inverse_root(approximation.precision[np.ix_(moving, moving)])[: len(free)]
     # The mean threshold is not among the coefficients, so its column is folded into the others.
     factor = root if len(free) == len(moving) else np.linalg.qr(root.T).R.T
-    return Tuning(
-        approximation.point["b"][free, 0],
-        factor,
-        np.abs(np.diag(approximation.precision))[:count],
-        placements(approximator, approximation),
-    )
+    centre, info = approximation.point["b"][free, 0], np.abs(np.diag(approximation.precision))[:count]
+    factor, widening = widened(approximator.model, approximation, free, factor)
+    return Tuning(centre, factor, info, placements(approximator, approximation), widening)
 
 
-def typical_sds(model: Model, mode: Blocks) -> dict[Effects, Floats]:
-    """For the terms whose priors let their sds come right down to 0."""
-    priors = {effects: model.priors.effects[effects.number].sd for effects in model.effects}
-    return {
-        effects: mode[effects.key("sd")][:, 0]
-        for effects, own in priors.items()
-        if all(map(_reaches_zero, own))
-    }
+def folded(model: Model, tuning: Tuning, mode: Blocks) -> Tuning:
+    """With a folding for each term whose priors let its sds come right down to 0.
+
+    The likelihood reads an sd through log(sd² + se²), so the groups' standard error is the natural unit.
+    """
+    foldings = {}
+    for effects in model.effects:
+        if all(map(_reaches_zero, model.priors.effects[effects.number].sd)):
+            typical, placement = mode[effects.key("sd")][:, 0], tuning.placements.get(effects)
+            info = np.diag(placement.info.mean(axis=0)) if placement else 0
+            foldings[effects] = Folding(typical, (info + typical**-2.0) ** -0.5)
+    return replace(tuning, foldings=foldings)
 
 
 def _reaches_zero(prior: Prior) -> bool:

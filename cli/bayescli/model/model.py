@@ -83,7 +83,7 @@ class Model:
     def start(self) -> dict[str, Floats]:
         """One plausible draw, with no group effects, on the coordinates that the priors are on."""
         priors = self.priors
-        values = {key: np.zeros(len(block.names)) for key, block in self.blocks.items()}
+        values: dict[str, Floats] = {key: np.zeros(len(block.names)) for key, block in self.blocks.items()}
         values |= {key: np.full(len(values[key]), 1 / len(values[key])) for key in priors.steps}
         values |= {e.key("sd"): np.array(priors.effects[e.number].start) for e in self.effects}
         values |= {name: np.array([start]) for name, (_, start) in priors.family.items()}

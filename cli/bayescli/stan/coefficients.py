@@ -22,9 +22,8 @@ def coefficients(model: Model, tuning: Tuning | None, log_priors: LogPriors) -> 
     computed: dict[str, Sequence[int]] = {}
     free = [position for position, prior in enumerate(own.priors) if prior.free]
     if tuning and free:
-        data = {"b_centre": tuning.centre, "b_factor": tuning.factor}
-        yield render("whitening", data, {"z_b": np.zeros(len(free))}, size=len(free))
-        computed["b_centre + b_factor * z_b"] = free
+        yield _whitening(tuning)
+        computed[f"b_centre + b_factor * {'(spread_b .* z_b)' if tuning.widening else 'z_b'}"] = free
     for predictor in model.predictors:
         _add_priors(model, predictor, log_priors)
         for positions in _shrunk_together(model, predictor):
@@ -35,6 +34,14 @@ def coefficients(model: Model, tuning: Tuning | None, log_priors: LogPriors) -> 
     yield declarations.vector("b", model.blocks["b"].names, own.priors, own.start.tolist(), computed)
     if not np.array_equal(own.to_original, np.eye(len(own.priors))):
         yield render("uncentring", {"b_to_original": own.to_original}, size=len(own.priors))
+
+
+def _whitening(tuning: Tuning) -> Fragment:
+    data, size, sds = {"b_centre": tuning.centre, "b_factor": tuning.factor}, len(tuning.centre), []
+    if widening := tuning.widening:
+        data |= {"b_prior_precision": widening.prior, "b_variances": widening.variances}
+        sds = [f"{effects.key('sd')}[{n + 1}]" for effects in widening.terms for n in range(effects.width)]
+    return render("whitening", data, {"z_b": np.zeros(size)}, size=size, sds=sds)
 
 
 def _add_priors(model: Model, predictor: Predictor, log_priors: LogPriors) -> None:

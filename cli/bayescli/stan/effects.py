@@ -6,23 +6,22 @@ from typing import Any
 import numpy as np
 
 from bayescli.language.stan import number
-from bayescli.language.values import Floats
 from bayescli.model.effects import Effects
 from bayescli.model.model import Model
 from bayescli.stan import declarations
 from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.log_priors import LogPriors
-from bayescli.stan.tuning import Placement
+from bayescli.stan.tuning import Folding, Placement
 
 
 def scales(
-    model: Model, effects: Effects, typical: Floats | None, log_priors: LogPriors
+    model: Model, effects: Effects, folding: Folding | None, log_priors: LogPriors
 ) -> Iterator[Fragment]:
     priors, sd, n = model.priors.effects[effects.number], effects.key("sd"), effects.number
     computed = {}
-    if typical is not None:
-        signed = {f"{sd}_signed": np.full(effects.width, np.arcsinh(1))}
-        yield render("folded", {f"{sd}_unit": typical}, signed, name=sd, size=effects.width)
+    if folding:
+        signed = {f"{sd}_signed": np.arcsinh(folding.typical / folding.unit)}
+        yield render("folded", {f"{sd}_unit": folding.unit}, signed, name=sd, size=effects.width)
         computed[f"{sd}_unit .* abs(sinh({sd}_signed))"] = range(effects.width)
     yield declarations.vector(sd, effects.sd_names(), priors.sd, priors.start, computed)
     description = f"sd(|{effects.grouping.name})" if effects.grouping else effects.sd_names()[0]

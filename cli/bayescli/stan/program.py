@@ -19,9 +19,10 @@ def plain_program(model: Model) -> Program:
 def assemble(model: Model, evidence: list[Fragment], tuning: Tuning | None) -> Program:
     """Group effects and wiggles are the last parameters to be declared."""
     log_priors = LogPriors()
-    fragments = [*evidence, *family_parameters(model, log_priors), *coefficients(model, tuning, log_priors)]
+    fragments = [*evidence, *family_parameters(model, log_priors)]
     for each in model.effects:
-        fragments += effects.scales(model, each, tuning.typical_sds.get(each) if tuning else None, log_priors)
+        fragments += effects.scales(model, each, tuning.foldings.get(each) if tuning else None, log_priors)
+    fragments += coefficients(model, tuning, log_priors)
     for each in coarsest_first(model.effects):
         fragments += effects.varying(each, tuning.placements.get(each) if tuning else None)
     fragments.append(log_priors.fragment())

@@ -34,17 +34,35 @@ class Placement:
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
-    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others.
+class Widening:
+    """How each whitened coefficient spreads as the sds of some terms grow.
 
-    The sds of the effects in `typical_sds` are sampled on a scale that is linear below about those values.
+    Its precision is `prior + 1 / (variances @ [1, *squares of those sds])`.
     """
+
+    terms: tuple[Effects, ...]
+    prior: Floats
+    variances: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Folding:
+    """A term's sds, near `typical`, are `unit * abs(sinh(t))`: like t below `unit`, and like exp(t) above."""
+
+    typical: Floats
+    unit: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others."""
 
     centre: Floats
     factor: Floats
     info: Floats
     placements: Mapping[Effects, Placement]
-    typical_sds: Mapping[Effects, Floats] = field(default_factory=dict)
+    widening: Widening | None = None
+    foldings: Mapping[Effects, Folding] = field(default_factory=dict)
 
 
 def coarsest_first(effects: tuple[Effects, ...]) -> list[Effects]:

@@ -13,18 +13,18 @@ data {
   int<lower=1> J_1;  // the groups of school
   // The default priors, scaled to the data
   real prior_1_rate;
-  real prior_4_rate;
+  real prior_2_rate;
 }
 
 parameters {
   real<lower=0> sigma;
+  // sd_1[1]: k~sd(Intercept|school)
+  vector<lower=0>[1] sd_1;
   // b[1]: a~arm[a]
   // b[2]: a~arm[b]
   // b[3]: a~arm[c]
   // b[4]: k~Intercept
   vector[4] b;
-  // sd_1[1]: k~sd(Intercept|school)
-  vector<lower=0>[1] sd_1;
   vector[J_1] z_1;
 }
 
@@ -32,9 +32,9 @@ transformed parameters {
   vector[J_1] r_1 = sd_1[1] * z_1;
   vector[4] log_prior;
   log_prior[1] = exponential_lpdf(sigma | prior_1_rate);  // sigma
-  log_prior[2] = normal_lpdf(b[1:3] | 1, 1);  // a
-  log_prior[3] = normal_lpdf(b[4] | 0, 0.3);  // k
-  log_prior[4] = exponential_lpdf(sd_1[1] | prior_4_rate);  // sd(|school)
+  log_prior[2] = exponential_lpdf(sd_1[1] | prior_2_rate);  // sd(|school)
+  log_prior[3] = normal_lpdf(b[1:3] | 1, 1);  // a
+  log_prior[4] = normal_lpdf(b[4] | 0, 0.3);  // k
 }
 
 model {

@@ -23,13 +23,15 @@ data {
   vector[3] prior_1_nu;
   vector[3] prior_1_mu;
   vector[3] prior_1_sigma;
-  vector[6] prior_2_mu;
-  vector[6] prior_2_sigma;
-  real prior_4_rate;
+  real prior_2_rate;
+  vector[6] prior_3_mu;
+  vector[6] prior_3_sigma;
 }
 
 parameters {
   ordered[3] threshold;
+  // sd_1[1]: sd(Intercept|school)
+  vector<lower=0>[1] sd_1;
   simplex[3] steps_6;  // steps(mo(dose))
   // b[1]: x
   // b[2]: arm[b]
@@ -38,8 +40,6 @@ parameters {
   // b[5]: x:arm[c]
   // b[6]: mo(dose)
   vector[6] b;
-  // sd_1[1]: sd(Intercept|school)
-  vector<lower=0>[1] sd_1;
   vector[J_1] z_1;
 }
 
@@ -47,9 +47,9 @@ transformed parameters {
   vector[J_1] r_1 = sd_1[1] * z_1;
   vector[4] log_prior;
   log_prior[1] = student_t_lpdf(threshold | prior_1_nu, prior_1_mu, prior_1_sigma);  // threshold
-  log_prior[2] = normal_lpdf(b | prior_2_mu, prior_2_sigma);  // slopes
-  log_prior[3] = dirichlet_lpdf(steps_6 | [1, 1, 1]');  // steps(mo(dose))
-  log_prior[4] = exponential_lpdf(sd_1[1] | prior_4_rate);  // sd(|school)
+  log_prior[2] = exponential_lpdf(sd_1[1] | prior_2_rate);  // sd(|school)
+  log_prior[3] = normal_lpdf(b | prior_3_mu, prior_3_sigma);  // slopes
+  log_prior[4] = dirichlet_lpdf(steps_6 | [1, 1, 1]');  // steps(mo(dose))
 }
 
 model {
