@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from bayescli.dataset.files import read_as_written
+from bayescli.dataset.readers import delimited
 from bayescli.errors import NOWHERE, UserError
 from bayescli.spec.tables import Source
 
@@ -80,10 +81,50 @@ def test_a_zip_must_hold_one_file(read, contents):
 
 
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
-def test_another_encoding_is_named_not_guessed(read, contents, encoding):
-    with pytest.raises(UserError, match=f"(?s)not UTF-8.*encoding: {encoding}"):
-        read(CLEAN.encode(encoding))
-    assert contents(read(encoding=encoding)) == EXPECTED
+def test_what_windows_saves_is_read_and_its_encoding_is_named(read, contents, encoding):
+    found, stated = read(CLEAN.encode(encoding)), read(encoding=encoding)
+    assert contents(found) == contents(stated) == EXPECTED
+    (note,) = found.notes
+    assert encoding in note and '"Zoë"' in note and '"größe"' in note
+    assert not stated.notes
+
+
+@pytest.mark.parametrize("label", ["é", "5 €", "µg", "it’s", "Ærø"])
+@pytest.mark.parametrize("encoding", ["utf-8", "windows-1252"])
+def test_one_accent_at_the_end_of_a_file_is_enough(read, cells, label, encoding):
+    table = read(("g,x\n" + "a,1\n" * 99 + f"{label},2\n").encode(encoding))
+    assert cells(table, "g")[-1] == label
+    assert len(table.notes) == (encoding != "utf-8")
+
+
+def test_a_garbled_label_is_shown_first(read, cells):
+    accents = "".join(f"{letter},1\n" for letter in "àáâäåçèêëìíî").encode("windows-1252")
+    assert 'as in "ZoÃ«"' in read(b"g,x\n" + accents + "Zoë,2\n".encode()).notes[0]
+    assert '"Ìîñêâà"' in read("g,x\nМосква,1\n".encode("windows-1251")).notes[0]
+    assert cells(read(encoding="windows-1251"), "g") == ["Москва"]
+
+
+def test_a_stated_encoding_is_never_passed_over(read):
+    with pytest.raises(UserError, match="its text is not utf-8"):
+        read(CLEAN.encode("windows-1252"), encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_json_lines_from_windows(read, cells, encoding):
+    assert cells(read('{"g": "Zoë"}\n'.encode(encoding), "data.jsonl"), "g") == ["Zoë"]
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+def test_a_file_that_git_lfs_has_not_fetched(read, name):
+    with pytest.raises(UserError, match="git lfs pull"):
+        read(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12\n", name)
+
+
+def test_lines_of_spaces_keep_the_row_numbers_and_the_fast_reader(read, monkeypatch, either_size):
+    content = "Title\n\n" + CLEAN + '  \n"A\nl",1,1\n\t\n,\n\n' + ROWS
+    if len(content) > delimited.SMALL_FILE_CHARACTERS:
+        monkeypatch.delattr(delimited, "split_grid")
+    assert read(content).source_rows.tolist() == [*range(1, 16), 17, *range(21, 36)]
 
 
 @pytest.mark.parametrize("way", ["title", "footnote", "row of totals"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.dataset.dates import DATE_LIKE, parse_date
-from bayescli.dataset.numerals import NUMBER_LIKE, UNITS, parse_number
+from bayescli.dataset.numerals import NUMBER_LIKE, UNITS, parse_numbers
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
 from bayescli.language.values import Value
@@ -64,7 +64,7 @@ def as_numbers(table: Table, name: str) -> Reading | None:
     column, notation = table.columns[name], table.notation(name)
     if not any(map(NUMBER_LIKE.fullmatch, column.levels)):
         return None
-    by_mark = {mark: [parse_number(text, mark) for text in column.levels] for mark in notation.possible_marks}
+    by_mark = {mark: parse_numbers(column.levels, mark) for mark in notation.possible_marks}
     mark = min(by_mark, key=lambda mark: (by_mark[mark].count(None), mark != notation.known_mark))
     if None in by_mark[mark]:
         if not _is_mostly(column, by_mark[mark]) and (

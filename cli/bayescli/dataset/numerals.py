@@ -60,6 +60,12 @@ def parse_number(text: str, mark: str = ".") -> float | None:
     return float(bare.replace(",", ".")) / (100 if "%" in text else 1)
 
 
+def parse_numbers(texts: Sequence[str], mark: str) -> list[float | None]:
+    """As `parse_number`, but quicker for the many plain numbers of a long column."""
+    is_plain = _patterns(mark)[0].fullmatch
+    return [float(text.replace(",", ".")) if is_plain(text) else parse_number(text, mark) for text in texts]
+
+
 def marks_shown(columns: Iterable[Sequence[str]]) -> frozenset[str]:
     """The decimal marks of those columns of numbers that can be read in only one way."""
     marks = set()

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,11 @@ def renamed(column: Value, names: Sequence[str | None]) -> Value:
     """Each level under its new name. Equal names merge, and None is missing."""
     if column.order != "sorted" and tuple(names) == column.levels:
         return column
-    distinct = dict.fromkeys(name for name in names if name is not None)
-    levels = tuple(sorted(distinct) if column.order == "sorted" else distinct)
-    places: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
-    return replace(column, numbers=looked_up(column, [places.get(n) for n in names]).numbers, levels=levels)
+    places: dict[Any, float] = dict.fromkeys(names, np.nan)
+    places.pop(None, None)
+    levels = tuple(sorted(places) if column.order == "sorted" else places)
+    places.update(zip(levels, range(len(levels)), strict=True))
+    return replace(column, numbers=looked_up(column, [*map(places.get, names)]).numbers, levels=levels)
 
 
 def looked_up(column: Value, meanings: Sequence[float | None], kind: Kind = "number") -> Value:

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bayescli.dataset.downloads import check_hash, fetch
@@ -23,31 +24,44 @@ _READERS = {
     ".sas7bdat": "statistical.read_sas",
     ".xpt": "statistical.read_sas_transport",
 }
+_TEXT_READERS = ("delimited.read", "arrow.read_json_lines")
+_LFS_POINTER = b"version https://git-lfs."
 
 
 def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cells]:
     """The file's name and cells. In a text file, the columns whose header passes `as_text` stay text."""
     path = _locate(source)
     suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
-    module, function = _READERS.get(suffix, "delimited.read").split(".")
+    reader = _READERS.get(suffix, "delimited.read")
+    module, function = reader.split(".")
     read = getattr(importlib.import_module(f"bayescli.dataset.readers.{module}"), function)
+    notes: tuple[str, ...] = ()
     try:
+        _refuse_pointer(path)
+        if reader in _TEXT_READERS and not source.encoding:
+            from bayescli.dataset.readers.encodings import with_encoding
+
+            source, notes = with_encoding(path, source)
         cells = read(path, source, as_text) if module == "delimited" else read(path, source)
-        return path.name, without_totals(cells)
+        return path.name, without_totals(replace(cells, notes=notes + cells.notes))
     except Unreadable as error:
         problem, remedy = error.args
     except UnicodeError:
         problem = f"its text is not {source.encoding or 'UTF-8'}"
-        remedy = (
-            "Save it as UTF-8, or name its encoding beside its path: encoding: windows-1252 for most files "
-            'from Windows, or encoding: utf-16 for "Unicode Text".'
-        )
+        remedy = "Save it as UTF-8, or state the encoding that it has."
     except PermissionError:
         problem, remedy = "permission is denied", "Close it in other programs, and check who may read it."
     except Exception as error:  # each library has its own errors for a damaged file
         problem = " ".join(str(error).split())[:200] or "it is damaged"
         remedy = "Check that the file is whole and is what the end of its name says, or save it again as CSV."
     raise UserError(source.place, f"cannot read {path.name}: {problem}", remedy)
+
+
+def _refuse_pointer(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            remedy = "Fetch the data with: git lfs pull. In GitHub Actions, give the checkout lfs: true."
+            raise Unreadable("it is only a Git LFS pointer to the data", remedy)
 
 
 def _locate(source: Source) -> Path:

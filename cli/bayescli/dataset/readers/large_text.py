@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from bayescli.dataset.readers.cells import Cells, Column
 from bayescli.dataset.readers.compression import compression_of, open_text
 from bayescli.dataset.readers.layout import Header, has_content, without_footnotes
 from bayescli.dataset.readers.plain_numbers import PlainNumbers
-from bayescli.language.values import Value
+from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import Source
 
 _BLOCK_BYTES = 1 << 21
@@ -35,18 +35,32 @@ class _Body:
     lines_above: int
     end: int
     keys: list[str]
+    blank_rows: set[int] = field(default_factory=set)  # those without all their separators, once read
 
     def blocks(self, keys: list[str]) -> Iterator[pa.RecordBatch]:
         return pyarrow.csv.open_csv(
             pa.OSFile(str(self.path)).get_stream(0, self.end),
             pyarrow.csv.ReadOptions(
-                column_names=self.keys, skip_rows=self.lines_above, block_size=_BLOCK_BYTES
+                column_names=self.keys, skip_rows=self.lines_above, block_size=_BLOCK_BYTES, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=self.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=self._skip_if_blank,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), include_columns=keys),
         )
+
+    def row_numbers(self, rows_read: int) -> Indices:
+        skipped = np.array([*self.blank_rows], dtype=np.intp)
+        return np.delete(np.arange(rows_read + len(skipped)) + 1, skipped - 1)
+
+    def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
+        if has_content(row.text.split(self.separator)):
+            return "error"
+        self.blank_rows.add(row.number - self.lines_above)
+        return "skip"
 
 
 def read(
@@ -96,7 +110,7 @@ def _read(body: _Body, source: Source, names: dict[str, str], as_text: Callable[
         Column(name, values.pop(key).take(rows), "written" if key in keys else "typed")
         for key, name in names.items()
     ]
-    return Cells(columns, np.flatnonzero(kept) + 1, separator=body.separator, marks_seen=marks)
+    return Cells(columns, body.row_numbers(len(kept))[kept], separator=body.separator, marks_seen=marks)
 
 
 def _rows_with_content(block: pa.RecordBatch) -> np.ndarray:
