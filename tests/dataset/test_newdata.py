@@ -74,7 +74,6 @@ def test_a_table_may_start_from_a_later_one(case, cells):
         ("{from: t}", "starts from itself"),
         ("{from: data, set: {pty: Red}}", 'Did you mean "party"'),
         ("{from: data, set: {faction: Red}}", 'no column "faction"'),
-        ("{rows: {age: 1, Town: A}, groups: new}", 'Did you mean "town"'),
         ("{grid: {party: {from: Blue, to: Red}}}", "cannot run from Blue to Red"),
         ("{grid: {age: {from: 0, to: 1, points: 900000}, town: all}}", "above the limit"),
     ],

@@ -56,6 +56,7 @@ def test_a_wrong_question(study, text, message):
         ("y ~ x", "gaussian", {"x": [1, None]}, "expected(t)", "row 2"),
         ("y ~ x", "gaussian", {"from": "data", "filter": "x > 99"}, "expected(t)", "no rows|keeps no"),
         ("y ~ (1 | g)", "gaussian", {"x": 1}, "expected(t)", "does not give g"),
+        ("y ~ (1 | g)", "gaussian", {"rows": {"G": "g1"}, "groups": "new"}, "expected(t)", 'but no "g"'),
         ("y ~ (1 | g)", "gaussian", {"g": "g9"}, "expected(t)", "never saw"),
         ("y ~ (1 | g)", "gaussian", {"rows": {"x": 1}, "groups": {"gg": "new"}}, "sigma", 'groups of "gg"'),
         ("y ~ (1|g) + (1|h)", "gaussian", {"rows": {"x": 1}, "groups": {"g": "new"}}, "linear(t)", "give h"),

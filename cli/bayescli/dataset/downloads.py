@@ -19,12 +19,14 @@ def check_hash(path: Path, source: Source) -> None:
 
 
 def fetch(source: Source) -> Path:
+    import platformdirs
+
     if not (wanted := source.sha256):
         raise UserError(
             source.place, "a download needs its sha256", "Add the 64 digits that sha256sum prints."
         )
     name = _file_name(source.url or "")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bayescli", "downloads", wanted)
+    cache = platformdirs.user_cache_path("bayescli") / "downloads" / wanted
     local = [Path(folder, name)] if (folder := os.environ.get("BAYESCLI_DATA")) else []
     for path in (*local, cache / name):
         if path.is_file() and _sha256(path) == wanted:

@@ -1,6 +1,5 @@
 """A spec's `newdata`, and the file given to `predict`, as tables of cases."""
 
-import difflib
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -18,8 +17,6 @@ from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.tables import GroupMeaning, NewdataSpec, Source
-
-_TYPO_SIMILARITY = 0.8
 
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
@@ -65,8 +62,6 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
         cases = cases_from_file(spec.file, dataset)
     else:
         table = _grid(title, spec, dataset, built["data"].table) if spec.grid else _rows(title, spec, dataset)
-        if spec.groups:
-            _refuse_misspelt_group(spec, table, dataset)
         completed = _completed(table, table.columns, dataset, spec.place)
         cases = Cases(completed, labelled_by=tuple(table.columns), is_grid=bool(spec.grid))
     table = cases.table
@@ -111,16 +106,6 @@ def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Tab
         stride //= len(axis.numbers)
         columns[name] = axis.take(rows // stride % len(axis.numbers))
     return Table(title, columns, rows + 1)
-
-
-def _refuse_misspelt_group(spec: NewdataSpec, table: Table, dataset: Dataset) -> None:
-    """Under `groups` a column may be left out, so nothing later would notice that its name was misspelt."""
-    absent = {name.casefold(): name for name in dataset.table.columns if name not in table}
-    for name in spec.grid or spec.rows or ():
-        close = difflib.get_close_matches(name.text.casefold(), absent, cutoff=_TYPO_SIMILARITY)
-        if close and name.text not in dataset.table:
-            remedy = f'Did you mean "{absent[close[0]]}"? If not, give it a name less like that one.'
-            raise UserError(name.place, f'no column "{name.text}" in {dataset.table.name}', remedy)
 
 
 def _set_value(table: Table, name: Located, cell: Located, dataset: Dataset) -> Value:
