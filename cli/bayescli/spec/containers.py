@@ -108,7 +108,8 @@ class Record(Shape):
         for name, entry in entries.items():
             if name not in self.keys:
                 place = replace(entry.key.place, key=node.place.key)
-                remedy = f"{nearest(name, self.keys)} {self.advice}".strip()
+                longer = [key for key in self.keys if key.startswith(name) and len(name) > 3]
+                remedy = f"{nearest(name, longer or self.keys)} {self.advice}".strip()
                 raise UserError(place, f'unknown key "{name[:60]}"', remedy)
         given = {name: entry for name, entry in entries.items() if not is_null(entry.value)}
         self._check_presence(given, node.place)

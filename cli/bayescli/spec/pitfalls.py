@@ -28,6 +28,10 @@ def syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
     problem, context = error.problem or "", error.context or ""
     if place.text.startswith("```"):
         return UserError(place, "this is a Markdown fence, not YAML", "Delete the lines of backticks.")
+    if place.text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return UserError(
+            place, "this is left from a merge conflict", "Keep one version, and delete the marks."
+        )
     if found == "\t" or "tab character" in problem:
         return UserError(place, "a tab is used to indent", "Indent with spaces.")
     if _ODD_SPACE.search(place.text):
@@ -42,7 +46,7 @@ def syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
         return UserError(place, "this quote is never closed", "Close it.")
     if "simple key" in context:
         return UserError(place, 'this line is not "key: value"', "Put a colon and a space after the key.")
-    remedy = "Check the indentation and the brackets, here and on the line above."
+    remedy = "Check the indentation, the brackets and the space after each colon, here and on the line above."
     if ":" in before or before.lstrip().startswith("-"):
         remedy += " If the value holds quotes, brackets or a colon, put this in quotes."
     return UserError(place, f"this is not valid YAML: {problem}", remedy)
