@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 
 from bayescli.blas import use_one_thread
@@ -14,10 +15,12 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # A short job makes little garbage, so looking for it, during imports and again at exit, is mostly waste.
     gc.set_threshold(100_000)
-    from bayescli.commands.app import app
-
     try:
+        from bayescli.commands.app import app
+
         app(prog_name="bayescli")
+    except KeyboardInterrupt:  # before the commands can report it
+        sys.exit(128 + signal.SIGINT)
     finally:
         gc.freeze()
 

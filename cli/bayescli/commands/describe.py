@@ -1,6 +1,7 @@
 """bayescli describe"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,8 @@ from bayescli.commands.status import complain, say
     help="Draw the data into DIR/describe/<name>. By default a spec's data are drawn, and a file's are not.",
 )
 @options.as_json
-def describe(path: Path, out: Path, plots: bool | None, as_json: bool) -> None:
+@options.reading
+def describe(path: Path, out: Path, plots: bool | None, as_json: bool, **reading: Any) -> None:
     """Show the columns of a data file, or of a spec's dataset.
 
     \b
@@ -30,7 +32,7 @@ def describe(path: Path, out: Path, plots: bool | None, as_json: bool) -> None:
     from bayescli.outputs.json_text import json_bytes
     from bayescli.workflow.describe import draw_data, read_described
 
-    described = read_described(path)
+    described = read_described(path, options.stated(reading))
     table, notes = described.dataset.original or described.dataset.table, described.dataset.notes
     columns = describe_table(table)
     if as_json:

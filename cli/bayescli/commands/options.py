@@ -1,6 +1,8 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -27,6 +29,26 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Fit on the Dask
 no_plots = click.option("--no-plots", is_flag=True, help="Write tables only: no pictures and no report.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
 prior_only_fit = click.option("--prior-only", is_flag=True, help="Use the fit to the priors alone.")
+
+_READING = (
+    click.option("--encoding", metavar="NAME", help="The encoding of a text file."),
+    click.option("--separator", metavar="SIGN", help="What stands between the cells of a text file."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--na", multiple=True, metavar="CELL", help="A cell that means missing. Repeatable."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--object", metavar="NAME", help="The data frame in an .rda file."),
+)
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """How to read a data file: the keys that a spec has beside its path."""
+    for option in reversed(_READING):
+        command = option(command)
+    return command
+
+
+def stated(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value}
 
 
 def _probability(text: str | float) -> float:

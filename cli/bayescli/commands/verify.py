@@ -8,6 +8,7 @@ import click
 from bayescli.commands import options
 from bayescli.commands.each import for_each_spec
 from bayescli.commands.status import Status, gravest, in_words, report_problems, say
+from bayescli.outputs.text import printable
 
 if TYPE_CHECKING:
     from bayescli.spec.records import Spec
@@ -34,6 +35,8 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
       bayescli verify cars.yaml
       bayescli verify specs/*.yaml --jobs 2 --junit verify.xml
     """
+    _refuse_other_kinds("--junit", junit, ".xml")
+    _refuse_other_kinds("--markdown", markdown, ".md")
     from bayescli.outputs import verdicts
     from bayescli.workflow.single_file import write_whole
 
@@ -57,3 +60,11 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
     if markdown:
         write_whole(markdown, verdicts.markdown(findings))
     raise SystemExit(gravest(statuses))
+
+
+def _refuse_other_kinds(option: str, path: Path | None, suffix: str) -> None:
+    """In `verify --junit specs/*.yaml` the option takes the first spec, which must not be written over."""
+    if path and path.suffix.lower() not in (suffix, "") and path.is_file() and path.stat().st_size:
+        raise click.UsageError(
+            f"{option} would replace {printable(str(path))}. Give it a name that ends in {suffix}."
+        )

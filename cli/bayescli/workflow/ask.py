@@ -1,7 +1,9 @@
 """More questions of a saved fit: an expression, or the rows of a file."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.predictions import predict_cases
@@ -26,9 +28,20 @@ def ask_saved(
     return answers_part(answers, [answer_errors(answers[0], saved.fits)], spec.report)
 
 
-def predict_file(saved: Saved, path: Path, groups: GroupMeaning | None, interval: float | None) -> bytes:
+def predict_file(
+    saved: Saved, path: Path, groups: GroupMeaning | None, interval: float | None, reading: Mapping[str, Any]
+) -> tuple[bytes, tuple[str, ...]]:
+    """The CSV, and the notes on how the file was read."""
     spec, dataset = saved.prepared.spec, saved.prepared.dataset
     spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
-    source = Source(NOWHERE, path, na=spec.dataset.source.na if spec.dataset.source else None)
-    predictions = predict_cases(spec, dataset, saved.fits, cases_from_file(source, dataset, groups))
-    return predictions_csv(read_as_written(source), predictions)
+    source = replace(_like_the_dataset(path, spec.dataset.source), **reading)
+    cases = cases_from_file(source, dataset, groups)
+    predictions = predict_cases(spec, dataset, saved.fits, cases)
+    return predictions_csv(read_as_written(source), predictions), cases.table.notes
+
+
+def _like_the_dataset(path: Path, own: Source | None) -> Source:
+    """The dataset's own file is read as the spec says. Another shares only its words for missing."""
+    if own and own.path and path.exists() and path.samefile(own.path):
+        return replace(own, place=NOWHERE)
+    return Source(NOWHERE, path, na=own.na if own else None)

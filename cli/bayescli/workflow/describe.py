@@ -1,11 +1,13 @@
 """A data file, or a spec's dataset, described and drawn."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bayescli.dataset.prepare import Dataset, load_dataset
-from bayescli.errors import NOWHERE
+from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.spec.reader import read_spec
 from bayescli.spec.records import Report, Spec
 from bayescli.spec.tables import DatasetSpec, Source
@@ -21,13 +23,18 @@ class Described:
     dataset: Dataset
 
 
-def read_described(path: Path) -> Described:
+def read_described(path: Path, reading: Mapping[str, Any]) -> Described:
     spec = read_spec(path) if _is_spec(path) else None
-    return Described(path, spec, load_dataset(spec.dataset) if spec else dataset_in(path))
+    if spec and reading:
+        key = next(iter(reading))
+        raise UserError(
+            Place(str(path)), f"--{key} is for a data file", f"In a spec, put {key} beside the path."
+        )
+    return Described(path, spec, load_dataset(spec.dataset) if spec else dataset_in(path, reading))
 
 
-def dataset_in(path: Path) -> Dataset:
-    return load_dataset(DatasetSpec(NOWHERE, Source(NOWHERE, path)))
+def dataset_in(path: Path, reading: Mapping[str, Any]) -> Dataset:
+    return load_dataset(DatasetSpec(NOWHERE, Source(NOWHERE, path, **reading)))
 
 
 def draw_data(described: Described, out: Path) -> Path | None:

@@ -94,6 +94,8 @@ class _Job:
         except UserError:
             keep_unpublished(fits, self.folder, self.key)
             raise
+        if REPORT not in files and (report := self.folder.path / REPORT).exists():
+            remarks += (f"{report} is not from this run. It was edited or put there, so it has been left.",)
         return Written(self.folder.path, orjson.loads(files[RESULTS]), reused, remarks)
 
     def _outputs_key(self) -> str:

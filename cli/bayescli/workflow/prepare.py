@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from bayescli import limits
 from bayescli.analysis.questions import check_questions
+from bayescli.dataset.files import read_table
 from bayescli.dataset.prepare import Dataset, load_dataset
+from bayescli.dataset.table import Table
 from bayescli.model.build import build_model, model_notes
 from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
@@ -32,6 +34,7 @@ class Prepared:
     dropped: Mapping[str, int]
     imputed: Mapping[str, int]
     notes: tuple[str, ...]
+    newdata_files: tuple[Table, ...]
 
     @property
     def model(self) -> Model:
@@ -68,5 +71,7 @@ def prepare(
     models = (model, *(model.on(table) for table in complete.tables[1:]))
     used = formulas.columns(dataset.table)
     named = [name for name in dataset.table.columns if name in used or name in spec.merged]
-    notes = (*dataset.notes_on(named), *complete.notes, *model_notes(model))
-    return Prepared(spec, dataset, models, complete.scored, complete.dropped, complete.imputed, notes)
+    files = tuple(read_table(table.file) for table in spec.newdata.values() if table.file)
+    on_files = (note for table in files for note in table.notes if note not in table.subjects)
+    notes = (*dict.fromkeys([*dataset.notes_on(named), *on_files]), *complete.notes, *model_notes(model))
+    return Prepared(spec, dataset, models, complete.scored, complete.dropped, complete.imputed, notes, files)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 import bayescli
-from bayescli.dataset.files import read_table
 from bayescli.dataset.prepare import fingerprint_of
 from bayescli.engines.choice import engine_version
 from bayescli.fitting.identity import program_hash
@@ -20,10 +19,9 @@ from bayescli.workflow.prepare import Prepared
 def record_of(prepared: Prepared) -> dict[str, Any]:
     """Holds no path and no time, so that the same inputs give the same bytes."""
     spec, tables = prepared.spec, [model.table for model in prepared.models]
-    files = [read_table(table.file) for table in spec.newdata.values() if table.file]
     return {
         "data": prepared.dataset.fingerprint,
-        "newdata": fingerprint_of(files) if files else None,
+        "newdata": fingerprint_of(prepared.newdata_files) if prepared.newdata_files else None,
         "imputations": fingerprint_of(tables) if prepared.imputes else None,
         "spec": hashlib.sha256(spec.merged.encode()).hexdigest(),
         "program": program_hash(prepared.model),

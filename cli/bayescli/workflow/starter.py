@@ -3,9 +3,10 @@
 import json
 import os.path
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from bayescli.analysis.description import ColumnSummary, describe_table
 from bayescli.errors import Place, UserError, nearest
@@ -26,8 +27,11 @@ def write_example(path: Path | None) -> Path:
     return path
 
 
-def write_starter(data: Path, path: Path | None, outcome: str | None) -> Path:
-    dataset = dataset_in(data)
+def write_starter(
+    data: Path, path: Path | None, outcome: str | None, reading: Mapping[str, Any]
+) -> tuple[Path, tuple[str, ...]]:
+    """Gives the spec's path, and the notes on how the data were read."""
+    dataset = dataset_in(data, reading)
     path = path or Path(f"{data.name.lstrip('.').partition('.')[0]}.yaml")
     usable = [c for c in describe_table(dataset.table) if _is_usable(c, len(dataset.table))]
     usable = [column for column in usable if column.name not in dataset.bookkeeping]
@@ -35,8 +39,10 @@ def write_starter(data: Path, path: Path | None, outcome: str | None) -> Path:
     others = [column for column in usable if column is not chosen and not column.name.lower().endswith("id")]
     predictor = min(others, key=lambda column: column.missing, default=None)
     location = Path(os.path.relpath(data.resolve(), path.resolve().parent)).as_posix()
-    _write_new({path: _spec_text(location, chosen, predictor, list(dataset.table.columns)).encode()})
-    return path
+    keys = "".join(f", {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in reading.items())
+    source = f"{{path: {_in_yaml(location)}{keys}}}" if keys else _in_yaml(location)
+    _write_new({path: _spec_text(source, chosen, predictor, list(dataset.table.columns)).encode()})
+    return path, dataset.notes
 
 
 def _is_usable(column: ColumnSummary, rows: int) -> bool:
@@ -58,13 +64,13 @@ def _outcome(usable: Sequence[ColumnSummary], name: str | None, data: Path) -> C
     return (likely or [column for column in usable if column.kind == "number"] or usable)[-1]
 
 
-def _spec_text(data: str, outcome: ColumnSummary, predictor: ColumnSummary | None, names: list[str]) -> str:
+def _spec_text(source: str, outcome: ColumnSummary, predictor: ColumnSummary | None, names: list[str]) -> str:
     formula = f"{_in_formula(outcome.name)} ~ {_in_formula(predictor.name) if predictor else 1}"
     listed = ", ".join(name for name in names[:40] if name.isprintable()) + ", ..." * (len(names) > 40)
     lines = [
         "# The outcome, the predictor and the family are guesses. Change them to suit your question.",
         f"# Columns: {listed}",
-        f"dataset: {_in_yaml(data)}",
+        f"dataset: {source}",
         f"formula: {_in_yaml(formula)}",
         f"family: {_family(outcome)}",
         "",
