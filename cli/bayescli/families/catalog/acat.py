@@ -25,7 +25,7 @@ class AdjacentCategory(Scored, Ordinal):
             f"vector[{self.count - 1}]", "passed", Code(f"cumulative_sum({rows['threshold']})")
         )
         return [
-            rows.local(f"score_{n + 1}", n * rows["mu"] - Code(f"{passed}[{n}]"))
+            rows.local(f"log_odds_{n + 1}", n * rows["mu"] - Code(f"{passed}[{n}]"))
             for n in range(1, self.count)
         ]
 
