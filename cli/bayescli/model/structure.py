@@ -112,9 +112,9 @@ def _is_smooth(product: tuple[Node, ...]) -> bool:
 
 
 def _smooths(expansion: Expansion, scope: ColumnScope) -> list[Smooth]:
-    main_effects = [product[0].text for product in expansion.products if len(product) == 1]
+    terms = [":".join(node.text for node in product) for product in expansion.products]
     calls = [p[0] for p in expansion.products if _is_smooth(p) and isinstance(p[0], Call)]
-    return [smooth for call in calls for smooth in learn_smooths(call, scope, main_effects)]
+    return learn_smooths(calls, scope, terms)
 
 
 def _predictor(
@@ -127,7 +127,8 @@ def _predictor(
 ) -> Predictor:
     expansion = plan.expansion
     products = [product for product in expansion.products if not _is_smooth(product)]
-    terms = learn_terms(products, expansion.intercept, scope, contrasts) + [Term((s,)) for s in smooths]
+    terms = learn_terms(products, expansion.intercept, scope, contrasts)
+    terms += [Term((smooth,)) for smooth in smooths if smooth.names()]
     if outcome.thresholds and plan.role == "mean":
         if not (expansion.intercept and expansion.centred):
             problem = "an ordinal model has thresholds in place of an intercept"

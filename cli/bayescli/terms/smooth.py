@@ -1,7 +1,7 @@
 """`s(x)`: a thin plate regression spline, as a straight line plus wiggles that share one scale."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,17 +40,20 @@ class Smooth(Encoding):
     x: Node
     by: By | None
     with_constant: bool
+    with_line: bool
     centre: float
     spread: float
     knots: Floats
     mixture: Floats
 
     def names(self) -> list[str]:
-        return [f"{self.name}[constant]"] * self.with_constant + [f"{self.name}[linear]"]
+        return [f"{self.name}[constant]"] * self.with_constant + [f"{self.name}[linear]"] * self.with_line
 
     def matrix(self, scope: ColumnScope) -> Floats:
         x = self._standardised(scope)
-        return self._multiplied(np.column_stack([np.ones_like(x)] * self.with_constant + [x]), scope)
+        return self._multiplied(
+            np.column_stack([np.ones_like(x)] * self.with_constant + [x] * self.with_line), scope
+        )
 
     def wiggles(self, scope: ColumnScope) -> Floats:
         return self._multiplied(_mixed(self._standardised(scope), self.knots, self.mixture), scope)
@@ -62,7 +65,23 @@ class Smooth(Encoding):
         return columns if self.by is None else columns * self.by.multiplier(scope)[:, None]
 
 
-def learn_smooths(call: Call, scope: ColumnScope, main_effects: Collection[str]) -> list[Smooth]:
+def learn_smooths(calls: Sequence[Call], scope: ColumnScope, terms: Collection[str]) -> list[Smooth]:
+    """A predictor's curves, beside its other `terms`. A straight part that is there already is left out."""
+    smooths = [smooth for call in calls for smooth in _curves(call, scope, terms)]
+    sloped = {*terms}
+    for number, smooth in sorted(enumerate(smooths), key=lambda pair: pair[1].by is not None):
+        x, by = smooth.x.text, smooth.by
+        by_text = by.node.text if by else x
+        # The lines of all labels add up to one line, so the first label's stands for that.
+        is_overall = by is None or (by.levels and by.level == 0)
+        if {f"{x}:{by_text}", f"{by_text}:{x}"} & sloped or (is_overall and x in sloped):
+            smooths[number] = replace(smooth, with_line=False)
+        if is_overall:
+            sloped.add(x)
+    return smooths
+
+
+def _curves(call: Call, scope: ColumnScope, terms: Collection[str]) -> list[Smooth]:
     """One curve, or one for each level of `by`."""
     if len(call.positional) > 1:
         raise UserError(
@@ -80,8 +99,8 @@ def learn_smooths(call: Call, scope: ColumnScope, main_effects: Collection[str])
     def smooth(name: str, by: By | None) -> Smooth:
         weights = np.ones_like(x) if by is None else by.multiplier(scope)
         mixture = _decorrelated(thin_plate, knots, x, weights)
-        constant = by is not None and not by.levels and by.node.text not in main_effects
-        return Smooth(call, name, bound["x"], by, constant, centre, spread, knots, mixture)
+        constant = by is not None and not by.levels and by.node.text not in terms
+        return Smooth(call, name, bound["x"], by, constant, True, centre, spread, knots, mixture)
 
     if "by" not in bound:
         return [smooth(call.text, None)]
