@@ -53,3 +53,51 @@ def test_a_plain_slope_has_rstanarms_prior():
     intercept, slope = model_of(data, "y ~ x").priors.coefficients.priors
     assert intercept.arguments == pytest.approx((data["y"].mean(), 2.5 * data["y"].std(ddof=1)), rel=0.01)
     assert slope.arguments == pytest.approx((0, 2.5 * data["y"].std() / data["x"].std()), rel=0.01)
+
+
+def prior_sds_from(model, coefficients):
+    """How many prior sds these coefficients, as reported, lie from the prior's centre."""
+    own = model.priors.coefficients
+    centres, spreads = np.array([prior.arguments for prior in own.priors]).T
+    return np.abs(np.linalg.solve(own.to_original, coefficients) - centres) / spreads
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("family", "outcome"), [("gaussian", np.positive), ("lognormal", np.exp)])
+def test_heavy_censoring_leaves_the_truth_within_the_priors(family, outcome, side):
+    hidden = np.random.default_rng(3).normal(size=500)
+    data = {"y": outcome(side * np.minimum(hidden, -2)), "c": side * (hidden > -2)}
+    model = model_of(data, "y | cens(c) ~ 1", family)
+    assert prior_sds_from(model, [0]) < 1
+    assert model.priors.family["sigma"][0].spread > 1
+
+
+def test_a_column_of_squared_years_may_bend_the_curve():
+    year = np.arange(2000.0, 2021)
+    data = {"year": year, "squared": year**2, "y": (year - 2010) ** 2}
+    model = model_of(data, "y ~ year + squared")
+    assert prior_sds_from(model, [2010**2, -4020, 1]).max() < 1
+    written = prior_of_predictor(model_of(data, "y ~ year + I(year^2)"))
+    np.testing.assert_allclose(prior_of_predictor(model)[1], written[1], rtol=1e-5, atol=1e-2)
+
+
+def test_stated_priors_stay_on_near_copies_as_they_are():
+    data = study()
+    data["twin"] = data["x"] + data["z"] / 100
+    model = model_of(data, "y ~ x + twin", priors={"slopes": "normal(0, 1)"})
+    np.testing.assert_allclose(model.priors.coefficients.to_original[1:], np.eye(3)[1:], atol=1e-12)
+
+
+@pytest.mark.parametrize(("events", "centre"), [(1, -8.1), (300_000, 0), (999_999, 8.1)])
+def test_the_intercept_follows_only_a_rare_event(events, centre):
+    data = {"events": [events] * 20, "n": [10**6] * 20}
+    [intercept] = model_of(data, "events | trials(n) ~ 1", "binomial").priors.coefficients.priors
+    assert intercept.arguments == pytest.approx((centre, 2.5), rel=0.1)
+
+
+def test_a_monotonic_effect_may_change_with_an_uncentred_number():
+    data = study()
+    year = 2000 + 3 * data["z"]
+    model = model_of(data | {"year": year, "y": data["dose"] * (year - 2000)}, "y ~ year * mo(dose)")
+    assert prior_sds_from(model, [0, 0, -2000, 1]).max() < 1
+    np.testing.assert_array_equal(model.priors.coefficients.to_original[:, 2:], np.eye(4)[:, 2:])

@@ -16,7 +16,7 @@ class LocationScale(Family):
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         net = sample.y - sample.offset if self.link is IDENTITY else sample.y
-        return (scale_parameter("sigma", sample.spread(net)),)
+        return (scale_parameter("sigma", sample.uncensored_spread(net)),)
 
     def mean_of_exp(self, rate: float, values: Values) -> Floats:
         """The mean of exp(rate * Y), for a logged outcome. Needed only with normal tails."""

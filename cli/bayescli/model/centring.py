@@ -6,7 +6,7 @@ those parts out of each column leaves one that no origin changes.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
 
 _NEGLIGIBLE = 1e-11
+# A column with less than this share of its variance to itself is nearly a copy of others.
+_LEAST_OWN_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,31 @@ class Centring:
         if not len(among) or values[0] > _NEGLIGIBLE:
             return []
         return [column for column, weight in zip(among, vectors[:, 0], strict=True) if abs(weight) > 1e-4]
+
+    def separated(self, among: Sequence[int]) -> "Centring":
+        """Of these columns, which have full rank, those that earlier ones nearly explain keep only the rest.
+
+        A column of squared years is such a one, though no formula shows it. Priors scaled to the whole of it
+        would rule out any effect of the little that is its own.
+        """
+        varying = np.array([column for column in among if not self.constant[column]], dtype=np.intp)
+        root = np.linalg.cholesky(self.cosines[np.ix_(varying, varying)])
+        own = np.diag(root)
+        if not (near := own**2 < _LEAST_OWN_SHARE).any():
+            return self
+        mixture, shrinkage = np.eye(len(self.sizes)), np.ones(len(self.sizes))
+        mixture[np.ix_(varying, varying[near])] = (np.triu(np.linalg.inv(root).T) * own)[:, near]
+        shrinkage[varying[near]] = own[near]
+        units = np.where(self.sizes > 0, self.sizes, 1)
+        to_separated = np.linalg.inv(mixture) * units / units[:, None]
+        cosines = mixture.T @ self.cosines @ mixture / np.outer(shrinkage, shrinkage)
+        return Centring(to_separated @ self.to_centred, self.constant, self.sizes * shrinkage, cosines)
+
+    def with_own_sizes(self, among: Sequence[int]) -> "Centring":
+        """These columns stay as they are, but each is sized by what the others do not explain."""
+        sizes = self.sizes.copy()
+        sizes[list(among)] /= np.sqrt(np.diag(np.linalg.inv(self.cosines[np.ix_(among, among)])))
+        return replace(self, sizes=sizes)
 
 
 def centre(matrix: Floats, degrees: Sequence[Degrees | None]) -> Centring:

@@ -10,7 +10,7 @@ from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.degrees import Degrees
 from bayescli.language.nodes import Node
-from bayescli.language.values import Floats, Value
+from bayescli.language.values import Floats, Indices, Value
 from bayescli.spec.tables import Contrast
 from bayescli.terms.encoding import Encoding, present
 from bayescli.terms.polynomial import orthogonal_recurrence, orthogonal_values
@@ -32,8 +32,11 @@ class Categorical(Encoding):
     def degrees(self) -> list[Degrees]:
         return [Counter([self.node.text])] * len(self.names())
 
+    def positions(self, scope: ColumnScope) -> Indices:
+        return known_labels(present(self.node, scope), self.levels, self.node).codes
+
     def matrix(self, scope: ColumnScope) -> Floats:
-        return self._contrasts()[known_labels(present(self.node, scope), self.levels, self.node).codes]
+        return self._contrasts()[self.positions(scope)]
 
     def _contrasts(self) -> Floats:
         count = len(self.levels)

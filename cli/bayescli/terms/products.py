@@ -35,6 +35,7 @@ class Term:
     """With no factors, the intercept. The first factor's columns vary fastest."""
 
     factors: tuple[Encoding, ...] = ()
+    empty_cells: tuple[str, ...] = ()  # the combinations of its labels that no row has
 
     @property
     def name(self) -> str:
@@ -95,9 +96,22 @@ def learn_terms(
             raise UserError(
                 nodes[-1].place, problem, "A column with many labels belongs in a group term: (1 | g)."
             )
-        terms.append(Term(tuple(factors)))
+        terms.append(Term(tuple(factors), _empty_cells(factors, scope)))
         earlier.append(texts)
     return terms
+
+
+def _empty_cells(factors: Sequence[Encoding], scope: ColumnScope) -> tuple[str, ...]:
+    if not (labelled := [factor for factor in factors if isinstance(factor, Categorical)]):
+        return ()
+    if math.prod(shape := [len(factor.levels) for factor in labelled]) > limits.MODEL_COLUMNS:
+        return ()
+    filled = np.zeros(shape, dtype=bool)
+    filled[tuple(factor.positions(scope) for factor in labelled)] = True
+    return tuple(
+        ":".join(f"{f.node.text}[{f.levels[n]}]" for f, n in zip(labelled, cell, strict=True))
+        for cell in np.argwhere(~filled)
+    )
 
 
 def _learn_variable(node: Node, scope: ColumnScope, contrasts: Mapping[str, Contrast]) -> Encoding:

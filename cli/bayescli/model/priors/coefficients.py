@@ -57,7 +57,15 @@ def coefficient_priors(
         matrix = np.column_stack([np.ones(len(matrix)), matrix])
         priors, degrees, names = [None, *priors], [*Term().degrees(), *degrees], ["the thresholds", *names]
     centring = centre(matrix, degrees)
-    _refuse_dependence(predictor, names, priors, centring)
+    # A fixed or shrunk coefficient does not need the data to tell it from the others.
+    free = [
+        n for n, prior in enumerate(priors) if not (prior and (prior.shrinks or prior.name == "constant"))
+    ]
+    if dependent := centring.dependent_columns(free):
+        raise _dependence(predictor, [names[n] for n in dependent], centring.sizes[dependent[0]] == 0)
+    # The steps make a monotonic column differ from draw to draw, so it cannot be mixed with others.
+    centring = centring.separated([n for n in free if degrees[n] is not None])
+    centring = centring.with_own_sizes([n for n in free if degrees[n] is None])
     to_centred = centring.to_centred.copy()
     for column, prior in enumerate(priors):
         at_means = column == 0 and predictor.has_constant and predictor.centred
@@ -104,22 +112,22 @@ def _default(column: int, centring: Centring, scale: Scale) -> Prior:
     return Prior("normal", (0.0, float(WIDTH * reach / centring.sizes[column])))
 
 
-def _refuse_dependence(
-    predictor: Predictor, names: list[str], priors: list[Prior | None], centring: Centring
-) -> None:
-    """A fixed or shrunk coefficient does not need the data to tell it from the others."""
-    free = [
-        n for n, prior in enumerate(priors) if not (prior and (prior.shrinks or prior.name == "constant"))
-    ]
-    if not (dependent := centring.dependent_columns(free)):
-        return
-    shown = listing([predictor.qualified(names[column]) for column in dependent], quote="")
-    if centring.sizes[dependent[0]] == 0:
+def _dependence(predictor: Predictor, names: list[str], are_constant: bool) -> UserError:
+    """Names the cause where it is a label, or a combination of labels, that no row has."""
+    shown = listing([predictor.qualified(name) for name in names], quote="")
+    terms = [term for term, name in predictor.columns if name in names]
+    if empty := next((term.empty_cells for term in terms if term.empty_cells), None):
+        problem = f"no row has {listing(empty, quote='')}, so the data cannot determine {shown}"
+        remedy = (
+            "Merge labels with dataset.recode, or take those with no rows out of dataset.levels. "
+            "Or fix a coefficient for each with the prior constant(0)."
+        )
+    elif are_constant:
         problem = f"the rows used say nothing about {shown}: it is constant, or follows from simpler terms"
-        remedy = "Take the term out, or merge or drop the labels that have no rows."
+        remedy = "Take the term out, or widen the filter."
     else:
         problem = f"the columns {shown} cannot be told apart: one is a combination of the others"
         remedy = (
             "Take one out. For cell means write 0 + a:b; for more columns than rows, use a horseshoe prior."
         )
-    raise UserError(predictor.place, problem, remedy)
+    return UserError(predictor.place, problem, remedy)
