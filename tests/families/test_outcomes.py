@@ -120,6 +120,11 @@ def test_trials_in_newdata():
         outcome.mean(outcome.conditions(scope_of(n=[6])), values)
 
 
+def test_newdata_needs_only_the_total_that_cbind_states():
+    outcome, observed = learned("cbind(y, n - y)", "binomial", y=[1], n=[2])
+    assert outcome.mean(outcome.conditions(scope_of(n=[6])), values_of(outcome, observed, 0.5)) == 3
+
+
 def test_a_mean_that_its_link_takes_out_of_range_is_refused():
     outcome, observed = learned("y", "poisson(identity)", y=[1])
     with pytest.raises(UserError, match="outside 0 to inf"):

@@ -39,7 +39,8 @@ class Reader:
         known, absent = {}, {}
         for name in filter(self._has, _CONDITIONS):
             try:
-                known[name] = self._known(name)
+                total = self.left.stated_total if name == "trials" else None
+                known[name] = self._counts(total) if total else self._known(name)
             except UserError as error:
                 absent[name] = error
         nothing = np.full(len(self.scope.table), np.nan)
@@ -69,13 +70,13 @@ class Reader:
         arguments = self.left.arguments
         nodes = [self.left.response, arguments["failures"]] if "failures" in arguments else []
         nodes += [arguments["trials"]] if "trials" in arguments else []
-        parts = [self.scope.numbers(node) for node in nodes]
-        for node, x in zip(nodes, parts, strict=True):
-            whole = (x >= 0) & (x <= LARGEST_COUNT) & (x == np.floor(x))
-            self.faults.refuse(
-                ~whole, node, "is not a count", f"Use whole numbers, 0 to {LARGEST_COUNT:,}.", x
-            )
-        return np.sum(parts, axis=0) if parts else np.ones(len(self.scope.table))
+        return np.sum(list(map(self._counts, nodes)), axis=0) if nodes else np.ones(len(self.scope.table))
+
+    def _counts(self, node: Node) -> Floats:
+        x = self.scope.numbers(node)
+        whole = (x >= 0) & (x <= LARGEST_COUNT) & (x == np.floor(x))
+        self.faults.refuse(~whole, node, "is not a count", f"Use whole numbers, 0 to {LARGEST_COUNT:,}.", x)
+        return x
 
     def _censoring(self) -> dict[str, Floats]:
         if (node := self.left.arguments.get("censoring")) is None:

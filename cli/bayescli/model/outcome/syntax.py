@@ -29,6 +29,14 @@ class LeftSide:
     arguments: Mapping[str, Node]
     keeps_sigma: bool
 
+    @property
+    def stated_total(self) -> Node | None:
+        """The `n` of `cbind(y, n - y)`."""
+        match self.arguments.get("failures"):
+            case Sum(parts=(("+", total), ("-", taken))) if taken.text == self.response.text:
+                return total
+        return None
+
 
 def read_left_side(node: Node) -> LeftSide:
     written, calls = node, {}
