@@ -21,6 +21,7 @@ CURVE = {"a": "normal(0, 1)"}
         ("y ~ log(z)", None, "undefined in row"),
         ("y ~ gp(x)", None, "gp() terms are not supported"),
         ("y ~ mo(arm)", None, "needs the order"),
+        ("y ~ relevel(arm, 2)", None, "dataset.levels"),
         ("y ~ (1 | school) + (x | school)", None, "varies twice"),
         ("y ~ factor(x) * factor(z)", None, "the limit is 2,000"),
         (["y ~ x", "sigmaa ~ z"], None, 'Did you mean "sigma"'),
@@ -48,3 +49,26 @@ def test_a_mistake_is_named(formula, priors, message):
 def test_integer_codes_fitted_as_a_slope_get_a_note():
     assert "factor(school)" in model_notes(model_of(study(), "y ~ 0 + school"))[0]
     assert not model_notes(model_of(study(), "y ~ dose"))
+
+
+@pytest.mark.parametrize("terms", ["arm * factor(item)", "0 + arm:factor(item)"])
+def test_an_empty_cell_is_named(terms):
+    with pytest.raises(UserError, match=r"no row has arm\[a\]:factor\(item\)\[0\],"):
+        model_of(study(), f"y ~ {terms}", filter='arm != "a" | item != 0')
+
+
+def test_a_stated_level_with_no_rows_is_named():
+    with pytest.raises(UserError, match=r"no row has arm\[none\],"):
+        model_of(study(), "y ~ arm", levels={"arm": ["none", "a", "b", "c"]})
+
+
+def test_groups_of_one_row_get_a_note_where_sigma_does_their_job():
+    assert "one row" in model_notes(model_of(study(), "y ~ (1 | x)"))[0]
+    assert not model_notes(model_of(study(), "count ~ (1 | x)", "poisson"))
+    assert "one row" not in str(model_notes(model_of(study(), "y | se(w) ~ (1 | x)")))
+
+
+def test_a_fixed_intercept_gets_a_note_where_the_reported_one_still_moves():
+    fixed = {"Intercept": "constant(0)"}
+    assert "0 + Intercept" in model_notes(model_of(study(), "y ~ x", priors=fixed))[0]
+    assert not model_notes(model_of(study(), "y ~ 0 + Intercept + x", priors=fixed))

@@ -108,3 +108,8 @@ def test_rows_that_differ_between_imputations(study):
     assert fit.ask("mean(expected(high))").rows == 1
     with pytest.raises(UserError, match="different rows"):
         fit.ask("expected(high)")
+
+
+def test_a_parameter_with_a_formula_needs_a_table(study):
+    with pytest.raises(UserError, match=r'parameter\(t, "sigma"\)'):
+        study(["y ~ x", "sigma ~ x"], questions={"q": "sigma"})

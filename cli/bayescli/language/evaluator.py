@@ -161,7 +161,8 @@ def _call(call: Call, scope: Scope) -> Value:
             call.place, "a list has no meaning here", "To match several values, use x %in% c(...)."
         )
     known = [*COMMON_FUNCTIONS, *scope.function_names()]
-    raise UserError(call.place, f'no function "{call.function}" here', nearest(call.function, known))
+    remedy = _INSTEAD.get(call.function) or nearest(call.function, known)
+    raise UserError(call.place, f'no function "{call.function}" here', remedy)
 
 
 def _ifelse(call: Call, scope: Scope) -> Value:
@@ -196,6 +197,16 @@ def _round(call: Call, scope: Scope) -> Value:
     return numbers(rounded(evaluate_numbers(bound["x"], scope), digits))
 
 
+_LEVELS = "List the labels in order under dataset.levels; the first is the reference."
+# What to write for the functions that R's users often put in a formula.
+_INSTEAD = {
+    **dict.fromkeys(("relevel", "ordered", "as.ordered"), _LEVELS),
+    "interaction": "Write a:b, as in 0 + a:b or (1 | a:b).",
+    "C": "Choose a column's coding under dataset.contrasts.",
+    "plogis": "Write inv_logit().",
+    "qlogis": "Write logit().",
+    "as.integer": "Write as.numeric(), or floor().",
+}
 _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
     "I": lambda call, scope: evaluate(bind(call, "x")["x"], scope),
     "is.na": lambda call, scope: logical(evaluate(bind(call, "x")["x"], scope).missing),

@@ -1,7 +1,7 @@
 """A spec's formulas, family and priors, and complete rows, to a Model."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -53,7 +53,26 @@ def model_notes(model: Model) -> list[str]:
                 notes.append(
                     f"{node.name} is fitted as one slope. If it holds codes, write factor({node.name})."
                 )
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys([*notes, *_held_intercepts(model), *_groups_of_one(model)]))
+
+
+def _held_intercepts(model: Model) -> Iterator[str]:
+    own = model.priors.coefficients
+    for predictor in model.predictors:
+        if predictor.columns and not predictor.columns[0][0].factors:
+            prior, first = own.priors[predictor.first], predictor.first
+            if (prior.bounded or prior.name == "constant") and own.to_original[first, first + 1 :].any():
+                yield (
+                    f"The prior holds {predictor.qualified('Intercept')} with predictors at their means. "
+                    "To hold the reported one, for predictors at zero, write 0 + Intercept."
+                )
+
+
+def _groups_of_one(model: Model) -> Iterator[str]:
+    if model.outcome.noise and model.rows.observed.weights is None:
+        for effects in model.effects:
+            if (grouping := effects.grouping) and len(grouping.groups) == len(model.table):
+                yield f"Each group of {grouping.name} has one row, so its sd and sigma are confounded."
 
 
 def _looks_coded(model: Model, node: Name, has_intercept: bool) -> bool:

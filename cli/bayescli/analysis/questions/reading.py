@@ -79,6 +79,8 @@ class Reading:
         similar = [known for known in self._parameters if known.startswith(f"{name}[")]
         if similar:
             return f"Did you mean `{similar[0]}`, in backticks?"
+        if any(known.startswith(f"{name}~") for known in self._parameters):
+            return f'For its value in the rows of a table t, write parameter(t, "{name}").'
         if name in self.subject.dataset.table:
             return f"For the column, name its table too, as in data${name}."
         return nearest(name, [*self.earlier, *self._parameters])
