@@ -36,11 +36,32 @@ def test_the_better_model_comes_first_with_a_verdict(bayescli):
 def test_saved_fits_are_reused(bayescli, sampled):
     write_spec("a.yaml", formula="y ~ x")
     write_spec("b.yaml")
-    _, fresh = compare(bayescli)
     bayescli("fit", "a.yaml", "--no-plots")
+    compare(bayescli)
+    assert len(sampled) == 2
+
+
+def test_nothing_that_it_fitted_is_sampled_again(bayescli, sampled, monkeypatch):
+    write_spec("a.yaml", formula="y ~ x")
+    write_spec("b.yaml", formula="y ~ 1")
+    first = compare(bayescli, "--cv", "group:arm")
     sampled.clear()
-    assert compare(bayescli)[1] == fresh
-    assert len(sampled) == 1
+    monkeypatch.setattr("bayescli.workflow.folds.fit_model", None)
+    assert compare(bayescli, "--cv", "group:arm") == first
+    bayescli("ask", "b.yaml", "sigma")
+    bayescli("fit", "a.yaml", "--no-plots")
+    assert not sampled
+
+
+def test_a_changed_model_is_refitted_and_its_record_is_left_alone(bayescli):
+    write_spec("a.yaml", formula="y ~ 1")
+    write_spec("b.yaml", formula="y ~ 1", family="student")
+    bayescli("fit", "a.yaml", "--no-plots")
+    recorded, (_, before) = contents("outputs/a"), compare(bayescli, "--cv", "group:arm")
+    write_spec("a.yaml", formula="y ~ x")
+    _, after = compare(bayescli, "--cv", "group:arm")
+    assert float(after["a"]["rmse"]) < float(before["a"]["rmse"]) - 1
+    assert contents("outputs/a") == recorded
 
 
 def test_a_log_outcome_takes_its_jacobian(bayescli):

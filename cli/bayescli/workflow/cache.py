@@ -1,7 +1,7 @@
 """Saved fits. One is reused only for the same program, data, settings and versions."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,6 @@ from bayescli.fitting.identity import fit_key
 from bayescli.model.fitted import Fitted
 from bayescli.spec.records import Spec
 from bayescli.workflow.folder import Folder
-from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.single_file import write_whole
 from bayescli.workflow.specs import with_sampling
@@ -47,20 +46,11 @@ def saved_fits(prepared: Prepared, folder: Folder, key: str) -> tuple[Fitted, ..
 
 
 def keep_unpublished(fits: Sequence[Fitted], folder: Folder, key: str) -> None:
-    """Some mistakes in a question show only in the draws. Mending one should not cost another fit."""
+    """For a later command: these were made by `compare`, or a question failed only after sampling."""
     from bayescli.outputs.draws_file import draws_file
 
     with suppress(UserError):
         write_whole(folder.spare, draws_file(fits, key))
-
-
-def start_or_reuse(
-    prepared: Prepared, out: Path, pool: Pool
-) -> Callable[[Progress | None], Sequence[Fitted]]:
-    """For commands that do not write the spec's folder. Gives a function that waits for its fits."""
-    folder = fit_folder(out, prepared.spec, prepared.model.prior_only)
-    fits = saved_fits(prepared, folder, cache_key(prepared))
-    return (lambda _: fits) if fits else pool.start_fits(prepared.jobs)
 
 
 def load_saved(spec: Spec, out: Path, prior_only: bool = False) -> Saved:

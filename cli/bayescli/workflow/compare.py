@@ -15,9 +15,9 @@ from bayescli.analysis.results import Scores
 from bayescli.language.values import Indices
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.randomness import stream
-from bayescli.workflow.cache import start_or_reuse
+from bayescli.workflow.compare_fits import start_refits, start_whole
 from bayescli.workflow.compare_rows import Entrants, groups_of
-from bayescli.workflow.folds import HeldOut, start_folds
+from bayescli.workflow.folds import HeldOut
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared
 
@@ -40,7 +40,7 @@ def compare_models(
 ) -> Comparison:
     scored, first, notes = entrants.scored, entrants.prepared[0], list(entrants.notes)
     groups = groups_of(entrants, method.column) if method.kind == "group" else None
-    fitting = [start_or_reuse(each, out, pool) for each in entrants.prepared]
+    fitting = [start_whole(each, out, pool) for each in entrants.prepared]
     wholes = [_whole(each, fitting.pop(0)(progress), scored) for each in entrants.prepared]
     worst = max(wholes, key=lambda whole: len(whole.doubtful))
     if method.kind == "loo" and len(worst.doubtful) > MOST_REFITS:
@@ -53,7 +53,9 @@ def compare_models(
     # The folds do not depend on the order in which the specs are named.
     seed = min(each.spec.sampling.seed for each in entrants.prepared)
     folds = [] if method.kind == "loo" else deal(groups, scored, stream(seed, "folds"))
-    refitting = [start_folds(each.prepared, folds or list(each.doubtful[:, None]), pool) for each in wholes]
+    refitting = [
+        start_refits(each.prepared, folds or list(each.doubtful[:, None]), out, pool) for each in wholes
+    ]
     candidates = [
         _candidate(whole, wait(progress), scored, method)
         for whole, wait in zip(wholes, refitting, strict=True)
