@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.analysis.evidence import Evidence
+from bayescli.analysis.label_order import in_listing_order
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.values import Floats, Value
@@ -54,7 +55,7 @@ class Quantities:
         if name == self.category:
             categories = self.answer.categories
             return Value(np.arange(len(self), dtype=float) % len(categories), "label", categories, "declared")
-        return {**self.answer.columns, **self.answer.labels}[name].take(self.rows)
+        return in_listing_order({**self.answer.columns, **self.answer.labels}[name]).take(self.rows)
 
     def check_column(self, name: Located) -> None:
         known = [*self.answer.labels, *self.answer.columns, *filter(None, [self.category])]
