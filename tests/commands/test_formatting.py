@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayescli.outputs.csv_table import csv_bytes
-from bayescli.outputs.numbers import estimate, significant
+from bayescli.outputs.numbers import Column, estimate, significant
 from bayescli.outputs.text import aligned, printable
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -38,6 +38,20 @@ def test_an_estimate_has_the_digits_that_its_spread_calls_for():
 @given(st.floats(-1e300, 1e300, allow_subnormal=False))
 def test_any_number_keeps_three_digits(number):
     assert float(significant(number).replace(",", "")) == pytest.approx(number, rel=0.0051, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("centres", "spreads", "style", "texts"),
+    [
+        ([3.617, 18.8, -49.163], [1.5, 0.96, 1.2], None, ["3.62", "18.80", "-49.16"]),
+        ([0.5, 0.0123], [0.1, 0.02], "percent", ["50.0%", "1.2%"]),
+        ([120.4, 0.0004], [30, 30], None, ["120", "0.0004"]),
+        ([2e-9, 5e3], [1e-9, 1e3], None, ["2.00e-09", "5,000"]),
+        ([0, None], [0, None], None, ["0", "-"]),
+    ],
+)
+def test_a_column_has_one_number_of_decimals_unless_that_hides_a_figure(centres, spreads, style, texts):
+    assert [*map(Column.of(centres, spreads, style).write, centres)] == texts
 
 
 def read_back(columns):

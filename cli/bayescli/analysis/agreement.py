@@ -44,6 +44,9 @@ def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Ag
         fitted,
         residual,
         error,
+        None
+        if error is None
+        else rmse(observed.y - np.average(observed.y, weights=weights), observed, scored),
         summarise(r_squared[None], report.interval, report.kind) if has_r_squared else None,
         scores,
         each("log_likelihood"),

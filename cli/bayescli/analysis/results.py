@@ -67,6 +67,7 @@ class Agreement:
     """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category.
 
     `outcome` is NaN where it was imputed; `residual` is NaN there, for categories and for censored rows.
+    `outcome_sd` is the RMSE of guessing the outcome's average for every row.
     `log_likelihood` is that of all the rows, shaped (imputations, draws), in every `thin`-th draw.
     """
 
@@ -74,6 +75,7 @@ class Agreement:
     fitted: Floats
     residual: Floats
     rmse: float | None
+    outcome_sd: float | None
     r_squared: Summary | None
     scores: Scores
     log_likelihood: Floats

@@ -38,13 +38,15 @@ def _opening(column: ColumnSummary) -> list[str]:
 
 def _numeric_row(column: ColumnSummary) -> list[str]:
     sd = column.figures.get("sd")
+    may_be_years = column.figures.get("min", 0) >= 1000 and column.figures["max"] < 3000
 
     def written(figure: str) -> str:
         number = column.figures.get(figure)
         if number is not None and column.kind == "date":
             return str(Value(np.floor([number]), "date").texts()[0])
         is_whole = number is not None and number.is_integer() and abs(number) < 1e12
-        return f"{number:,.0f}" if is_whole else estimate(number, sd)
+        text = f"{number:,.0f}" if is_whole else estimate(number, sd)
+        return text.replace(",", "") if may_be_years else text
 
     spread = significant(sd) + " days" * (column.kind == "date")
     return [*_opening(column), written("mean"), spread, *map(written, QUANTILES)]

@@ -76,6 +76,7 @@ def answers_part(answers: Sequence[Answer], errors: Sequence[Errors], report: Re
             "ask": question.ask.text,
             "title": question.title,
             "kind": answer.kind,
+            "over_grid": answer.over_grid,
             "format": question.format,
             "interval": answer.summary.interval,
             "interval_kind": report.kind,
@@ -123,6 +124,7 @@ def _agreement_part(agreement: Agreement) -> Document:
     return {
         "loo": asdict(loo_totals(agreement.scores)),
         "rmse": agreement.rmse,
+        "outcome_sd": agreement.outcome_sd,
         "r_squared": r_squared and {name: getattr(r_squared, name).item() for name in FIGURES},
     }
 

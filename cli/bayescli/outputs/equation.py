@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayescli.model.model import Model
+from bayescli.model.outcome import Outcome
 from bayescli.model.predictor import Predictor
 from bayescli.outputs.numbers import estimate
 
@@ -11,16 +12,17 @@ Estimates = Mapping[str, Mapping[str, Any]]
 
 _MOST_TERMS = 24
 _WIDTH = 96
+_QUALIFIERS = {
+    "lb": "truncated below at",
+    "ub": "truncated above at",
+    "censoring": "censored as coded in",
+    "weights": "weighted by",
+}
 
 
 def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str]:
     """`estimates` has each parameter's mean and sd."""
-    outcome = model.outcome
-    others = [name for name in outcome.links if name not in outcome.means]
-    inputs = [*(f"mu[{label}]" if label else "mu" for label in outcome.means.values()), *others]
-    inputs += ["thresholds"] * bool(outcome.thresholds)
-    link = f", {outcome.family.link.name} link" if outcome.categories else ""
-    lines = [f"{outcome.text} ~ {outcome.family.name}({', '.join(inputs)}){link}"]
+    lines = [_likelihood(model.outcome)]
     if model.nonlinear:
         lines.append(f"{_linked('mu', model)} = {' '.join(_as_written(model).split())}")
     for predictor in model.predictors:
@@ -28,6 +30,31 @@ def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str
     if estimates:
         lines += [f"{name} = {_estimate(estimates[name])}" for name in model.priors.family]
     return lines
+
+
+def qualifiers(outcome: Outcome) -> list[str]:
+    """What follows the distribution, each after a comma."""
+    given = outcome.left.arguments
+    return [f", {words} {given[key].text}" for key, words in _QUALIFIERS.items() if key in given]
+
+
+def trials_text(outcome: Outcome) -> str | None:
+    given = outcome.left.arguments
+    if "failures" in given:
+        return f"({outcome.left.response.text} + {given['failures'].text})"
+    return given["trials"].text if "trials" in given else None
+
+
+def _likelihood(outcome: Outcome) -> str:
+    others = {name: name for name in outcome.links if name not in outcome.means}
+    if known := outcome.left.arguments.get("se"):
+        others["sigma"] = f"sqrt(({known.text})^2 + sigma^2)" if "sigma" in others else known.text
+    inputs = [trials_text(outcome) or "1"] * ("trials" in outcome.family.wrappers)
+    inputs += [*(f"mu[{label}]" if label else "mu" for label in outcome.means.values()), *others.values()]
+    inputs += ["thresholds"] * bool(outcome.thresholds)
+    link = f", {outcome.family.link.name} link" if outcome.categories else ""
+    distribution = f"{outcome.family.name}({', '.join(inputs)})"
+    return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(qualifiers(outcome))}"
 
 
 def _as_written(model: Model) -> str:

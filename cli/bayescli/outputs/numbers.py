@@ -1,19 +1,21 @@
 """Numbers as people read them: by significant digits, so that a small one is never 0.00."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 Style = Literal["dollar", "percent"] | None
 
 _MOST_DIGITS = 12
+_MOST_PLACES = 6
 
 
 def significant(number: float | None, digits: int = 3, style: Style = None) -> str:
     """Whole digits are never rounded away: 12,345 and not 12,300. What has no value is a dash."""
     if number is None or math.isnan(number):
         return "-"
-    size = _unsigned(abs(number) * (100 if style == "percent" else 1), digits)
-    return f"{'-' if number < 0 else ''}{'$' * (style == 'dollar')}{size}{'%' * (style == 'percent')}"
+    return _styled(number, _unsigned(_size(number, style), digits), style)
 
 
 def estimate(number: float | None, spread: float | None, style: Style = None) -> str:
@@ -22,6 +24,32 @@ def estimate(number: float | None, spread: float | None, style: Style = None) ->
         return significant(number, 3, style)
     needed = _exponent(abs(number)) - _exponent(spread) + 2
     return significant(number, min(max(3, needed), _MOST_DIGITS), style)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Writes figures in one unit with the same number of decimals. With None, each gets its own."""
+
+    places: int | None
+    style: Style = None
+
+    @classmethod
+    def of(cls, centres: Sequence[float | None], spreads: Sequence[float | None], style: Style) -> "Column":
+        """Enough for three digits of the largest, and two of the smallest spread."""
+        sizes, widths = ([_size(n, style) for n in ns if n and math.isfinite(n)] for ns in (centres, spreads))
+        if not sizes + widths:
+            return cls(0, style)
+        largest = _exponent(max(sizes + widths))
+        places = max(0, 2 - largest, *(1 - _exponent(width) for width in widths))
+        return cls(places if places <= _MOST_PLACES and largest + places < _MOST_DIGITS else None, style)
+
+    def write(self, number: float | None, spread: float | None = None) -> str:
+        if number is None or self.places is None or not abs(number) < 10**_MOST_DIGITS:
+            return estimate(number, spread, self.style)
+        size = _size(number, self.style)
+        if size and not round(size, self.places):
+            return significant(number, 1, self.style)
+        return _styled(number, decimals(size, self.places), self.style)
 
 
 def percentage(share: float) -> str:
@@ -35,6 +63,14 @@ def decimals(number: float | None, places: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _size(number: float, style: Style) -> float:
+    return abs(number) * (100 if style == "percent" else 1)
+
+
+def _styled(number: float, size: str, style: Style) -> str:
+    return f"{'-' if number < 0 else ''}{'$' * (style == 'dollar')}{size}{'%' * (style == 'percent')}"
 
 
 def _exponent(size: float) -> int:

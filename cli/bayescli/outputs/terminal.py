@@ -9,13 +9,18 @@ from bayescli.outputs.text import aligned, section, sections
 
 Document = Mapping[str, Any]
 
+# A model with no predictors, or a robust one, may trail the plain average by a little.
+_MISFIT = 1.25
+
 
 def fit_summary(results: Document) -> str:
     return sections(
         opening_lines(results),
         section("Notes", results["notes"]),
         section("Priors", prior_lines(results) if results["prior_only"] else []),
-        section("Equation, at the means" + " of the priors" * results["prior_only"], results["equation"]),
+        section(
+            f"Equation, with {'prior' if results['prior_only'] else 'posterior'} means", results["equation"]
+        ),
         section("Parameters", parameter_lines(results)),
         *answer_sections(results),
         section("Checks", [*_diagnostic_lines(results["diagnostics"]), *_prediction_lines(results)]),
@@ -62,6 +67,17 @@ def problem_lines(problems: Iterable[Document]) -> list[str]:
     return lines
 
 
+def misfit_lines(results: Document) -> list[str]:
+    """Bayesian R² tends to a half when the fitted values run wild, so it cannot show this."""
+    error, spread = results["rmse"], results["outcome_sd"]
+    if not (spread and error > _MISFIT * spread):
+        return []
+    return [
+        f"The fitted values miss by more than the outcome's own sd ({significant(spread)}), so ignore R².",
+        "See the residuals in fitted.csv. A predictor may need a log or a curve, or a prior more room.",
+    ]
+
+
 def _by_column(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
 
@@ -90,7 +106,7 @@ def _prediction_lines(results: Document) -> list[str]:
     fit = [f"RMSE {significant(results['rmse'])}"] if results["rmse"] is not None else []
     if results["r_squared"]:
         fit.append(f"Bayesian R² {significant(results['r_squared']['median'])}")
-    return lines + [", ".join(fit) + "."] * bool(fit)
+    return lines + [", ".join(fit) + "."] * bool(fit) + misfit_lines(results)
 
 
 def _sensitivity_lines(leanings: list[Document]) -> list[str]:

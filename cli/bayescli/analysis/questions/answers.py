@@ -40,13 +40,14 @@ def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[in
         thinned.append(values[:, kept])
         is_whole = is_whole and bool((values == np.rint(values)).all() and np.abs(values).max() < 2**53)
     places = (copy_of[:, None] * depth + np.arange(depth)).ravel()
-    layout = quantity.layout
+    layout, plot = quantity.layout, question.plot
+    named = [*layout.labelled_by, *(name.text for name in (plot.x, plot.y, plot.color, plot.facet) if name)]
     return Answer(
         question=question,
         kind=_kind(like, is_whole and not quantity.categories),
         rows=quantity.rows,
         categories=categories,
-        labels={name: layout.columns[name] for name in layout.labelled_by if name in layout.columns},
+        labels={name: layout.columns[name] for name in named if name in layout.columns},
         columns=layout.columns,
         over_grid=layout.over_grid and quantity.rows > 1,
         on_outcome_scale=quantity.on_outcome_scale,

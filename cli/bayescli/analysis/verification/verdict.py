@@ -17,6 +17,8 @@ Document = Mapping[str, Any]
 
 # The chance of any false alarm. It is far below the promised 1 in 100, as the errors are only estimates.
 _FALSE_ALARMS = 0.0005
+# With fewer effective draws, a change of half a posterior sd can pass for Monte Carlo error.
+_ESS_NEEDED = 200
 _INPUTS = {
     "data": "the data",
     "newdata": "a newdata file",
@@ -107,8 +109,8 @@ def _same_rows(before: list[Document], after: list[Document]) -> bool:
 
     return len(before) == len(after) and all(
         old["category"] == new["category"]
-        and old["labels"].keys() == new["labels"].keys()
-        and all(same(value, new["labels"][name]) for name, value in old["labels"].items())
+        # A plot adds its columns to the labels, and changing it changes no result.
+        and all(same(value, new["labels"].get(name, value)) for name, value in old["labels"].items())
         for old, new in zip(before, after, strict=True)
     )
 
@@ -129,6 +131,9 @@ def _elpd_gap(recorded: Document, now: Document) -> Gap:
 def _mismatches(recorded: Document, now: Document) -> Iterator[str]:
     if (old := recorded["rows"]["used"]) != (new := now["rows"]["used"]):
         yield f"{new:,} rows are used; {old:,} were recorded"
+    old, new = (side["diagnostics"]["min_ess_bulk"] for side in (recorded, now))
+    if old and new and new < min(_ESS_NEEDED, old / 4):
+        yield f"the refit is too imprecise to confirm the record: its ESS is {new:,.0f}, and was {old:,.0f}"
     for noun in ("parameter", "question"):
         before, after = recorded[f"{noun}s"], now[f"{noun}s"]
         yield from (f"the {noun} {name} is gone" for name in before if name not in after)

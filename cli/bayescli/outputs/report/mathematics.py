@@ -7,18 +7,13 @@ from markupsafe import Markup
 from bayescli.model.effects import Effects
 from bayescli.model.model import Model
 from bayescli.model.predictor import Predictor
+from bayescli.outputs.equation import qualifiers, trials_text
 
 Line = list[Markup]
 
 _MOST_TERMS = 24
 _GREEK = {"mu": "μ", "sigma": "σ", "nu": "ν", "phi": "φ", "alpha": "α"}
 _FAMILIES = {"gaussian": "Normal", "student": "StudentT", "negbinomial": "NegBinomial"}
-_WRAPPERS = {
-    "lb": "truncated below at",
-    "ub": "truncated above at",
-    "censoring": "censored as coded in",
-    "weights": "weighted by",
-}
 # What each ordinal family models at threshold k, and whether a higher predictor lowers it.
 _ORDINAL = {
     "cumulative": ("≤ k", True),
@@ -94,14 +89,13 @@ def _likelihood(model: Model) -> Line:
         inputs["sigma"] = (
             Markup("<msqrt>{}</msqrt>").format(_operator("+").join(squares)) if "sigma" in inputs else known
         )
-    trials = [given["trials"].text] if "trials" in given else []
-    trials += [f"({outcome.left.response.text} + {given['failures'].text})"] if "failures" in given else []
-    arguments = [*(_of_row(_column(text)) for text in trials), *inputs.values()]
+    trials = trials_text(outcome)
+    arguments = [*([_of_row(_column(trials))] if trials else []), *inputs.values()]
     if not trials and "trials" in outcome.family.wrappers:
         arguments.insert(0, _number(1))
     family = "".join(_FAMILIES.get(word, word.capitalize()) for word in outcome.family.name.split("_"))
     response = f"[{outcome.name} = {outcome.event}]" if outcome.event else outcome.left.response.text
-    wrappers = [_column(f", {words} {given[key].text}") for key, words in _WRAPPERS.items() if key in given]
+    wrappers = map(_column, qualifiers(outcome))
     return [_of_row(_column(response)) + _operator("∼"), *_call(family, arguments), *wrappers]
 
 

@@ -3,14 +3,17 @@
 from bayescli.outputs.document import Document
 from bayescli.outputs.numbers import counted, decimals, significant
 from bayescli.outputs.report.blocks import Verdict
-from bayescli.outputs.terminal import problem_lines
+from bayescli.outputs.terminal import misfit_lines, problem_lines
 
 _MOST_LEANINGS = 10
 
 
 def verdicts(document: Document) -> list[Verdict]:
     found = [_sampling(document["diagnostics"])]
-    found += [_prediction(document)] if document["loo"] else []
+    if document["loo"]:
+        found.append(_prediction(document))
+        if misfit := misfit_lines(document):
+            found.append(Verdict(False, "The model fits these rows worse than their plain average.", misfit))
     return found + ([_sensitivity(document["sensitivity"])] if document["sensitivity"] else [])
 
 
