@@ -153,3 +153,14 @@ def test_words_and_formats_are_the_questions(fits):
     assert [float(t.get_text().removesuffix("%")) for t in ticks] == pytest.approx(
         [t.get_position()[0] * 100 for t in ticks]
     )
+
+
+def test_a_grid_of_two_columns_gets_lanes_and_colours(fits):
+    results = fits.results(
+        formula="y ~ x + arm",
+        newdata={"t": {"grid": {"x": [1, 2, 3], "arm": "all"}}},
+        questions={"q": "expected(t)"},
+    )
+    picture = answer_picture(results.answers[0], evidence_of(results))
+    assert [label.get_text() for label in picture.figure.axes[0].get_yticklabels()] == ["1", "2", "3"]
+    assert "treated" in words_of(picture)

@@ -10,7 +10,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.language.values import numbers
 from bayescli.outputs.plots.data import data_picture
-from bayescli.outputs.plots.gallery import data_pictures
+from bayescli.outputs.plots.gallery import data_pictures, fit_pictures
 from bayescli.spec.records import PlotSpec
 from pictures.made import AWKWARD
 from pictures.reading import faults_of, words_of
@@ -104,3 +104,16 @@ def test_a_large_table_is_sampled():
     )
     assert len(picture.figure.axes[0].lines[0].get_xdata()) == 3000
     assert "random sample of 3,000" in words_of(picture)
+
+
+@pytest.mark.parametrize("family", ["cumulative", "categorical"])
+def test_an_outcome_has_the_same_colours_as_in_answers(fits, family):
+    results = fits.results(
+        formula="rating ~ arm",
+        family=family,
+        newdata={"arms": {"grid": {"arm": "all"}}},
+        questions={"q": {"ask": "expected(arms)", "plot": {"x": "arm", "color": "rating"}}},
+        plots={"p": {"kind": "bars", "x": "arm", "color": "rating"}},
+    )
+    answer, data = ([key.get_color() for key in each.figure.artists] for each in fit_pictures(results)[:2])
+    assert answer == data and len(set(data)) > 2

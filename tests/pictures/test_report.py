@@ -7,12 +7,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bayescli.outputs.numbers import estimate
 from bayescli.outputs.plots.gallery import fit_pictures
 from bayescli.outputs.report import fit_report
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.workflow.files import document_of
 from bayescli.workflow.record import record_of
+from pictures.reading import texts_of
+from projects import write_spec
 
 SCRIPT = "<script>document.title = 'ran'</script>"
 SPEC = {
@@ -26,6 +27,7 @@ SPEC = {
     },
     "plots": {"labels": {"x": "awkward"}},
 }
+VIEWS = [(320, "screen"), (390, "screen"), (1280, "screen"), (660, "print")]
 SECTIONS = [
     "Answers",
     "Can it be trusted?",
@@ -64,7 +66,8 @@ def test_answers_come_first_as_sentences(report):
     html, results, _ = report
     assert re.findall("<h2>(.*)</h2>", html) == SECTIONS
     spread = results.answers[0].summary
-    assert f"The estimate is {estimate(spread.median[0], spread.mad_sd[0])}, with probability 95%" in html
+    written = re.search(r"The estimate is ([\d.]+), with probability 95% of lying between ([\d.]+) and", html)
+    assert [*map(float, written.groups())] == pytest.approx([spread.median[0], spread.lower[0]], abs=0.005)
     assert "The probability that sigma &gt; 1.5 is" in html
 
 
@@ -118,11 +121,8 @@ def test_the_mathematics_says_the_model(fits, keys, lines):
     assert [text.replace(" ", "") for text in texts] == lines
 
 
-@pytest.mark.parametrize(
-    ("width", "media"), [(320, "screen"), (390, "screen"), (1280, "screen"), (660, "print")]
-)
-def test_a_browser_shows_it_without_a_request_or_sideways_scrolling(report, browser, tmp_path, width, media):
-    (file := tmp_path / "report.html").write_text(report[0], encoding="utf-8")
+def opened(browser, file, width, media):
+    """The page, once it has shown itself with no request and no sideways scrolling."""
     page, requests, messages = browser.new_page(viewport={"width": width, "height": 800}), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: messages.append(message.text))  # where a blocked request shows
@@ -130,9 +130,33 @@ def test_a_browser_shows_it_without_a_request_or_sideways_scrolling(report, brow
     page.goto(file.as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
     assert not messages
-    assert page.title() == SCRIPT
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == len(
-        report[2]
-    )
     assert page.locator("math").first.bounding_box()["height"] > 0
+    return page
+
+
+def pictures_on(page):
+    return page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length")
+
+
+@pytest.mark.parametrize(("width", "media"), VIEWS)
+def test_a_browser_shows_it_without_a_request_or_sideways_scrolling(report, browser, tmp_path, width, media):
+    (file := tmp_path / "report.html").write_text(report[0], encoding="utf-8")
+    page = opened(browser, file, width, media)
+    assert page.title() == SCRIPT
+    assert pictures_on(page) == len(report[2])
+
+
+def test_a_browser_shows_a_comparison_likewise(bayescli, browser, tmp_path):
+    bayescli("compare", write_spec(f"{'W' * 60}.yaml", formula="y ~ x"), write_spec("b.yaml"))
+    [file] = tmp_path.glob("outputs/compare/*/report.html")
+    for width, media in VIEWS:
+        page = opened(browser, file, width, media)
+        assert pictures_on(page) == len([*file.parent.glob("plots/*")]) == 3
+        assert "b predicts better than W" in page.inner_text("main")
+
+
+def test_the_smallest_type_in_a_picture_is_nine_pixels_on_a_phone(report):
+    for picture in report[2]:
+        pixels_in_a_point = 390 / (picture.figure.get_figwidth() * 72)
+        assert min(text.get_fontsize() for text in texts_of(picture)) * pixels_in_a_point >= 9

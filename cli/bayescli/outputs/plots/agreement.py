@@ -7,7 +7,7 @@ from bayescli.analysis.results import Agreement, Results
 from bayescli.analysis.shapes import bin_edges, binned_means, equal_count_bins, is_skewed
 from bayescli.language.values import Floats, numbers
 from bayescli.outputs.numbers import counted
-from bayescli.outputs.plots.distributions import ROWS, draw_histogram, note_outside
+from bayescli.outputs.plots.distributions import ROWS, draw_histogram
 from bayescli.outputs.plots.grouping import plain_layout
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.points import Points, draw_points, point_style, some_rows
@@ -44,10 +44,13 @@ def _decomposition(agreement: Agreement, evidence: Evidence) -> Picture:
     width = edges[1] - edges[0] if len(edges) > 8 else (edges[-1] - edges[0]) / 20
     x = Scale(evidence.outcome_label)
     sheet = Sheet([Panel(x, ROWS, title) for title in parts], height=2, shared="y")
+    hidden = np.zeros(int(known.sum()), dtype=bool)
     for axes, sample, colour in zip(sheet.axes, parts.values(), (MUTED, MAIN, PALETTE[4]), strict=True):
         own = bin_edges([sample], given=width)
         draw_histogram(axes, own, np.histogram(sample, own)[0], colour)
-    note_outside(sheet, [parts["Outcome"]], edges[0], edges[-1])
+        hidden |= (sample < own[0]) | (sample > own[-1])
+    if hidden.any():
+        sheet.notes.append(f"Beyond the axes in some panel: {counted(int(hidden.sum()), 'row')}.")
     _give_equal_widths(sheet)
     if evidence.censored.any():
         sheet.notes.append("Censored rows are left out.")

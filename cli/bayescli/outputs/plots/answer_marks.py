@@ -19,6 +19,7 @@ from bayescli.outputs.plots.style import INK
 
 _MOST_COUNT_BARS = 60
 _MOST_DRAWN = 2000
+_MOST_SIDE_BY_SIDE = 4
 
 
 def distributions(quantities: Quantities) -> Sheet:
@@ -112,6 +113,10 @@ def _in_lanes(quantities: Quantities, lane: Located | None) -> Layout:
     colourable = quantities.answer.rows > 1 and len(quantities.answer.categories) <= MOST_COLOURS
     if quantities.category in rest and colourable and not quantities.plot.color:
         layout = replace(layout, colours=quantities.grouped([rest.pop()]))
+    elif len(rest) > 1 and quantities.answer.over_grid and not quantities.plot.color:
+        fewest = min(reversed(rest), key=quantities.values_in)
+        if quantities.values_in(fewest) <= _MOST_SIDE_BY_SIDE:
+            layout = replace(layout, colours=quantities.grouped([rest.pop(rest.index(fewest))]))
     layout = quantities.completed(layout, "lanes", rest)
     return layout if layout.lanes.title else replace(layout, lanes=layout.colours)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.dataset.table import Table
 from bayescli.language.values import Value
+from bayescli.model.outcome import Outcome
 from bayescli.outputs.numbers import counted
 from bayescli.outputs.plots.distributions import ROWS, densities, histograms
 from bayescli.outputs.plots.grouping import Grouping, Layout, grouped_or_cut, ungrouped
@@ -33,7 +34,8 @@ _COLOURED_VALUES = 8
 _CURVE_BINS = 30
 
 
-def data_picture(name: str, plot: PlotSpec, table: Table) -> Picture:
+def data_picture(name: str, plot: PlotSpec, table: Table, outcome: Outcome | None = None) -> Picture:
+    """The categories of `outcome` get the colours that they have in answers."""
     columns, incomplete = complete_columns(plot, table)
     kind, rows = data_kind(plot, table), len(table) - incomplete
     plain = ungrouped(rows)
@@ -42,6 +44,8 @@ def data_picture(name: str, plot: PlotSpec, table: Table) -> Picture:
         grouped_or_cut(plot.color.text, columns["color"], _COLOURED_VALUES) if plot.color else plain,
         grouped_or_cut(plot.facet.text, columns["facet"], MOST_PANELS) if plot.facet else plain,
     )
+    if outcome and outcome.categories and layout.colours.columns == (outcome.name,):
+        layout = replace(layout, colours=replace(layout.colours, ordered=outcome.thresholds > 0))
     scales = {role: scale_of(getattr(plot, role).text, columns[role]) for role in "xy" if role in columns}
     sheet = _DRAWERS[kind](replace(plot, kind=kind), columns, scales, layout)
     if incomplete:

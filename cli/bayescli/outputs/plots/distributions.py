@@ -1,5 +1,6 @@
 """Histograms and densities, overlaid by colour."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -116,6 +117,13 @@ def note_outside(sheet: Sheet, samples: Sequence[Floats], low: float, high: floa
         sheet.notes.append(f"{significant(share, 2, 'percent')} of the values lie beyond the axis.")
 
 
+def _share_text(share: float) -> str:
+    """Never rounded to 0% or 100%."""
+    if share in (0, 1):
+        return "all" if share else "none"
+    return f"{share:.{max(1, -math.floor(math.log10(100 * min(share, 1 - share))))}%}"
+
+
 def mark_split(
     sheet: Sheet, samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None
 ) -> None:
@@ -129,13 +137,16 @@ def mark_split(
     )
     room = lines * step + 0.02 if lines * step < 0.3 and sheet.columns < 4 else 0
     top = max(axes.get_ylim()[1] for axes in sheet.axes if axes.has_data())
-    forms = (f"{{:.1%}} ≤ {value}", f"{{:.1%}} > {value}") if sheet.columns == 1 else ("← {:.1%}", "{:.1%} →")
+    forms = (f"{{}} ≤ {value}", f"{{}} > {value}") if sheet.columns == 1 else ("← {}", "{} →")
     for panel, axes in enumerate(sheet.axes):
         axes.plot([line_at, line_at], [0, top], **GUIDE)
         axes.set_ylim(0, top / (1 - room))
         for line, thing in enumerate(np.flatnonzero(layout.panels.codes == panel).tolist() if room else ()):
-            above, colour = np.mean(samples[thing] > split), layout.palette[layout.colours.codes[thing]]
+            above, colour = (
+                float(np.mean(samples[thing] > split)),
+                layout.palette[layout.colours.codes[thing]],
+            )
             style = {"transform": axes.transAxes, "va": "top", "color": colour, "bbox": _BACKING}
-            axes.text(0.01, 1 - line * step, forms[0].format(1 - above), **style)
-            axes.text(0.99, 1 - line * step, forms[1].format(above), ha="right", **style)
+            axes.text(0.01, 1 - line * step, forms[0].format(_share_text(1 - above)), **style)
+            axes.text(0.99, 1 - line * step, forms[1].format(_share_text(above)), ha="right", **style)
     sheet.notes.append(f"The shade is pale up to {value}, and full above it.")

@@ -1,14 +1,17 @@
 """Every picture of a fit, or of a table. Matplotlib is loaded only when one is drawn."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bayescli.dataset.table import Table
+from bayescli.errors import UserError
 from bayescli.outputs.plots.options import check_plots
 from bayescli.outputs.plots.picture import Picture
 from bayescli.spec.records import Spec
 
 if TYPE_CHECKING:
     from bayescli.analysis.results import Results
+    from bayescli.model.outcome import Outcome
 
 __all__ = ["check_plots", "data_pictures", "fit_pictures"]
 
@@ -36,8 +39,20 @@ def fit_pictures(results: "Results") -> list[Picture]:
 def data_pictures(spec: Spec | None, table: Table) -> list[Picture]:
     """The spec's `plots`."""
     plots = {name: plot for name, plot in spec.plots.items() if plot.kind != "none"} if spec else {}
-    if not plots:
+    if not (spec and plots):
         return []
     from bayescli.outputs.plots.data import data_picture
 
-    return [data_picture(name, plot, table) for name, plot in plots.items()]
+    outcome = _outcome_of(spec, table)
+    return [data_picture(name, plot, table, outcome) for name, plot in plots.items()]
+
+
+def _outcome_of(spec: Spec, table: Table) -> "Outcome | None":
+    """None while the model has a mistake in it, as the data can be described before it is right."""
+    from bayescli.language.columns import ColumnScope
+    from bayescli.model.formulas import read_formulas
+    from bayescli.model.outcome import learn_outcome
+
+    with suppress(UserError):
+        return learn_outcome(read_formulas(spec.formulas, table).outcome, spec.family, ColumnScope(table))
+    return None

@@ -15,10 +15,12 @@ from bayescli.outputs.plots.grouping import Grouping, Layout
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, fit_across, lines_needed
 from bayescli.outputs.plots.sheet import Sheet, grid_for
-from bayescli.outputs.plots.style import GRID, GUIDE, INK, LIGHT, MUTED, WIDTH
+from bayescli.outputs.plots.style import GRID, GUIDE, INK, LIGHT, MUTED, TICK_SIZE, WIDTH
+from bayescli.outputs.plots.text import line_height
 
 T = TypeVar("T")
-_TALLEST = 16
+_LINE = 1.02 * line_height(TICK_SIZE)
+_TALLEST = 20
 _FILLED = 0.8  # of each lane
 
 
@@ -55,7 +57,7 @@ class Lanes:
             )
         else:
             across = Scale(lanes.title, names=lanes.names)
-            needed = len(lanes) * max(room * slots, 0.175 * lines_needed(lanes.names))
+            needed = len(lanes) * max(room * slots, _LINE * lines_needed(lanes.names))
             height = min(_TALLEST, max(needed + 0.1, 0.6 + 0.3 * min(len(lanes), 4)))
         self.sheet: Sheet = layout.sheet(*self._turned(scale, across), marker, 0 if self.upright else height)
 

@@ -45,7 +45,7 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
     first, convergence, bare = results.fits[0].posterior, results.convergence, Scale(format="bare")
     panels = []
     for n in page:
-        mixing = f"R-hat {convergence.rhat[n]:.2f}, ESS {convergence.ess_bulk[n]:,.0f}"
+        mixing = f"R-hat {convergence.rhat[n]:.3f}, ESS {convergence.ess_bulk[n]:,.0f}"
         panels += [Panel(Scale(), bare, results.names[n]), Panel(bare, bare, mixing)]
     sheet = Sheet(panels, columns=2, height=0.72)
     for n, left, right in zip(page, sheet.axes[::2], sheet.axes[1::2], strict=True):

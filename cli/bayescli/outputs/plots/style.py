@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.colors import to_hex
 from matplotlib.font_manager import fontManager
 
-WIDTH = 6.6
-DPI = 170
-TITLE_SIZE, LABEL_SIZE, TICK_SIZE, NOTE_SIZE = 13.0, 10.5, 9.5, 8.5
+# Narrow beside its type, as a phone shows the whole width in about 390 pixels.
+WIDTH = 6.0
+DPI = 180
+TITLE_SIZE, LABEL_SIZE, TICK_SIZE, NOTE_SIZE = 13.5, 11.5, 10.5, 10.0
 
 INK, MUTED, FAINT, GRID = "#1c2430", "#566070", "#9aa3af", "#e6e9ed"
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
