@@ -34,6 +34,11 @@ def test_other_seeds_agree_and_nothing_is_reused_or_written(bayescli, recorded, 
     assert len(sampled) == 4 and contents("outputs") == before
 
 
+def test_a_refit_too_short_to_notice_a_change_confirms_nothing(bayescli, recorded):
+    write_spec(**KEYS, sampling={"draws": 20})
+    assert "too imprecise" in bayescli("verify", "line.yaml", status=1).stdout
+
+
 def test_half_a_posterior_sd_is_caught_and_named(bayescli, recorded):
     data = line_data()
     data["y"] += recorded["parameters"]["arm[b]"]["sd"] / 2 * (data["arm"] == "b")
