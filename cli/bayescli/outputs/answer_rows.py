@@ -53,8 +53,8 @@ def quantile_column(asked: Document, cells: Sequence[Document]) -> Column:
 
 
 def probability_column(cells: Sequence[Document], style: Style) -> Column:
-    shares = [cell["mean"] for cell in cells]
-    return Column.of(shares, [min(share, 10 * (1 - share)) for share in shares], style)
+    """To a tenth of a percent, or finer near 0 and 1."""
+    return Column.of([0.5], [min(cell["mean"], 10 * (1 - cell["mean"])) for cell in cells], style)
 
 
 def _is_number(value: object) -> bool:

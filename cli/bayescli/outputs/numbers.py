@@ -41,6 +41,7 @@ class Column:
             return cls(0, style)
         largest = _exponent(max(sizes + widths))
         places = max(0, 2 - largest, *(1 - _exponent(width) for width in widths))
+        places += style == "dollar" and places == 1  # cents
         return cls(places if places <= _MOST_PLACES and largest + places < _MOST_DIGITS else None, style)
 
     def write(self, number: float | None, spread: float | None = None) -> str:

@@ -69,7 +69,8 @@ def _spread_out(values: Floats, purpose: str) -> Floats:
     if not 1 < len(distinct) <= _FEW_VALUES:
         return values
     share = 0.03 if len(distinct) == 2 and purpose == "y" else 0.18
-    return jittered(values, min(share * np.diff(distinct).min(), 0.06 * np.ptp(distinct)), purpose)
+    reach = min(share * np.diff(distinct).min(), 0.06 * np.ptp(distinct))
+    return jittered(values, float(reach), purpose)
 
 
 def draw_binned_means(sheet: Sheet, points: Points, bins: int, joined: bool = False) -> None:

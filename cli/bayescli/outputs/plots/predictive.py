@@ -137,7 +137,7 @@ def _event_share(check: _Check) -> Sheet:
     edges = bin_edges([events])  # of the counts, so that each bin covers equally many of them
     draw_histogram(sheet.axes[0], edges / total, np.histogram(events, edges)[0] / len(events), LIGHT)
     note_outside(sheet, [events], edges[0], edges[-1])
-    sheet.axes[0].axvline(np.average(check.observed.y, weights=check.weights), color=INK, lw=2)
+    sheet.axes[0].axvline(float(np.average(check.observed.y, weights=check.weights)), color=INK, lw=2)
     sheet.keys += [Key("Data", INK, "_"), Key(f"{len(events)} simulations", LIGHT)]
     return sheet
 
