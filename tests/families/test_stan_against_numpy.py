@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import stanli
+from scipy import stats
 
 from bayescli.families.catalog import family_class
 from bayescli.language.stan import Code
@@ -158,6 +159,30 @@ def test_far_in_the_tails(left, family, y, mu):
 def test_a_confident_right_prediction_does_not_overflow(left, family, y, linear):
     twins = Twins(*learned(left, family, y=y), None, "mu", 0.5)
     twins.check(np.array([linear, np.divide(linear, 300)], dtype=float))
+
+
+@pytest.mark.parametrize(
+    ("left", "family", "limit"),
+    [("y | trials(9)", "beta_binomial", stats.binom(9, 0.4)), ("y", "negbinomial", stats.poisson(0.4))],
+)
+def test_a_huge_precision_gives_the_family_without_overdispersion(left, family, limit):
+    y = [0, 1, 4, 9]
+    twins = Twins(*learned(left, family, y=y), None, "all", 0.4)
+    points = np.tile(twins.centre, (3, 1))
+    points[:, len(y) :] = [[25], [40], [80]]  # the logarithms
+    np.testing.assert_allclose(twins.in_numpy(points), limit.logpmf(y).sum(), atol=1e-6)
+    code, data = twins.program()
+    model = stanli.Model(stan_code=code, data=data)
+    assert np.ptp([model.log_prob_grad(point)[0] for point in points]) < 1e-6
+
+
+def test_a_huge_nu_gives_the_normal():
+    twins = Twins(*learned("y", "student", y=[0, 1, 4, 9]), None, "all", 0.4)
+    points = np.tile(twins.centre, (3, 1))
+    points[:, -4:] = [[25], [40], [80]]
+    code, data = twins.program()
+    model = stanli.Model(stan_code=code, data=data)
+    assert np.ptp([model.log_prob_grad(point)[0] for point in points]) < 1e-5
 
 
 def test_a_mean_outside_its_range_is_rejected():

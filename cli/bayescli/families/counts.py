@@ -51,11 +51,16 @@ def log_choose(trials: Floats, counts: Floats) -> Floats:
 
 def log_rising(start: Floats, counts: Floats) -> Floats:
     """lgamma(start + counts) - lgamma(start); once for each distinct count if the rows share `start`."""
-    log_gamma = scipy.special.gammaln
     if start.shape[1:] != (1,) or counts.ndim != 1:
-        return log_gamma(start + counts) - log_gamma(start)
+        return _log_rising(start, counts)
     distinct, place = np.unique(counts, return_inverse=True)
-    return (log_gamma(start.T + distinct[:, None]) - log_gamma(start.T))[place].T
+    return _log_rising(start.T, distinct[:, None])[place].T
+
+
+def _log_rising(start: Floats, counts: Floats) -> Floats:
+    """The difference of two lgammas would have no digits left once `start` is huge."""
+    some = np.maximum(counts, 1)
+    return np.where(counts > 0, scipy.special.gammaln(some) - scipy.special.betaln(start, some), 0)
 
 
 def times_log(counts: Floats, logs: Floats) -> Floats:
@@ -72,10 +77,11 @@ def poisson_draws(rate: Floats, rng: np.random.Generator, shape: Shape) -> Float
 def stan_log_rising(
     start: Code, name: str, counts: Floats, rows: StanRows, factor: Code | None = None
 ) -> None:
-    """Adds log_rising(start, counts) of every row."""
-    if start.per_row:
-        rows.add(apply("lgamma", start + rows.data(name, counts)) - apply("lgamma", start), factor)
-    else:
-        distinct, tallies = rows.distinct(counts)
-        rising = apply("lgamma", start + distinct.data(name, distinct.y)) - apply("lgamma", start)
-        distinct.add(rising, factor, tally=tallies)
+    """Adds log_rising(start, counts) of every row, but for a constant."""
+    tallies = np.ones_like(counts)
+    if not start.per_row:
+        rows, tallies = rows.distinct(counts)
+        counts = rows.y
+    if counts.any():
+        rising = -apply("lbeta", start, rows.data(name, np.maximum(counts, 1)))
+        rows.add(rising, factor, **{f"{name}_tally": tallies * (counts > 0)})

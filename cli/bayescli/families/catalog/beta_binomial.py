@@ -41,8 +41,11 @@ class BetaBinomial(Successes):
 
     def stan_density(self, rows: StanRows) -> None:
         (a, b), trials = stan_beta_shapes(rows), rows.known["trials"]
-        stan_log_rising(a, "successes", rows.y, rows)
-        stan_log_rising(b, "failures", trials - rows.y, rows)
+        for start, name, counts in ((a, "successes", rows.y), (b, "failures", trials - rows.y)):
+            if "phi" in rows.linear:
+                stan_log_rising(start, name, counts, rows)
+            else:  # four times as quick, and a lone phi stays far below 1e12, where this loses its digits
+                rows.add(apply("lgamma", start + rows.data(name, counts)) - apply("lgamma", start))
         stan_log_rising(rows["phi"], "trials", trials, rows, Code("-1"))
 
     def stan_log_zero(self, rows: StanRows) -> Code:

@@ -41,9 +41,11 @@ class Student(LocationScale):
 
     def stan_density(self, rows: StanRows) -> None:
         nu, squares = rows["nu"], apply("square", stan_standardised(rows.data("y", rows.y), rows))
-        rows.add(apply("lgamma", (nu + 1) / 2) - apply("lgamma", nu / 2) - apply("log", nu) / 2)
+        rows.add(-(apply("lbeta", nu / 2, 0.5) + apply("log", nu) / 2))
         rows.add(-rows.log("sigma"))
-        rows.add(apply("log", 1 + squares / nu), -(nu + 1) / 2)
+        # log() is quicker, but loses its digits where a formula takes nu to 1e12 and beyond.
+        excess = apply("log1p", squares / nu) if "nu" in rows.linear else apply("log", 1 + squares / nu)
+        rows.add(excess, -(nu + 1) / 2)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         """student_t_cdf has no gradient at exactly 0."""
