@@ -60,6 +60,12 @@ class Approximator:
         return np.flatnonzero([prior.free for prior in self._priors])
 
     @cached_property
+    def _stepping(self) -> np.ndarray:
+        """Beside effects, a dispersion's intercept stays: at their joint mode they may fit every row exactly."""
+        levels = self.model.structure.family_intercepts
+        return np.setdiff1d(self.moving, levels) if self.model.effects else self.moving
+
+    @cached_property
     def _priors(self) -> list[Any]:
         return self.model.priors.coefficients.priors + self.model.priors.thresholds[:1]
 
@@ -69,22 +75,22 @@ class Approximator:
         return centres, np.array([prior.spread**-2.0 if prior.free else 0.0 for prior in self._priors])
 
     @cached_property
-    def _likelihood(self) -> RowLikelihood:
+    def likelihood(self) -> RowLikelihood:
         return RowLikelihood(self.model, self.model.centred_distinct, self.model.rows.distinct.counts)
 
     @cached_property
     def _columns(self) -> list[tuple[str, Floats, slice]]:
-        rows = self._likelihood.rows
+        rows = self.likelihood.rows
         columns = [(p.key, rows.designs[p.key].matrix, p.coefficients) for p in self.model.predictors]
         level = "mu", np.full((len(rows), 1), -1.0), slice(len(self._priors) - 1, None)
         return columns + [level] * bool(self.model.outcome.thresholds)
 
     @cached_property
     def _sparse(self) -> dict[str, Any]:
-        return sparse_designs(self.model, self._likelihood.rows)
+        return sparse_designs(self.model, self.likelihood.rows)
 
     def _at(self, point: Blocks) -> Approximation:
-        parabolas, effects = self._likelihood.parabolas(point), self.effect_values(point)
+        parabolas, effects = self.likelihood.parabolas(point), self.effect_values(point)
         slope, precision, crossed = self._fixed_equations(parabolas, point)
         response, drift, gain, equations = crossed, crossed.sum(axis=1), 0.0, None
         if self.model.effects:
@@ -99,8 +105,8 @@ class Approximator:
                 float(effect_slope @ drift),
             )
         step = np.zeros_like(slope)
-        root = inverse_root(precision[np.ix_(self.moving, self.moving)])
-        step[self.moving] = root @ (root.T @ slope[self.moving])
+        root = inverse_root(precision[np.ix_(self._stepping, self._stepping)])
+        step[self._stepping] = root @ (root.T @ slope[self._stepping])
         return Approximation(
             point,
             precision,
@@ -140,7 +146,7 @@ class Approximator:
         if equations := approximation.equations:
             effects = self.effect_values(point)
             penalty += (effects * equations.by_group(equations.prior_precision, effects)).sum()
-        return self._likelihood.total(point) - float(penalty) / 2
+        return self.likelihood.total(point) - float(penalty) / 2
 
     def _moved(self, point: Blocks, fixed: Floats, effects: Floats) -> Blocks:
         steps = {"b": fixed[: len(point["b"])], "threshold": fixed[-1:]}

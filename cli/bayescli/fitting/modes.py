@@ -1,5 +1,6 @@
 """The tuned program, built, and its mode."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from bayescli.stan.variables import point_of
 
 _MOST_ROUNDS = 4
 _CLIMBING_STEPS = 300
+_SETTLED = 0.4
+_ROUNDING = 1e-11
 _SEARCHES = 16
 _TRIES_FOR_A_START = 200
 # In log density: a mode this far below the best is still a rival, if a valley this deep lies between.
@@ -27,25 +30,34 @@ _VALLEY = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """`modes` are on the unconstrained scale, the highest first. Most models have just one."""
+    """`modes` are on the unconstrained scale, the highest first. `guided` means that one shows the shape."""
 
     built: Embedded
     modes: list[Floats]
+    guided: bool = True
+
+
+class _NoMode(Exception):
+    """The search ran off to where the density is no guide, as when effects fit every row exactly."""
 
 
 def tune(model: Model, rng: np.random.Generator) -> Tuned:
     evidence = quick_evidence(model)
     if not (model.prior_only or model.nonlinear):
-        return _refined(model, evidence, model.start, {}, rng)
+        with suppress(_NoMode):
+            return _refined(model, evidence, model.start, {}, rng)
     built = Embedded(assemble(model, evidence, prior_tuning(model)))
     start = built.unconstrain(built.program.start)
     if model.prior_only:
         return Tuned(built, [built.climb(start, _CLIMBING_STEPS)])
+    if not model.nonlinear:
+        return Tuned(built, [_possible(model, built, start, 0.0, rng)], guided=False)
     modes = _search(model, built, start, rng)
-    if len(modes) > 1:
-        return Tuned(built, modes)
-    variables = built.constrain(modes[0])
-    return _refined(model, evidence, point_of(model, variables), variables, rng)
+    if len(modes) == 1:
+        variables = built.constrain(modes[0])
+        with suppress(_NoMode):
+            return _refined(model, evidence, point_of(model, variables), variables, rng)
+    return Tuned(built, modes, guided=False)
 
 
 def _refined(
@@ -59,19 +71,25 @@ def _refined(
     approximator = Approximator(model)
 
     def built_near(point: Blocks, last: bool) -> tuple[Embedded, Floats]:
-        tuning = posterior_tuning(approximator, approximator.near(point))
+        try:
+            tuning = posterior_tuning(approximator, approximator.near(point))
+        except np.linalg.LinAlgError:
+            raise _NoMode from None
         built = Embedded(assemble(model, evidence, folded(model, tuning, point) if last else tuning))
         starts = built.program.start.items()
         start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
-        return built, _possible(model, built, start, 0.0, rng)
+        if built.density(start)[0] == -np.inf:
+            raise _NoMode
+        return built, start
 
     for _ in range(_MOST_ROUNDS):
         built, start = built_near(point, last=False)
         mode = built.climb(start, _CLIMBING_STEPS)
-        if not model.effects:
-            return Tuned(built, [mode])
         variables, before = built.constrain(mode), point
         point = point_of(model, variables)
+        if not model.effects:
+            _refuse_exact_fit(model, point)
+            return Tuned(built, [mode])
         if _settled(model, before, point):
             break
     built, start = built_near(point, last=True)
@@ -80,7 +98,17 @@ def _refined(
 
 def _settled(model: Model, before: Blocks, after: Blocks) -> bool:
     keys = [key for key, block in model.blocks.items() if block.kind in ("sd", "family")]
-    return all(np.allclose(before[key], after[key], rtol=0.4, atol=0) for key in keys)
+    levels = model.structure.family_intercepts
+    steady = np.allclose(before["b"][levels], after["b"][levels], rtol=0, atol=_SETTLED)
+    return steady and all(np.allclose(before[key], after[key], rtol=_SETTLED, atol=0) for key in keys)
+
+
+def _refuse_exact_fit(model: Model, mode: Blocks) -> None:
+    noise = model.outcome.noise
+    if noise in mode and noise and mode[noise].item() < _ROUNDING * model.start[noise].item():
+        problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"
+        remedy = "Check that the outcome varies, and was not computed from the predictors."
+        raise UserError(model.predictors[0].place, problem, remedy)
 
 
 def _search(model: Model, built: Embedded, start: Floats, rng: np.random.Generator) -> list[Floats]:

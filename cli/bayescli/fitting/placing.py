@@ -12,11 +12,11 @@ import scipy
 
 from bayescli.fitting.approximation import Approximation, Approximator
 from bayescli.fitting.effect_equations import EffectEquations, group_blocks, group_places
+from bayescli.fitting.row_variance import row_variance
 from bayescli.language.values import Floats
 from bayescli.model.effects import Effects
 from bayescli.model.model import Model
-from bayescli.model.predictor import Blocks
-from bayescli.stan.tuning import Nesting, Placement, coarsest_first
+from bayescli.stan.tuning import Nesting, Placement, Power, coarsest_first
 
 # The program that places a group's effects grows with the cube of their number.
 _WIDEST_PLACED = 8
@@ -32,7 +32,8 @@ def placements(approximator: Approximator, approximation: Approximation) -> dict
     )
     paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
     waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST_PLACED]
-    variances, found = {effects: _row_variance(model, effects, point) for effects in waiting}, {}
+    of_mean, found = row_variance(approximator, point), {}
+    variances = {effects: of_mean if _in_mean(model, effects) else {None: 1.0} for effects in waiting}
     while waiting:
         effects = waiting.pop()
         own = equations.slices[effects]
@@ -51,17 +52,14 @@ def placements(approximator: Approximator, approximation: Approximation) -> dict
         for coarser in (nesting.coarser for nesting in nestings):
             kept = _share_kept(before, curvature, coarser, equations.slices[coarser])
             variances[coarser] = {name: share * kept for name, share in variances[coarser].items()}
-            variances[coarser][f"{effects.key('sd')}[1]"] = (1 - kept) / point[effects.key("sd")][0, 0] ** 2
+            variances[coarser][Power(effects.key("sd"), 0, 2)] = (1 - kept) / point[effects.key("sd")][
+                0, 0
+            ] ** 2
     return found
 
 
-def _row_variance(model: Model, effects: Effects, point: Blocks) -> dict[str, float]:
-    """What the rows say of these effects may scale with one residual sd."""
-    noise = model.outcome.noise
-    in_mean = all(model.structure.by_key[column.predictor].role != "family" for column in effects.columns)
-    if noise and in_mean and noise in model.priors.family and "se" not in model.rows.observed.known:
-        return {noise: point[noise].item() ** -2}
-    return {"": 1.0}
+def _in_mean(model: Model, effects: Effects) -> bool:
+    return all(model.structure.by_key[column.predictor].role != "family" for column in effects.columns)
 
 
 def _nestings(

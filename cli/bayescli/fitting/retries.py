@@ -21,9 +21,9 @@ _HOPELESS_RHAT = 1.5
 _HOPELESS_STEPS = 500
 
 
-def first_attempt(sampling: Sampling, model: Model, rival_modes: bool) -> Attempt:
+def first_attempt(sampling: Sampling, model: Model, guided: bool) -> Attempt:
     """Starts strictly where a quick run is known to fail."""
-    no_guiding_mode = rival_modes or any(prior.shrinks for prior in model.priors.coefficients.priors)
+    no_guiding_mode = not guided or any(prior.shrinks for prior in model.priors.coefficients.priors)
     few_groups = any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects)
     return Attempt(
         sampling.warmup or (_FULL_WARMUP if no_guiding_mode else _SHORT_WARMUP),

@@ -38,7 +38,7 @@ def fit_model(
     roots = [metric_root(built, mode, sum(effects.size for effects in model.effects)) for mode in modes]
     engine = engine_for(sampling.engine, built)
     attempts: list[Attempt] = []
-    attempt: Attempt | None = first_attempt(sampling, model, len(modes) > 1)
+    attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
     while attempt:
         rng = stream(sampling.seed, "attempt", len(attempts))
         starts = [

@@ -31,6 +31,11 @@ class Structure:
     def by_key(self) -> dict[str, Predictor]:
         return {predictor.key: predictor for predictor in self.predictors}
 
+    @cached_property
+    def family_intercepts(self) -> list[int]:
+        """Their places among the coefficients, in the formulas for parameters such as sigma."""
+        return [p.first for p in self.predictors if p.role == "family" and p.has_constant]
+
 
 @dataclass(frozen=True)
 class _Plan:

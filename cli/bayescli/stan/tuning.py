@@ -16,13 +16,27 @@ class Nesting:
     pull: Floats
 
 
+@dataclass(frozen=True)
+class Power:
+    """Of a block's only parameter, or of the one at `position`; or of that one's exponential."""
+
+    block: str
+    position: int | None
+    exponent: int
+    of_exp: bool = False
+
+    def __str__(self) -> str:
+        parameter = self.block if self.position is None else f"{self.block}[{self.position + 1}]"
+        return f"exp({self.exponent} * {parameter})" if self.of_exp else f"{parameter}^{self.exponent}"
+
+
 @dataclass(frozen=True, eq=False)
 class Placement:
     """A normal approximation to what the rows say of each group's effects, given the coarser parameters.
 
     Its precision is `info` (groups, columns, columns). Its precision times its mean, column after column, is
     `score - pull @ b + level_pull * mean(threshold)`, less the pull of each nesting. Both are divided by
-    `variance`, a sum of shares: each times the square of the scale with that name in Stan, or of 1 for "".
+    `variance`, a sum of shares: each times its power of a parameter, if it has one.
     """
 
     info: Floats
@@ -30,7 +44,7 @@ class Placement:
     pull: Floats
     level_pull: Floats | None
     nestings: tuple[Nesting, ...]
-    variance: Mapping[str, float]
+    variance: Mapping[Power | None, float]
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ transformed parameters {
   // b[2]: x
   vector[2] b = b_centre + b_factor * (spread_b .* z_b);
   matrix[J_1, 2] r_1 = placed_2_lp(z_1, root_1, info_1,
-    to_matrix(score_1 - pull_1 * b, J_1, 2), inv(variance_1[1] * square(sigma)));
+    to_matrix(score_1 - pull_1 * b, J_1, 2), inv(variance_1[1] * sigma^2));
   vector[5] log_prior;
   log_prior[1] = exponential_lpdf(sigma | prior_1_rate);  // sigma
   log_prior[2] = exponential_lpdf(sd_1 | prior_2_rate);  // sd(|school)
