@@ -15,6 +15,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # A short job makes little garbage, so looking for it, during imports and again at exit, is mostly waste.
     gc.set_threshold(100_000)
+    # NumPy lets go of the interpreter at each call, and by default a thread that is importing keeps it 5 ms.
+    sys.setswitchinterval(1e-4)
     try:
         from bayescli.commands.app import app
 

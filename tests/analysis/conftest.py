@@ -1,9 +1,9 @@
 import pytest
-from projects import write_data, write_spec
 
 from bayescli.spec.reader import read_spec
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import prepare
+from projects import write_data, write_spec
 
 
 @pytest.fixture

@@ -101,3 +101,9 @@ def test_a_monotonic_effect_may_change_with_an_uncentred_number():
     model = model_of(data | {"year": year, "y": data["dose"] * (year - 2000)}, "y ~ year * mo(dose)")
     assert prior_sds_from(model, [0, 0, -2000, 1]).max() < 1
     np.testing.assert_array_equal(model.priors.coefficients.to_original[:, 2:], np.eye(4)[:, 2:])
+
+
+@pytest.mark.parametrize("rare", [["common"] * 999 + ["rare"], [0] * 999 + [1]])
+def test_a_rare_label_does_not_get_a_vast_prior(rare):
+    model = model_of({"won": np.arange(1000) % 2, "rare": rare}, "won ~ rare", "bernoulli")
+    assert model.priors.coefficients.priors[1].arguments == (0, 10)

@@ -61,7 +61,7 @@ class Approximator:
 
     @cached_property
     def _stepping(self) -> np.ndarray:
-        """Beside effects, a dispersion's intercept stays: at their joint mode they may fit every row exactly."""
+        """Beside effects, a dispersion's intercept stays: their joint mode may fit every row exactly."""
         levels = self.model.structure.family_intercepts
         return np.setdiff1d(self.moving, levels) if self.model.effects else self.moving
 

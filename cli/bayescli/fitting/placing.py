@@ -33,7 +33,8 @@ def placements(approximator: Approximator, approximation: Approximation) -> dict
     paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
     waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST_PLACED]
     of_mean, found = row_variance(approximator, point), {}
-    variances = {effects: of_mean if _in_mean(model, effects) else {None: 1.0} for effects in waiting}
+    fixed: dict[Power | None, float] = {None: 1.0}
+    variances = {effects: of_mean if _in_mean(model, effects) else fixed for effects in waiting}
     while waiting:
         effects = waiting.pop()
         own = equations.slices[effects]

@@ -145,7 +145,8 @@ def _operate(node: Binary, scope: Scope) -> Value:
         return logical(np.where(decided, decisive, 1 - decisive), ~decided & np.isnan(left + right))
     if operator == "%in%":
         return among(evaluate(node.left, scope), choices(node.right), node.right.place)
-    raise UserError(node.place, f'"{operator}" has no meaning here', "Use * for a product.")
+    remedy = "Use * for a product. A list such as 1:9 can follow %in%, or pick rows and categories."
+    raise UserError(node.place, f'"{operator}" has no meaning here', remedy)
 
 
 def _call(call: Call, scope: Scope) -> Value:

@@ -45,6 +45,8 @@ def _syntax_error(place: Place, error: UnexpectedInput) -> UserError:
     found = str(error.token) if isinstance(error, UnexpectedToken) else text[start]
     if found == "=":
         remedy = "Compare with ==. In a formula, write ~ between the outcome and the predictors."
+    elif found in "“”‘’":
+        remedy = 'Use straight quotes, as in "a". A word processor has curled these.'
     elif found in "\"'`":
         remedy = "Close the quote."
     else:

@@ -58,6 +58,8 @@ def _headline(verdict: Verdict) -> str:
         margin = f"at most {verdict.worst:.1f} Monte Carlo errors apart; {verdict.allowed:.1f} are allowed"
         return f"AGREES on {figures} ({margin})."
     moved = sum(len(each.gaps) for each in verdict.moved)
+    if not moved:
+        return "DIFFERS from the record, as below."
     return f"DIFFERS. {moved:,} of {figures} moved by more than {verdict.allowed:.1f} Monte Carlo errors."
 
 

@@ -1,6 +1,7 @@
 """What a result came from: hashes of the inputs, the settings and the versions."""
 
 import hashlib
+import os
 import platform
 from dataclasses import asdict
 from functools import cache
@@ -37,9 +38,10 @@ def record_of(prepared: Prepared) -> dict[str, Any]:
 
 @cache
 def source_hash() -> str:
-    """Of this package's code: two checkouts can differ under one version number."""
+    """Of the sizes and dates of this package's files: two installs can differ under one version number."""
     digest = hashlib.sha256()
-    for path in sorted(Path(bayescli.__file__).parent.rglob("*.*")):
-        if "__pycache__" not in path.parts and path.is_file():
-            digest.update(path.read_bytes())
+    for folder, inner, names in os.walk(Path(bayescli.__file__).parent):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for status in (Path(folder, name).stat() for name in sorted(names)):
+            digest.update(f"{status.st_size} {status.st_mtime_ns},".encode())
     return digest.hexdigest()

@@ -4,8 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from bayescli.dataset.readers.compression import open_bytes
 from bayescli.errors import listing
 from bayescli.spec.tables import Source
@@ -18,8 +16,13 @@ _REACH = 15
 def with_encoding(path: Path, source: Source) -> tuple[Source, tuple[str, ...]]:
     """Unless the text is UTF-8, a note shows its words as read, so that a garbled label is seen."""
     with open_bytes(path) as file:
-        # A byte-order mark decides, or else the first that fits. Statistics misjudge a table's few words.
-        decoded = UnicodeDammit(file.read(), user_encodings=["utf-8", "windows-1252"])
+        content = file.read()
+    if content.isascii():  # most files, and the library takes a tenth of a small job to load
+        return source, ()
+    from bs4.dammit import UnicodeDammit
+
+    # A byte-order mark decides, or else the first that fits. Statistics misjudge a table's few words.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     encoding = decoded.original_encoding
     if encoding in (None, "utf-8"):
         return source, ()

@@ -1,7 +1,7 @@
 """The priors of one predictor's coefficients, and the coordinates on which they are independent."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bayescli.model.centring import Centring, centre
 from bayescli.model.predictor import Predictor
 from bayescli.model.priors.prior import Prior
 from bayescli.model.priors.stated import COEFFICIENT, ONE_NUMBER, Key, StatedPriors
+from bayescli.terms.categorical import Categorical
 from bayescli.terms.products import Term
 
 # rstanarm's width: a change of one sd in an input moves the outcome by up to a few of its sds.
@@ -66,6 +67,9 @@ def coefficient_priors(
     # The steps make a monotonic column differ from draw to draw, so it cannot be mixed with others.
     centring = centring.separated([n for n in free if degrees[n] is not None])
     centring = centring.with_own_sizes([n for n in free if degrees[n] is None])
+    terms = [Term()] * absorbed + [term for term, _ in predictor.columns]
+    least = [_least_size(term, column) for term, column in zip(terms, matrix.T, strict=True)]
+    centring = replace(centring, sizes=np.maximum(centring.sizes, least))
     to_centred = centring.to_centred.copy()
     for column, prior in enumerate(priors):
         at_means = column == 0 and predictor.has_constant and predictor.centred
@@ -102,6 +106,13 @@ def _stated(predictor: Predictor, term: Term, name: str, stated: StatedPriors) -
             prior.place, problem, f"Give {prior.key}~Intercept and {prior.key}~slopes priors instead."
         )
     return prior
+
+
+def _least_size(term: Term, column: Floats) -> float:
+    """An indicator that is rarely 1 has a tiny sd, but that is no reason to expect a huge effect of it."""
+    least, most = column.min(), column.max()
+    two_valued = len(term.factors) == 1 and ((column == least) | (column == most)).all()
+    return (most - least) / 4 if two_valued or all(isinstance(f, Categorical) for f in term.factors) else 0.0
 
 
 def _default(column: int, centring: Centring, scale: Scale) -> Prior:
