@@ -17,6 +17,7 @@ MODELS = {
     "nested": ("y ~ x + (x | school) + (1 | school:pupil)",),
     "nested slopes": ("count ~ (1 | school) + (z | pupil)", "poisson"),
     "crossed": ("y ~ x + (1 | school) + (1 | item)",),
+    "crossed slopes": ("y ~ x + (x | pupil) + (z | item)",),
     "tied": (["y ~ x + (1 |p| school)", "sigma ~ z + (1 |p| school)"],),
     "smooth": ("y ~ s(x, k = 5) + (1 | school)",),
     "smooth by": ("count ~ arm + s(x, k = 4, by = arm)", "poisson"),

@@ -92,3 +92,10 @@ def test_speed_ups_leave_the_posterior_as_it_was(name):
 def test_the_tuned_program_reads_fewer_rows(name):
     model = build(name)
     assert tune(model, np.random.default_rng(1)).built.program.data["N"] < len(model.rows)
+
+
+@pytest.mark.parametrize("name", ["crossed", "crossed slopes"])
+def test_crossed_terms_are_stretched_and_the_smaller_made_dense(name):
+    data = tune(build(name), np.random.default_rng(1)).built.program.data
+    assert "stretch" in data
+    assert "group_2" not in data

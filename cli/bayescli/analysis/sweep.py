@@ -36,7 +36,7 @@ class Sweep:
 
 
 def thinning(fits: Sequence[Fitted]) -> int:
-    rows = max(len(fit.model.rows.distinct.rows) for fit in fits)
+    rows = sum(len(fit.model.rows.distinct.rows) for fit in fits)
     parameters = sum(len(block) for block in fits[0].posterior.blocks.values())
     kept = max(_AFFORDABLE // rows, _LEAST_DRAWS, _DRAWS_FOR_A_PARAMETER * parameters)
     return max(1, fits[0].posterior.draws // kept)

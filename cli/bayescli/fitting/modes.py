@@ -1,13 +1,14 @@
 """The tuned program, built, and its mode."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescli.engines.embedded import Embedded
 from bayescli.errors import UserError
 from bayescli.fitting.approximation import Approximator
+from bayescli.fitting.stretching import slack_directions
 from bayescli.fitting.tuning import folded, posterior_tuning, prior_tuning
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -15,7 +16,10 @@ from bayescli.model.predictor import Blocks
 from bayescli.stan.evidence import quick_evidence
 from bayescli.stan.fragment import Fragment
 from bayescli.stan.program import assemble
+from bayescli.stan.tuning import Tuning
 from bayescli.stan.variables import point_of
+
+Variables = dict[str, Floats]
 
 _MOST_ROUNDS = 4
 _CLIMBING_STEPS = 300
@@ -61,29 +65,12 @@ def tune(model: Model, rng: np.random.Generator) -> Tuned:
 
 
 def _refined(
-    model: Model,
-    evidence: list[Fragment],
-    point: Blocks,
-    variables: dict[str, Floats],
-    rng: np.random.Generator,
+    model: Model, evidence: list[Fragment], point: Blocks, variables: Variables, rng: np.random.Generator
 ) -> Tuned:
     """The scales of the effects decide their placing, and are only known once it is roughly right."""
     approximator = Approximator(model)
-
-    def built_near(point: Blocks, last: bool) -> tuple[Embedded, Floats]:
-        try:
-            tuning = posterior_tuning(approximator, approximator.near(point))
-        except np.linalg.LinAlgError:
-            raise _NoMode from None
-        built = Embedded(assemble(model, evidence, folded(model, tuning, point) if last else tuning))
-        starts = built.program.start.items()
-        start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
-        if built.density(start)[0] == -np.inf:
-            raise _NoMode
-        return built, start
-
     for _ in range(_MOST_ROUNDS):
-        built, start = built_near(point, last=False)
+        built, start = _built(model, evidence, _tuning_near(approximator, point), variables)
         mode = built.climb(start, _CLIMBING_STEPS)
         variables, before = built.constrain(mode), point
         point = point_of(model, variables)
@@ -92,8 +79,32 @@ def _refined(
             return Tuned(built, [mode])
         if _settled(model, before, point):
             break
-    built, start = built_near(point, last=True)
-    return Tuned(built, [start])
+    tuning = folded(model, _tuning_near(approximator, point), point)
+    built, mode = _built(model, evidence, tuning, variables)
+    if 1 < len(tuning.placements) == len(model.effects) and (
+        stretch := slack_directions(model, built, mode, rng)
+    ):
+        built, mode = _built(model, evidence, replace(tuning, stretch=stretch), variables)
+    return Tuned(built, [mode])
+
+
+def _tuning_near(approximator: Approximator, point: Blocks) -> Tuning:
+    try:
+        return posterior_tuning(approximator, approximator.near(point))
+    except np.linalg.LinAlgError:
+        raise _NoMode from None
+
+
+def _built(
+    model: Model, evidence: list[Fragment], tuning: Tuning, variables: Variables
+) -> tuple[Embedded, Floats]:
+    """Also a start: the tuning's centre, and the last mode for what the tuning does not move."""
+    built = Embedded(assemble(model, evidence, tuning))
+    starts = built.program.start.items()
+    start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
+    if built.density(start)[0] == -np.inf:
+        raise _NoMode
+    return built, start
 
 
 def _settled(model: Model, before: Blocks, after: Blocks) -> bool:

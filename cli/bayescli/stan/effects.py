@@ -11,7 +11,7 @@ from bayescli.model.model import Model
 from bayescli.stan import declarations
 from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.log_priors import LogPriors
-from bayescli.stan.tuning import Folding, Placement
+from bayescli.stan.tuning import Folding, Placement, Tuning, coarsest_first
 
 
 def scales(
@@ -38,15 +38,32 @@ def scales(
     )
 
 
-def varying(effects: Effects, placement: Placement | None) -> Iterator[Fragment]:
+def varying(model: Model, tuning: Tuning | None) -> Iterator[Fragment]:
+    placements, stretch = (tuning.placements, tuning.stretch) if tuning else ({}, None)
+    terms = coarsest_first(model.effects)
+    yield from (_declared(effects, effects in placements) for effects in terms)
+    if stretch:
+        data = {f"slack_{effects.number}": directions for effects, directions in stretch.directions.items()}
+        yield render("stretch", data | {"stretch": stretch.extra}, terms=terms, count=len(stretch.extra))
+    for effects in (effects for effects in terms if effects in placements):
+        n, width, placement = effects.number, effects.width, placements[effects]
+        yield render("placing_one", {}) if width == 1 else render("placing_several", {}, width=width)
+        yield render(
+            "placed",
+            _placement_data(effects, placement),
+            n=n,
+            width=width,
+            placement=placement,
+            stretched=stretch,
+        )
+
+
+def _declared(effects: Effects, placed: bool) -> Fragment:
     n, levels, width = effects.number, effects.levels, effects.width
     start = {f"z_{n}": np.zeros((levels, width) if width > 1 else levels)}
     name = effects.grouping.name if effects.grouping else effects.columns[0].name
     label = f"the {'groups' if effects.grouping else 'wiggles'} of {name}"
-    yield render("effects", {f"J_{n}": levels}, start, n=n, width=width, placed=bool(placement), label=label)
-    if placement:
-        yield render("placing_one", {}) if width == 1 else render("placing_several", {}, width=width)
-        yield render("placed", _placement_data(effects, placement), n=n, width=width, placement=placement)
+    return render("effects", {f"J_{n}": levels}, start, n=n, width=width, placed=placed, label=label)
 
 
 def _placement_data(effects: Effects, placement: Placement) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.likelihood import likelihood, merging_pays
 from bayescli.stan.nonlinear import nonlinear_predictor
 from bayescli.stan.predictors import RowData, linear_predictor
-from bayescli.stan.sufficient import sufficient_rows
+from bayescli.stan.sufficient import sufficient_rows, with_dense_crossings
 
 
 def plain_evidence(model: Model) -> list[Fragment]:
@@ -42,7 +42,8 @@ def _from_sufficient_rows(model: Model) -> list[Fragment]:
     observed = model.rows.observed
     if list(model.structure.by_key) != ["mu"] or not model.outcome.is_plain_gaussian(observed):
         return []
-    fewer = sufficient_rows(model.centred.designs["mu"], observed.modelled, observed.weights)
+    design = with_dense_crossings(model.centred.designs["mu"], model.predictors[0].parts)
+    fewer = sufficient_rows(design, observed.modelled, observed.weights)
     if fewer is None:
         return []
     design, y = fewer

@@ -84,7 +84,9 @@ def _population_terms(model: Model, predictor: Predictor, design: Design, data: 
 def _effect_terms(part: Part, design: PartDesign, data: RowData) -> Iterator[Code]:
     effects, n = part.effects, part.effects.number
     if design.index is None or effects.grouping is None:
-        yield data.numbers(f"Z_{n}", design.values, effects.columns[0].name) * Code(effects.key("r"))
+        source = effects.key("r") if effects.width == 1 else f"to_vector({effects.key('r')})"
+        label = effects.grouping.name if effects.grouping else effects.columns[0].name
+        yield data.numbers(f"Z_{n}", design.values, label) * Code(source)
         return
     groups = data.indices(f"group_{n}", design.index, effects.grouping.name)
     for column, values in enumerate(design.values.T, part.columns.start):

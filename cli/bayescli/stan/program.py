@@ -8,7 +8,7 @@ from bayescli.stan.evidence import plain_evidence
 from bayescli.stan.family_parameters import family_parameters
 from bayescli.stan.fragment import Fragment, program_text
 from bayescli.stan.log_priors import LogPriors
-from bayescli.stan.tuning import Tuning, coarsest_first
+from bayescli.stan.tuning import Tuning
 
 
 def plain_program(model: Model) -> Program:
@@ -23,8 +23,7 @@ def assemble(model: Model, evidence: list[Fragment], tuning: Tuning | None) -> P
     for each in model.effects:
         fragments += effects.scales(model, each, tuning.foldings.get(each) if tuning else None, log_priors)
     fragments += coefficients(model, tuning, log_priors)
-    for each in coarsest_first(model.effects):
-        fragments += effects.varying(each, tuning.placements.get(each) if tuning else None)
+    fragments += effects.varying(model, tuning)
     fragments.append(log_priors.fragment())
     return Program(
         program_text(_heading(model), fragments),

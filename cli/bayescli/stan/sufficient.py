@@ -1,13 +1,50 @@
 """A few rows that give the same residual sum of squares as all the rows, whatever the parameters are."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayescli.language.values import Floats, Indices
-from bayescli.model.effects import PartDesign
+from bayescli.model.effects import Part, PartDesign
 from bayescli.model.predictor import Design
 from bayescli.model.rows import equal_rows
 
 _ROWS_AT_ONCE = 4096
+# In a gradient, a row that looks its groups up costs about as much as this many entries of a matrix.
+_PRODUCTS_FOR_A_ROW = 20
+_MOST_DENSE_NUMBERS = 20_000_000
+
+
+def with_dense_crossings(design: Design, parts: tuple[Part, ...]) -> Design:
+    """Terms that cross the largest make a cell of nearly every row. If small, they cost less as plain columns."""
+    pairs = [
+        (part.effects, inputs.index)
+        for part, inputs in zip(parts, design.parts, strict=True)
+        if inputs.index is not None
+    ]
+    if len(pairs) < 2:
+        return design
+    (largest, finest), rows = max(pairs, key=lambda pair: pair[0].size), len(design.matrix)
+    crossing = [
+        effects for effects, index in pairs if len(equal_rows([finest, index], rows)[0]) > largest.levels
+    ]
+    width, cells = (
+        sum(effects.size for effects in crossing),
+        len(equal_rows([index for _, index in pairs], rows)[0]),
+    )
+    if (largest.size + width) * width > _PRODUCTS_FOR_A_ROW * cells or rows * width > _MOST_DENSE_NUMBERS:
+        return design
+    spread = (
+        _dense(inputs, part.effects.levels) if part.effects in crossing else inputs
+        for part, inputs in zip(parts, design.parts, strict=True)
+    )
+    return replace(design, parts=tuple(spread))
+
+
+def _dense(design: PartDesign, levels: int) -> PartDesign:
+    values = np.zeros((*design.values.shape, levels))
+    values[np.arange(len(values)), :, design.index] = design.values
+    return PartDesign(None, values.reshape(len(values), -1))
 
 
 def sufficient_rows(design: Design, y: Floats, weights: Floats | None) -> tuple[Design, Floats] | None:

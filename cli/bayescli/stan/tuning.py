@@ -68,6 +68,14 @@ class Folding:
 
 
 @dataclass(frozen=True, eq=False)
+class Stretch:
+    """Orthogonal directions across all terms' standardised effects, and how much to add along each."""
+
+    directions: Mapping[Effects, Floats]
+    extra: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Tuning:
     """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others."""
 
@@ -76,6 +84,7 @@ class Tuning:
     info: Floats
     placements: Mapping[Effects, Placement]
     widening: Widening | None = None
+    stretch: Stretch | None = None
     foldings: Mapping[Effects, Folding] = field(default_factory=dict)
 
 
