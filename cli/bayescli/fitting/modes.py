@@ -45,9 +45,10 @@ class _NoMode(Exception):
     """The search ran off to where the density is no guide, as when effects fit every row exactly."""
 
 
-def tune(model: Model, rng: np.random.Generator) -> Tuned:
+def tune(model: Model, rng: np.random.Generator, by_mode: bool = True) -> Tuned:
+    """Without `by_mode`, or where no mode is found, effects are non-centred."""
     evidence = quick_evidence(model)
-    if not (model.prior_only or model.nonlinear):
+    if by_mode and not (model.prior_only or model.nonlinear):
         with suppress(_NoMode):
             return _refined(model, evidence, model.start, {}, rng)
     built = Embedded(assemble(model, evidence, prior_tuning(model)))
@@ -57,7 +58,7 @@ def tune(model: Model, rng: np.random.Generator) -> Tuned:
     if not model.nonlinear:
         return Tuned(built, [_possible(model, built, start, 0.0, rng)], guided=False)
     modes = _search(model, built, start, rng)
-    if len(modes) == 1:
+    if by_mode and len(modes) == 1:
         variables = built.constrain(modes[0])
         with suppress(_NoMode):
             return _refined(model, evidence, point_of(model, variables), variables, rng)
@@ -115,8 +116,11 @@ def _settled(model: Model, before: Blocks, after: Blocks) -> bool:
 
 
 def _refuse_exact_fit(model: Model, mode: Blocks) -> None:
-    noise = model.outcome.noise
-    if noise in mode and noise and mode[noise].item() < _ROUNDING * model.start[noise].item():
+    noise, observed = model.outcome.noise, model.rows.observed
+    if noise is None or noise not in mode or model.priors.family[noise][0].key or "se" in observed.known:
+        return
+    constant = len(observed) > 1 and np.ptp(observed.modelled) == 0
+    if constant or mode[noise].item() < _ROUNDING * model.start[noise].item():
         problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"
         remedy = "Check that the outcome varies, and was not computed from the predictors."
         raise UserError(model.predictors[0].place, problem, remedy)

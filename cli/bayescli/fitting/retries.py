@@ -10,10 +10,11 @@ from bayescli.spec.records import Sampling
 # Under 150, Stan keeps the metric that it is given and tunes only the step size.
 _SHORT_WARMUP = 100
 _FULL_WARMUP = 1000
-# On a nearly normal posterior, 0.7 gives more effective draws for each gradient than Stan's 0.8.
-_ADAPT_DELTAS = (0.7, 0.9, 0.97, 0.995)
-_TREEDEPTHS = (10, 12)
+_ADAPT_DELTAS = (0.9, 0.97, 0.995)
+# A quick run that wants deeper trees is failing, and should do so soon.
+_QUICK_TREEDEPTH, _FULL_TREEDEPTH, _DEEPEST_TREEDEPTH = 7, 10, 12
 _VERY_FEW_GROUPS = 6
+_MANY_EFFECTS = 200
 _MOST_THIN = 4
 _MOST_ATTEMPTS = 5
 _NEARLY_MIXED_RHAT = 1.02
@@ -23,14 +24,20 @@ _HOPELESS_STEPS = 500
 
 def first_attempt(sampling: Sampling, model: Model, guided: bool) -> Attempt:
     """Starts strictly where a quick run is known to fail."""
-    no_guiding_mode = not guided or any(prior.shrinks for prior in model.priors.coefficients.priors)
-    few_groups = any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects)
+    if not guided or any(prior.shrinks for prior in model.priors.coefficients.priors):
+        warmup, adapt_delta, depth = _FULL_WARMUP, _ADAPT_DELTAS[1], _FULL_TREEDEPTH
+    else:
+        warmup, adapt_delta, depth = _SHORT_WARMUP, _quick_adapt_delta(model), _QUICK_TREEDEPTH
     return Attempt(
-        sampling.warmup or (_FULL_WARMUP if no_guiding_mode else _SHORT_WARMUP),
-        sampling.adapt_delta or _ADAPT_DELTAS[2 if no_guiding_mode else few_groups],
-        sampling.max_treedepth or _TREEDEPTHS[0],
-        1,
+        sampling.warmup or warmup, sampling.adapt_delta or adapt_delta, sampling.max_treedepth or depth, 1
     )
+
+
+def _quick_adapt_delta(model: Model) -> float:
+    """Below Stan's 0.8, so that seven steps cross a nearly normal posterior. One more would cost fifteen."""
+    if any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects):
+        return _ADAPT_DELTAS[0]
+    return 0.62 if sum(effects.size for effects in model.effects) > _MANY_EFFECTS else 0.7
 
 
 def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) -> Attempt | None:
@@ -48,7 +55,10 @@ def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) ->
     following = Attempt(
         last.warmup if near_miss or fully_warmed else _FULL_WARMUP,
         sampling.adapt_delta or (last.adapt_delta if longer else stricter),
-        sampling.max_treedepth or _TREEDEPTHS[fully_warmed],
+        sampling.max_treedepth
+        or (
+            _DEEPEST_TREEDEPTH if last.max_treedepth >= _FULL_TREEDEPTH and fully_warmed else _FULL_TREEDEPTH
+        ),
         min(2 * last.thin, _MOST_THIN) if longer else last.thin,
     )
     return None if following == last else following

@@ -19,7 +19,7 @@ def row_variance(approximator: Approximator, point: Blocks) -> dict[Power | None
     if name and name in point:
         power, value = Power(name, None, _POWERS[name]), point[name].item()
         nudged = {name: point[name] * np.exp(_NUDGE)}
-    elif name and predictor and predictor.has_constant:
+    elif name and predictor and predictor.has_constant and not predictor.parts:
         power = Power("b", predictor.first, _POWERS[name], of_exp=True)
         value = np.exp(point["b"][predictor.first, 0])
         nudged = {"b": point["b"] + _NUDGE * np.eye(len(point["b"]), 1, -predictor.first)}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from bayescli.errors import UserError
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import health_of
 from bayescli.fitting.metric import metric_of, metric_root, scattered
-from bayescli.fitting.modes import tune
+from bayescli.fitting.modes import Tuned, tune
 from bayescli.fitting.retries import first_attempt, next_attempt
 from bayescli.limits import SEED
 from bayescli.model.fitted import Attempt, Fitted
@@ -20,6 +21,9 @@ from bayescli.randomness import stream
 from bayescli.records import Run
 from bayescli.spec.records import Sampling
 from bayescli.stan.variables import posterior_of, reported_variables
+
+# Chains this far apart suggest that the mode misled the placing of effects, which no metric can mend.
+_MISPLACED_RHAT = 1.2
 
 
 def fit_model(
@@ -34,29 +38,39 @@ def fit_model(
     if progress:
         progress("Tuning", 0)
     tuned = tune(model, stream(sampling.seed, "tuning"))
-    built, modes = tuned.built, tuned.modes
-    roots = [metric_root(built, mode, sum(effects.size for effects in model.effects)) for mode in modes]
-    engine = engine_for(sampling.engine, built)
     attempts: list[Attempt] = []
     attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
     while attempt:
-        rng = stream(sampling.seed, "attempt", len(attempts))
-        starts = [
-            scattered(built, modes[n % len(modes)], roots[n % len(modes)], rng)
-            for n in range(sampling.chains)
-        ]
-        run = Run(
-            int(rng.integers(SEED)), sampling.chains, sampling.draws, attempt.warmup, attempt.adapt_delta,
-            attempt.max_treedepth, attempt.thin, metric_of(roots[0]), np.array(starts), threads,
-        )  # fmt: skip
         stage = "Sampling again, more strictly" if attempts else "Sampling"
+        run = _run(model, tuned, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
+        engine, program = engine_for(sampling.engine, tuned.built), tuned.built.program
         report = partial(progress, stage) if progress else None
-        posterior = posterior_of(model, built.program, engine.sample(run, reported_variables(model), report))
+        posterior = posterior_of(model, program, engine.sample(run, reported_variables(model), report))
         convergence = convergence_of(posterior, threads)
         health = health_of(posterior, convergence)
         attempts.append(replace(attempt, problems=tuple(health.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
-    return Fitted(model, posterior, convergence, built.program, tuple(attempts))
+        if attempt and tuned.guided and model.effects and health.rhat > _MISPLACED_RHAT:
+            tuned = tune(model, stream(sampling.seed, "tuning"), by_mode=False)
+    return Fitted(model, posterior, convergence, program, tuple(attempts))
+
+
+def _run(
+    model: Model,
+    tuned: Tuned,
+    sampling: Sampling,
+    attempt: Attempt,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> Run:
+    """The chains take the modes in turn."""
+    roots = [metric_root(tuned.built, mode, sum(e.size for e in model.effects)) for mode in tuned.modes]
+    turns = islice(cycle(zip(tuned.modes, roots, strict=True)), sampling.chains)
+    starts = np.array([scattered(tuned.built, mode, root, rng) for mode, root in turns])
+    return Run(
+        int(rng.integers(SEED)), sampling.chains, sampling.draws, attempt.warmup, attempt.adapt_delta,
+        attempt.max_treedepth, attempt.thin, metric_of(roots[0]), starts, threads,
+    )  # fmt: skip
 
 
 def _refuse_flat_priors(model: Model) -> None:

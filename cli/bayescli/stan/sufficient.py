@@ -16,7 +16,7 @@ _MOST_DENSE_NUMBERS = 20_000_000
 
 
 def with_dense_crossings(design: Design, parts: tuple[Part, ...]) -> Design:
-    """Terms that cross the largest make a cell of nearly every row. If small, they cost less as plain columns."""
+    """Terms that cross the largest make a cell of nearly every row. Small ones cost less as columns."""
     pairs = [
         (part.effects, inputs.index)
         for part, inputs in zip(parts, design.parts, strict=True)
