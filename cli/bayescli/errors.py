@@ -1,4 +1,4 @@
-"""The one error that users see: a place, a problem and a remedy."""
+"""The one error that users see: a place, a problem and a remedy; and phrases for messages."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -20,6 +20,10 @@ class Place:
 
     def marking(self, start: int, end: int) -> "Place":
         return replace(self, span=(start, end))
+
+    @property
+    def marked(self) -> str:
+        return self.text[slice(*self.span)] if self.span else ""
 
     def heading(self) -> str:
         file = f"{self.file}:{self.line}" if self.line else self.file
@@ -70,3 +74,12 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.casefold()[:200], by_folded, n=1):
         return f'Did you mean "{by_folded[close[0]]}"?'
     return f"Choose from {listing(list(by_folded.values()))}." if by_folded else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def row_listing(numbers: Sequence[int]) -> str:
+    """Such as "rows 3, 8"."""
+    return f"row{'s' * (len(numbers) != 1)} {listing(numbers, quote='')}"

@@ -3,26 +3,23 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescli.analysis.psis import k_limit
 from bayescli.analysis.results import Agreement, Scores
 from bayescli.analysis.summaries import pooled, summarise
 from bayescli.analysis.sweep import sweep, thinning
-from bayescli.language.values import Floats, Value
+from bayescli.language.values import Floats, Mask, Value
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.spec.records import Report
-
-Mask = NDArray[np.bool_]
 
 
 def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Agreement:
     """`scored` marks the rows whose outcome was observed. Each imputation is swept by itself."""
     outcome, observed = fits[0].model.outcome, fits[0].model.rows.observed
     scored = np.ones(len(observed), dtype=bool) if scored is None else scored
-    weights, thin = row_weights(observed) * scored, thinning(fits)
+    weights, thin = observed.row_weights * scored, thinning(fits)
     sweeps = [sweep(fit, weights, thin) for fit in fits]
 
     def each(field: str) -> Floats:
@@ -59,19 +56,14 @@ def outcome_values(model: Model, scored: Mask) -> Value:
     return Value(np.where(scored, model.rows.observed.y, np.nan), "label" if labels else "number", labels)
 
 
-def row_weights(observed: Observed) -> Floats:
-    return np.ones(len(observed)) if observed.weights is None else observed.weights
-
-
 def residuals(outcome: Outcome, observed: Observed, means: Floats, scored: Mask) -> Floats:
     """NaN for a category, and for an outcome that was censored or imputed."""
-    exact = scored if observed.censoring is None else scored & (observed.censoring == 0)
-    return np.where(exact & (not outcome.categories), observed.y - means, np.nan)
+    return np.where(scored & ~observed.censored & (not outcome.categories), observed.y - means, np.nan)
 
 
 def rmse(residual: Floats, observed: Observed, scored: Mask) -> float | None:
     """None unless every scored row has a residual: the uncensored rows alone are not a fair sample."""
-    weights = row_weights(observed)[scored]
+    weights = observed.row_weights[scored]
     if not (weights.any() and np.isfinite(residual[scored]).all()):
         return None
     return float(np.sqrt(np.average(residual[scored] ** 2, weights=weights)))

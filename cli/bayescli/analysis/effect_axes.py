@@ -75,7 +75,7 @@ def _axis(name: str, column: Value, is_shown: bool, is_stepwise: bool) -> Axis:
     present = column.numbers[np.isfinite(column.numbers)]
     values, counts = np.unique(present if present.size else column.numbers, return_counts=True)
     held, grid = values[np.argmax(counts)], values
-    if column.kind in ("label", "logical"):
+    if column.is_categorical:
         is_shown &= len(values) <= _MOST_LABELS
     elif is_stepwise and len(values) > _POINTS:
         held, grid = _nearest(values, np.mean(present)), np.unique(_nearest(values, _evenly(values)))

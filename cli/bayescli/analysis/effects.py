@@ -72,8 +72,7 @@ def _question(axis: Axis, axes: Sequence[Axis], model: Model) -> QuestionSpec:
     is_probability = (
         bool(outcome.labels) or "trials" in outcome.family.wrappers or outcome.family.name == "bernoulli"
     )
-    subject = f"{outcome.name} = {outcome.event}" if outcome.event else outcome.name
-    label = f"Probability of {subject}" if is_probability else f"Expected {subject}"
+    label = f"Probability of {outcome.subject}" if is_probability else f"Expected {outcome.subject}"
     return QuestionSpec(
         name=Located(axis.name),
         ask=Located(f"expected({axis.name})"),

@@ -24,8 +24,7 @@ class Evidence:
 
     @property
     def censored(self) -> np.ndarray:
-        censoring = self.model.rows.observed.censoring
-        return np.zeros(len(self.y), bool) if censoring is None else censoring != 0
+        return self.model.rows.observed.censored
 
     @property
     def is_binary(self) -> bool:
@@ -35,8 +34,7 @@ class Evidence:
 
     @property
     def outcome_label(self) -> str:
-        outcome = self.model.outcome
-        return f"{outcome.name} = {outcome.event}" if outcome.event else outcome.name
+        return self.model.outcome.subject
 
     def y_like(self, columns: Mapping[str, Value], rows: int) -> Floats:
         """The outcome; if the cases in `columns` all have one number of trials, then out of that many."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.analysis.results import Scores
-from bayescli.analysis.totals import total
+from bayescli.language.values import Floats
 
 
 @dataclass(frozen=True)
@@ -34,3 +34,11 @@ def loo_totals(scores: Scores) -> LooTotals:
     counts = ParetoCounts(scores.k_limit, len(k) - above, above - far_above, far_above)
     elpd, se = total(scores.elpd)
     return LooTotals(elpd, se, total(scores.p_loo)[0], -2 * elpd, len(k), counts)
+
+
+def total(pointwise: Floats) -> tuple[float, float]:
+    """Rows with NaN are not scored. One row alone has no standard error."""
+    scored = pointwise[~np.isnan(pointwise)]
+    with np.errstate(invalid="ignore"):
+        se = np.sqrt(len(scored) * scored.var(ddof=1)) if len(scored) > 1 else np.nan
+    return float(scored.sum()), float(se)

@@ -9,6 +9,7 @@ from bayescli.analysis.results import Answer
 from bayescli.analysis.summaries import pooled
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
+from bayescli.slicing import line_blocks
 
 _BLOCK_VALUES = 2**17
 _LEAST_BATCHES, _MOST_BATCHES, _LEAST_LENGTH = 4, 40, 25
@@ -51,15 +52,14 @@ class Errors:
 
 def monte_carlo_errors(draws: Floats, batching: Batching) -> Errors:
     errors = np.empty((2, len(draws)))
-    step = max(1, _BLOCK_VALUES // draws.shape[1])
     with np.errstate(all="ignore"):
-        for start in range(0, len(draws), step):
-            block = np.asarray(draws[start : start + step], dtype=float, order="C")
+        for some in line_blocks(len(draws), draws.shape[1], _BLOCK_VALUES):
+            block = np.asarray(draws[some], dtype=float, order="C")
             deviations = block - block.mean(axis=1, keepdims=True)
             sd = np.sqrt(np.vecdot(deviations, deviations) / block.shape[1])
             deviations /= np.where(sd > 0, sd, 1)[:, None]
             of_sd = batching.error_of_mean(deviations**2) / 2
-            errors[:, start : start + step] = sd * batching.error_of_mean(deviations), sd * of_sd
+            errors[:, some] = sd * batching.error_of_mean(deviations), sd * of_sd
     return Errors(*errors)
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bayescli.language.values import Floats
+from bayescli.slicing import line_blocks
 
 _PRIOR_DRAWS, _PRIOR_SHAPE = 10, 0.5
 _BLOCK_VALUES = 2**17
@@ -51,8 +52,7 @@ def _shapes_on(grid: Floats, scaled: Floats) -> Floats:
     pairs = np.stack([small + large[:, ::-1], small * large[:, ::-1]], axis=1)
     rates = np.stack([-grid, grid**2], axis=2, dtype=np.float32)
     shapes, ones = np.empty(grid.shape), np.ones(small.shape[1], dtype=np.float32)
-    step = max(1, _BLOCK_VALUES // (grid.shape[1] * len(ones)))
-    for start in range(0, len(grid), step):
-        terms = rates[start : start + step] @ pairs[start : start + step]
-        shapes[start : start + step] = np.log1p(terms, out=terms) @ ones
+    for some in line_blocks(len(grid), grid.shape[1] * len(ones), _BLOCK_VALUES):
+        terms = rates[some] @ pairs[some]
+        shapes[some] = np.log1p(terms, out=terms) @ ones
     return shapes / length

@@ -11,6 +11,7 @@ import numpy as np
 from bayescli.families.base import Values
 from bayescli.language.values import Floats
 from bayescli.model.outcome import Observed, Outcome
+from bayescli.slicing import line_blocks
 
 Result = TypeVar("Result")
 
@@ -20,11 +21,10 @@ _MOST_THREADS = 8
 
 def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Iterator[Result]:
     """The results come in the rows' order, and the blocks do not depend on the number of threads."""
-    step = max(1, _BLOCK_VALUES // draws)
     # Once glibc has freed a large array it reuses smaller ones, instead of faulting in new pages for each.
     np.empty(30 * 2**20, dtype=np.uint8)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        yield from threads.map(task, [slice(start, start + step) for start in range(0, rows, step)])
+        yield from threads.map(task, line_blocks(rows, draws, _BLOCK_VALUES))
 
 
 def likelihood_and_mean(outcome: Outcome, observed: Observed, values: Values) -> tuple[Floats, Floats]:

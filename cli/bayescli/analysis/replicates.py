@@ -10,6 +10,7 @@ from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.model.rows import Rows
 from bayescli.randomness import stream
+from bayescli.slicing import evenly_spaced
 
 MOST_ROWS = 10_000
 
@@ -23,7 +24,7 @@ def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, 
     rows = np.arange(total)
     if total > MOST_ROWS:
         rows = np.sort(stream(seed, "replicated rows").choice(total, MOST_ROWS, replace=False))
-    which, draw = np.divmod(np.arange(count) * (len(fits) * draws) // count, draws)
+    which, draw = np.divmod(evenly_spaced(count, len(fits) * draws), draws)
     simulated = np.empty((count, len(rows)))
     for number in np.unique(which).tolist():
         fit, own = fits[number], which == number

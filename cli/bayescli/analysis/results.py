@@ -9,6 +9,8 @@ from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.spec.records import QuestionSpec, Spec
 
+FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:

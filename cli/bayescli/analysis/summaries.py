@@ -5,10 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from bayescli.analysis.results import Summary
+from bayescli.analysis.results import FIGURES, Summary
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Fitted
+from bayescli.model.model import SINGLE_EFFECTS
 from bayescli.model.posterior import Posterior
+from bayescli.slicing import line_blocks
 from bayescli.spec.records import Report
 
 MAD_TO_SD = 1.482602218505602
@@ -22,12 +24,11 @@ def summarise(
 ) -> Summary:
     """`draws` is shaped (quantities, draws)."""
     figures = np.empty((6 + len(quantiles), len(draws)))
-    step = max(1, _BLOCK_VALUES // draws.shape[1])
     with np.errstate(invalid="ignore", over="ignore"):
-        for start in range(0, len(draws), step):
-            ordered = np.array(draws[start : start + step], dtype=float, order="C")
+        for some in line_blocks(len(draws), draws.shape[1], _BLOCK_VALUES):
+            ordered = np.array(draws[some], dtype=float, order="C")
             ordered.sort(axis=1)
-            figures[:, start : start + step] = _figures(ordered, interval, kind, quantiles)
+            figures[:, some] = _figures(ordered, interval, kind, quantiles)
     mean, sd, median, mad_sd, lower, upper, *rest = figures
     return Summary(interval, mean, sd, median, mad_sd, lower, upper, dict(zip(quantiles, rest, strict=True)))
 
@@ -57,7 +58,7 @@ def summarise_parameters(
 
 def main_names(posterior: Posterior) -> list[str]:
     """All the parameters but the effects of single groups and the wiggles of smooths."""
-    blocks = [block for block in posterior.layout.values() if block.kind not in ("group effect", "wiggle")]
+    blocks = [block for block in posterior.layout.values() if block.kind not in SINGLE_EFFECTS]
     return [name for block in blocks for name in block.names]
 
 
@@ -68,8 +69,7 @@ def pooled(draws: Sequence[Floats]) -> Floats:
 
 def joined(summaries: Sequence[Summary]) -> Summary:
     """One summary of all the quantities in several."""
-    fields = ("mean", "sd", "median", "mad_sd", "lower", "upper")
-    figures = {name: np.concatenate([getattr(part, name) for part in summaries]) for name in fields}
+    figures = {name: np.concatenate([getattr(part, name) for part in summaries]) for name in FIGURES}
     quantiles = {p: np.concatenate([part.quantiles[p] for part in summaries]) for p in summaries[0].quantiles}
     return Summary(summaries[0].interval, quantiles=quantiles, **figures)
 

@@ -9,8 +9,7 @@ _MOST_STEPS = 2000
 
 
 def observed_survival(observed: Observed, at: Floats) -> Floats:
-    censoring = observed.known.get("censoring", np.zeros(len(observed)))
-    weights = observed.known.get("weights", np.ones(len(observed)))
+    censoring, weights = observed.row_censoring, observed.row_weights
     if np.isin(censoring, (EXACT, RIGHT)).all():
         return kaplan_meier(observed.y, censoring == EXACT, weights, at)
     lower = np.where(censoring == LEFT, -np.inf, observed.y)

@@ -14,12 +14,12 @@ from bayescli.commands.status import complain, say
 @options.out
 @click.option(
     "--plots/--no-plots",
-    default=None,
-    help="Draw the data into DIR/describe/<name>. By default a spec's data are drawn, and a file's are not.",
+    default=True,
+    help="Draw a spec's `plots` into DIR/describe/<name>, which is the default.",
 )
 @options.as_json
 @options.reading
-def describe(path: Path, out: Path, plots: bool | None, as_json: bool, **reading: Any) -> None:
+def describe(path: Path, out: Path, plots: bool, as_json: bool, **reading: Any) -> None:
     """Show the columns of a data file, or of a spec's dataset.
 
     \b
@@ -39,5 +39,5 @@ def describe(path: Path, out: Path, plots: bool | None, as_json: bool, **reading
         say(json_bytes({"rows": len(table), "columns": columns, "notes": notes}).rstrip())
     else:
         say(columns_text(table.name, len(table), columns, notes))
-    if (bool(described.spec) if plots is None else plots) and (folder := draw_data(described, out)):
+    if plots and described.spec and (folder := draw_data(described.spec, described.dataset, out)):
         complain(f"The pictures are in {folder}")

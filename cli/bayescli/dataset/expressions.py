@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescli.dataset.conforming import conform
 from bayescli.dataset.inference import finite, with_readings
@@ -14,9 +13,7 @@ from bayescli.language.columns import ColumnScope, Frozen
 from bayescli.language.evaluator import evaluate_truths
 from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.parser import parse
-from bayescli.language.values import Kind, Value, numbers
-
-Mask = NDArray[np.bool_]
+from bayescli.language.values import Kind, Mask, Value, numbers
 
 
 @dataclass(frozen=True, eq=False)

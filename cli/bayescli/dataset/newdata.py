@@ -32,7 +32,7 @@ def cases_from_file(
     source: Source, dataset: Dataset, groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
 ) -> Cases:
     """`files.read_as_written` gives the same rows as the user wrote them."""
-    table = read_table(source, like=_columns_of(dataset))
+    table = read_table(source, like=dataset.table.sound_columns)
     return Cases(
         _completed(table, table.columns, dataset, source.place), source.place, groups, (*table.columns,)
     )
@@ -77,14 +77,8 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
     return Cases(table, spec.place, spec.groups or cases.groups, labelled_by, cases.is_grid)
 
 
-def _columns_of(dataset: Dataset) -> dict[str, Value]:
-    """The columns whose kind is known."""
-    table = dataset.table
-    return {name: value for name, value in table.columns.items() if name not in table.faults}
-
-
 def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:
-    like, rows = _columns_of(dataset), spec.rows or {}
+    like, rows = dataset.table.sound_columns, spec.rows or {}
     columns = {
         name.text: read_written(title, name, cells, like.get(name.text)) for name, cells in rows.items()
     }
@@ -95,7 +89,7 @@ def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:
 
 
 def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Table:
-    like = _columns_of(dataset)
+    like = dataset.table.sound_columns
     axes = {
         n.text: grid_axis(title, n, axis, like.get(n.text), fitted) for n, axis in (spec.grid or {}).items()
     }
@@ -112,7 +106,7 @@ def _set_value(table: Table, name: Located, cell: Located, dataset: Dataset) -> 
     known = {**table.columns, **dataset.table.columns}
     if name.text not in known:
         raise UserError(name.place, f'no column "{name.text}" in {table.name}', nearest(name.text, known))
-    like = _columns_of(dataset).get(name.text)
+    like = dataset.table.sound_columns.get(name.text)
     return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp))
 
 

@@ -153,7 +153,7 @@ def _recoded(lookup: Lookup, spec: DatasetSpec) -> Lookup:
 
 def _contrasts(table: Table, spec: DatasetSpec) -> dict[str, Contrast]:
     for name in spec.contrasts:
-        if table.column(name.text, name.place).kind not in ("label", "logical"):
+        if not table.column(name.text, name.place).is_categorical:
             remedy = f"Make it categorical with levels, or with derive: {{{name.text}: factor({name.text})}}."
             raise UserError(name.place, f'"{name.text}" holds no labels, so it has no contrasts', remedy)
     return {name.text: contrast for name, contrast in spec.contrasts.items()}

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.expressions import Counted, Mask
+from bayescli.dataset.expressions import Counted
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
-from bayescli.language.values import number_text
+from bayescli.language.values import Mask, number_text
 
 ROW_IDENTIFIERS = (".id", "_mi_id")  # from mice and Stata
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayescli.dataset.numerals import IN_A_SPEC, Notation
-from bayescli.errors import Place, UserError, listing, nearest
+from bayescli.errors import Place, UserError, nearest, row_listing
 from bayescli.language.values import Indices, Value
 
 
@@ -40,6 +40,11 @@ class Table:
             raise UserError(place, f'no column "{name}" in {self.name}', nearest(name, self.columns))
         return self.columns[name]
 
+    @property
+    def sound_columns(self) -> dict[str, Value]:
+        """Those with no fault, whose kind is therefore known."""
+        return {name: value for name, value in self.columns.items() if name not in self.faults}
+
     def notation(self, name: str) -> Notation:
         return self.notations.get(name, IN_A_SPEC)
 
@@ -65,6 +70,5 @@ class Table:
         return replace(self, columns={name: v.without_empty_levels() for name, v in self.columns.items()})
 
     def name_rows(self, chosen: Any) -> str:
-        """The chosen rows for a message, such as "rows 3, 8"."""
-        rows = self.source_rows[chosen].tolist()
-        return f"row{'s' * (len(rows) != 1)} {listing(rows, quote='')}"
+        """The chosen rows, for a message."""
+        return row_listing(self.source_rows[chosen].tolist())

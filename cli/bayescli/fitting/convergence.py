@@ -12,17 +12,17 @@ import numpy as np
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence
 from bayescli.model.posterior import Posterior
+from bayescli.slicing import line_blocks
 
 _NUMBERS_AT_ONCE = 64_000
 _TAIL = 0.05
 
 
 def convergence_of(posterior: Posterior, threads: int | None = None) -> Convergence:
-    step = max(1, _NUMBERS_AT_ONCE // posterior.draws)
     parts = [
-        block[start : start + step].reshape(-1, *posterior.sampler["lp__"].shape)
+        block[some].reshape(-1, *posterior.sampler["lp__"].shape)
         for block in posterior.blocks.values()
-        for start in range(0, len(block), step)
+        for some in line_blocks(len(block), posterior.draws, _NUMBERS_AT_ONCE)
     ]
     with ThreadPoolExecutor(threads) as pool:
         return Convergence(*np.hstack(list(pool.map(measures, parts))))

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, UserError
 from bayescli.imputation.conditional import draw_donors
 from bayescli.imputation.variables import Variable, usable_predictors, variable
-from bayescli.language.values import Indices
+from bayescli.language.values import Indices, Mask
 
 _SWEEPS = 10
 
@@ -39,9 +38,7 @@ def _checked_variable(table: Table, name: str) -> Variable:
     return variable(name, value)
 
 
-def _chain(
-    variables: Sequence[Variable], usable: NDArray[np.bool_], rng: np.random.Generator
-) -> dict[Variable, Indices]:
+def _chain(variables: Sequence[Variable], usable: Mask, rng: np.random.Generator) -> dict[Variable, Indices]:
     """Each variable's donors after some sweeps from a random start."""
     donors = {each: rng.integers(len(each.observed), size=len(each.missing)) for each in variables}
     encoded = np.hstack([each.filled(each.encoded, donors[each]) for each in variables])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescli.language.values import Floats, Indices, Value
+from bayescli.language.values import Floats, Indices, Mask, Value
 
 MOST_INDICATORS = 15
 _COLLINEAR = 0.999
@@ -58,7 +58,7 @@ def standardised(columns: Floats) -> Floats:
     return (columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
-def usable_predictors(variables: Sequence[Variable], rows: int) -> NDArray[np.bool_]:
+def usable_predictors(variables: Sequence[Variable], rows: int) -> Mask:
     """For each variable, which of all the encoded columns may predict it.
 
     Two copies of one quantity that are missing together would only hand their starting values back and
@@ -72,7 +72,7 @@ def usable_predictors(variables: Sequence[Variable], rows: int) -> NDArray[np.bo
     return np.array([(owners != own) & ~follows[owners == own].any(axis=0) for own in range(len(variables))])
 
 
-def _copies_missing_together(cells: Floats) -> NDArray[np.bool_]:
+def _copies_missing_together(cells: Floats) -> Mask:
     present, values = 1.0 - np.isnan(cells), np.nan_to_num(cells)
     shared, sums = present.T @ present, values.T @ present
     spread = shared * ((values**2).T @ present) - sums**2

@@ -17,9 +17,7 @@ class Node:
     @cached_property
     def text(self) -> str:
         """The node as it was written, without spaces: the name of a term."""
-        assert self.place.span is not None
-        start, end = self.place.span
-        return _QUOTED_OR_SPACE.sub(lambda match: match[1] or "", self.place.text[start:end])
+        return _QUOTED_OR_SPACE.sub(lambda match: match[1] or "", self.place.marked)
 
     @property
     def children(self) -> tuple["Node", ...]:

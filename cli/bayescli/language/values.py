@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Kind = Literal["number", "logical", "label", "date"]
 
 
@@ -28,8 +29,12 @@ class Value:
     coding: tuple[tuple[str, float], ...] = ()
 
     @property
-    def missing(self) -> NDArray[np.bool_]:
+    def missing(self) -> Mask:
         return np.isnan(self.numbers)
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind in ("label", "logical")
 
     @property
     def codes(self) -> Indices:
@@ -56,6 +61,11 @@ class Value:
         places = {level: place for place, level in enumerate(levels)}
         lookup = np.array([places.get(level, np.nan) for level in labelled.levels] + [np.nan])
         return Value(lookup[labelled.codes], "label", tuple(levels), labelled.order, self.coding)
+
+    def in_listing_order(self) -> "Value":
+        """Labels that the fit never saw are coded after the others. An order of A to Z takes them in."""
+        is_alphabetical = self.kind == "label" and self.order == "sorted"
+        return self.relevelled(sorted(self.levels)) if is_alphabetical else self
 
     def without_empty_levels(self) -> "Value":
         if self.kind != "label" or self.order == "declared":

@@ -22,6 +22,8 @@ from bayescli.model.rows import Rows
 from bayescli.model.structure import Structure
 
 Kind = Literal["coefficient", "threshold", "steps", "family", "sd", "cor", "group effect", "wiggle"]
+# Too many to list or check one by one. All other kinds are the main parameters.
+SINGLE_EFFECTS = ("group effect", "wiggle")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,11 @@ class Model:
         ]
         return {key: Block(kind, tuple(names)) for key, kind, names in found if names or key == "b"}
 
+    @property
+    def kinds(self) -> list[Kind]:
+        """Of each parameter, in order."""
+        return [block.kind for block in self.blocks.values() for _ in block.names]
+
     @cached_property
     def start(self) -> dict[str, Floats]:
         """One plausible draw, with no group effects, on the coordinates that the priors are on."""
@@ -89,8 +96,7 @@ class Model:
         values |= {name: np.array([start]) for name, (_, start) in priors.family.items()}
         values["b"] = priors.coefficients.start
         if self.outcome.thresholds:
-            offset = self.rows.designs["mu"].offset if "mu" in self.rows.designs else None
-            level = 0.0 if offset is None else offset.mean()
+            level = np.mean(self.rows.offset("mu"))
             values["threshold"] = self.outcome.start_thresholds(self.rows.observed) + level
         return {key: value[:, None] for key, value in values.items()}
 

@@ -28,6 +28,11 @@ class Rows:
         covariates = {text: values[rows] for text, values in self.covariates.items()}
         return Rows(designs, covariates, self.observed.take(rows))
 
+    def offset(self, key: str) -> Floats | float:
+        """A predictor's offset: 0 if it has none, or is a nonlinear formula."""
+        offset = self.designs[key].offset if key in self.designs else None
+        return 0.0 if offset is None else offset
+
     def arrays(self) -> list[np.ndarray]:
         in_designs = [array for design in self.designs.values() for array in design.arrays()]
         return [*in_designs, *self.covariates.values(), *self.observed.arrays()]

@@ -1,14 +1,13 @@
 """Which of an answer's rows a table shows, what they are called, and how their figures are written."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from bayescli.language.values import number_text
+from bayescli.outputs.findings import Document, spread_of
 from bayescli.outputs.numbers import Column, Style, estimate
-
-Document = Mapping[str, Any]
 
 _LONG_GRID = 24
 _GRID_ROWS = 12
@@ -43,7 +42,7 @@ def row_names(cells: Sequence[Document], equals: str = "=") -> tuple[list[str], 
 
 
 def figure_column(cells: Sequence[Document], style: Style = None) -> Column:
-    return Column.of([cell["median"] for cell in cells], [c["mad_sd"] or c["sd"] for c in cells], style)
+    return Column.of([cell["median"] for cell in cells], [spread_of(cell) for cell in cells], style)
 
 
 def quantile_column(asked: Document, cells: Sequence[Document]) -> Column:

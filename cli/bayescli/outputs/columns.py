@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescli.analysis.description import QUANTILES, ColumnSummary
+from bayescli.errors import counted
 from bayescli.language.values import Value
-from bayescli.outputs.numbers import counted, estimate, significant
+from bayescli.outputs.numbers import estimate, significant
 from bayescli.outputs.text import aligned, section, sections
 
 _BARS = " ▁▂▃▄▅▆▇█"

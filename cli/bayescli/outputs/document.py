@@ -8,14 +8,13 @@ import numpy as np
 
 from bayescli.analysis.loo_totals import loo_totals
 from bayescli.analysis.monte_carlo import Errors
-from bayescli.analysis.results import Agreement, Answer, Results, Summary
+from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
 from bayescli.dataset.prepare import Dataset
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.priors.listing import prior_lines
 from bayescli.outputs.equation import equation_lines
-from bayescli.outputs.tables import FIGURES
 from bayescli.spec.records import Report, Spec
 
 FORMAT = 1
@@ -26,7 +25,7 @@ def results_document(
     results: Results, of_parameters: Errors, of_answers: Sequence[Errors], record: Mapping[str, Any]
 ) -> Document:
     model, report = results.fits[0].model, results.spec.report
-    kinds = [block.kind for block in model.blocks.values() for _ in block.names]
+    kinds = model.kinds
     cells = _cells(results.parameters, of_parameters, vars(results.convergence))
     parameters = {n: {"kind": k, **cell} for n, k, cell in zip(results.names, kinds, cells, strict=True)}
     return {

@@ -24,7 +24,7 @@ def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str
     """`estimates` has each parameter's mean and sd."""
     lines = [_likelihood(model.outcome)]
     if model.nonlinear:
-        lines.append(f"{_linked('mu', model)} = {' '.join(_as_written(model).split())}")
+        lines.append(f"{_linked('mu', model)} = {' '.join(model.nonlinear.node.place.marked.split())}")
     for predictor in model.predictors:
         lines += _wrapped(f"{_left_side(predictor, model)} =", _terms(predictor, estimates))
     if estimates:
@@ -55,12 +55,6 @@ def _likelihood(outcome: Outcome) -> str:
     link = f", {outcome.family.link.name} link" if outcome.categories else ""
     distribution = f"{outcome.family.name}({', '.join(inputs)})"
     return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(qualifiers(outcome))}"
-
-
-def _as_written(model: Model) -> str:
-    assert model.nonlinear and model.nonlinear.node.place.span
-    place = model.nonlinear.node.place
-    return place.text[slice(*model.nonlinear.node.place.span)]
 
 
 def _left_side(predictor: Predictor, model: Model) -> str:

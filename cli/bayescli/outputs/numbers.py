@@ -62,10 +62,6 @@ def decimals(number: float | None, places: int) -> str:
     return "-" if number is None else f"{number:,.{places}f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _size(number: float, style: Style) -> float:
     return abs(number) * (100 if style == "percent" else 1)
 

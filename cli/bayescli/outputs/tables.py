@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescli.analysis.predictions import Predictions
-from bayescli.analysis.results import Agreement, Answer, Results, Summary
+from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
 from bayescli.dataset.table import Table
 from bayescli.language.values import Floats
 from bayescli.outputs.csv_table import Column, csv_bytes
-
-FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
 
 
 def summary_csv(results: Results) -> bytes:

@@ -1,13 +1,12 @@
 """A fit's summary for the terminal, from its results.json. Each function gives lines."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
-from bayescli.outputs.numbers import counted, decimals, significant
+from bayescli.errors import counted
+from bayescli.outputs.findings import Document, by_column, doubtful_rows, first_leanings, rows_dropped
+from bayescli.outputs.numbers import decimals, significant
 from bayescli.outputs.terminal_tables import answer_sections, parameter_lines
 from bayescli.outputs.text import aligned, section, sections
-
-Document = Mapping[str, Any]
 
 # A model with no predictors, or a robust one, may trail the plain average by a little.
 _MISFIT = 1.25
@@ -33,12 +32,12 @@ def opening_lines(results: Document) -> list[str]:
     counts = [f"{rows['used']:,} of {counted(rows['read'], 'row')} used"]
     if rows["filtered_out"]:
         counts.append(f"{rows['filtered_out']:,} filtered out")
-    if dropped := rows["read"] - rows["filtered_out"] - rows["used"]:
-        counts.append(f"{dropped:,} dropped for missing values ({_by_column(rows['missing'])})")
+    if dropped := rows_dropped(rows):
+        counts.append(f"{dropped:,} dropped for missing values ({by_column(rows['missing'])})")
     lines = [*(" ".join(formula.split()) for formula in results["formula"]), f"family: {results['family']}"]
     lines.append("; ".join(counts))
     if rows["imputations"]:
-        filled = f" of the missing values ({_by_column(rows['imputed'])})" if rows["imputed"] else ""
+        filled = f" of the missing values ({by_column(rows['imputed'])})" if rows["imputed"] else ""
         lines.append(f"{rows['imputations']} imputations{filled}, fitted one by one and pooled")
     if results["prior_only"]:
         lines.append("From the priors alone: the outcome's values were not fitted.")
@@ -78,10 +77,6 @@ def misfit_lines(results: Document) -> list[str]:
     ]
 
 
-def _by_column(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
-
-
 def _diagnostic_lines(found: Document) -> list[str]:
     retries = len(found["attempts"]) - 1
     after = f", after {'1 retry' if retries == 1 else f'{retries} retries'}" if retries else ""
@@ -100,7 +95,7 @@ def _prediction_lines(results: Document) -> list[str]:
     counts = loo["pareto_k"]
     elpd, se, p_loo = (decimals(loo[name], 1) for name in ("elpd", "se", "p_loo"))
     lines = [f"LOO: elpd {elpd} (se {se}), p_loo {p_loo}."]
-    if high := counts["high"] + counts["very_high"]:
+    if high := doubtful_rows(loo):
         where = f"{counted(high, 'row')} (see fitted.csv)"
         lines.append(f"Pareto k is above {counts['limit']:.2g} in {where}, so this elpd may be too high.")
     fit = [f"RMSE {significant(results['rmse'])}"] if results["rmse"] is not None else []
@@ -114,6 +109,4 @@ def _sensitivity_lines(leanings: list[Document]) -> list[str]:
     lines = [
         f"{x['name']}: {x['verdict']} (most of all the prior on {x['most_sensitive_to']})" for x in flagged
     ]
-    if len(lines) > 10:
-        lines[10:] = [f"results.json has the other {len(lines) - 10:,}."]
-    return lines or ["No answer or main parameter leans on them."] * bool(leanings)
+    return first_leanings(lines) or ["No answer or main parameter leans on them."] * bool(leanings)

@@ -1,9 +1,9 @@
 """Parameters and answers as tables for the terminal, from results.json."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from bayescli.errors import counted
 from bayescli.outputs.answer_rows import (
     figure_column,
     probability_column,
@@ -11,24 +11,18 @@ from bayescli.outputs.answer_rows import (
     row_names,
     spread_over_grid,
 )
-from bayescli.outputs.numbers import counted, decimals, estimate, percentage, significant
+from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of
+from bayescli.outputs.numbers import decimals, estimate, percentage, significant
 from bayescli.outputs.text import aligned, section
 
-Document = Mapping[str, Any]
-
 _MOST_LINES = 40
-_NOT_LISTED = ("group effect", "wiggle")
 
 
 def parameter_lines(results: Document) -> list[str]:
     parameters = results["parameters"]
-    listed = [name for name, cell in parameters.items() if cell["kind"] not in _NOT_LISTED]
-    coefficients = [name for name in listed if parameters[name]["kind"] == "coefficient"]
-    left_out = set(coefficients[_MOST_LINES:])
-    shown = dict.fromkeys(name for name in listed if name not in left_out)
+    shown = listed_parameters(parameters, _MOST_LINES)
     rows = [["", *_headings(results["interval"]["probability"], results["interval"]["kind"]), "R-hat", "ESS"]]
-    for name in shown:
-        cell = parameters[name]
+    for name, cell in shown.items():
         rows.append([name, *_figures(cell), decimals(cell["rhat"], 3), decimals(cell["ess_bulk"], 0)])
     rest = Counter(cell["kind"] for name, cell in parameters.items() if name not in shown)
     more = " and ".join(counted(count, kind) for kind, count in rest.items())
@@ -50,7 +44,7 @@ def _headings(interval: float, kind: str) -> list[str]:
 
 
 def _figures(cell: Document) -> list[str]:
-    spread = cell["mad_sd"] or cell["sd"]
+    spread = spread_of(cell)
     mean, median, lower, upper = (estimate(cell[n], spread) for n in ("mean", "median", "lower", "upper"))
     return [mean, significant(cell["sd"]), median, significant(cell["mad_sd"]), lower, upper]
 
@@ -58,7 +52,7 @@ def _figures(cell: Document) -> list[str]:
 def _answer_section(name: str, asked: Document, cells: list[Document], elsewhere: str) -> list[str]:
     shown = spread_over_grid(asked, cells)[:_MOST_LINES]
     names, shared = row_names(shown) if len(cells) > 1 else ([cells[0]["category"] or ""], "")
-    rows = (_probability_rows if asked["kind"] in ("logical", "category") else _figure_rows)(asked, shown)
+    rows = (_probability_rows if is_probability(asked) else _figure_rows)(asked, shown)
     lines = [f"with {shared}"] * bool(shared)
     lines += aligned([[text, *row] for text, row in zip(["", *names], rows, strict=True)])
     if len(cells) > len(shown):
@@ -74,7 +68,7 @@ def _figure_rows(asked: Document, cells: Sequence[Document]) -> list[list[str]]:
     moment, quantile = figure_column(cells, asked["format"]).write, quantile_column(asked, cells).write
     rows = [[*headings, *(percentage(float(level)) for level in levels)]]
     for cell in cells:
-        spread, tails = cell["mad_sd"] or cell["sd"], [cell["quantiles"][level] for level in levels]
+        spread, tails = spread_of(cell), [cell["quantiles"][level] for level in levels]
         row = [moment(cell["mean"], spread), moment(cell["sd"]), quantile(cell["median"], spread)]
         row += [
             moment(cell["mad_sd"]),

@@ -1,15 +1,9 @@
-"""Text for terminals and file names. What users wrote stays text: no markup is read, no escape code sent."""
+"""Text for terminals. What users wrote stays text: no markup is read, no escape code sent."""
 
-import hashlib
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 import click
-
-_UNSAFE_IN_NAMES = re.compile(r"[^\w-]+")
-_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
-_NAME_LENGTH = 50
 
 
 def printable(text: str) -> str:
@@ -17,14 +11,6 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
-
-
-def file_stem(name: str) -> str:
-    """Safe on any disk. A name that has to change gets a tag, so that different names stay different."""
-    plain = _UNSAFE_IN_NAMES.sub("_", name).lstrip("-")[:_NAME_LENGTH]
-    if plain and plain == name and not _DEVICES.fullmatch(plain):
-        return plain
-    return f"{plain.strip('_') or 'name'}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"
 
 
 def sections(*blocks: list[str]) -> str:

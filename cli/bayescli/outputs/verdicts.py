@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from xml.etree import ElementTree
 
 from bayescli.analysis.verification.verdict import Verdict
-from bayescli.outputs.numbers import counted, estimate, significant
+from bayescli.errors import counted
+from bayescli.outputs.numbers import estimate, significant
 from bayescli.outputs.text import aligned, printable
 
 Findings = Mapping[str, Verdict | str]

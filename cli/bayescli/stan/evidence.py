@@ -50,7 +50,7 @@ def _from_sufficient_rows(model: Model) -> list[Fragment]:
     fragments, linear = _predictors(model, {"mu": design}, {}, len(y))
     data = {
         "y": y,
-        "observations": float(len(observed) if observed.weights is None else observed.weights.sum()),
+        "observations": float(observed.row_weights.sum()),
     }
     return [*fragments, render("sufficient", data, mean=linear["mu"], label=model.outcome.text)]
 

@@ -11,7 +11,6 @@ from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import censored_intervals, truncation
-from bayescli.model.outcome.observed import EXACT
 from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.intervals import add_censored, add_truncation
 
@@ -28,7 +27,7 @@ def likelihood(
     rows = StanRows(sheet, observed.modelled, weights, observed.known, outcome.links, linear, constant)
     _keep_mu_in_range(family, rows)
     counted = np.ones(len(observed), dtype=bool) if weights is None else weights > 0
-    exact = counted & (observed.known.get("censoring", EXACT) == EXACT)
+    exact = counted & ~observed.censored
     if exact.any():
         family.stan_density(stan_with_known_error(rows.where(exact, "exact")))
     if observed.censoring is not None:

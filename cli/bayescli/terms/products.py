@@ -124,6 +124,6 @@ def _learn_variable(node: Node, scope: ColumnScope, contrasts: Mapping[str, Cont
     value = present(node, scope)
     is_factor_call = isinstance(node, Call) and node.function in ("factor", "as.factor")
     contrast = contrasts.get(node.children[0].text if is_factor_call else node.text)
-    if value.kind in ("label", "logical") or contrast:
+    if value.is_categorical or contrast:
         return Categorical(node, levels_of(value, node), contrast or "treatment")
     return Encoding(node)

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from bayescli import limits
 from bayescli.analysis.calibration.records import Calibration, Trial
 from bayescli.analysis.calibration.simulation import RANKS, generative, simulated, tested_names, trial_of
@@ -17,6 +15,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.randomness import stream
+from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import Sampling
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared
@@ -44,7 +43,7 @@ def calibrate_model(prepared: Prepared, count: int, pool: Pool, progress: Progre
         problem = "every main parameter is held constant, so there is nothing to recover"
         raise UserError(place, problem, "Give one of them a prior other than constant().")
     plan = Plan(replace(model, prior_only=False), sampling, names, tuple(sorted({0.5, spec.report.interval})))
-    places = [number * prior.posterior.draws // count for number in range(count)]
+    places = evenly_spaced(count, prior.posterior.draws).tolist()
     tasks = [
         pool.start(run_trial, plan, prior.posterior.at(slice(n, n + 1)), n, pool.threads) for n in places
     ]
@@ -82,9 +81,8 @@ def _collect(
 
 
 def _notes(prepared: Prepared, prior: Fitted) -> list[str]:
-    censoring = prepared.model.rows.observed.censoring
     notes = [f"The draws of the priors may not be right. {problem.finding}" for problem in prior.problems]
-    if censoring is not None and np.any(censoring):
+    if prepared.model.rows.observed.censored.any():
         notes.append("The simulated outcomes are not censored: a spec does not say how censoring arises.")
     if len(prepared.models) > 1:
         notes.append("The predictors are those of the first imputation.")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bayescli.analysis.agreement import Mask, agreement, outcome_values, residuals, rmse
+from bayescli.analysis.agreement import agreement, outcome_values, residuals, rmse
 from bayescli.analysis.comparison.caveats import caveats
 from bayescli.analysis.comparison.partition import FOLDS, deal
 from bayescli.analysis.comparison.records import Candidate, Comparison, Method
 from bayescli.analysis.comparison.standings import standings
 from bayescli.analysis.results import Scores
-from bayescli.language.values import Indices
+from bayescli.language.values import Indices, Mask
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.randomness import stream
 from bayescli.workflow.compare_fits import start_refits, start_whole

@@ -6,12 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from bayescli.analysis.agreement import Mask
 from bayescli.analysis.comparison.comparable import refuse_incomparable
 from bayescli.dataset.table import Table
-from bayescli.errors import Place, UserError
-from bayescli.language.values import Indices
-from bayescli.outputs.numbers import counted
+from bayescli.errors import Place, UserError, counted
+from bayescli.language.values import Indices, Mask
 from bayescli.spec.records import Spec
 from bayescli.workflow.prepare import Prepared, prepare
 

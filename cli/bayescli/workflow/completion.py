@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.prepare import Dataset
@@ -12,6 +11,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Call, Name, Node
+from bayescli.language.values import Mask
 from bayescli.model.formulas import Formulas
 from bayescli.model.outcome import outcome_columns
 from bayescli.randomness import stream
@@ -22,7 +22,7 @@ class Complete:
     """`tables` all hold the same source rows. See `Prepared` for the rest."""
 
     tables: tuple[Table, ...]
-    scored: NDArray[np.bool_] | None
+    scored: Mask | None
     dropped: Mapping[str, int]
     imputed: Mapping[str, int]
     notes: tuple[str, ...]
@@ -93,7 +93,7 @@ def _factors(formulas: Formulas) -> list[str]:
     return [node.name for node in nodes if isinstance(node, Name)]
 
 
-def _filled(name: str, tables: Sequence[Table], original: Table | None) -> NDArray[np.bool_]:
+def _filled(name: str, tables: Sequence[Table], original: Table | None) -> Mask:
     if original is not None:
         return original.columns[name].missing
     return np.any([t.columns[name].numbers != tables[0].columns[name].numbers for t in tables], axis=0)
@@ -110,7 +110,7 @@ def _with_shared_levels(tables: Sequence[Table], columns: Sequence[str]) -> list
     return list(tables)
 
 
-def _counts(masks: Mapping[str, NDArray[np.bool_]]) -> dict[str, int]:
+def _counts(masks: Mapping[str, Mask]) -> dict[str, int]:
     return {name: int(mask.sum()) for name, mask in masks.items() if mask.any()}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from bayescli.dataset.prepare import Dataset, load_dataset
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.spec.reader import read_spec
-from bayescli.spec.records import Report, Spec
+from bayescli.spec.records import Spec
 from bayescli.spec.tables import DatasetSpec, Source
 from bayescli.workflow.folder import Folder
 
@@ -18,7 +18,6 @@ from bayescli.workflow.folder import Folder
 class Described:
     """`spec` is None for a data file."""
 
-    path: Path
     spec: Spec | None
     dataset: Dataset
 
@@ -30,22 +29,20 @@ def read_described(path: Path, reading: Mapping[str, Any]) -> Described:
         raise UserError(
             Place(str(path)), f"--{key} is for a data file", f"In a spec, put {key} beside the path."
         )
-    return Described(path, spec, load_dataset(spec.dataset) if spec else dataset_in(path, reading))
+    return Described(spec, load_dataset(spec.dataset) if spec else dataset_in(path, reading))
 
 
 def dataset_in(path: Path, reading: Mapping[str, Any]) -> Dataset:
     return load_dataset(DatasetSpec(NOWHERE, Source(NOWHERE, path, **reading)))
 
 
-def draw_data(described: Described, out: Path) -> Path | None:
+def draw_data(spec: Spec, dataset: Dataset, out: Path) -> Path | None:
     """Gives the folder of the pictures, if there are any."""
     from bayescli.outputs.plots.gallery import data_pictures
     from bayescli.workflow.pictures import picture_files
 
-    spec, path = described.spec, described.path
-    pictures = data_pictures(spec, described.dataset.original or described.dataset.table)
-    files = picture_files(pictures, (spec.report if spec else Report()).image)
-    folder = Folder(out / "describe" / (spec.name if spec else path.name.replace(".", "_")), [path])
+    files = picture_files(data_pictures(spec, dataset.original or dataset.table), spec.report.image)
+    folder = Folder(out / "describe" / spec.name, [spec.path])
     if not files:
         return None
     folder.publish(files)

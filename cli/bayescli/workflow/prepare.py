@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bayescli import limits
 from bayescli.analysis.questions import check_questions
 from bayescli.dataset.files import read_table
 from bayescli.dataset.prepare import Dataset, load_dataset
 from bayescli.dataset.table import Table
+from bayescli.language.values import Mask
 from bayescli.model.build import build_model, model_notes
 from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
@@ -30,7 +28,7 @@ class Prepared:
     spec: Spec
     dataset: Dataset
     models: tuple[Model, ...]
-    scored: NDArray[np.bool_] | None
+    scored: Mask | None
     dropped: Mapping[str, int]
     imputed: Mapping[str, int]
     notes: tuple[str, ...]

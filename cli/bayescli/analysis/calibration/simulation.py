@@ -10,15 +10,17 @@ from bayescli.analysis.replicates import simulate
 from bayescli.analysis.summaries import main_names, summarise
 from bayescli.errors import NOWHERE, UserError
 from bayescli.language.values import Floats
+from bayescli.limits import LARGEST_COUNT
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
 from bayescli.model.outcome.transform import Transform
 from bayescli.model.predictor import Blocks
+from bayescli.slicing import evenly_spaced
 
 RANKS = 100
 LOG_LIKELIHOOD = "log-likelihood"
-_LARGEST_COUNT, _LARGEST_NUMBER = 2**31 - 1, 1e100
+_LARGEST_NUMBER = 1e100
 
 
 def generative(model: Model) -> Model:
@@ -35,7 +37,7 @@ def generative(model: Model) -> Model:
 def simulated(model: Model, truth: Blocks, rng: np.random.Generator) -> Observed:
     """`truth` is one draw of the priors."""
     family, y = model.outcome.family, simulate(model, model.rows, truth, rng)[0].astype(float)
-    largest = _LARGEST_COUNT if family.discrete else _LARGEST_NUMBER
+    largest = LARGEST_COUNT if family.discrete else _LARGEST_NUMBER
     if not (family.support.holds(y) & (np.abs(y) <= largest)).all():
         raise UserError(NOWHERE, "the priors gave outcomes too large or too small to compute with")
     return model.outcome.with_outcome(model.rows.observed, y)
@@ -51,7 +53,7 @@ def trial_of(
 ) -> Trial:
     """The last quantity is the log-likelihood, which alone exposes a fit that ignores its data."""
     posterior = fit.posterior
-    places = np.arange(RANKS - 1) * posterior.draws // (RANKS - 1)
+    places = evenly_spaced(RANKS - 1, posterior.draws)
     both = {key: np.hstack([truth[key], block[:, places]]) for key, block in posterior.blocks.items()}
     named = replace(posterior, blocks=both).parameters
     spaced = np.array([*(named[name] for name in names), _log_likelihood(fit.model, both)])

@@ -1,13 +1,12 @@
 """Two scores can be compared only if they are of the same data, measured in the same way."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayescli.analysis.agreement import Mask, outcome_values, row_weights
+from bayescli.analysis.agreement import outcome_values
 from bayescli.errors import Place, UserError
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 from bayescli.model.model import Model
-from bayescli.model.outcome.observed import EXACT, INTERVAL
+from bayescli.model.outcome.observed import INTERVAL
 
 _SAME_OUTCOME = (
     "Compare models of one column of one file. To transform it, write the transform in the formula, "
@@ -18,7 +17,7 @@ _SAME_OUTCOME = (
 def refuse_incomparable(first: Model, name: str, other: Model, place: Place, scored: Mask) -> None:
     """Both hold the same rows. `name` is the first model's, and `place` is in the other's spec."""
 
-    def refuse(differs: NDArray[np.bool_], what: str, remedy: str) -> None:
+    def refuse(differs: Mask, what: str, remedy: str) -> None:
         if (differs := differs & scored).any():
             problem = f"this model and {name} {what}, in {other.table.name_rows(differs)}"
             raise UserError(place, problem, remedy)
@@ -26,7 +25,7 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
     one, two = first.rows.observed, other.rows.observed
     refuse(_outcomes_differ(first, other, scored), "have different outcomes", _SAME_OUTCOME)
     refuse(
-        _apart(row_weights(one), row_weights(two)), "have different weights", "Give both the same weights()."
+        _apart(one.row_weights, two.row_weights), "have different weights", "Give both the same weights()."
     )
     if (trials := _trials(first)) is not None and (others := _trials(other)) is not None:
         refuse(trials != others, "have different numbers of trials", "Give both the same trials().")
@@ -36,14 +35,15 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
         "A density changes with the outcome's unit and a probability does not, so neither is the higher. "
         "Use two families for counts or categories, or two for measurements with the same treatment of zeros."
     )
-    refuse(_is_density(first) != _is_density(other), "would set a density against a probability", remedy)
+    mixed = first.outcome.is_density(one) != other.outcome.is_density(two)
+    refuse(mixed, "would set a density against a probability", remedy)
 
 
-def _apart(one: Floats, two: Floats) -> NDArray[np.bool_]:
+def _apart(one: Floats, two: Floats) -> Mask:
     return ~np.isclose(one, two, rtol=1e-9, atol=0)
 
 
-def _outcomes_differ(first: Model, other: Model, scored: Mask) -> NDArray[np.bool_]:
+def _outcomes_differ(first: Model, other: Model, scored: Mask) -> Mask:
     """The same labels may be coded in another order, and the same codes may have other labels."""
     differs = _apart(first.rows.observed.y, other.rows.observed.y)
     if not ((differs & scored).any() and (first.outcome.labels or other.outcome.labels)):
@@ -62,13 +62,7 @@ def _trials(model: Model) -> Floats | None:
 def _censoring(model: Model) -> Floats:
     """Each row's kind of censoring and its interval's other end, on the raw outcome's scale."""
     observed, transform = model.rows.observed, model.outcome.transform
-    kind = observed.known.get("censoring", np.zeros(len(observed)))
+    kind = observed.row_censoring
     with np.errstate(all="ignore"):
         end = np.where(kind == INTERVAL, transform.inverse(observed.known.get("y2", kind)), 0)
     return np.stack([kind if transform.increasing else np.where(kind == INTERVAL, kind, -kind), end])
-
-
-def _is_density(model: Model) -> NDArray[np.bool_]:
-    observed, family = model.rows.observed, model.outcome.family
-    is_exact = observed.known.get("censoring", EXACT) == EXACT
-    return ~np.isin(observed.modelled, family.support.atoms) & is_exact & (not family.discrete)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayescli.analysis.agreement import Mask
-from bayescli.language.values import Indices
+from bayescli.language.values import Indices, Mask
 
 FOLDS = 10
 

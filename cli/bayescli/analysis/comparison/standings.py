@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.analysis.comparison.records import Candidate, Standing
 from bayescli.analysis.comparison.stacking import stacking_weights
-from bayescli.analysis.totals import total
+from bayescli.analysis.loo_totals import total
 from bayescli.errors import UserError, listing
 from bayescli.language.values import Indices
 

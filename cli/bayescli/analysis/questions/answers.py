@@ -13,6 +13,7 @@ from bayescli.analysis.summaries import joined, pooled, summarise
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.rows import equal_rows
+from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import QuestionSpec, Report
 
 _QUANTITIES_IN_FULL = 500
@@ -122,7 +123,7 @@ def _distinct(parts: Sequence[Quantity]) -> tuple[Indices, Indices]:
 
 def _evenly(draws: int, quantities: int) -> Indices:
     count = min(draws, max(_LEAST_DRAWS_KEPT, draws * _QUANTITIES_IN_FULL // quantities))
-    return np.arange(count) * draws // count
+    return evenly_spaced(count, draws)
 
 
 def _kind(like: Value, is_whole: bool) -> Kind:

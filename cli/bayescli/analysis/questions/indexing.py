@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.questions.quantity import Quantity, is_written_out
-from bayescli.errors import UserError
+from bayescli.errors import UserError, counted
 from bayescli.language.evaluator import constants
 from bayescli.language.nodes import Binary, Node
 from bayescli.language.values import Indices
@@ -31,7 +31,7 @@ def some_rows(node: Binary, read: Reader) -> Quantity:
 def _numbered(node: Binary, count: int) -> Indices:
     rows = constants(node.right)
     if not rows.size or ((rows < 1) | (rows > count) | (rows != np.floor(rows))).any():
-        problem = f"{node.left.text} has {count:,} row{'s' * (count != 1)}, so no row {node.right.text}"
+        problem = f"{node.left.text} has {counted(count, 'row')}, so no row {node.right.text}"
         raise UserError(node.right.place, problem, "Rows are numbered from 1.")
     return rows.astype(np.intp) - 1
 

@@ -34,8 +34,7 @@ class Layout:
 
 def layout_of(cases: Cases) -> Layout:
     table = cases.table
-    columns = {name: value for name, value in table.columns.items() if name not in table.faults}
-    return Layout(table.source_rows, columns, cases.labelled_by, cases.is_grid)
+    return Layout(table.source_rows, table.sound_columns, cases.labelled_by, cases.is_grid)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bayescli.analysis.label_order import in_listing_order
 from bayescli.analysis.questions.indexing import Reader
 from bayescli.analysis.questions.quantity import Layout
 from bayescli.errors import UserError
@@ -16,7 +15,7 @@ def read_strata(by: Node | None, read: Reader, rows: int) -> tuple[Layout, list[
         return Layout(), [np.arange(rows)]
     nodes = by.positional if isinstance(by, Call) and by.function == "c" and by.positional else (by,)
     names = [node.column.name if isinstance(node, Member) else node.text for node in nodes]
-    columns = {name: in_listing_order(_column(n, read, rows)) for name, n in zip(names, nodes, strict=True)}
+    columns = {name: _column(n, read, rows).in_listing_order() for name, n in zip(names, nodes, strict=True)}
     order = np.lexsort([column.numbers for column in reversed(columns.values())])
     ordered = np.array([column.numbers[order] for column in columns.values()])
     starts = np.flatnonzero([True, *(ordered[:, 1:] != ordered[:, :-1]).any(axis=0).tolist()])

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.analysis.monte_carlo import Batching, monte_carlo_errors
+from bayescli.analysis.results import FIGURES
 from bayescli.analysis.summaries import MAD_TO_SD
 from bayescli.language.values import Floats
 
@@ -54,7 +55,7 @@ def gaps(pair: Pair, batching: Batching) -> list[Gap]:
     return [*_moments(recorded, now, rounding), *_shares(pair, recorded, now, rounding, batching)]
 
 
-_FIELDS = ("mean", "sd", "median", "mad_sd", "lower", "upper", "mcse_mean", "mcse_sd")
+_FIELDS = (*FIGURES, "mcse_mean", "mcse_sd")
 
 
 def _number(value: float | None) -> float:

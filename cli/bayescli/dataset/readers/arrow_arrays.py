@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from bayescli.language.values import Floats, Value
+from bayescli.language.values import Floats, Mask, Value
 
 
-def as_truths(array: pa.Array) -> NDArray[np.bool_]:
+def as_truths(array: pa.Array) -> Mask:
     return np.from_dlpack(array.cast(pa.uint8())).astype(bool)
 
 

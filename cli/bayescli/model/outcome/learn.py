@@ -1,7 +1,7 @@
 """A formula's left side and a family's name, to an Outcome."""
 
 from bayescli import limits
-from bayescli.errors import Located, UserError, listing, nearest
+from bayescli.errors import Located, UserError, counted, listing, nearest
 from bayescli.families.base import Family
 from bayescli.families.catalog import family_class, family_names
 from bayescli.families.categories import Categories, Ordinal
@@ -66,7 +66,7 @@ def _categories(value: Value, raw: Node, family: Family) -> tuple[str, ...]:
         raise UserError(raw.place, f"{raw.text} is text, so its order is not known", remedy)
     levels = value.as_labels().without_empty_levels().levels
     if not 2 <= len(levels) <= limits.CATEGORIES:
-        problem = f"{raw.text} has {len(levels):,} distinct value{'s' * (len(levels) != 1)}"
+        problem = f"{raw.text} has {counted(len(levels), 'distinct value')}"
         raise UserError(
             raw.place, problem, f"The {family.name} family needs 2 to {limits.CATEGORIES} categories."
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.errors import UserError
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 
 # brms's codes.
 LEFT, EXACT, RIGHT, INTERVAL = -1, 0, 1, 2
@@ -41,6 +41,20 @@ class Observed:
     @property
     def censoring(self) -> Floats | None:
         return self.known.get("censoring")
+
+    @property
+    def row_weights(self) -> Floats:
+        """1 for every row, if there are no weights."""
+        return self.known.get("weights", np.ones(len(self)))
+
+    @property
+    def row_censoring(self) -> Floats:
+        """EXACT for every row, if there is no censoring."""
+        return self.known.get("censoring", np.full(len(self), float(EXACT)))
+
+    @property
+    def censored(self) -> Mask:
+        return self.row_censoring != EXACT
 
     def take(self, rows: Any) -> "Observed":
         known = {name: array[rows] for name, array in self.known.items()}

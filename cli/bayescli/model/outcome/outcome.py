@@ -13,10 +13,10 @@ from bayescli.families.links import IDENTITY, Link
 from bayescli.families.tails import just_below
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 from bayescli.model.outcome.distribution import Distribution
 from bayescli.model.outcome.notes import outcome_notes
-from bayescli.model.outcome.observed import EXACT, Observed
+from bayescli.model.outcome.observed import Observed
 from bayescli.model.outcome.raw_mean import has_raw_mean, raw_mean
 from bayescli.model.outcome.reading import Reader
 from bayescli.model.outcome.syntax import LeftSide
@@ -48,6 +48,11 @@ class Outcome:
     @property
     def event(self) -> str | None:
         return self.labels[1] if self.labels and not self.categories else None
+
+    @property
+    def subject(self) -> str:
+        """What a mean is of: the column, or its event."""
+        return f"{self.name} = {self.event}" if self.event else self.name
 
     @property
     def means(self) -> dict[str, str]:
@@ -111,10 +116,14 @@ class Outcome:
         padded = counts + 0.5 * (counts.sum() / len(observed) if counts.any() else 1)
         return self.family.thresholds_for(padded / padded.sum())
 
+    def is_density(self, observed: Observed) -> Mask:
+        """The rows whose likelihood is a density, and not a probability."""
+        at_an_atom = np.isin(observed.modelled, self.family.support.atoms)
+        return ~at_an_atom & ~observed.censored & (not self.family.discrete)
+
     def is_plain_gaussian(self, observed: Observed) -> bool:
         plain = self.family.name == "gaussian" and self.family.link is IDENTITY
-        uncensored = observed.censoring is None or not observed.censoring.any()
-        return plain and uncensored and not {"se", "lb", "ub"} & set(observed.known)
+        return plain and not observed.censored.any() and not {"se", "lb", "ub"} & set(observed.known)
 
     def values(self, linear: Mapping[str, Floats], constant: Mapping[str, Floats]) -> Values:
         return Values(self.links, linear, constant)
@@ -124,10 +133,8 @@ class Outcome:
         """On the raw outcome's scale. A row that is a probability, not a density, takes no Jacobian."""
         total = Distribution(self.family, observed, values).log_likelihood()
         if self.transform.steps and not self.family.discrete:
-            is_density = ~np.isin(observed.modelled, self.family.support.atoms)
-            is_density &= observed.known.get("censoring", EXACT) == EXACT
             jacobian = self.transform.log_jacobian(observed.y)
-            total = total + np.where(is_density & np.isfinite(jacobian), jacobian, 0)
+            total = total + np.where(self.is_density(observed) & np.isfinite(jacobian), jacobian, 0)
         if observed.weights is None:
             return total
         total = total * observed.weights
@@ -175,5 +182,5 @@ class Outcome:
 
 
 def _sample(observed: Observed, offset: Floats | float) -> Sample:
-    weights = np.ones(len(observed)) if observed.weights is None else observed.weights
-    return Sample(observed.modelled, weights, np.broadcast_to(offset, len(observed)), observed.known)
+    offsets = np.broadcast_to(offset, len(observed))
+    return Sample(observed.modelled, observed.row_weights, offsets, observed.known)

@@ -9,8 +9,9 @@ from bayescli.families.base import Family
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats
+from bayescli.limits import LARGEST_COUNT
 from bayescli.model.outcome.observed import CENSORING, INTERVAL, Observed
-from bayescli.model.outcome.row_faults import LARGEST_COUNT, RowFaults
+from bayescli.model.outcome.row_faults import RowFaults
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform
 

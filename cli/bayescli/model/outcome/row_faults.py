@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.errors import UserError, listing
+from bayescli.errors import UserError, row_listing
 from bayescli.families.base import Family
 from bayescli.language.columns import Columns
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, number_text
+from bayescli.limits import LARGEST_COUNT
 from bayescli.model.outcome.distribution import censored_intervals, truncation
-from bayescli.model.outcome.observed import EXACT, Observed
+from bayescli.model.outcome.observed import Observed
 from bayescli.model.outcome.syntax import LeftSide
-
-LARGEST_COUNT = 2**31 - 1  # Stan's integers
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class RowFaults:
         if not wrong.any():
             return
         rows = self.table.source_rows[wrong].tolist()
-        where = f"row{'s' * (len(rows) > 1)} {listing(rows, quote='')} of {self.table.name}"
+        where = f"{row_listing(rows)} of {self.table.name}"
         first = np.nan if shown is None else shown[wrong][0]
         example = "" if np.isnan(first) else f" (row {rows[0]} has {number_text(first)})"
         raise UserError(node.place, f"{node.text} {problem} in {where}{example}", remedy)
@@ -45,7 +44,7 @@ class RowFaults:
         self.check_bounds(observed)
         self._check_range(observed)
         if observed.censoring is not None:
-            self._check_censoring(observed, observed.censoring != EXACT)
+            self._check_censoring(observed, observed.censored)
         if observed.weights is not None and len(observed) and not observed.weights.any():
             raise UserError(self.left.calls["weights"].place, "every weight is 0", "Give some rows a weight.")
 
@@ -58,7 +57,7 @@ class RowFaults:
 
     def _check_range(self, observed: Observed) -> None:
         family, y, node, known = self.family, observed.modelled, self.left.response, observed.known
-        at_censored_end = (known.get("censoring", EXACT) != EXACT) & np.isin(y, family.bounds)
+        at_censored_end = observed.censored & np.isin(y, family.bounds)
         remedy = (
             f"The {family.name} family takes {family.support.description}. Choose another, or mend the rows."
         )

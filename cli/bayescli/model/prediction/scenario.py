@@ -82,8 +82,7 @@ class Scenario:
 
     def _blamed(self, error: UserError) -> UserError:
         """The formula worked on the data, so what has to change is the table."""
-        table, (start, end) = self.cases.table, error.place.span or (0, 0)
-        name = error.place.text[start:end].strip("`")
+        table, name = self.cases.table, error.place.marked.strip("`")
         if name in self.model.columns and name not in table and name not in table.faults:
             remedy = "Give it, or the columns that it is derived from. No column is filled in for you."
             return UserError(

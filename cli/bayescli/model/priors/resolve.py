@@ -8,7 +8,6 @@ import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.families.base import Parameter
-from bayescli.language.values import Floats
 from bayescli.model.outcome import Outcome
 from bayescli.model.predictor import Predictor, Steps
 from bayescli.model.priors.coefficients import WIDTH, CoefficientPriors, Scale, coefficient_priors, scoped
@@ -39,7 +38,7 @@ class Priors:
 
 def resolve_priors(specs: Sequence[PriorSpec], structure: Structure, outcome: Outcome, rows: Rows) -> Priors:
     stated, predictors = StatedPriors(specs), structure.by_key
-    main_offset = _offset(rows, next(iter(outcome.means)))
+    main_offset = rows.offset(next(iter(outcome.means)))
     parameters = {parameter.name: parameter for parameter in outcome.parameters(rows.observed, main_offset)}
     scales = {key: _scale(predictor, outcome, parameters, rows) for key, predictor in predictors.items()}
     each = {
@@ -65,13 +64,8 @@ def steps_name(predictor: Predictor, steps: Steps) -> str:
     return f"steps({predictor.columns[steps.column][1]})"
 
 
-def _offset(rows: Rows, key: str) -> Floats | float:
-    offset = rows.designs[key].offset if key in rows.designs else None
-    return 0.0 if offset is None else offset
-
-
 def _scale(predictor: Predictor, outcome: Outcome, parameters: Mapping[str, Parameter], rows: Rows) -> Scale:
-    offset = _offset(rows, predictor.key)
+    offset = rows.offset(predictor.key)
     if predictor.role == "family":
         parameter = parameters[predictor.key]
         return Scale(float(parameter.link.forward(np.asarray(parameter.typical)) - np.mean(offset)), 1.0)

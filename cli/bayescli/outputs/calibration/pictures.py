@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescli.analysis.calibration.records import Calibration, Recovery
+from bayescli.outputs.calibration.terminal import heading
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.margins import Key
 from bayescli.outputs.plots.picture import Picture
@@ -69,10 +70,7 @@ def _recovery(calibration: Calibration) -> Picture:
 def _finished(sheet: Sheet, calibration: Calibration, shown: int, name: str, title: str) -> Picture:
     if shown < len(calibration.recoveries):
         sheet.notes.append("Only the quantities whose ranks are least uniform are shown.")
-    subtitle = (
-        f"{calibration.spec.name}, fitted to {calibration.trials:,} data sets simulated from its priors"
-    )
-    return sheet.picture(name, "calibration", title, subtitle)
+    return sheet.picture(name, "calibration", title, heading(calibration))
 
 
 def _title(recovery: Recovery) -> str:

@@ -12,12 +12,15 @@ _MOST_LINES = 40
 
 
 def calibration_summary(calibration: Calibration) -> str:
-    heading = f"{calibration.spec.name}, fitted to {calibration.trials:,} data sets simulated from its priors"
     return sections(
-        section(heading, _table(calibration)),
+        section(heading(calibration), _table(calibration)),
         section("Verdict", _verdict(calibration)),
         section("Notes", calibration.notes),
     )
+
+
+def heading(calibration: Calibration) -> str:
+    return f"{calibration.spec.name}, fitted to {calibration.trials:,} data sets simulated from its priors"
 
 
 def _table(calibration: Calibration) -> list[str]:

@@ -2,10 +2,10 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from bayescli.analysis.comparison.records import Candidate, Comparison
 from bayescli.outputs.comparison.words import LEGEND, method_sentence, pareto_lines, table_cells, verdicts
+from bayescli.outputs.findings import Document, version_texts
 from bayescli.outputs.plots.picture import Image, Picture
 from bayescli.outputs.report.blocks import (
     Block,
@@ -22,13 +22,11 @@ from bayescli.outputs.report.blocks import (
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.outputs.report.page import page
 
-Record = Mapping[str, Any]
-
 _MOST_PROBLEMS = 6
 
 
 def comparison_report(
-    comparison: Comparison, pictures: Sequence[Picture], image: Image, records: Mapping[str, Record]
+    comparison: Comparison, pictures: Sequence[Picture], image: Image, records: Mapping[str, Document]
 ) -> str:
     """`records` says what each model came from, under its name, in the order of the command."""
     first, *sources = (Shown(picture, image) for picture in pictures)
@@ -60,7 +58,7 @@ def _sampling(comparison: Comparison) -> Verdict:
     return Verdict(True, "Sampling passed its checks in every fit.")
 
 
-def _model(candidate: Candidate, record: Record) -> list[Block]:
+def _model(candidate: Candidate, record: Document) -> list[Block]:
     spec = candidate.spec
     facts = {"Seed": str(record["seed"])} | {
         f"Hash of the {x}": record[x] for x in ("data", "spec", "program")
@@ -73,17 +71,13 @@ def _model(candidate: Candidate, record: Record) -> list[Block]:
     ]
 
 
-def _reproduction(comparison: Comparison, records: Mapping[str, Record]) -> list[Block]:
+def _reproduction(comparison: Comparison, records: Mapping[str, Document]) -> list[Block]:
     files = {each.name: each.candidate.spec.path.name for each in comparison.standings}
     command = ["bayescli", "compare", *(files[name] for name in records), "--cv", str(comparison.method)]
     for option in ("seed", "engine"):
         if len(values := {str(record[option]) for record in records.values()}) == 1:
             command += [f"--{option}", *values]
-    versions = (
-        version if name == "engine" else f"{name} {version}"
-        for record in records.values()
-        for name, version in record["versions"].items()
-    )
+    versions = (text for record in records.values() for text in version_texts(record))
     return [
         "Save each spec above where its paths lead to the data, and run:",
         Code(shlex.join(command)),

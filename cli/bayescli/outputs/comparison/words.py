@@ -2,7 +2,8 @@
 
 from bayescli.analysis.comparison.records import Comparison, Standing
 from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE
-from bayescli.outputs.numbers import counted, significant
+from bayescli.errors import counted
+from bayescli.outputs.numbers import significant
 
 LEGEND = (
     "elpd sums the log predictive density of the held-out rows: higher is better. p_loo is the effective "

@@ -5,8 +5,8 @@ import numpy as np
 from bayescli.analysis.evidence import Evidence, category_probabilities
 from bayescli.analysis.results import Agreement, Results
 from bayescli.analysis.shapes import bin_edges, binned_means, equal_count_bins, is_skewed
+from bayescli.errors import counted
 from bayescli.language.values import Floats, numbers
-from bayescli.outputs.numbers import counted
 from bayescli.outputs.plots.distributions import ROWS, draw_histogram
 from bayescli.outputs.plots.grouping import plain_layout
 from bayescli.outputs.plots.picture import Picture

@@ -15,6 +15,7 @@ from bayescli.outputs.plots.quantities import Quantities
 from bayescli.outputs.plots.scales import scale_of
 from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import MORE_HUES
+from bayescli.slicing import evenly_spaced
 
 _PRIOR_LINES = 50
 _MOST_BANDS = 8
@@ -100,7 +101,7 @@ def _draw_curves(sheet: Sheet, quantities: Quantities, layout: Layout, x: np.nda
     answer, lines, (cells, members) = quantities.answer, _lines_wanted(quantities), layout.cells()
     crowded = np.bincount(cells.panels.codes).max() > _MOST_BANDS
     banded, palette = not (lines or crowded or quantities.is_probability), layout.palette
-    chosen = np.arange(lines) * answer.draws.shape[1] // max(1, lines)
+    chosen = evenly_spaced(lines, answer.draws.shape[1])
     central = not (lines and quantities.evidence.model.prior_only)
     for cell in range(0, len(members), step := 1 + len(members) // _MOST_CURVES):
         own, colour = _along(members[cell], x), palette[cells.colours.codes[cell]]

@@ -6,19 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.dataset.table import Table
+from bayescli.errors import counted
 from bayescli.language.values import Value
 from bayescli.model.outcome import Outcome
-from bayescli.outputs.numbers import counted
 from bayescli.outputs.plots.distributions import ROWS, densities, histograms
 from bayescli.outputs.plots.grouping import Grouping, Layout, grouped_or_cut, ungrouped
 from bayescli.outputs.plots.lanes import Lanes, Spans
-from bayescli.outputs.plots.options import (
-    MOST_LANES,
-    MOST_PANELS,
-    complete_columns,
-    data_kind,
-    is_categorical,
-)
+from bayescli.outputs.plots.options import MOST_LANES, MOST_PANELS, complete_columns, data_kind
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.plots.points import Points, draw_binned_means, draw_points
 from bayescli.outputs.plots.scales import Scale, scale_of
@@ -68,7 +62,7 @@ def _lanes_by(role: str, columns: Columns, scales: Scales) -> Grouping:
 
 def _intervals(plot: PlotSpec, columns: Columns, scales: Scales, layout: Layout) -> Sheet:
     """Of two numeric columns, the one with fewer values names the lanes."""
-    measured = max(scales, key=lambda r: (not is_categorical(columns[r]), len(np.unique(columns[r].numbers))))
+    measured = max(scales, key=lambda r: (not columns[r].is_categorical, len(np.unique(columns[r].numbers))))
     named = [_lanes_by(role, columns, scales) for role in scales if role != measured]
     cells, members = replace(layout, lanes=named[0] if named else layout.colours).cells()
     samples = [columns[measured].numbers[rows] for rows in members]

@@ -6,7 +6,7 @@ from bayescli.analysis.effects import effect_curves
 from bayescli.analysis.evidence import Evidence
 from bayescli.analysis.results import Answer, Results
 from bayescli.outputs.plots.answers import answer_sheet, marked_if_prior
-from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LANES, is_categorical
+from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LANES
 from bayescli.outputs.plots.picture import Picture
 from bayescli.spec.records import PlotSpec
 
@@ -35,7 +35,7 @@ def _plot_for(curve: Answer, evidence: Evidence) -> PlotSpec:
     x, model = curve.question.name, evidence.model
     comparable = x.text in evidence.table and not any(predictor.offsets for predictor in model.predictors)
     comparable &= not evidence.table.columns.get(x.text, curve.labels[x.text]).missing.all()
-    if is_categorical(curve.labels[x.text]) or curve.rows < 3:
+    if curve.labels[x.text].is_categorical or curve.rows < 3:
         if curve.rows > MOST_LANES:
             return PlotSpec(kind="interval", y=x)
         return PlotSpec(kind="interval", x=x, points=comparable)

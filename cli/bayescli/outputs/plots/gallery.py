@@ -36,10 +36,10 @@ def fit_pictures(results: "Results") -> list[Picture]:
     ]
 
 
-def data_pictures(spec: Spec | None, table: Table) -> list[Picture]:
+def data_pictures(spec: Spec, table: Table) -> list[Picture]:
     """The spec's `plots`."""
-    plots = {name: plot for name, plot in spec.plots.items() if plot.kind != "none"} if spec else {}
-    if not (spec and plots):
+    plots = {name: plot for name, plot in spec.plots.items() if plot.kind != "none"}
+    if not plots:
         return []
     from bayescli.outputs.plots.data import data_picture
 

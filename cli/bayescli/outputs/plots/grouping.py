@@ -9,7 +9,6 @@ import numpy as np
 from bayescli.language.values import Indices, Value, number_text
 from bayescli.outputs.numbers import estimate
 from bayescli.outputs.plots.margins import Key
-from bayescli.outputs.plots.options import is_categorical
 from bayescli.outputs.plots.scales import Scale
 from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import colours
@@ -55,13 +54,13 @@ def grouped_by(columns: Mapping[str, Value], count: int) -> Grouping:
         distinct, own = np.unique(column.numbers, return_inverse=True)
         _, first, codes = np.unique(codes * len(distinct) + own, return_index=True, return_inverse=True)
     names = zip(*(_texts(column.take(first)) for column in columns.values()), strict=True)
-    ordered = len(columns) == 1 and not any(map(is_categorical, columns.values()))
+    ordered = len(columns) == 1 and not any(column.is_categorical for column in columns.values())
     return Grouping(", ".join(columns), tuple(map(", ".join, names)), codes, ordered, tuple(columns))
 
 
 def grouped_or_cut(name: str, column: Value, most: int) -> Grouping:
     """Numbers with more than `most` values are cut at their quartiles."""
-    if is_categorical(column) or len(np.unique(column.numbers)) <= most:
+    if column.is_categorical or len(np.unique(column.numbers)) <= most:
         return grouped_by({name: column}, len(column.numbers))
     cuts = np.quantile(column.numbers, np.arange(1, _RANGES) / _RANGES)
     used, codes = np.unique(np.searchsorted(cuts, column.numbers), return_inverse=True)

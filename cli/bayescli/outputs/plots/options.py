@@ -75,10 +75,6 @@ def check_options(plot: PlotSpec, kind: PlotKind, options: Mapping[PlotKind, str
             raise UserError(plot.place, f"`{name}` does not apply to the kind {kind} for {subject}", remedy)
 
 
-def is_categorical(column: Value) -> bool:
-    return column.kind in ("label", "logical")
-
-
 def refuse_too_many(name: Located, count: int, limit: int, things: str) -> None:
     if count > limit:
         problem = f'"{name.text}" would make {count:,} {things}; a plot can show {limit}'
@@ -106,7 +102,7 @@ def data_kind(plot: PlotSpec, table: Table) -> PlotKind:
     if not (plot.x or (plot.y and plot.kind in ("halfeye", "interval"))):
         raise UserError(plot.place, "this plot has no `x`", "Name the column for its horizontal axis.")
     columns, _ = complete_columns(plot, table)
-    numeric = [role for role in "xy" if role in columns and not is_categorical(columns[role])]
+    numeric = [role for role in "xy" if role in columns and not columns[role].is_categorical]
     kind = plot.kind or _suited(plot, numeric)
     check_options(plot, kind, OF_DATA)
     _check_columns(plot, kind, columns, numeric)

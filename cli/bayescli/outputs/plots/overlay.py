@@ -7,7 +7,6 @@ import numpy as np
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices
 from bayescli.outputs.plots.grouping import Grouping, Layout
-from bayescli.outputs.plots.options import is_categorical
 from bayescli.outputs.plots.points import Points
 from bayescli.outputs.plots.quantities import ROW, Quantities
 
@@ -33,7 +32,7 @@ def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points
     if not x:
         kept &= own.lanes.codes >= 0
     for name, column in answer.labels.items():
-        if name not in quantities.varying and is_categorical(column) and name in evidence.table:
+        if name not in quantities.varying and column.is_categorical and name in evidence.table:
             kept &= _in_answers_terms(quantities, name)[rows] == column.numbers[0]
     if not kept.any():
         raise UserError(plot.place, "no row of the data matches this answer", "Take out `points` and `bins`.")

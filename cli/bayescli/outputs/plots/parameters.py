@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from bayescli.analysis.results import Results
 from bayescli.analysis.shapes import bin_edges
 from bayescli.analysis.summaries import pooled
+from bayescli.errors import counted
 from bayescli.language.values import Floats, Indices
 from bayescli.model.effects import Effects
+from bayescli.model.model import SINGLE_EFFECTS
 from bayescli.model.posterior import Posterior
-from bayescli.outputs.numbers import counted, percentage
+from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.distributions import draw_histogram
 from bayescli.outputs.plots.grouping import Grouping, Layout, plain_layout, ungrouped
 from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
@@ -29,8 +31,7 @@ _MOST_NAMED, _MOST_GROUPS = 45, 1000
 def parameter_pictures(results: Results) -> list[Picture]:
     """Of very many parameters, those that converged worst are traced, and all are shown as intervals."""
     model = results.fits[0].model
-    kinds = np.array([block.kind for block in model.blocks.values() for _ in block.names])
-    main = np.flatnonzero(~np.isin(kinds, ("group effect", "wiggle")) & (results.parameters.sd > 0))
+    main = np.flatnonzero(~np.isin(model.kinds, SINGLE_EFFECTS) & (results.parameters.sd > 0))
     traced = np.sort(main[np.argsort(-results.convergence.rhat[main], kind="stable")[:_MOST_TRACED]])
     pages = np.array_split(traced, -(-len(traced) // _ON_A_PAGE)) if len(traced) else []
     pictures = [_traces(results, page, number, len(pages), len(main)) for number, page in enumerate(pages, 1)]

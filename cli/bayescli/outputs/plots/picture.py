@@ -1,17 +1,20 @@
 """A finished figure with its words, and its bytes in each format."""
 
+import hashlib
 import io
+import re
 import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
-
-from bayescli.outputs.text import file_stem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Image = Literal["png", "svg", "pdf"]
 
+_UNSAFE_IN_NAMES = re.compile(r"[^\w-]+")
+_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+_NAME_LENGTH = 50
 # Without dates, the same figure is always the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
@@ -28,7 +31,7 @@ class Picture:
     _rendered: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
     def file_name(self, image: Image) -> str:
-        return f"{file_stem(self.name)}.{image}"
+        return f"{_file_stem(self.name)}.{image}"
 
     def render(self, image: Image) -> bytes:
         """Drawn once for each format, however often it is asked for."""
@@ -59,3 +62,11 @@ def heading_from(name: str) -> str:
 def question_picture_name(question: str) -> str:
     """Each source of pictures has its own prefix, so that a question and a plot can share a name."""
     return f"question-{question}"
+
+
+def _file_stem(name: str) -> str:
+    """Safe on any disk. A name that has to change gets a tag, so that different names stay different."""
+    plain = _UNSAFE_IN_NAMES.sub("_", name).lstrip("-")[:_NAME_LENGTH]
+    if plain and plain == name and not _DEVICES.fullmatch(plain):
+        return plain
+    return f"{plain.strip('_') or 'name'}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"

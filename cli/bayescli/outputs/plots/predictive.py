@@ -41,7 +41,7 @@ class _Check:
 
     @property
     def weights(self) -> Floats:
-        return self.observed.known.get("weights", np.ones(len(self.rows)))
+        return self.observed.row_weights
 
     @property
     def lines(self) -> Floats:

@@ -1,19 +1,18 @@
 """An answer's quantities as rows of a table, and which column goes to lanes, colours and panels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.analysis.evidence import Evidence
-from bayescli.analysis.label_order import in_listing_order
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.values import Floats, Value
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.grouping import Grouping, Layout, grouped_by, ungrouped
-from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, is_categorical, refuse_too_many
+from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, refuse_too_many
 from bayescli.outputs.plots.picture import heading_from
 from bayescli.outputs.plots.scales import Format, Scale
 from bayescli.spec.records import PlotSpec
@@ -55,7 +54,7 @@ class Quantities:
         if name == self.category:
             categories = self.answer.categories
             return Value(np.arange(len(self), dtype=float) % len(categories), "label", categories, "declared")
-        return in_listing_order({**self.answer.columns, **self.answer.labels}[name]).take(self.rows)
+        return {**self.answer.columns, **self.answer.labels}[name].in_listing_order().take(self.rows)
 
     def check_column(self, name: Located) -> None:
         known = [*self.answer.labels, *self.answer.columns, *filter(None, [self.category])]
@@ -69,7 +68,7 @@ class Quantities:
         return len(np.unique(self.column(name).numbers))
 
     def is_numeric(self, name: str) -> bool:
-        return not is_categorical(self.column(name))
+        return not self.column(name).is_categorical
 
     def grouped(self, names: Sequence[str]) -> Grouping:
         grouping = grouped_by({name: self.column(name) for name in names}, len(self))
@@ -158,10 +157,10 @@ def tells_apart(layout: Layout) -> bool:
     return len(np.unique(codes := layout.cell_codes())) == len(codes)
 
 
-def free_role(plot: PlotSpec, taken: Collection[str] = ()) -> str:
+def free_role(plot: PlotSpec) -> str:
     """For the columns that no option names."""
     for role, option in (("colours", plot.color), ("panels", plot.facet)):
-        if not option and role not in taken:
+        if not option:
             return role
     problem = "this answer has several values for one place, colour and panel"
     raise UserError(plot.place, problem, "Take out `color` or `facet`, or ask about fewer rows.")

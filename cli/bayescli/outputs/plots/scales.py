@@ -50,7 +50,7 @@ class Ticks:
 
 
 def scale_of(name: str, column: Value) -> Scale:
-    if column.kind in ("label", "logical"):
+    if column.is_categorical:
         return Scale(name, names=column.levels or ("FALSE", "TRUE"))
     if column.kind == "date":
         return Scale(name, "date")

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from bayescli.errors import counted
 from bayescli.outputs.answer_rows import (
-    Document,
     figure_column,
     probability_column,
     quantile_column,
     row_names,
     spread_over_grid,
 )
-from bayescli.outputs.numbers import Column, counted, percentage
+from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of
+from bayescli.outputs.numbers import Column, percentage
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
 from bayescli.outputs.report.blocks import Block, Cells, Code, Heading, Shown
 
 _MOST_ROWS = 24
+_MOST_COEFFICIENTS = 60
 
 
 def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[Block]:
@@ -32,7 +34,7 @@ def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[Block]
 
 
 def sentence(asked: Document, cells: Sequence[Document]) -> str:
-    subject, figure = ("probability", "mean") if _is_probability(asked) else ("estimate", "median")
+    subject, figure = ("probability", "mean") if is_probability(asked) else ("estimate", "median")
     if not (known := [n for n, cell in enumerate(cells) if math.isfinite(cell[figure])]):
         return "This has no finite value."
     if len(cells) == 1:
@@ -50,7 +52,7 @@ def sentence(asked: Document, cells: Sequence[Document]) -> str:
 def _of_one(asked: Document, cell: Document) -> str:
     column = _column(asked, [cell])
     centre, chance = _centre(asked, column, cell), percentage(asked["interval"])
-    if _is_probability(asked):
+    if is_probability(asked):
         return f"The probability that {asked['ask']} is {centre}."
     if cell["sd"] == 0:
         return f"It is {centre} in every draw."
@@ -62,24 +64,20 @@ def _of_one(asked: Document, cell: Document) -> str:
     return f"The estimate is {centre}, with probability {chance} of lying between {between}.{quantiles}"
 
 
-def _is_probability(asked: Document) -> bool:
-    return asked["kind"] in ("logical", "category")
-
-
 def _column(asked: Document, cells: Sequence[Document]) -> Column:
-    return probability_column(cells, "percent") if _is_probability(asked) else quantile_column(asked, cells)
+    return probability_column(cells, "percent") if is_probability(asked) else quantile_column(asked, cells)
 
 
 def _centre(asked: Document, column: Column, cell: Document) -> str:
     """Draws cannot show that something is impossible or certain."""
-    if not _is_probability(asked):
+    if not is_probability(asked):
         return _figure(column, cell, cell["median"])
     ends = {0: "near 0 (true in no draw)", 1: "near 100% (true in every draw)"}
     return ends.get(cell["mean"]) or column.write(cell["mean"])
 
 
 def _figure(column: Column, cell: Document, number: float) -> str:
-    return column.write(number, cell["mad_sd"] or cell["sd"]).replace("-", "−")
+    return column.write(number, spread_of(cell)).replace("-", "−")
 
 
 def _interval(column: Column, cell: Document, joint: str = "to") -> str:
@@ -96,7 +94,7 @@ def _table(asked: Document, cells: Sequence[Document], total: int) -> Cells:
         ["", "Probability"],
         [[n, _centre(asked, column, c)] for n, c in zip(names, cells, strict=True)],
     )
-    if not _is_probability(asked):
+    if not is_probability(asked):
         levels, interval = asked["quantiles"], _interval_heading(asked["interval"], asked["interval_kind"])
         header = ["", "Median", interval, *(percentage(float(level)) for level in levels)]
         for row, cell in zip(rows, cells, strict=True):
@@ -107,12 +105,10 @@ def _table(asked: Document, cells: Sequence[Document], total: int) -> Cells:
     return Cells([header, *rows], note=" ".join(notes))
 
 
-def parameter_table(document: Document, most: int = 60) -> Cells:
+def parameter_table(document: Document) -> Cells:
     parameters, interval = document["parameters"], document["interval"]
-    main = [name for name, cell in parameters.items() if cell["kind"] not in ("group effect", "wiggle")]
-    left_out = set([name for name in main if parameters[name]["kind"] == "coefficient"][most:])
     rows = [["Parameter", "Median", _interval_heading(interval["probability"], interval["kind"]), "MAD_SD"]]
-    for name, cell in ((name, parameters[name]) for name in main if name not in left_out):
+    for name, cell in listed_parameters(parameters, _MOST_COEFFICIENTS).items():
         column = figure_column([cell])
         median, spread = _figure(column, cell, cell["median"]), column.write(cell["mad_sd"])
         rows.append([name, median, _interval(column, cell), spread])

@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from bayescli.analysis.results import Results
+from bayescli.errors import counted
 from bayescli.outputs.document import Document
-from bayescli.outputs.numbers import counted
+from bayescli.outputs.findings import by_column, rows_dropped, version_texts
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.report.answers import answer_blocks, parameter_table
 from bayescli.outputs.report.blocks import (
@@ -87,21 +88,21 @@ def _model(results: Results, document: Document) -> list[Block]:
 
 def _rows(results: Results, document: Document) -> list[Block]:
     rows = document["rows"]
-    dropped = rows["read"] - rows["filtered_out"] - rows["used"]
+    dropped = rows_dropped(rows)
     facts = {"Source": results.dataset.table.name, "Rows read": f"{rows['read']:,}"}
     if rows["filtered_out"]:
         facts["Filtered out"] = f"{rows['filtered_out']:,}"
-    facts["Dropped for missing values"] = f"{dropped:,}{_by_column(rows['missing'])}"
+    facts["Dropped for missing values"] = f"{dropped:,}{_in_brackets(rows['missing'])}"
     facts["Rows used"] = f"{rows['used']:,}"
     if rows["imputations"]:
         facts["Imputations"] = f"{rows['imputations']}, fitted one by one and pooled"
     if rows["imputed"]:
-        facts["Values imputed"] = f"{sum(rows['imputed'].values()):,}{_by_column(rows['imputed'])}"
+        facts["Values imputed"] = f"{sum(rows['imputed'].values()):,}{_in_brackets(rows['imputed'])}"
     return [Facts(facts), *([Bullets(document["notes"])] if document["notes"] else [])]
 
 
-def _by_column(counts: Mapping[str, int]) -> str:
-    return f" ({', '.join(f'{name}: {count:,}' for name, count in counts.items())})" if counts else ""
+def _in_brackets(counts: Mapping[str, int]) -> str:
+    return f" ({by_column(counts)})" if counts else ""
 
 
 def _reproduction(results: Results, document: Document) -> list[Block]:
@@ -110,10 +111,7 @@ def _reproduction(results: Results, document: Document) -> list[Block]:
     facts = {
         "Chains": f"{record['chains']} of {record['draws']:,} draws, after {attempt['warmup']:,} of warm-up",
         "Sampler": ", ".join(f"{name} {attempt[name]}" for name in ("adapt_delta", "max_treedepth", "thin")),
-        "Versions": ", ".join(
-            version if name == "engine" else f"{name} {version}"
-            for name, version in record["versions"].items()
-        ),
+        "Versions": ", ".join(version_texts(record)),
         **{
             f"Hash of the {name}": record[name]
             for name in ("data", "newdata", "imputations", "spec", "program")

@@ -27,8 +27,7 @@ def model_lines(model: Model) -> list[Line]:
     if model.outcome.family.name in _ORDINAL:
         lines.append(_ordinal(model))
     if nonlinear := model.nonlinear:
-        place = nonlinear.node.place
-        words = place.text[slice(*place.span)].replace("*", "×").split() if place.span else []
+        words = nonlinear.node.place.marked.replace("*", "×").split()
         lines.append([_linked(model, "mu") + _operator("="), *(_column(word) + _SPACE for word in words)])
     lines += [[_left_side(model, p) + _operator("="), *_terms(p)] for p in model.predictors]
     return lines + [_population(effects) for effects in model.effects if effects.grouping]

@@ -1,11 +1,11 @@
 """Whether to trust the answers: sampling, prediction and sensitivity, each as a verdict."""
 
+from bayescli.errors import counted
 from bayescli.outputs.document import Document
-from bayescli.outputs.numbers import counted, decimals, significant
+from bayescli.outputs.findings import doubtful_rows, first_leanings
+from bayescli.outputs.numbers import decimals, significant
 from bayescli.outputs.report.blocks import Verdict
 from bayescli.outputs.terminal import misfit_lines, problem_lines
-
-_MOST_LEANINGS = 10
 
 
 def verdicts(document: Document) -> list[Verdict]:
@@ -40,7 +40,7 @@ def _prediction(document: Document) -> Verdict:
         [f"Bayesian R² is {significant(document['r_squared']['median'], 2)}"] if document["r_squared"] else []
     )
     lines[0] += f" {'; '.join(fit)}." * bool(fit)
-    if high := counts["high"] + counts["very_high"]:
+    if high := doubtful_rows(loo):
         lines.append(
             f"Pareto k is above {counts['limit']:.2g} there (see fitted.csv), so the elpd may be too high."
         )
@@ -56,6 +56,4 @@ def _sensitivity(leanings: list[Document]) -> Verdict:
         f"{x['name']}: {x['verdict']}, most of all from the prior on {x['most_sensitive_to']}."
         for x in flagged
     ]
-    if len(lines) > _MOST_LEANINGS:
-        lines[_MOST_LEANINGS:] = [f"results.json has the other {len(lines) - _MOST_LEANINGS:,}."]
-    return Verdict(False, "Some results lean on the priors.", [*lines, method])
+    return Verdict(False, "Some results lean on the priors.", [*first_leanings(lines), method])

@@ -1,0 +1,51 @@
+"""What the terminal and the reports both read out of results.json."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayescli.model.model import SINGLE_EFFECTS
+
+# results.json, or any part of it.
+Document = Mapping[str, Any]
+
+_MOST_LEANINGS = 10
+
+
+def listed_parameters(parameters: Document, most_coefficients: int) -> dict[str, Document]:
+    """The main parameters, with only the first coefficients."""
+    coefficients = [name for name, cell in parameters.items() if cell["kind"] == "coefficient"]
+    left_out = set(coefficients[most_coefficients:])
+    return {
+        n: cell for n, cell in parameters.items() if cell["kind"] not in SINGLE_EFFECTS and n not in left_out
+    }
+
+
+def is_probability(asked: Document) -> bool:
+    return asked["kind"] in ("logical", "category")
+
+
+def spread_of(cell: Document) -> float:
+    """What decides how many digits a quantity's figures get."""
+    return cell["mad_sd"] or cell["sd"]
+
+
+def rows_dropped(rows: Document) -> int:
+    return rows["read"] - rows["filtered_out"] - rows["used"]
+
+
+def by_column(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
+
+
+def doubtful_rows(loo: Document) -> int:
+    """How many have a Pareto k above the limit."""
+    return loo["pareto_k"]["high"] + loo["pareto_k"]["very_high"]
+
+
+def first_leanings(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_LEANINGS
+    return lines[:_MOST_LEANINGS] + [f"results.json has the other {rest:,}."] * (rest > 0)
+
+
+def version_texts(record: Document) -> list[str]:
+    return [text if name == "engine" else f"{name} {text}" for name, text in record["versions"].items()]
