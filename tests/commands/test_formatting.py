@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayescli.outputs.csv_table import csv_bytes
-from bayescli.outputs.numbers import Column, estimate, significant
+from bayescli.outputs.numbers import ColumnFormat, estimate, significant
 from bayescli.outputs.text import aligned, printable
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -52,7 +52,7 @@ def test_any_number_keeps_three_digits(number):
     ],
 )
 def test_a_column_has_one_number_of_decimals_unless_that_hides_a_figure(centres, spreads, style, texts):
-    assert [*map(Column.of(centres, spreads, style).write, centres)] == texts
+    assert [*map(ColumnFormat.of(centres, spreads, style).write, centres)] == texts
 
 
 def read_back(columns):

@@ -1,8 +1,8 @@
 import pytest
 
 from bayescli.dataset.files import read_table
+from bayescli.dataset.loading import load_dataset
 from bayescli.dataset.newdata import build_cases
-from bayescli.dataset.prepare import load_dataset
 from bayescli.dataset.readers import delimited
 from bayescli.errors import NOWHERE
 from bayescli.spec.reader import read_spec

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from bayescli.dataset.prepare import load_dataset
+from bayescli.dataset.loading import load_dataset
 from bayescli.errors import UserError
 
 CONTENT = b"x,y\n1,2\n3,4\n"

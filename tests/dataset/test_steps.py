@@ -1,7 +1,7 @@
 import pytest
 
+from bayescli.dataset.loading import load_dataset
 from bayescli.dataset.missing import complete_rows
-from bayescli.dataset.prepare import load_dataset
 from bayescli.errors import NOWHERE, UserError
 
 STACKED = ".imp,.id,x\n0,1,1\n0,2,NA\n1,2,3\n1,1,1\n2,1,1\n2,2,7\n"

@@ -191,7 +191,7 @@ def test_cells_as_written_match_the_rows_read(folder):
 def test_a_small_file_needs_no_large_library(spec_with):
     spec_with("people.csv")
     program = (
-        "import pathlib, sys; from bayescli.dataset.prepare import load_dataset;"
+        "import pathlib, sys; from bayescli.dataset.loading import load_dataset;"
         "from bayescli.spec.reader import read_spec;"
         "load_dataset(read_spec(pathlib.Path('spec.yaml')).dataset);"
         "print({'pandas', 'pyarrow', 'scipy.special'} & set(sys.modules))"

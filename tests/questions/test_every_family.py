@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayescli.analysis.effects import effect_curves
+from bayescli.analysis.effect_curves import effect_curves
 from bayescli.families.catalog import family_class, family_names
 
 DRAWS = 10_000

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bayescli.engine_records import Draws
 from bayescli.engines.embedded import Embedded
 from bayescli.fitting.modes import tune
-from bayescli.records import Draws
 from bayescli.stan.program import plain_program
 from bayescli.stan.variables import posterior_of
 from stan.every_term import MODELS, build

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.analysis.questions.subject import unfitted
 from bayescli.dataset.cases import Cases
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Value
 from bayescli.model.model import Model

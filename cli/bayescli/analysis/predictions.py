@@ -9,7 +9,7 @@ from bayescli.analysis.questions.quantity import Quantity
 from bayescli.analysis.questions.subject import sources_of
 from bayescli.analysis.results import Summary
 from bayescli.dataset.cases import Cases
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.errors import Located, UserError
 from bayescli.model.fitted import Fitted
 from bayescli.model.prediction.checks import check_cases

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.spec.records import QuestionSpec, Spec

@@ -28,7 +28,7 @@ def describe(path: Path, out: Path, plots: bool, as_json: bool, **reading: Any) 
       bayescli describe cars.yaml
     """
     from bayescli.analysis.description import describe_table
-    from bayescli.outputs.columns import columns_text
+    from bayescli.outputs.description import columns_text
     from bayescli.outputs.json_text import json_bytes
     from bayescli.workflow.describe import draw_data, read_described
 

@@ -37,7 +37,7 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
     """
     _refuse_other_kinds("--junit", junit, ".xml")
     _refuse_other_kinds("--markdown", markdown, ".md")
-    from bayescli.outputs import verdicts
+    from bayescli.outputs import verification
     from bayescli.workflow.single_file import write_whole
 
     def start(spec: "Spec", pool: "Pool") -> Any:
@@ -53,12 +53,12 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
             continue
         statuses.append(Status.DONE if found.verdict.agrees else Status.DIFFERENT)
         findings[str(path)] = found.verdict
-        say(verdicts.verdict_text(str(path), found.verdict))
+        say(verification.verdict_text(str(path), found.verdict))
         report_problems(path, found.problems)
     if junit:
-        write_whole(junit, verdicts.junit_xml(findings))
+        write_whole(junit, verification.junit_xml(findings))
     if markdown:
-        write_whole(markdown, verdicts.markdown(findings))
+        write_whole(markdown, verification.markdown(findings))
     raise SystemExit(gravest(statuses))
 
 

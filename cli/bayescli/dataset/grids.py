@@ -11,10 +11,10 @@ from bayescli.errors import Located, UserError
 from bayescli.language.values import Value
 from bayescli.spec.tables import Range
 
-Axis = tuple[Located, ...] | Range | Literal["all"]
+GridAxis = tuple[Located, ...] | Range | Literal["all"]
 
 
-def grid_axis(title: str, name: Located, axis: Axis, like: Value | None, fitted: Table) -> Value:
+def grid_axis(title: str, name: Located, axis: GridAxis, like: Value | None, fitted: Table) -> Value:
     if isinstance(axis, Range):
         return _evenly_spaced(title, name, axis, like)
     if axis == "all":

@@ -12,7 +12,7 @@ from bayescli.dataset.conforming import read_written
 from bayescli.dataset.expressions import Counted, passes
 from bayescli.dataset.files import read_table
 from bayescli.dataset.grids import grid_axis
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value

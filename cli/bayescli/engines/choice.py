@@ -5,13 +5,13 @@ from typing import Protocol
 
 import stanli
 
+from bayescli.engine_records import Draws, Run, ShareDone
 from bayescli.engines import cmdstan
 from bayescli.engines.embedded import Embedded
-from bayescli.records import Draws, Progress, Run
 
 
 class Engine(Protocol):
-    def sample(self, run: Run, wanted: Collection[str], progress: Progress | None) -> Draws:
+    def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:
         """Runs NUTS, and keeps those of the wanted variables that the program has."""
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.engine_records import Draws, Program, Run, ShareDone
 from bayescli.errors import NOWHERE, UserError
 from bayescli.language.values import Floats
-from bayescli.records import Draws, Program, Progress, Run
 
 _OLDEST = (2, 37)
 _HOW_TO_GET_IT = (
@@ -26,7 +26,7 @@ class CmdStan:
         self._program, self._constrain = program, constrain
         self._model = _compiled(program.code)
 
-    def sample(self, run: Run, wanted: Collection[str], progress: Progress | None) -> Draws:
+    def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:
         points = [self._constrain(start) for start in run.starts]
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "data.json")

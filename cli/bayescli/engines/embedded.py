@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 import stanli
 
+from bayescli.engine_records import Draws, Program, Run, ShareDone
 from bayescli.language.values import Floats
-from bayescli.records import Draws, Program, Progress, Run
 
 _UPDATES_A_CHAIN = 50
 _ITERATION = re.compile(r"Chain \[(\d+)\] Iteration: +(\d+) / (\d+)")
@@ -49,7 +49,7 @@ class Embedded:
             steps //= 2
         return point
 
-    def sample(self, run: Run, wanted: Collection[str], progress: Progress | None) -> Draws:
+    def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:
         iterations = run.warmup + run.draws * run.thin
         with contextlib.redirect_stdout(_Listener(run, progress)) if progress else contextlib.nullcontext():
             fit = self._model.sample(
@@ -94,7 +94,7 @@ class _UnwrittenJson(str):
 class _Listener(io.StringIO):
     """stanli reports progress only by printing it."""
 
-    def __init__(self, run: Run, progress: Progress) -> None:
+    def __init__(self, run: Run, progress: ShareDone) -> None:
         super().__init__()
         self._shares, self._progress = np.zeros(run.chains), progress
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.families.links import IDENTITY, Link, negated
-from bayescli.families.stan_sheet import Sheet
+from bayescli.families.stan_sheet import StanSheet
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -19,7 +19,7 @@ class StanRows:
     `label` names a subset, and `positions` are its places among all rows.
     """
 
-    sheet: Sheet
+    sheet: StanSheet
     y: Floats
     weights: Floats | None
     known: Mapping[str, Floats]

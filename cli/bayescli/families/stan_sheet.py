@@ -11,7 +11,7 @@ from bayescli.language.stan import Code
 
 
 @dataclass
-class Sheet:
+class StanSheet:
     """Asking twice for the same data or local gives it once. A name that is taken gets a number."""
 
     data: dict[str, Any] = field(default_factory=dict)

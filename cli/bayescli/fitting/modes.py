@@ -13,8 +13,8 @@ from bayescli.fitting.tuning import folded, posterior_tuning, prior_tuning
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
-from bayescli.stan.evidence import quick_evidence
 from bayescli.stan.fragment import Fragment
+from bayescli.stan.observation_model import quick_observation_model
 from bayescli.stan.program import assemble
 from bayescli.stan.tuning import Tuning
 from bayescli.stan.variables import point_of
@@ -47,11 +47,11 @@ class _NoMode(Exception):
 
 def tune(model: Model, rng: np.random.Generator, by_mode: bool = True) -> Tuned:
     """Without `by_mode`, or where no mode is found, effects are non-centred."""
-    evidence = quick_evidence(model)
+    observation_model = quick_observation_model(model)
     if by_mode and not (model.prior_only or model.nonlinear):
         with suppress(_NoMode):
-            return _refined(model, evidence, model.start, {}, rng)
-    built = Embedded(assemble(model, evidence, prior_tuning(model)))
+            return _refined(model, observation_model, model.start, {}, rng)
+    built = Embedded(assemble(model, observation_model, prior_tuning(model)))
     start = built.unconstrain(built.program.start)
     if model.prior_only:
         return Tuned(built, [built.climb(start, _CLIMBING_STEPS)])
@@ -61,17 +61,21 @@ def tune(model: Model, rng: np.random.Generator, by_mode: bool = True) -> Tuned:
     if by_mode and len(modes) == 1:
         variables = built.constrain(modes[0])
         with suppress(_NoMode):
-            return _refined(model, evidence, point_of(model, variables), variables, rng)
+            return _refined(model, observation_model, point_of(model, variables), variables, rng)
     return Tuned(built, modes, guided=False)
 
 
 def _refined(
-    model: Model, evidence: list[Fragment], point: Blocks, variables: Variables, rng: np.random.Generator
+    model: Model,
+    observation_model: list[Fragment],
+    point: Blocks,
+    variables: Variables,
+    rng: np.random.Generator,
 ) -> Tuned:
     """The scales of the effects decide their placing, and are only known once it is roughly right."""
     approximator = Approximator(model)
     for _ in range(_MOST_ROUNDS):
-        built, start = _built(model, evidence, _tuning_near(approximator, point), variables)
+        built, start = _built(model, observation_model, _tuning_near(approximator, point), variables)
         mode = built.climb(start, _CLIMBING_STEPS)
         variables, before = built.constrain(mode), point
         point = point_of(model, variables)
@@ -81,11 +85,11 @@ def _refined(
         if _settled(model, before, point):
             break
     tuning = folded(model, _tuning_near(approximator, point), point)
-    built, mode = _built(model, evidence, tuning, variables)
+    built, mode = _built(model, observation_model, tuning, variables)
     if 1 < len(tuning.placements) == len(model.effects) and (
         stretch := slack_directions(model, built, mode, rng)
     ):
-        built, mode = _built(model, evidence, replace(tuning, stretch=stretch), variables)
+        built, mode = _built(model, observation_model, replace(tuning, stretch=stretch), variables)
     return Tuned(built, [mode])
 
 
@@ -97,10 +101,10 @@ def _tuning_near(approximator: Approximator, point: Blocks) -> Tuning:
 
 
 def _built(
-    model: Model, evidence: list[Fragment], tuning: Tuning, variables: Variables
+    model: Model, observation_model: list[Fragment], tuning: Tuning, variables: Variables
 ) -> tuple[Embedded, Floats]:
     """Also a start: the tuning's centre, and the last mode for what the tuning does not move."""
-    built = Embedded(assemble(model, evidence, tuning))
+    built = Embedded(assemble(model, observation_model, tuning))
     starts = built.program.start.items()
     start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
     if built.density(start)[0] == -np.inf:

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from bayescli.engine_records import Run
 from bayescli.engines.choice import engine_for
 from bayescli.errors import UserError
 from bayescli.fitting.convergence import convergence_of
@@ -18,7 +19,6 @@ from bayescli.limits import SEED
 from bayescli.model.fitted import Attempt, Fitted
 from bayescli.model.model import Model
 from bayescli.randomness import stream
-from bayescli.records import Run
 from bayescli.spec.records import Sampling
 from bayescli.stan.variables import posterior_of, reported_variables
 

@@ -29,7 +29,7 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
     priors = resolve_priors(spec.priors, structure, outcome, rows)
     model = Model(outcome, structure, priors, scope.frozen, tuple(formulas.columns(table)), table, rows)
     names = Counter(name for block in model.blocks.values() for name in block.names)
-    place = formulas.place_of_main.place
+    place = formulas.main_as_written.place
     if not names:
         raise UserError(place, "this model has no parameters", "Add an intercept or a term.")
     for name, count in names.items():

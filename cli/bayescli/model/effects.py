@@ -16,7 +16,7 @@ from bayescli.terms.smooth import Smooth
 
 
 @dataclass(frozen=True)
-class Column:
+class EffectColumn:
     """One thing that varies. `predictor` is the key of the predictor it enters, `prefix` its name."""
 
     predictor: str
@@ -33,7 +33,7 @@ class Effects:
 
     number: int
     place: Place
-    columns: tuple[Column, ...]
+    columns: tuple[EffectColumn, ...]
     levels: int
     grouping: Grouping | None = None
     correlated: bool = False

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from bayescli.engine_records import Program
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.model.posterior import Posterior
-from bayescli.records import Program
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ class Formulas:
     outcome: Node
     main: Expansion | Node
     others: tuple[tuple[Name, Expansion], ...]
-    place_of_main: Node
+    main_as_written: Node
 
     def columns(self, table: Table) -> list[str]:
         """The columns that the model reads. Looking them up reports any that is absent or unsound."""

@@ -21,14 +21,14 @@ from bayescli.model.priors.resolve import Priors, steps_name
 from bayescli.model.rows import Rows
 from bayescli.model.structure import Structure
 
-Kind = Literal["coefficient", "threshold", "steps", "family", "sd", "cor", "group effect", "wiggle"]
+BlockKind = Literal["coefficient", "threshold", "steps", "family", "sd", "cor", "group effect", "wiggle"]
 # Too many to list or check one by one. All other kinds are the main parameters.
 SINGLE_EFFECTS = ("group effect", "wiggle")
 
 
 @dataclass(frozen=True)
 class Block:
-    kind: Kind
+    kind: BlockKind
     names: tuple[str, ...]
 
 
@@ -62,7 +62,7 @@ class Model:
         """The parameters that users see, in the order they are shown, under their names in Stan."""
         coefficients = [p.qualified(name) for p in self.predictors for _, name in p.columns]
         thresholds = [f"threshold[{n + 1}]" for n in range(self.outcome.thresholds)]
-        found: list[tuple[str, Kind, list[str]]] = [
+        found: list[tuple[str, BlockKind, list[str]]] = [
             ("threshold", "threshold", thresholds),
             ("b", "coefficient", coefficients),
         ]
@@ -82,7 +82,7 @@ class Model:
         return {key: Block(kind, tuple(names)) for key, kind, names in found if names or key == "b"}
 
     @property
-    def kinds(self) -> list[Kind]:
+    def kinds(self) -> list[BlockKind]:
         """Of each parameter, in order."""
         return [block.kind for block in self.blocks.values() for _ in block.names]
 

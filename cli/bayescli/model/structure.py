@@ -10,7 +10,7 @@ from bayescli.errors import Place, UserError, nearest
 from bayescli.language.columns import ColumnScope
 from bayescli.language.formula import Bar, Expansion
 from bayescli.language.nodes import Call, Name, Node
-from bayescli.model.effects import Column, Effects, Part
+from bayescli.model.effects import EffectColumn, Effects, Part
 from bayescli.model.formulas import Formulas
 from bayescli.model.nonlinear import Nonlinear
 from bayescli.model.outcome import Outcome
@@ -74,7 +74,7 @@ def learn_structure(
     parts = _group_parts(plans, scope, contrasts)
     for plan, smooth in smooths:
         number = len({part.effects for _, part in parts}) + 1
-        column = Column(plan.key, plan.prefix, smooth.name)
+        column = EffectColumn(plan.key, plan.prefix, smooth.name)
         effects = Effects(number, smooth.node.place, (column,), smooth.mixture.shape[1])
         parts.append((plan.key, Part(effects, slice(0, 1), smooth)))
     keys = {plan.prefix: plan.key for plan in plans if plan.role == "nonlinear"}
@@ -86,7 +86,7 @@ def learn_structure(
 
 
 def _plans(formulas: Formulas, outcome: Outcome, family_parameters: Collection[str]) -> list[_Plan]:
-    place, plans, used = formulas.place_of_main.place, [], set()
+    place, plans, used = formulas.main_as_written.place, [], set()
     if isinstance(formulas.main, Expansion):
         plans = [_Plan(key, prefix, "mean", place, formulas.main) for key, prefix in outcome.means.items()]
     elif len(outcome.means) > 1 or "mu" not in outcome.means:
@@ -179,7 +179,7 @@ def _group_parts(
 def _group_effects(number: int, members: list[_Varying], scope: ColumnScope) -> Effects:
     bar = members[0].bar
     columns = tuple(
-        Column(member.plan.key, member.plan.prefix, name)
+        EffectColumn(member.plan.key, member.plan.prefix, name)
         for member in members
         for term in member.terms
         for name in term.names()

@@ -7,7 +7,7 @@ from typing import Any
 
 from bayescli.language.values import number_text
 from bayescli.outputs.findings import Document, spread_of
-from bayescli.outputs.numbers import Column, Style, estimate
+from bayescli.outputs.numbers import ColumnFormat, Style, estimate
 
 _LONG_GRID = 24
 _GRID_ROWS = 12
@@ -41,19 +41,19 @@ def row_names(cells: Sequence[Document], equals: str = "=") -> tuple[list[str], 
     return [", ".join(texts) for texts in zip(*varying, strict=True)], shared
 
 
-def figure_column(cells: Sequence[Document], style: Style = None) -> Column:
-    return Column.of([cell["median"] for cell in cells], [spread_of(cell) for cell in cells], style)
+def figure_column(cells: Sequence[Document], style: Style = None) -> ColumnFormat:
+    return ColumnFormat.of([cell["median"] for cell in cells], [spread_of(cell) for cell in cells], style)
 
 
-def quantile_column(asked: Document, cells: Sequence[Document]) -> Column:
+def quantile_column(asked: Document, cells: Sequence[Document]) -> ColumnFormat:
     """A count's quantiles are counts."""
     column = figure_column(cells, asked["format"])
-    return Column(0, column.style) if asked["kind"] == "count" and column.places is not None else column
+    return ColumnFormat(0, column.style) if asked["kind"] == "count" and column.places is not None else column
 
 
-def probability_column(cells: Sequence[Document], style: Style) -> Column:
+def probability_column(cells: Sequence[Document], style: Style) -> ColumnFormat:
     """To a tenth of a percent, or finer near 0 and 1."""
-    return Column.of([0.5], [min(cell["mean"], 10 * (1 - cell["mean"])) for cell in cells], style)
+    return ColumnFormat.of([0.5], [min(cell["mean"], 10 * (1 - cell["mean"])) for cell in cells], style)
 
 
 def _is_number(value: object) -> bool:

@@ -9,7 +9,7 @@ import orjson
 from bayescli.language.values import Value
 
 # Numbers, a table's column, or texts. NaN and None are written as empty cells.
-Column = np.ndarray | Value | Sequence[str | None]
+CsvColumn = np.ndarray | Value | Sequence[str | None]
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"\s*[+-](\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
-def csv_bytes(columns: Sequence[tuple[str, Column]]) -> bytes:
+def csv_bytes(columns: Sequence[tuple[str, CsvColumn]]) -> bytes:
     ready = [_numbers_or_cells(column) for _, column in columns]
     lines = [b",".join(_cell(name) for name, _ in columns)]
     for start in range(0, len(ready[0]), _ROWS_AT_ONCE):
@@ -26,7 +26,7 @@ def csv_bytes(columns: Sequence[tuple[str, Column]]) -> bytes:
     return b"\n".join([*lines, b""])
 
 
-def _numbers_or_cells(column: Column) -> np.ndarray:
+def _numbers_or_cells(column: CsvColumn) -> np.ndarray:
     if isinstance(column, np.ndarray):
         return column
     if not isinstance(column, Value):

@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.analysis.loo_totals import loo_totals
 from bayescli.analysis.monte_carlo import Errors
 from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model

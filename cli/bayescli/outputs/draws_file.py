@@ -11,7 +11,7 @@ import numpy as np
 from bayescli import __version__
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.outputs.netcdf import Group, free_name
+from bayescli.outputs.netcdf import NetcdfGroup, free_name
 from bayescli.outputs.saved_fit import packed, unpacked
 
 FORMAT = 1
@@ -55,7 +55,7 @@ def draws_file(fits: Sequence[Fitted], key: str) -> bytes:
             statistics.add_variable(
                 _ARVIZ_NAMES[name], values > 0 if name == "divergent__" else values, _AXES
             )
-        _add_saved_fit(Group(file, "saved_fit"), fits, key)
+        _add_saved_fit(NetcdfGroup(file, "saved_fit"), fits, key)
     return image.getvalue()
 
 
@@ -77,8 +77,8 @@ def read_fits(content: bytes, key: str, models: Sequence[Model]) -> tuple[Fitted
     )
 
 
-def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> Group:
-    group, posterior = Group(file, name), fits[0].posterior
+def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> NetcdfGroup:
+    group, posterior = NetcdfGroup(file, name), fits[0].posterior
     group.add_axis("chain", np.arange(len(fits) * posterior.chains))
     group.add_axis("draw", np.arange(posterior.draws // posterior.chains))
     group.attributes.update(
@@ -101,7 +101,7 @@ def _variables(model: Model) -> Iterator[_Variable]:
             yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
 
 
-def _add_saved_fit(group: Group, fits: Sequence[Fitted], key: str) -> None:
+def _add_saved_fit(group: NetcdfGroup, fits: Sequence[Fitted], key: str) -> None:
     entries, numbers = packed(fits)
     index = json.dumps({"format": FORMAT, "key": key, "fits": entries})
     group.add_axis("index", np.frombuffer(index.encode(), np.uint8))

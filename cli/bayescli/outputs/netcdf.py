@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.outputs.text import printable
 
 
-class Group:
+class NetcdfGroup:
     def __init__(self, file: h5py.File, name: str) -> None:
         self._group = file.create_group(name, track_order=True)
         self.attributes = self._group.attrs

@@ -27,14 +27,16 @@ def estimate(number: float | None, spread: float | None, style: Style = None) ->
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnFormat:
     """Writes figures in one unit with the same number of decimals. With None, each gets its own."""
 
     places: int | None
     style: Style = None
 
     @classmethod
-    def of(cls, centres: Sequence[float | None], spreads: Sequence[float | None], style: Style) -> "Column":
+    def of(
+        cls, centres: Sequence[float | None], spreads: Sequence[float | None], style: Style
+    ) -> "ColumnFormat":
         """Enough for three digits of the largest, and two of the smallest spread."""
         sizes, widths = ([_size(n, style) for n in ns if n and math.isfinite(n)] for ns in (centres, spreads))
         if not sizes + widths:

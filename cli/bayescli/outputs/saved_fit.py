@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.engine_records import Program
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
 from bayescli.model.model import Model
 from bayescli.model.posterior import Posterior
-from bayescli.records import Program
 
 
 def packed(fits: Sequence[Fitted]) -> tuple[list[dict[str, Any]], Floats]:

@@ -8,7 +8,7 @@ from bayescli.analysis.predictions import Predictions
 from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
 from bayescli.dataset.table import Table
 from bayescli.language.values import Floats
-from bayescli.outputs.csv_table import Column, csv_bytes
+from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 
 
 def summary_csv(results: Results) -> bytes:
@@ -44,7 +44,7 @@ def quantiles_csv(results: Results) -> bytes:
     }
     summaries = [*(answer.summary for answer in results.answers), results.parameters]
     repeats = np.concatenate([np.full(len(each.mean), len(each.quantiles)) for each in summaries])
-    columns: list[tuple[str, Column]] = [
+    columns: list[tuple[str, CsvColumn]] = [
         (name, np.repeat(np.array(texts, dtype=object), repeats).tolist())
         for name, texts in identities.items()
     ]
@@ -67,7 +67,7 @@ def fitted_csv(table: Table, agreement: Agreement) -> bytes:
     )
 
 
-def predictions_csv(given: Sequence[tuple[str, Column]], predictions: Predictions) -> bytes:
+def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Predictions) -> bytes:
     """The given columns, and after them ours, which get a suffix where their name is taken."""
     added: dict[str, Floats] = {}
     if expected := predictions.expected:

@@ -7,11 +7,11 @@ from bayescli import limits
 from bayescli.errors import Located, UserError
 from bayescli.spec.containers import Either, Named, Several, Then
 from bayescli.spec.scalars import Cell
-from bayescli.spec.tables import Rows
+from bayescli.spec.tables import WrittenRows
 from bayescli.spec.tree import Entries, Items, Node
 
 
-def _from_columns(columns: Rows, node: Node) -> Rows:
+def _from_columns(columns: WrittenRows, node: Node) -> WrittenRows:
     assert isinstance(node, Entries)
     listed = [name for name in columns if isinstance(node.entries[name.text].value, Items)]
     count = len(columns[listed[0]]) if listed else 1
@@ -28,7 +28,7 @@ def _from_columns(columns: Rows, node: Node) -> Rows:
     return {name: cells * (count // len(cells)) for name, cells in columns.items()}
 
 
-def _from_rows(rows: tuple[dict[Located, Located | None], ...], node: Node) -> Rows:
+def _from_rows(rows: tuple[dict[Located, Located | None], ...], node: Node) -> WrittenRows:
     assert isinstance(node, Items)
     by_name = [{name.text: cell for name, cell in row.items()} for row in rows]
     for row, item in zip(by_name, node.items, strict=True):

@@ -11,7 +11,7 @@ GroupMeaning = Literal["new", "typical", "average"]
 Contrast = Literal["treatment", "sum", "helmert", "poly"]
 
 # Column name to cells, all equally long. None is a missing cell. The key's place is where the name stands.
-Rows = Mapping[Located, tuple[Located | None, ...]]
+WrittenRows = Mapping[Located, tuple[Located | None, ...]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Missing:
 class DatasetSpec:
     place: Place
     source: Source | None = None
-    rows: Rows | None = None
+    rows: WrittenRows | None = None
     joins: tuple[Join, ...] = ()
     filters: tuple[Located, ...] = ()
     recode: Mapping[Located, Mapping[Located, Located | None]] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class NewdataSpec:
     """Exactly one of `rows`, `grid`, `file` and `origin` (the spec's `from`) is set."""
 
     place: Place
-    rows: Rows | None = None
+    rows: WrittenRows | None = None
     grid: Mapping[Located, tuple[Located, ...] | Range | Literal["all"]] | None = None
     file: Source | None = None
     origin: Located | None = None

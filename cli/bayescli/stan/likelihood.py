@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.families.base import Family, StanRows
 from bayescli.families.known_error import stan_with_known_error
-from bayescli.families.stan_sheet import Sheet
+from bayescli.families.stan_sheet import StanSheet
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.outcome import Observed, Outcome
@@ -23,7 +23,7 @@ def likelihood(
     constant: Mapping[str, Code],
 ) -> Fragment:
     """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales."""
-    family, sheet, weights = outcome.family, Sheet(), _weights(observed, counts)
+    family, sheet, weights = outcome.family, StanSheet(), _weights(observed, counts)
     rows = StanRows(sheet, observed.modelled, weights, observed.known, outcome.links, linear, constant)
     _keep_mu_in_range(family, rows)
     counted = np.ones(len(observed), dtype=bool) if weights is None else weights > 0

@@ -1,25 +1,25 @@
 """A Model as a Stan program."""
 
+from bayescli.engine_records import Program
 from bayescli.model.model import Model
-from bayescli.records import Program
 from bayescli.stan import effects
 from bayescli.stan.coefficients import coefficients
-from bayescli.stan.evidence import plain_evidence
 from bayescli.stan.family_parameters import family_parameters
 from bayescli.stan.fragment import Fragment, program_text
 from bayescli.stan.log_priors import LogPriors
+from bayescli.stan.observation_model import plain_observation_model
 from bayescli.stan.tuning import Tuning
 
 
 def plain_program(model: Model) -> Program:
     """With no speed-ups: the definition of the posterior."""
-    return assemble(model, plain_evidence(model), None)
+    return assemble(model, plain_observation_model(model), None)
 
 
-def assemble(model: Model, evidence: list[Fragment], tuning: Tuning | None) -> Program:
+def assemble(model: Model, observation_model: list[Fragment], tuning: Tuning | None) -> Program:
     """Group effects and wiggles are the last parameters to be declared."""
     log_priors = LogPriors()
-    fragments = [*evidence, *family_parameters(model, log_priors)]
+    fragments = [*observation_model, *family_parameters(model, log_priors)]
     for each in model.effects:
         fragments += effects.scales(model, each, tuning.foldings.get(each) if tuning else None, log_priors)
     fragments += coefficients(model, tuning, log_priors)

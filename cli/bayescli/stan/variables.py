@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bayescli.engine_records import Draws, Program
 from bayescli.language.values import Floats
 from bayescli.model.model import Block, Model
 from bayescli.model.posterior import Posterior
-from bayescli.records import Draws, Program
 
 
 def reported_variables(model: Model) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.dataset.loading import Dataset
 from bayescli.dataset.missing import complete_rows
-from bayescli.dataset.prepare import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
 from bayescli.language.formula import Expansion

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bayescli.dataset.prepare import Dataset, load_dataset
+from bayescli.dataset.loading import Dataset, load_dataset
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.spec.reader import read_spec
 from bayescli.spec.records import Spec

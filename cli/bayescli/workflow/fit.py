@@ -25,7 +25,7 @@ from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.record import record_of, source_hash
 
-Sample = Callable[[Progress | None], Sequence[Fitted]]
+WaitForFits = Callable[[Progress | None], Sequence[Fitted]]
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,9 @@ class _Job:
         results = folder.read(RESULTS, manifest)
         return Written(folder.path, orjson.loads(results), reused=True) if intact and results else None
 
-    def finish(self, sample: Sample, reused: bool, preparing: float, progress: Progress | None) -> Written:
+    def finish(
+        self, sample: WaitForFits, reused: bool, preparing: float, progress: Progress | None
+    ) -> Written:
         resumed = time.perf_counter()
         with _importing("h5py", "filelock", *["matplotlib.figure"] * self.plots):
             fits = sample(progress)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bayescli import limits
 from bayescli.analysis.questions import check_questions
 from bayescli.dataset.files import read_table
-from bayescli.dataset.prepare import Dataset, load_dataset
+from bayescli.dataset.loading import Dataset, load_dataset
 from bayescli.dataset.table import Table
 from bayescli.language.values import Mask
 from bayescli.model.build import build_model, model_notes

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import bayescli
-from bayescli.dataset.prepare import fingerprint_of
+from bayescli.dataset.loading import fingerprint_of
 from bayescli.engines.choice import engine_version
 from bayescli.fitting.identity import program_hash
 from bayescli.workflow.prepare import Prepared

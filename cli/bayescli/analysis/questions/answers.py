@@ -19,7 +19,7 @@ from bayescli.spec.records import QuestionSpec, Report
 _QUANTITIES_IN_FULL = 500
 _LEAST_DRAWS_KEPT = 10
 
-Kind = Literal["number", "count", "logical", "category"]
+AnswerKind = Literal["number", "count", "logical", "category"]
 
 
 def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[int], report: Report) -> Answer:
@@ -126,7 +126,7 @@ def _evenly(draws: int, quantities: int) -> Indices:
     return evenly_spaced(count, draws)
 
 
-def _kind(like: Value, is_whole: bool) -> Kind:
+def _kind(like: Value, is_whole: bool) -> AnswerKind:
     if like.kind == "label":
         return "category"
     return "logical" if like.kind == "logical" else "count" if is_whole else "number"

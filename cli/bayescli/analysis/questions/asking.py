@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from bayescli.analysis.questions.answers import answer, sample
 from bayescli.analysis.questions.quantity import Quantity, remembered
-from bayescli.analysis.questions.reading import Reading
+from bayescli.analysis.questions.reading import QuestionReader
 from bayescli.analysis.questions.subject import Subject, sources_of, unfitted
 from bayescli.analysis.results import Answer
+from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
-from bayescli.dataset.prepare import Dataset
 from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -47,7 +47,7 @@ def _read(questions: Sequence[QuestionSpec], subject: Subject) -> list[Quantity]
     quantities = []
     for question in questions:
         root, name = parse(question.ask), question.name.text
-        quantity = Reading(root, subject, earlier).quantity(root)
+        quantity = QuestionReader(root, subject, earlier).quantity(root)
         quantities.append(remembered(quantity, subject.draws, _REMEMBERED_VALUES))
         if root.text != name:  # else it only shows the parameter of that name
             earlier[name] = quantities[-1]

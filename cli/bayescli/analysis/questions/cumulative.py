@@ -8,8 +8,8 @@ from bayescli.analysis.questions.indexing import Reader
 from bayescli.analysis.questions.means import positions
 from bayescli.analysis.questions.outcomes import measured, outcome_like
 from bayescli.analysis.questions.quantity import (
-    Layout,
     Quantity,
+    RowLayout,
     fixed,
     is_written_out,
     joint_inputs,
@@ -54,7 +54,7 @@ def _written(node: Node, scenario: Scenario) -> Quantity:
         values = numbers(constants(node))
     if not values.numbers.size:
         raise UserError(node.place, "this list is empty", "Give at least one value.")
-    return fixed(values, Layout(values.numbers, {outcome.name: values}, (outcome.name,)))
+    return fixed(values, RowLayout(values.numbers, {outcome.name: values}, (outcome.name,)))
 
 
 def _as_outcome(value: Value, node: Node, scenario: Scenario) -> Floats:

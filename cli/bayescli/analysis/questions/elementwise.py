@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.analysis.questions.quantity import Layout, Quantity, joint_inputs
+from bayescli.analysis.questions.quantity import Quantity, RowLayout, joint_inputs
 from bayescli.errors import UserError, listing
 from bayescli.language.evaluator import evaluate
 from bayescli.language.nodes import Binary, Constant, Node, Parenthesised
@@ -43,7 +43,7 @@ class _Block:
         return list(self.functions)
 
 
-def _shared_layout(node: Node, operands: Mapping[Node, Quantity]) -> Layout:
+def _shared_layout(node: Node, operands: Mapping[Node, Quantity]) -> RowLayout:
     """The columns on which the operands agree still describe the rows."""
     rows = max((operand.rows for operand in operands.values()), default=1)
     for part, operand in operands.items():
@@ -52,7 +52,7 @@ def _shared_layout(node: Node, operands: Mapping[Node, Quantity]) -> Layout:
             problem = f"{longest.text} has {rows:,} rows, but {part.text} has {operand.rows:,}"
             raise UserError(node.place, problem, "Combine values with equally many rows, or with one row.")
     layouts = [q.layout for q in operands.values() if q.rows == rows and q.layout.columns]
-    layouts = layouts or [q.layout for q in operands.values() if q.rows == rows] or [Layout()]
+    layouts = layouts or [q.layout for q in operands.values() if q.rows == rows] or [RowLayout()]
     columns = {name: value for layout in layouts for name, value in layout.columns.items()}
     agreed = {
         name: value
@@ -60,7 +60,7 @@ def _shared_layout(node: Node, operands: Mapping[Node, Quantity]) -> Layout:
         if all(_same(value, layout.columns.get(name, value)) for layout in layouts)
     }
     labelled_by = dict.fromkeys(name for layout in layouts for name in layout.labelled_by if name in agreed)
-    return Layout(layouts[0].ids, agreed, tuple(labelled_by), any(layout.over_grid for layout in layouts))
+    return RowLayout(layouts[0].ids, agreed, tuple(labelled_by), any(layout.over_grid for layout in layouts))
 
 
 def _same(first: Value, second: Value) -> bool:

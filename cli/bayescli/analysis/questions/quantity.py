@@ -17,7 +17,7 @@ BLOCK_VALUES = STRIP_VALUES
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class RowLayout:
     """A quantity's rows, as `Answer` describes them. `ids` show whether imputations have the same rows."""
 
     ids: np.ndarray = field(default_factory=lambda: np.zeros(1))
@@ -28,13 +28,13 @@ class Layout:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Any) -> "Layout":
+    def take(self, rows: Any) -> "RowLayout":
         return replace(self, ids=self.ids[rows], columns={n: v.take(rows) for n, v in self.columns.items()})
 
 
-def layout_of(cases: Cases) -> Layout:
+def layout_of(cases: Cases) -> RowLayout:
     table = cases.table
-    return Layout(table.source_rows, table.sound_columns, cases.labelled_by, cases.is_grid)
+    return RowLayout(table.source_rows, table.sound_columns, cases.labelled_by, cases.is_grid)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Quantity:
     """
 
     compute: Callable[[slice, Indices], Value]
-    layout: Layout = Layout()
+    layout: RowLayout = RowLayout()
     categories: tuple[str, ...] = ()
     inputs: Sequence[np.ndarray] | None = None
     is_fixed: bool = False
@@ -78,7 +78,7 @@ class Quantity:
         return equal_rows([*(array[rows] for array in self.inputs), *also], len(rows))
 
 
-def fixed(column: Value, layout: Layout) -> Quantity:
+def fixed(column: Value, layout: RowLayout) -> Quantity:
     def compute(_: slice, rows: Indices) -> Value:
         return column.take(rows)
 

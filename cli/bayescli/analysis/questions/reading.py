@@ -20,7 +20,7 @@ _FUNCTION_NAMES = (*FUNCTIONS, *STATISTICS)
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class QuestionReader:
     """`root` is the whole question, and `earlier` has the questions before it."""
 
     root: Node

@@ -7,7 +7,7 @@ import numpy as np
 from bayescli.analysis.questions.means import Mean
 from bayescli.analysis.questions.outcomes import measured
 from bayescli.analysis.questions.quantity import Quantity
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.language.nodes import Name
 from bayescli.language.values import Floats, Value

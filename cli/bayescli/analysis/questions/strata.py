@@ -3,16 +3,16 @@
 import numpy as np
 
 from bayescli.analysis.questions.indexing import Reader
-from bayescli.analysis.questions.quantity import Layout
+from bayescli.analysis.questions.quantity import RowLayout
 from bayescli.errors import UserError
 from bayescli.language.nodes import Call, Member, Node
 from bayescli.language.values import Floats, Indices, Value
 
 
-def read_strata(by: Node | None, read: Reader, rows: int) -> tuple[Layout, list[Indices]]:
+def read_strata(by: Node | None, read: Reader, rows: int) -> tuple[RowLayout, list[Indices]]:
     """One stratum for each label that occurs, or each combination of them in `c(t$a, t$b)`, and its rows."""
     if by is None:
-        return Layout(), [np.arange(rows)]
+        return RowLayout(), [np.arange(rows)]
     nodes = by.positional if isinstance(by, Call) and by.function == "c" and by.positional else (by,)
     names = [node.column.name if isinstance(node, Member) else node.text for node in nodes]
     columns = {name: _column(n, read, rows).in_listing_order() for name, n in zip(names, nodes, strict=True)}
@@ -21,7 +21,7 @@ def read_strata(by: Node | None, read: Reader, rows: int) -> tuple[Layout, list[
     starts = np.flatnonzero([True, *(ordered[:, 1:] != ordered[:, :-1]).any(axis=0).tolist()])
     labels = {name: column.take(order[starts]) for name, column in columns.items()}
     over_grid = any(read(node).layout.over_grid for node in nodes)
-    return Layout(ordered[:, starts].T, labels, tuple(labels), over_grid), np.split(order, starts[1:])
+    return RowLayout(ordered[:, starts].T, labels, tuple(labels), over_grid), np.split(order, starts[1:])
 
 
 def read_weights(node: Node, read: Reader, rows: int, members: list[Indices]) -> Floats:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.dataset.cases import Cases
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.language.nodes import Name, Node
 from bayescli.model.fitted import Fitted
@@ -15,14 +15,14 @@ from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.posterior import Posterior
 from bayescli.model.prediction.checks import check_cases
-from bayescli.model.prediction.scenario import Scenario, Source
+from bayescli.model.prediction.scenario import DrawSource, Scenario
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
     """In a rehearsal there are no draws yet: everything is looked up, and stand-ins are computed with."""
 
-    source: Source
+    source: DrawSource
     dataset: Dataset
     tables: Mapping[str, Cases]
     is_rehearsal: bool = False
@@ -49,11 +49,11 @@ class Subject:
         return node.name
 
 
-def sources_of(fits: Sequence[Fitted], seed: int) -> list[Source]:
-    return [Source(fit.model, fit.posterior, seed, number, len(fits)) for number, fit in enumerate(fits)]
+def sources_of(fits: Sequence[Fitted], seed: int) -> list[DrawSource]:
+    return [DrawSource(fit.model, fit.posterior, seed, number, len(fits)) for number, fit in enumerate(fits)]
 
 
-def unfitted(model: Model) -> Source:
+def unfitted(model: Model) -> DrawSource:
     """Its one draw is all NaN, which is out of no parameter's range."""
     blocks = {key: np.full((len(block.names), 1), np.nan) for key, block in model.blocks.items()}
-    return Source(model, Posterior(model.blocks, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)
+    return DrawSource(model, Posterior(model.blocks, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)

@@ -23,7 +23,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class RecordedAndNew:
     """`recorded` and `now` are cells of results.json. `interval` and `is_hdi` describe the recorded one."""
 
     recorded: Cell
@@ -44,7 +44,7 @@ class Gap:
     errors: float
 
 
-def gaps(pair: Pair, batching: Batching) -> list[Gap]:
+def gaps(pair: RecordedAndNew, batching: Batching) -> list[Gap]:
     recorded, now = ({name: _number(cell[name]) for name in _FIELDS} for cell in (pair.recorded, pair.now))
     if batching.redrawn:
         between = monte_carlo_errors(pair.draws[None], batching)
@@ -76,7 +76,7 @@ def _moments(recorded: Cell, now: Cell, rounding: float) -> Iterator[Gap]:
     )
 
 
-def _claims(pair: Pair, recorded: Cell) -> Iterator[tuple[str, float, float, float, float]]:
+def _claims(pair: RecordedAndNew, recorded: Cell) -> Iterator[tuple[str, float, float, float, float]]:
     """Each figure's name and value, and the range that by it holds a share of the draws."""
     levels = {"median": 0.5} | ({} if pair.is_hdi else _ends(pair.interval))
     for figure, level in levels.items():
@@ -94,7 +94,9 @@ def _ends(interval: float) -> dict[str, float]:
     return {"lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
 
 
-def _shares(pair: Pair, recorded: Cell, now: Cell, rounding: float, batching: Batching) -> Iterator[Gap]:
+def _shares(
+    pair: RecordedAndNew, recorded: Cell, now: Cell, rounding: float, batching: Batching
+) -> Iterator[Gap]:
     claims = [claim for claim in _claims(pair, recorded) if not np.isnan(claim[1:4]).any()]
     if not claims:
         return

@@ -11,7 +11,7 @@ import scipy
 from bayescli.analysis.monte_carlo import Batching
 from bayescli.analysis.results import Results
 from bayescli.analysis.summaries import pooled
-from bayescli.analysis.verification.figures import Gap, Pair, gaps
+from bayescli.analysis.verification.figures import Gap, RecordedAndNew, gaps
 
 Document = Mapping[str, Any]
 
@@ -81,7 +81,7 @@ def _allowance(figures: int, batching: Batching, draws: int) -> float:
     return -float(scipy.special.stdtrit(freedom, _FALSE_ALARMS / 2 / max(figures, 1)))
 
 
-def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tuple[str, Pair]]:
+def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tuple[str, RecordedAndNew]]:
     interval, count = recorded["interval"], recorded["diagnostics"]["draws"]
     is_hdi = interval["kind"] == "hdi"
     for name, cell in now["parameters"].items():
@@ -89,7 +89,9 @@ def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tupl
             draws = pooled([fit.posterior.parameters[name] for fit in results.fits])
             yield (
                 name,
-                Pair(recorded["parameters"][name], cell, draws, count, interval["probability"], is_hdi),
+                RecordedAndNew(
+                    recorded["parameters"][name], cell, draws, count, interval["probability"], is_hdi
+                ),
             )
     for answer in results.answers:
         name = answer.question.name.text
@@ -99,7 +101,10 @@ def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tupl
             for old, new, draws in zip(before, after, answer.draws, strict=True):
                 which = [str(new["row"])] * (answer.rows > 1) + [new["category"]] * bool(answer.categories)
                 label = f"{name}[{', '.join(which)}]" if which else name
-                yield label, Pair(old, new, np.asarray(draws, dtype=float), count, probability, is_hdi)
+                yield (
+                    label,
+                    RecordedAndNew(old, new, np.asarray(draws, dtype=float), count, probability, is_hdi),
+                )
 
 
 def _same_rows(before: list[Document], after: list[Document]) -> bool:

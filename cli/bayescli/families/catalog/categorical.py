@@ -7,7 +7,7 @@ from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 
 
-class Categorical(Scored):
+class Unordered(Scored):
     links = (LOGIT,)
 
     def scores(self, values: Values) -> list[Floats]:
@@ -17,4 +17,4 @@ class Categorical(Scored):
         return [rows.predictor(f"mu{number}") for number in range(2, self.count + 1)]
 
 
-FAMILY = Categorical
+FAMILY = Unordered

@@ -18,7 +18,7 @@ from bayescli.model.outcome.distribution import Distribution
 from bayescli.model.outcome.notes import outcome_notes
 from bayescli.model.outcome.observed import Observed
 from bayescli.model.outcome.raw_mean import has_raw_mean, raw_mean
-from bayescli.model.outcome.reading import Reader
+from bayescli.model.outcome.reading import OutcomeReader
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform
 
@@ -86,11 +86,11 @@ class Outcome:
         return dict.fromkeys(self.means, own) | {parameter.name: parameter.link for parameter in others}
 
     def observe(self, scope: ColumnScope) -> Observed:
-        return Reader(self.family, self.left, scope).observed(self.raw, self.transform, self.labels)
+        return OutcomeReader(self.family, self.left, scope).observed(self.raw, self.transform, self.labels)
 
     def conditions(self, scope: ColumnScope) -> Observed:
         """Rows with no outcome. A column that they lack is an error only once it is needed."""
-        return Reader(self.family, self.left, scope).conditions()
+        return OutcomeReader(self.family, self.left, scope).conditions()
 
     @np.errstate(all="ignore")
     def with_outcome(self, observed: Observed, y: Floats) -> Observed:

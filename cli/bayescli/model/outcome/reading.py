@@ -19,7 +19,7 @@ _CONDITIONS = ("trials", "se", "lb", "ub")
 
 
 @dataclass(frozen=True)
-class Reader:
+class OutcomeReader:
     family: Family
     left: LeftSide
     scope: ColumnScope

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 from bayescli.dataset.cases import Cases
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns

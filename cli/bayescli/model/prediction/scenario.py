@@ -25,7 +25,7 @@ Read = TypeVar("Read")
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class DrawSource:
     """A model and its draws. `imputation` keeps its random numbers apart from the other fits'."""
 
     model: Model
@@ -51,7 +51,7 @@ class Inputs:
 
 
 class Scenario:
-    def __init__(self, source: Source, cases: Cases) -> None:
+    def __init__(self, source: DrawSource, cases: Cases) -> None:
         self.source, self.model, self.cases = source, source.model, cases
         self.scope = ColumnScope(cases.table, dict(self.model.frozen))
         self.inputs = Lazy(self.model.structure.by_key, self._read)

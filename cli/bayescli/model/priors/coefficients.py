@@ -11,7 +11,7 @@ from bayescli.language.values import Floats
 from bayescli.model.centring import Centring, centre
 from bayescli.model.predictor import Predictor
 from bayescli.model.priors.prior import Prior
-from bayescli.model.priors.stated import COEFFICIENT, ONE_NUMBER, Key, StatedPriors
+from bayescli.model.priors.stated import COEFFICIENT, ONE_NUMBER, PriorKey, StatedPriors
 from bayescli.terms.categorical import Categorical
 from bayescli.terms.products import Term
 
@@ -20,7 +20,7 @@ WIDTH = 2.5
 
 
 @dataclass(frozen=True)
-class Scale:
+class PredictorScale:
     """Where a predictor's values are expected to lie, and how widely."""
 
     centre: float
@@ -46,7 +46,7 @@ def scoped(predictor: Predictor, text: str) -> list[str]:
 
 
 def coefficient_priors(
-    predictor: Predictor, matrix: Floats, scale: Scale, stated: StatedPriors
+    predictor: Predictor, matrix: Floats, scale: PredictorScale, stated: StatedPriors
 ) -> CoefficientPriors:
     priors = [_stated(predictor, term, name, stated) for term, name in predictor.columns]
     degrees: list[Degrees | None] = [
@@ -84,7 +84,7 @@ def coefficient_priors(
 
 
 def _stated(predictor: Predictor, term: Term, name: str, stated: StatedPriors) -> Prior | None:
-    keys: list[Key] = [
+    keys: list[PriorKey] = [
         (key, "a coefficient or term") for n in (name, term.name) for key in scoped(predictor, n)
     ]
     if term.factors:
@@ -115,7 +115,7 @@ def _least_size(term: Term, column: Floats) -> float:
     return (most - least) / 4 if two_valued or all(isinstance(f, Categorical) for f in term.factors) else 0.0
 
 
-def _default(column: int, centring: Centring, scale: Scale) -> Prior:
+def _default(column: int, centring: Centring, scale: PredictorScale) -> Prior:
     if centring.constant[column]:
         return Prior("normal", (scale.centre, WIDTH * scale.spread))
     # With no constant among the columns, the slopes must reach the outcome's level too.

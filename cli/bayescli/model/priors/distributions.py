@@ -8,7 +8,7 @@ Pair = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Distribution:
+class PriorDistribution:
     """`bulk` gives a rough centre and spread, which only guide the sampler."""
 
     parameters: str
@@ -30,36 +30,38 @@ def _lognormal_bulk(mu: float, sigma: float) -> Pair:
     return median, median * sigma
 
 
-_LOCATION_SCALE = Distribution("mu sigma", "sigma", _last_two)
+_LOCATION_SCALE = PriorDistribution("mu sigma", "sigma", _last_two)
 
 DISTRIBUTIONS = {
     "normal": _LOCATION_SCALE,
-    "std_normal": Distribution("", "", lambda: (0, 1)),
-    "student_t": Distribution("nu mu sigma", "nu sigma", _last_two),
+    "std_normal": PriorDistribution("", "", lambda: (0, 1)),
+    "student_t": PriorDistribution("nu mu sigma", "nu sigma", _last_two),
     "cauchy": _LOCATION_SCALE,
     "logistic": _LOCATION_SCALE,
     "double_exponential": _LOCATION_SCALE,
     "gumbel": _LOCATION_SCALE,
-    "skew_normal": Distribution("xi omega alpha", "omega", lambda xi, omega, _: (xi, omega)),
-    "uniform": Distribution("lower upper", "", lambda a, b: ((a + b) / 2, (b - a) / 3.5), _last_two),
-    "beta": Distribution(
+    "skew_normal": PriorDistribution("xi omega alpha", "omega", lambda xi, omega, _: (xi, omega)),
+    "uniform": PriorDistribution("lower upper", "", lambda a, b: ((a + b) / 2, (b - a) / 3.5), _last_two),
+    "beta": PriorDistribution(
         "a b", "a b", lambda a, b: (a / (a + b), 0.5 / math.sqrt(a + b + 1)), lambda *_: (0, 1)
     ),
-    "exponential": Distribution("rate", "rate", lambda rate: (1 / rate, 1 / rate), _above_zero),
-    "gamma": Distribution("shape rate", "shape rate", lambda a, b: (a / b, math.sqrt(a) / b), _above_zero),
-    "inv_gamma": Distribution(
+    "exponential": PriorDistribution("rate", "rate", lambda rate: (1 / rate, 1 / rate), _above_zero),
+    "gamma": PriorDistribution(
+        "shape rate", "shape rate", lambda a, b: (a / b, math.sqrt(a) / b), _above_zero
+    ),
+    "inv_gamma": PriorDistribution(
         "shape scale", "shape scale", lambda a, b: (b / (a + 1), b / a**1.5), _above_zero
     ),
-    "lognormal": Distribution("mu sigma", "sigma", _lognormal_bulk, _above_zero),
-    "weibull": Distribution("shape scale", "shape scale", lambda a, b: (b, b / a), _above_zero),
-    "frechet": Distribution("shape scale", "shape scale", lambda a, b: (b, b / a), _above_zero),
-    "chi_square": Distribution("nu", "nu", lambda nu: (nu, math.sqrt(2 * nu)), _above_zero),
-    "inv_chi_square": Distribution("nu", "nu", lambda nu: (1 / (nu + 2), 1 / nu), _above_zero),
-    "scaled_inv_chi_square": Distribution(
+    "lognormal": PriorDistribution("mu sigma", "sigma", _lognormal_bulk, _above_zero),
+    "weibull": PriorDistribution("shape scale", "shape scale", lambda a, b: (b, b / a), _above_zero),
+    "frechet": PriorDistribution("shape scale", "shape scale", lambda a, b: (b, b / a), _above_zero),
+    "chi_square": PriorDistribution("nu", "nu", lambda nu: (nu, math.sqrt(2 * nu)), _above_zero),
+    "inv_chi_square": PriorDistribution("nu", "nu", lambda nu: (1 / (nu + 2), 1 / nu), _above_zero),
+    "scaled_inv_chi_square": PriorDistribution(
         "nu s", "nu s", lambda nu, s: (s * s, s * s / nu**0.5), _above_zero
     ),
-    "rayleigh": Distribution("sigma", "sigma", lambda sigma: (sigma, sigma), _above_zero),
-    "pareto": Distribution(
+    "rayleigh": PriorDistribution("sigma", "sigma", lambda sigma: (sigma, sigma), _above_zero),
+    "pareto": PriorDistribution(
         "least shape", "least shape", lambda m, a: (m + m / a, m / a), lambda m, _: (m, math.inf)
     ),
 }

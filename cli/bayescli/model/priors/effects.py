@@ -13,7 +13,7 @@ from bayescli.model.effects import Effects
 from bayescli.model.predictor import Design, Predictor
 from bayescli.model.priors.coefficients import WIDTH, scoped
 from bayescli.model.priors.prior import Prior
-from bayescli.model.priors.stated import ONE_NUMBER, Key, StatedPriors
+from bayescli.model.priors.stated import ONE_NUMBER, PriorKey, StatedPriors
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +65,16 @@ def effect_priors(
     )
 
 
-def _sd_keys(effects: Effects, column: str, predictor: Predictor) -> list[Key]:
+def _sd_keys(effects: Effects, column: str, predictor: Predictor) -> list[PriorKey]:
     if effects.grouping is None:
         own, kind = [f"sds({column})", f"sds({column[: column.rindex(')') + 1]})"], "sds"
     else:
         own, kind = [f"sd({column}|{effects.grouping.name})", f"sd(|{effects.grouping.name})"], "sd"
-    keys: list[Key] = [(key, "a parameter") for text in own for key in scoped(predictor, text)]
+    keys: list[PriorKey] = [(key, "a parameter") for text in own for key in scoped(predictor, text)]
     return keys + [(key, "a class of parameters") for key in scoped(predictor, kind)]
 
 
-def _cor_keys(effects: Effects, predictors: Mapping[str, Predictor]) -> list[Key]:
+def _cor_keys(effects: Effects, predictors: Mapping[str, Predictor]) -> list[PriorKey]:
     assert effects.grouping is not None
     owners = [predictors[key] for key in dict.fromkeys(column.predictor for column in effects.columns)]
 
@@ -82,7 +82,7 @@ def _cor_keys(effects: Effects, predictors: Mapping[str, Predictor]) -> list[Key
         return [key for owner in owners for key in scoped(owner, text)] + [text] * (len(owners) > 1)
 
     own = effects.cor_names() * (effects.width == 2) + spellings(f"cor(|{effects.grouping.name})")
-    keys: list[Key] = [(key, "a parameter") for key in own]
+    keys: list[PriorKey] = [(key, "a parameter") for key in own]
     return keys + [(key, "a class of parameters") for key in spellings("cor")]
 
 

@@ -10,11 +10,17 @@ from bayescli.errors import UserError
 from bayescli.families.base import Parameter
 from bayescli.model.outcome import Outcome
 from bayescli.model.predictor import Predictor, Steps
-from bayescli.model.priors.coefficients import WIDTH, CoefficientPriors, Scale, coefficient_priors, scoped
+from bayescli.model.priors.coefficients import (
+    WIDTH,
+    CoefficientPriors,
+    PredictorScale,
+    coefficient_priors,
+    scoped,
+)
 from bayescli.model.priors.distributions import DISTRIBUTIONS
 from bayescli.model.priors.effects import EffectPriors, effect_priors
 from bayescli.model.priors.prior import Prior
-from bayescli.model.priors.stated import ONE_NUMBER, Key, StatedPriors
+from bayescli.model.priors.stated import ONE_NUMBER, PriorKey, StatedPriors
 from bayescli.model.rows import Rows
 from bayescli.model.structure import Structure
 from bayescli.spec.records import PriorSpec
@@ -64,15 +70,19 @@ def steps_name(predictor: Predictor, steps: Steps) -> str:
     return f"steps({predictor.columns[steps.column][1]})"
 
 
-def _scale(predictor: Predictor, outcome: Outcome, parameters: Mapping[str, Parameter], rows: Rows) -> Scale:
+def _scale(
+    predictor: Predictor, outcome: Outcome, parameters: Mapping[str, Parameter], rows: Rows
+) -> PredictorScale:
     offset = rows.offset(predictor.key)
     if predictor.role == "family":
         parameter = parameters[predictor.key]
-        return Scale(float(parameter.link.forward(np.asarray(parameter.typical)) - np.mean(offset)), 1.0)
-    return Scale(*outcome.scale(rows.observed, offset))
+        return PredictorScale(
+            float(parameter.link.forward(np.asarray(parameter.typical)) - np.mean(offset)), 1.0
+        )
+    return PredictorScale(*outcome.scale(rows.observed, offset))
 
 
-def _spread(predictor: Predictor, scale: Scale, coefficients: CoefficientPriors) -> float:
+def _spread(predictor: Predictor, scale: PredictorScale, coefficients: CoefficientPriors) -> float:
     """Only its stated priors tell the scale of a predictor in a nonlinear formula."""
     spreads = [prior.spread for prior in coefficients.priors if 0 < prior.spread < math.inf]
     return spreads[0] if predictor.role == "nonlinear" and spreads else scale.spread
@@ -90,7 +100,7 @@ def _joined(each: list[CoefficientPriors]) -> CoefficientPriors:
 
 def _steps(predictor: Predictor, steps: Steps, stated: StatedPriors) -> Prior:
     name, count = steps_name(predictor, steps), len(steps.levels) - 1
-    keys: list[Key] = [(key, "a parameter") for key in scoped(predictor, name)]
+    keys: list[PriorKey] = [(key, "a parameter") for key in scoped(predictor, name)]
     keys += [(key, "a class of parameters") for key in scoped(predictor, "steps")]
     prior = stated.find(name, keys, ["dirichlet"]) or Prior("dirichlet", (1.0,))
     if len(prior.arguments) not in (1, count):
@@ -110,7 +120,7 @@ def _family(parameter: Parameter, stated: StatedPriors) -> tuple[Prior, float]:
 
 def _threshold(number: int, centre: float, stated: StatedPriors) -> Prior:
     name = f"threshold[{number}]"
-    keys: list[Key] = [(name, "a parameter"), ("threshold", "a class of parameters")]
+    keys: list[PriorKey] = [(name, "a parameter"), ("threshold", "a class of parameters")]
     prior = stated.find(name, keys, [*DISTRIBUTIONS, "flat"])
     if prior and prior.bounded:
         raise UserError(prior.place, "a threshold cannot be bounded", "Use a prior such as normal(0, 3).")

@@ -11,7 +11,7 @@ from bayescli.model.priors.prior import Prior, read_prior
 from bayescli.spec.records import PriorSpec
 
 # A key, and what it is a name of.
-Key = tuple[str, Literal["a coefficient or term", "a class of parameters", "a parameter", "a predictor"]]
+PriorKey = tuple[str, Literal["a coefficient or term", "a class of parameters", "a parameter", "a predictor"]]
 
 ONE_NUMBER = (*DISTRIBUTIONS, "flat", "constant")
 COEFFICIENT = (*ONE_NUMBER, *SHRINKAGE)
@@ -29,7 +29,7 @@ class StatedPriors:
         self._meanings: dict[str, str] = {}
         self._offered: dict[str, None] = {}
 
-    def find(self, parameter: str, keys: Sequence[Key], allowed: Sequence[str]) -> Prior | None:
+    def find(self, parameter: str, keys: Sequence[PriorKey], allowed: Sequence[str]) -> Prior | None:
         """The prior under the earliest of `keys` that the spec has."""
         self._offered |= dict.fromkeys(text for text, _ in keys)
         stated = [(key, meaning) for text, meaning in keys if (key := _normalised(text)) in self._specs]

@@ -5,7 +5,7 @@ import numpy as np
 from bayescli.analysis.calibration.records import Calibration, Recovery
 from bayescli.outputs.calibration.terminal import heading
 from bayescli.outputs.numbers import percentage
-from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.margins import LegendKey
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.points import point_style
 from bayescli.outputs.plots.scales import Scale
@@ -50,7 +50,7 @@ def _coverage(calibration: Calibration) -> Picture:
         axes.scatter(
             [each.coverage[number] for each in shown], range(len(shown)), 30, [*map(_colour, shown)], zorder=3
         )
-    sheet.keys.append(Key("where 19 in 20 fall if the model is calibrated", GRID))
+    sheet.keys.append(LegendKey("where 19 in 20 fall if the model is calibrated", GRID))
     return _finished(sheet, calibration, len(shown) + 1, "coverage", "Do the intervals cover?")
 
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from bayescli.analysis.comparison.records import Comparison
 from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, LEAST_ERRORS
 from bayescli.outputs.comparison.words import method_sentence
-from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.margins import LegendKey
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, scale_of
@@ -33,9 +33,9 @@ def _differences(comparison: Comparison) -> Picture:
             ends = each.elpd_diff + errors * each.se_diff * np.array([-1, 1])
             axes.plot(ends, [place, place], color=colour, lw=width)
         axes.plot(each.elpd_diff, place, "o", mfc="white", mec=colour, mew=1.5, ms=6.5)
-    sheet.keys += [Key("best, or not clearly worse", MAIN, "_")]
-    sheet.keys += [Key("worse", ALERT, "_")] * any(each.verdict == "worse" for each in standings)
-    sheet.keys += [Key(f"within {LEAST_DIFFERENCE} of the best", GRID)]
+    sheet.keys += [LegendKey("best, or not clearly worse", MAIN, "_")]
+    sheet.keys += [LegendKey("worse", ALERT, "_")] * any(each.verdict == "worse" for each in standings)
+    sheet.keys += [LegendKey(f"within {LEAST_DIFFERENCE} of the best", GRID)]
     sheet.notes.append("Bars: one and two standard errors of the difference.")
     caption = (
         "A model is clearly worse when its dot is left of the grey band and its thin bar does not reach 0."

@@ -8,16 +8,16 @@ from bayescli.outputs.comparison.words import LEGEND, method_sentence, pareto_li
 from bayescli.outputs.findings import Document, version_texts
 from bayescli.outputs.plots.picture import Image, Picture
 from bayescli.outputs.report.blocks import (
-    Block,
     Bullets,
-    Cells,
-    Code,
+    Callout,
+    CellTable,
+    CodeBlock,
     Equations,
     Facts,
     Heading,
+    PageBlock,
     Section,
     Shown,
-    Verdict,
 )
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.outputs.report.page import page
@@ -32,33 +32,33 @@ def comparison_report(
     first, *sources = (Shown(picture, image) for picture in pictures)
     sampling, candidates = _sampling(comparison), [each.candidate for each in comparison.standings]
     pareto = pareto_lines(comparison)
-    trust: list[Block] = [sampling]
-    trust += [Verdict(True, "Every row's leave-one-out score is reliable.", pareto)] * bool(pareto)
+    trust: list[PageBlock] = [sampling]
+    trust += [Callout(True, "Every row's leave-one-out score is reliable.", pareto)] * bool(pareto)
     trust += [Bullets(comparison.notes)] * bool(comparison.notes)
     sections = [
-        Section("Verdict", [*verdicts(comparison), first, Cells(table_cells(comparison), note=LEGEND)]),
+        Section("Verdict", [*verdicts(comparison), first, CellTable(table_cells(comparison), note=LEGEND)]),
         Section("Can it be trusted?", trust),
         Section("Row by row", sources),
         Section("Models", [block for each in candidates for block in _model(each, records[each.spec.name])]),
         Section("How to reproduce it", _reproduction(comparison, records)),
     ]
-    opening: list[Block] = [method_sentence(comparison)]
-    opening += [Verdict(False, sampling.headline)] * (not sampling.passed)
+    opening: list[PageBlock] = [method_sentence(comparison)]
+    opening += [Callout(False, sampling.headline)] * (not sampling.passed)
     return page(f"Which model predicts {candidates[0].model.outcome.name} best?", opening, sections)
 
 
-def _sampling(comparison: Comparison) -> Verdict:
+def _sampling(comparison: Comparison) -> Callout:
     lines = [
         f"{each.name}: {problem.finding} {problem.advice}"
         for each in comparison.standings
         for problem in each.candidate.problems[:_MOST_PROBLEMS]
     ]
     if lines:
-        return Verdict(False, "Sampling failed its checks. Do not rely on this comparison yet.", lines)
-    return Verdict(True, "Sampling passed its checks in every fit.")
+        return Callout(False, "Sampling failed its checks. Do not rely on this comparison yet.", lines)
+    return Callout(True, "Sampling passed its checks in every fit.")
 
 
-def _model(candidate: Candidate, record: Document) -> list[Block]:
+def _model(candidate: Candidate, record: Document) -> list[PageBlock]:
     spec = candidate.spec
     facts = {"Seed": str(record["seed"])} | {
         f"Hash of the {x}": record[x] for x in ("data", "spec", "program")
@@ -66,12 +66,12 @@ def _model(candidate: Candidate, record: Document) -> list[Block]:
     return [
         Heading(f"{spec.name}: {spec.title}" if spec.title else spec.name),
         Equations(model_lines(candidate.model)),
-        Code(spec.merged),
+        CodeBlock(spec.merged),
         Facts(facts),
     ]
 
 
-def _reproduction(comparison: Comparison, records: Mapping[str, Document]) -> list[Block]:
+def _reproduction(comparison: Comparison, records: Mapping[str, Document]) -> list[PageBlock]:
     files = {each.name: each.candidate.spec.path.name for each in comparison.standings}
     command = ["bayescli", "compare", *(files[name] for name in records), "--cv", str(comparison.method)]
     for option in ("seed", "engine"):
@@ -80,6 +80,6 @@ def _reproduction(comparison: Comparison, records: Mapping[str, Document]) -> li
     versions = (text for record in records.values() for text in version_texts(record))
     return [
         "Save each spec above where its paths lead to the data, and run:",
-        Code(shlex.join(command)),
+        CodeBlock(shlex.join(command)),
         Facts({"Versions": ", ".join(dict.fromkeys(versions))}),
     ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescli.analysis.comparison.records import Comparison
-from bayescli.outputs.csv_table import Column, csv_bytes
+from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 
 
 def loo_compare_csv(comparison: Comparison) -> bytes:
@@ -29,7 +29,7 @@ def loo_compare_csv(comparison: Comparison) -> bytes:
 
 
 def pointwise_csv(comparison: Comparison) -> bytes:
-    columns: list[tuple[str, Column]] = [("row", comparison.rows), ("outcome", comparison.outcome)]
+    columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows), ("outcome", comparison.outcome)]
     for each in comparison.standings:
         columns += [
             (f"elpd[{each.name}]", each.candidate.elpd),

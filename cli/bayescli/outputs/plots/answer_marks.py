@@ -7,7 +7,7 @@ import numpy as np
 from bayescli.analysis.shapes import visible_range
 from bayescli.errors import Located, UserError
 from bayescli.outputs.plots.distributions import PROBABILITY, count_bars, densities, histograms
-from bayescli.outputs.plots.grouping import Grouping, Layout, plain_layout
+from bayescli.outputs.plots.grouping import Layout, PlotGrouping, plain_layout
 from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
 from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LANES, MOST_PANELS
 from bayescli.outputs.plots.overlay import data_points
@@ -99,7 +99,7 @@ def _draw_data(lanes: Lanes, points: Points) -> None:
 
 
 def _true_and_false(share: float, scale: Scale) -> Sheet:
-    layout = replace(plain_layout(2), lanes=Grouping("", ("True", "False"), np.arange(2)))
+    layout = replace(plain_layout(2), lanes=PlotGrouping("", ("True", "False"), np.arange(2)))
     lanes = Lanes(layout, replace(scale, limits=(0, 1.12)), 0.4, upright=False)
     lanes.bars(np.array([share, 1 - share]), np.array([1, 0.4]))
     lanes.percentages(np.array([share, 1 - share]))

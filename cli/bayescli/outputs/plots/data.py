@@ -10,7 +10,7 @@ from bayescli.errors import counted
 from bayescli.language.values import Value
 from bayescli.model.outcome import Outcome
 from bayescli.outputs.plots.distributions import ROWS, densities, histograms
-from bayescli.outputs.plots.grouping import Grouping, Layout, grouped_or_cut, ungrouped
+from bayescli.outputs.plots.grouping import Layout, PlotGrouping, grouped_or_cut, ungrouped
 from bayescli.outputs.plots.lanes import Lanes, Spans
 from bayescli.outputs.plots.options import MOST_LANES, MOST_PANELS, complete_columns, data_kind
 from bayescli.outputs.plots.picture import Picture, heading_from
@@ -21,7 +21,7 @@ from bayescli.outputs.plots.style import MAIN
 from bayescli.spec.records import PlotSpec
 
 # Both by role: x, y, color and facet.
-Columns = Mapping[str, Value]
+ColumnsByRole = Mapping[str, Value]
 Scales = Mapping[str, Scale]
 
 _COLOURED_VALUES = 8
@@ -48,7 +48,7 @@ def data_picture(name: str, plot: PlotSpec, table: Table, outcome: Outcome | Non
     return sheet.picture(f"data-{name}", "data", plot.title or heading_from(name), subtitle)
 
 
-def _distributions(plot: PlotSpec, columns: Columns, scales: Scales, layout: Layout) -> Sheet:
+def _distributions(plot: PlotSpec, columns: ColumnsByRole, scales: Scales, layout: Layout) -> Sheet:
     cells, members = layout.cells()
     samples = [columns["x"].numbers[rows] for rows in members]
     if plot.kind == "density":
@@ -56,11 +56,11 @@ def _distributions(plot: PlotSpec, columns: Columns, scales: Scales, layout: Lay
     return histograms(samples, cells, scales["x"], ROWS, plot.bins, plot.split)
 
 
-def _lanes_by(role: str, columns: Columns, scales: Scales) -> Grouping:
+def _lanes_by(role: str, columns: ColumnsByRole, scales: Scales) -> PlotGrouping:
     return grouped_or_cut(scales[role].label, columns[role], MOST_LANES // 2)
 
 
-def _intervals(plot: PlotSpec, columns: Columns, scales: Scales, layout: Layout) -> Sheet:
+def _intervals(plot: PlotSpec, columns: ColumnsByRole, scales: Scales, layout: Layout) -> Sheet:
     """Of two numeric columns, the one with fewer values names the lanes."""
     measured = max(scales, key=lambda r: (not columns[r].is_categorical, len(np.unique(columns[r].numbers))))
     named = [_lanes_by(role, columns, scales) for role in scales if role != measured]
@@ -87,14 +87,14 @@ def _mean_scale(column: Value, scale: Scale) -> Scale:
     return Scale(f"Mean of {scale.label}", "date" if column.kind == "date" else "number")
 
 
-def _bars(plot: PlotSpec, columns: Columns, scales: Scales, layout: Layout) -> Sheet:
+def _bars(plot: PlotSpec, columns: ColumnsByRole, scales: Scales, layout: Layout) -> Sheet:
     cells, members = replace(layout, lanes=_lanes_by("x", columns, scales)).cells()
     lanes = Lanes(cells, _mean_scale(columns["y"], scales["y"]) if plot.y else ROWS, 0.2, upright=True)
     lanes.bars(np.array([columns["y"].numbers[rows].mean() if plot.y else len(rows) for rows in members]))
     return lanes.sheet
 
 
-def _scatter(plot: PlotSpec, columns: Columns, scales: Scales, layout: Layout) -> Sheet:
+def _scatter(plot: PlotSpec, columns: ColumnsByRole, scales: Scales, layout: Layout) -> Sheet:
     x, y = columns["x"].numbers, scales["y"]
     points = Points(x, columns["y"].numbers, layout, censored=np.zeros(len(x), bool))
     bins = plot.bins or (_CURVE_BINS if plot.kind == "curve" else 0)

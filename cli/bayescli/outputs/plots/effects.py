@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bayescli.analysis.effects import effect_curves
+from bayescli.analysis.effect_curves import effect_curves
 from bayescli.analysis.evidence import Evidence
 from bayescli.analysis.results import Answer, Results
 from bayescli.outputs.plots.answers import answer_sheet, marked_if_prior

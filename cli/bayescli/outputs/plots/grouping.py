@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.language.values import Indices, Value, number_text
 from bayescli.outputs.numbers import estimate
-from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.margins import LegendKey
 from bayescli.outputs.plots.scales import Scale
 from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import colours
@@ -17,7 +17,7 @@ _RANGES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
+class PlotGrouping:
     """`codes` gives each thing's place in `names`. `ordered` groups get colours that run from dark to light.
 
     `columns` are those whose values make the groups.
@@ -32,7 +32,7 @@ class Grouping:
     def __len__(self) -> int:
         return len(self.names)
 
-    def take(self, things: np.ndarray) -> "Grouping":
+    def take(self, things: np.ndarray) -> "PlotGrouping":
         return replace(self, codes=self.codes[things])
 
     def headings(self) -> list[str]:
@@ -41,11 +41,11 @@ class Grouping:
         return [f"{self.title}: {name}" if bare and self.title else name for name in self.names]
 
 
-def ungrouped(count: int) -> Grouping:
-    return Grouping("", ("",), np.zeros(count, dtype=np.intp))
+def ungrouped(count: int) -> PlotGrouping:
+    return PlotGrouping("", ("",), np.zeros(count, dtype=np.intp))
 
 
-def grouped_by(columns: Mapping[str, Value], count: int) -> Grouping:
+def grouped_by(columns: Mapping[str, Value], count: int) -> PlotGrouping:
     """A group for each combination of values that occurs, in their order."""
     if not columns:
         return ungrouped(count)
@@ -55,10 +55,10 @@ def grouped_by(columns: Mapping[str, Value], count: int) -> Grouping:
         _, first, codes = np.unique(codes * len(distinct) + own, return_index=True, return_inverse=True)
     names = zip(*(_texts(column.take(first)) for column in columns.values()), strict=True)
     ordered = len(columns) == 1 and not any(column.is_categorical for column in columns.values())
-    return Grouping(", ".join(columns), tuple(map(", ".join, names)), codes, ordered, tuple(columns))
+    return PlotGrouping(", ".join(columns), tuple(map(", ".join, names)), codes, ordered, tuple(columns))
 
 
-def grouped_or_cut(name: str, column: Value, most: int) -> Grouping:
+def grouped_or_cut(name: str, column: Value, most: int) -> PlotGrouping:
     """Numbers with more than `most` values are cut at their quartiles."""
     if column.is_categorical or len(np.unique(column.numbers)) <= most:
         return grouped_by({name: column}, len(column.numbers))
@@ -67,7 +67,7 @@ def grouped_or_cut(name: str, column: Value, most: int) -> Grouping:
     ends = [end(column.numbers[codes == code]) for code in range(len(used)) for end in (np.min, np.max)]
     texts = _texts(replace(column, numbers=np.array(ends)))
     names = [low if low == high else f"{low} to {high}" for low, high in [*pairwise(texts)][::2]]
-    return Grouping(name, tuple(names), codes, ordered=True)
+    return PlotGrouping(name, tuple(names), codes, ordered=True)
 
 
 def _texts(column: Value) -> list[str]:
@@ -84,16 +84,16 @@ def _texts(column: Value) -> list[str]:
 class Layout:
     """Where each thing goes."""
 
-    lanes: Grouping
-    colours: Grouping
-    panels: Grouping
+    lanes: PlotGrouping
+    colours: PlotGrouping
+    panels: PlotGrouping
 
     @property
     def palette(self) -> list[str]:
         return colours(len(self.colours), self.colours.ordered)
 
     @property
-    def groupings(self) -> Sequence[Grouping]:
+    def groupings(self) -> Sequence[PlotGrouping]:
         return self.lanes, self.colours, self.panels
 
     def take(self, things: np.ndarray) -> "Layout":
@@ -115,7 +115,9 @@ class Layout:
         sheet = Sheet.of(x, y, self.panels.headings(), height)
         if self.colours.title and self.colours.title not in (self.lanes.title, self.panels.title):
             sheet.legend_title = self.colours.title
-            sheet.keys += [Key(*key, marker) for key in zip(self.colours.names, self.palette, strict=True)]
+            sheet.keys += [
+                LegendKey(*key, marker) for key in zip(self.colours.names, self.palette, strict=True)
+            ]
         return sheet
 
 

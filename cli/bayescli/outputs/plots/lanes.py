@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from bayescli.analysis.shapes import density, visible_range
 from bayescli.language.values import Floats, Indices
 from bayescli.outputs.plots.distributions import draw_bars, either_side, note_outside
-from bayescli.outputs.plots.grouping import Grouping, Layout
+from bayescli.outputs.plots.grouping import Layout, PlotGrouping
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, fit_across, lines_needed
 from bayescli.outputs.plots.sheet import Sheet, grid_for
@@ -173,4 +173,4 @@ def ranked(layout: Layout, centres: Floats, most: int) -> tuple[Indices, Layout]
     panels = [own[np.argsort(-centres[own], kind="stable")][::step] for own in panels]
     shown, ranks = np.concatenate(panels), np.concatenate([np.arange(len(own)) for own in panels])
     title = f"{layout.lanes.title}: {len(layout.lanes):,} in order" + f", one in {step} shown" * (step > 1)
-    return shown, replace(layout.take(shown), lanes=Grouping(title, ("",) * (ranks.max() + 1), ranks))
+    return shown, replace(layout.take(shown), lanes=PlotGrouping(title, ("",) * (ranks.max() + 1), ranks))

@@ -17,7 +17,7 @@ _SYMBOL = 0.19
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendKey:
     """An entry of a legend. `marker` is matplotlib's: "s" for an area, "_" for a line, "o" for points."""
 
     label: str
@@ -43,7 +43,7 @@ class Pen:
         y += self.write(EDGE, EDGE, wrapped(title, _ROOM, TITLE_SIZE, 3, True), TITLE_SIZE, weight="bold")
         return y + self.write(EDGE, y, wrapped(subtitle, _ROOM, LABEL_SIZE, 3), LABEL_SIZE, color=MUTED)
 
-    def legend(self, y: float, title: str, keys: Sequence[Key]) -> float:
+    def legend(self, y: float, title: str, keys: Sequence[LegendKey]) -> float:
         """Keys flow like words. Returns where they end."""
         if not keys:
             return y
@@ -65,7 +65,7 @@ class Pen:
         text = wrapped(" ".join(dict.fromkeys(notes)), _ROOM, NOTE_SIZE, 6)
         return y + self.write(EDGE, y + 0.06, text, NOTE_SIZE, color=MUTED) + 0.06 * bool(text)
 
-    def _symbol(self, x: float, y: float, key: Key) -> None:
+    def _symbol(self, x: float, y: float, key: LegendKey) -> None:
         size, edge = {"s": (9, 0), "_": (10, 2.2)}.get(key.marker, (6, 0))
         symbol = Line2D([x], [-y], marker=key.marker, color=key.colour, ms=size, mew=edge)
         symbol.set_transform(self.inches)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices
-from bayescli.outputs.plots.grouping import Grouping, Layout
+from bayescli.outputs.plots.grouping import Layout, PlotGrouping
 from bayescli.outputs.plots.points import Points
 from bayescli.outputs.plots.quantities import ROW, Quantities
 
@@ -21,7 +21,7 @@ def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points
     rows, category = np.divmod(np.arange(len(y) * (depth := len(answer.categories) or 1)), depth)
     y = (y[rows] == category) + 0 * y[rows] if answer.categories else y
 
-    def matched(grouping: Grouping) -> Grouping:
+    def matched(grouping: PlotGrouping) -> PlotGrouping:
         return replace(grouping, codes=_codes(quantities, grouping, rows, category))
 
     own = Layout(*map(matched, layout.groupings))
@@ -69,7 +69,7 @@ def _in_answers_terms(quantities: Quantities, name: str) -> Floats:
     return column.relevelled(asked.levels).numbers if asked.kind == "label" else column.numbers
 
 
-def _codes(quantities: Quantities, grouping: Grouping, rows: Indices, category: Indices) -> Indices:
+def _codes(quantities: Quantities, grouping: PlotGrouping, rows: Indices, category: Indices) -> Indices:
     """The group of each point, or -1."""
     both = np.zeros(len(quantities) + len(rows), dtype=np.intp)
     for name in grouping.columns:

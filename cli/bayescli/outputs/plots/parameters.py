@@ -15,9 +15,9 @@ from bayescli.model.model import SINGLE_EFFECTS
 from bayescli.model.posterior import Posterior
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.distributions import draw_histogram
-from bayescli.outputs.plots.grouping import Grouping, Layout, plain_layout, ungrouped
+from bayescli.outputs.plots.grouping import Layout, PlotGrouping, plain_layout, ungrouped
 from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
-from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.margins import LegendKey
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale
 from bayescli.outputs.plots.sheet import Panel, Sheet
@@ -36,7 +36,7 @@ def parameter_pictures(results: Results) -> list[Picture]:
     pages = np.array_split(traced, -(-len(traced) // _ON_A_PAGE)) if len(traced) else []
     pictures = [_traces(results, page, number, len(pages), len(main)) for number, page in enumerate(pages, 1)]
     if len(main) > len(traced):
-        lanes = Grouping("Parameter", tuple(results.names[n] for n in main), np.arange(len(main)))
+        lanes = PlotGrouping("Parameter", tuple(results.names[n] for n in main), np.arange(len(main)))
         sheet = _intervals(results, main, replace(plain_layout(len(main)), lanes=lanes), "Value")
         pictures.append(sheet.picture("parameters-all", "parameters", "All the parameters"))
     return pictures + [_group_effects(results, effects) for effects in model.effects if effects.grouping]
@@ -71,7 +71,7 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
     if total > _MOST_TRACED:
         sheet.notes.append(f"Of {total:,} parameters, these have the highest R-hat.")
     if first.sampler["divergent__"].any():
-        sheet.keys.append(Key("divergence", ALERT, "^"))
+        sheet.keys.append(LegendKey("divergence", ALERT, "^"))
     title = "Parameters" + f" ({number} of {pages})" * (pages > 1)
     caption = "Chains that have mixed well overlap, like one even band of noise with no drift."
     name = "parameters" + f"-{number}" * (pages > 1)
@@ -97,9 +97,9 @@ def _group_effects(results: Results, effects: Effects) -> Picture:
     labels = tuple(effects.grouping.labels[level] for level in order)
     columns = tuple(column.qualified(column.name) for column in effects.columns)
     layout = Layout(
-        Grouping(factor, labels, np.tile(np.argsort(order), effects.width)),
+        PlotGrouping(factor, labels, np.tile(np.argsort(order), effects.width)),
         ungrouped(len(chosen)),
-        Grouping("", columns, np.repeat(np.arange(effects.width), effects.levels)),
+        PlotGrouping("", columns, np.repeat(np.arange(effects.width), effects.levels)),
     )
     sheet = _intervals(results, chosen, layout, "Effect")
     subtitle = f"How each of {counted(effects.levels, 'group')} differs from the typical one"

@@ -14,9 +14,9 @@ from bayescli.language.values import Floats, Indices
 from bayescli.model.outcome import Observed
 from bayescli.outputs.numbers import significant
 from bayescli.outputs.plots.distributions import PROBABILITY, draw_histogram, note_outside
-from bayescli.outputs.plots.grouping import Grouping, plain_layout
+from bayescli.outputs.plots.grouping import PlotGrouping, plain_layout
 from bayescli.outputs.plots.lanes import Lanes, Spans
-from bayescli.outputs.plots.margins import Key
+from bayescli.outputs.plots.margins import LegendKey
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale
 from bayescli.outputs.plots.sheet import Sheet
@@ -82,7 +82,7 @@ def _draw_lines(
         sheet.axes[0].plot(x, y, color=LIGHT, lw=0.7, alpha=0.45, drawstyle=style)
     sheet.axes[0].plot(*data, color=INK, lw=2, drawstyle=style)
     sheet.axes[0].set_ylim(bottom=0)
-    sheet.keys += [Key("Data", INK, "_"), Key(f"{len(simulated)} simulations", LIGHT, "_")]
+    sheet.keys += [LegendKey("Data", INK, "_"), LegendKey(f"{len(simulated)} simulations", LIGHT, "_")]
 
 
 def _densities(check: _Check) -> Sheet:
@@ -138,15 +138,15 @@ def _event_share(check: _Check) -> Sheet:
     draw_histogram(sheet.axes[0], edges / total, np.histogram(events, edges)[0] / len(events), LIGHT)
     note_outside(sheet, [events], edges[0], edges[-1])
     sheet.axes[0].axvline(float(np.average(check.observed.y, weights=check.weights)), color=INK, lw=2)
-    sheet.keys += [Key("Data", INK, "_"), Key(f"{len(events)} simulations", LIGHT)]
+    sheet.keys += [LegendKey("Data", INK, "_"), LegendKey(f"{len(events)} simulations", LIGHT)]
     return sheet
 
 
-def _beside_simulations(names: Grouping, scale: Scale, simulated: Floats) -> Lanes:
+def _beside_simulations(names: PlotGrouping, scale: Scale, simulated: Floats) -> Lanes:
     lanes = Lanes(replace(plain_layout(len(names)), lanes=names), scale, 0.24, upright=True)
     lower, centre, upper = np.quantile(simulated, [0.05, 0.5, 0.95], axis=0, method="nearest")
     lanes.intervals(Spans(centre, lower, upper))
-    lanes.sheet.keys.append(Key("Simulations: median and 90% interval", MAIN, "o"))
+    lanes.sheet.keys.append(LegendKey("Simulations: median and 90% interval", MAIN, "o"))
     return lanes
 
 
@@ -158,20 +158,20 @@ def _classes(check: _Check) -> Sheet:
         ranges[0] = f"≤{starts[1] - 1:.0f}" if starts[0] > 0 else ranges[0]
         names = (*ranges, f"{starts[-1]:.0f}+")
     simulated = np.array([class_shares(sample, starts, check.weights) for sample in check.simulated])
-    classes = Grouping(check.evidence.outcome_label, names, np.arange(len(names)))
+    classes = PlotGrouping(check.evidence.outcome_label, names, np.arange(len(names)))
     lanes = _beside_simulations(classes, Scale("Share of rows", "percent"), simulated)
     lanes.bars(class_shares(check.observed.y, starts, check.weights), 0.6, FAINT)
-    lanes.sheet.keys.insert(0, Key("Data", FAINT))
+    lanes.sheet.keys.insert(0, LegendKey("Data", FAINT))
     return lanes.sheet
 
 
 def _row_by_row(check: _Check) -> Sheet:
     names = tuple(map(str, check.evidence.model.table.source_rows[check.rows]))
-    rows = Grouping("Row of the data", names, np.arange(len(names)))
+    rows = PlotGrouping("Row of the data", names, np.arange(len(names)))
     label, trials = check.evidence.outcome_label, check.observed.trials
     scale = Scale(label) if trials is None else Scale(f"{label}, as a share of the trials", "percent")
     out_of = 1 if trials is None else np.maximum(trials, 1)
     lanes = _beside_simulations(rows, scale, check.simulated / out_of)
     lanes.crosses(check.observed.y / out_of)
-    lanes.sheet.keys.insert(0, Key("Data", INK, "X"))
+    lanes.sheet.keys.insert(0, LegendKey("Data", INK, "X"))
     return lanes.sheet

@@ -11,7 +11,7 @@ from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.values import Floats, Value
 from bayescli.outputs.numbers import percentage
-from bayescli.outputs.plots.grouping import Grouping, Layout, grouped_by, ungrouped
+from bayescli.outputs.plots.grouping import Layout, PlotGrouping, grouped_by, ungrouped
 from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, refuse_too_many
 from bayescli.outputs.plots.picture import heading_from
 from bayescli.outputs.plots.scales import Format, Scale
@@ -70,7 +70,7 @@ class Quantities:
     def is_numeric(self, name: str) -> bool:
         return not self.column(name).is_categorical
 
-    def grouped(self, names: Sequence[str]) -> Grouping:
+    def grouped(self, names: Sequence[str]) -> PlotGrouping:
         grouping = grouped_by({name: self.column(name) for name in names}, len(self))
         is_ordinal = [*names] == [self.category] and self.evidence.model.outcome.thresholds > 0
         return replace(grouping, ordered=grouping.ordered or is_ordinal)

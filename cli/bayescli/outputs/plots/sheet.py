@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from bayescli.outputs.plots.margins import EDGE, Key, Pen
+from bayescli.outputs.plots.margins import EDGE, LegendKey, Pen
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale, Ticks, ticks_for
 from bayescli.outputs.plots.style import LABEL_SIZE, TICK_SIZE, WIDTH
@@ -51,7 +51,7 @@ class Sheet:
         self.figure = Figure()
         self.axes: list[Axes] = [self.figure.add_axes((0, 0, 1, 1)) for _ in panels]
         self.legend_title = ""
-        self.keys: list[Key] = []
+        self.keys: list[LegendKey] = []
         self.notes: list[str] = []
         self._pen = Pen(self.figure)
 

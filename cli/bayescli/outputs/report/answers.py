@@ -12,22 +12,22 @@ from bayescli.outputs.answer_rows import (
     spread_over_grid,
 )
 from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of
-from bayescli.outputs.numbers import Column, percentage
+from bayescli.outputs.numbers import ColumnFormat, percentage
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
-from bayescli.outputs.report.blocks import Block, Cells, Code, Heading, Shown
+from bayescli.outputs.report.blocks import CellTable, CodeBlock, Heading, PageBlock, Shown
 
 _MOST_ROWS = 24
 _MOST_COEFFICIENTS = 60
 
 
-def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[Block]:
-    blocks: list[Block] = []
+def answer_blocks(document: Document, shown: Mapping[str, Shown]) -> list[PageBlock]:
+    blocks: list[PageBlock] = []
     for name, cells in document["questions"].items():
         asked, picture = document["asked"][name], shown.get(question_picture_name(name))
         if all(cell["category"] and 0 <= cell["lower"] <= cell["upper"] <= 1 for cell in cells):
             asked = {**asked, "format": asked["format"] or "percent"}  # as in the picture
         blocks += [Heading(asked["title"] or heading_from(name)), sentence(asked, cells)]
-        blocks.append(picture or Code(asked["ask"]))
+        blocks.append(picture or CodeBlock(asked["ask"]))
         if 1 < len(listed := spread_over_grid(asked, cells)) <= _MOST_ROWS:
             blocks.append(_table(asked, listed, len(cells)))
     return blocks
@@ -64,11 +64,11 @@ def _of_one(asked: Document, cell: Document) -> str:
     return f"The estimate is {centre}, with probability {chance} of lying between {between}.{quantiles}"
 
 
-def _column(asked: Document, cells: Sequence[Document]) -> Column:
+def _column(asked: Document, cells: Sequence[Document]) -> ColumnFormat:
     return probability_column(cells, "percent") if is_probability(asked) else quantile_column(asked, cells)
 
 
-def _centre(asked: Document, column: Column, cell: Document) -> str:
+def _centre(asked: Document, column: ColumnFormat, cell: Document) -> str:
     """Draws cannot show that something is impossible or certain."""
     if not is_probability(asked):
         return _figure(column, cell, cell["median"])
@@ -76,11 +76,11 @@ def _centre(asked: Document, column: Column, cell: Document) -> str:
     return ends.get(cell["mean"]) or column.write(cell["mean"])
 
 
-def _figure(column: Column, cell: Document, number: float) -> str:
+def _figure(column: ColumnFormat, cell: Document, number: float) -> str:
     return column.write(number, spread_of(cell)).replace("-", "−")
 
 
-def _interval(column: Column, cell: Document, joint: str = "to") -> str:
+def _interval(column: ColumnFormat, cell: Document, joint: str = "to") -> str:
     return f"{_figure(column, cell, cell['lower'])} {joint} {_figure(column, cell, cell['upper'])}"
 
 
@@ -88,7 +88,7 @@ def _interval_heading(probability: float, kind: str) -> str:
     return f"{percentage(probability)} {'HDI' if kind == 'hdi' else 'interval'}"
 
 
-def _table(asked: Document, cells: Sequence[Document], total: int) -> Cells:
+def _table(asked: Document, cells: Sequence[Document], total: int) -> CellTable:
     column, (names, shared) = _column(asked, cells), row_names(cells, " = ")
     header, rows = (
         ["", "Probability"],
@@ -102,10 +102,10 @@ def _table(asked: Document, cells: Sequence[Document], total: int) -> Cells:
     notes = [f"With {shared}."] * bool(shared) + [f"These are {len(cells)} of the {total:,}."] * (
         len(cells) < total
     )
-    return Cells([header, *rows], note=" ".join(notes))
+    return CellTable([header, *rows], note=" ".join(notes))
 
 
-def parameter_table(document: Document) -> Cells:
+def parameter_table(document: Document) -> CellTable:
     parameters, interval = document["parameters"], document["interval"]
     rows = [["Parameter", "Median", _interval_heading(interval["probability"], interval["kind"]), "MAD_SD"]]
     for name, cell in listed_parameters(parameters, _MOST_COEFFICIENTS).items():
@@ -113,4 +113,4 @@ def parameter_table(document: Document) -> Cells:
         median, spread = _figure(column, cell, cell["median"]), column.write(cell["mad_sd"])
         rows.append([name, median, _interval(column, cell), spread])
     rest = len(parameters) - len(rows) + 1
-    return Cells(rows, note=f"summary.csv has {rest:,} more." * bool(rest))
+    return CellTable(rows, note=f"summary.csv has {rest:,} more." * bool(rest))

@@ -15,7 +15,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Callout:
     """A finding that stands out: reassuring if `passed`, and else a warning."""
 
     passed: bool
@@ -29,7 +29,7 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellTable:
     """A table whose first row is its header. The first `labels` columns hold text, and the others numbers."""
 
     rows: Sequence[Sequence[str]]
@@ -43,7 +43,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     text: str
 
 
@@ -68,7 +68,7 @@ class Shown:
         return f"data:image/{'svg+xml' if is_svg else 'png'};base64,{encoded}"
 
 
-Block = str | Heading | Verdict | Bullets | Cells | Facts | Code | Equations | Shown
+PageBlock = str | Heading | Callout | Bullets | CellTable | Facts | CodeBlock | Equations | Shown
 
 
 @dataclass(frozen=True)
@@ -76,4 +76,4 @@ class Section:
     """A section with no blocks is left out."""
 
     heading: str
-    blocks: Sequence[Block]
+    blocks: Sequence[PageBlock]

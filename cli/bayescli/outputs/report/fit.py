@@ -10,16 +10,16 @@ from bayescli.outputs.findings import by_column, rows_dropped, version_texts
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.report.answers import answer_blocks, parameter_table
 from bayescli.outputs.report.blocks import (
-    Block,
     Bullets,
-    Cells,
-    Code,
+    Callout,
+    CellTable,
+    CodeBlock,
     Equations,
     Facts,
     Heading,
+    PageBlock,
     Section,
     Shown,
-    Verdict,
 )
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.outputs.report.page import page
@@ -34,7 +34,7 @@ def fit_report(results: Results, pictures: Sequence[Picture], document: Document
     """`document` is results.json, so that the two never disagree."""
     shown = {picture.name: Shown(picture, results.spec.report.image) for picture in pictures}
 
-    def pictures_of(section: str) -> list[Block]:
+    def pictures_of(section: str) -> list[PageBlock]:
         return [each for each in shown.values() if each.picture.section == section]
 
     checks, answers = verdicts(document), answer_blocks(document, shown)
@@ -49,7 +49,7 @@ def fit_report(results: Results, pictures: Sequence[Picture], document: Document
         *findings,
         Section("Model", _model(results, document)),
         Section("Data", [*_rows(results, document), *pictures_of("data")]),
-        Section("Stan program", [_PROGRAM, Code(results.fits[0].program.code)]),
+        Section("Stan program", [_PROGRAM, CodeBlock(results.fits[0].program.code)]),
         Section("How to reproduce it", _reproduction(results, document)),
     ]
     return page(
@@ -57,16 +57,16 @@ def fit_report(results: Results, pictures: Sequence[Picture], document: Document
     )
 
 
-def _opening(document: Document, sampling: Verdict) -> list[Block]:
+def _opening(document: Document, sampling: Callout) -> list[PageBlock]:
     formulas = "; ".join(" ".join(formula.split()) for formula in document["formula"])
-    blocks: list[Block] = [
+    blocks: list[PageBlock] = [
         f"{formulas} · {document['family']} family · {counted(document['rows']['used'], 'row')}"
     ]
-    blocks += [Verdict(False, _PRIOR_ONLY)] * document["prior_only"]
-    return blocks + [Verdict(False, sampling.headline)] * (not sampling.passed)
+    blocks += [Callout(False, _PRIOR_ONLY)] * document["prior_only"]
+    return blocks + [Callout(False, sampling.headline)] * (not sampling.passed)
 
 
-def _model(results: Results, document: Document) -> list[Block]:
+def _model(results: Results, document: Document) -> list[PageBlock]:
     priors = document["priors"]
     rows = [
         [
@@ -80,13 +80,13 @@ def _model(results: Results, document: Document) -> list[Block]:
     return [
         Equations(model_lines(results.fits[0].model)),
         f"With each parameter at its {'prior' if document['prior_only'] else 'posterior'} mean:",
-        Code("\n".join(document["equation"])),
+        CodeBlock("\n".join(document["equation"])),
         Heading("Priors"),
-        Cells([["Parameter", "Prior", "Notes"], *rows], labels=3, note=rest),
+        CellTable([["Parameter", "Prior", "Notes"], *rows], labels=3, note=rest),
     ]
 
 
-def _rows(results: Results, document: Document) -> list[Block]:
+def _rows(results: Results, document: Document) -> list[PageBlock]:
     rows = document["rows"]
     dropped = rows_dropped(rows)
     facts = {"Source": results.dataset.table.name, "Rows read": f"{rows['read']:,}"}
@@ -105,7 +105,7 @@ def _in_brackets(counts: Mapping[str, int]) -> str:
     return f" ({by_column(counts)})" if counts else ""
 
 
-def _reproduction(results: Results, document: Document) -> list[Block]:
+def _reproduction(results: Results, document: Document) -> list[PageBlock]:
     record, spec, attempt = document["record"], results.spec, document["diagnostics"]["attempts"][-1]
     command = ["bayescli", "fit", spec.path.name, "--seed", str(record["seed"]), "--engine", record["engine"]]
     facts = {
@@ -120,8 +120,8 @@ def _reproduction(results: Results, document: Document) -> list[Block]:
     }
     return [
         f"Save this spec as {spec.path.name}, where its paths lead to the data:",
-        Code(spec.merged),
+        CodeBlock(spec.merged),
         "Then run:",
-        Code(shlex.join(command + ["--prior-only"] * document["prior_only"])),
+        CodeBlock(shlex.join(command + ["--prior-only"] * document["prior_only"])),
         Facts(facts),
     ]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import bayescli
-from bayescli.outputs.report.blocks import Block, Section
+from bayescli.outputs.report.blocks import PageBlock, Section
 
 
-def page(title: str, opening: Sequence[Block], sections: Sequence[Section]) -> str:
+def page(title: str, opening: Sequence[PageBlock], sections: Sequence[Section]) -> str:
     """`opening` stands between the title and the list of sections."""
     environment = Environment(
         loader=PackageLoader("bayescli.outputs.report"),

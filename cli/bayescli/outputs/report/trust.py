@@ -4,20 +4,20 @@ from bayescli.errors import counted
 from bayescli.outputs.document import Document
 from bayescli.outputs.findings import doubtful_rows, first_leanings
 from bayescli.outputs.numbers import decimals, significant
-from bayescli.outputs.report.blocks import Verdict
+from bayescli.outputs.report.blocks import Callout
 from bayescli.outputs.terminal import misfit_lines, problem_lines
 
 
-def verdicts(document: Document) -> list[Verdict]:
+def verdicts(document: Document) -> list[Callout]:
     found = [_sampling(document["diagnostics"])]
     if document["loo"]:
         found.append(_prediction(document))
         if misfit := misfit_lines(document):
-            found.append(Verdict(False, "The model fits these rows worse than their plain average.", misfit))
+            found.append(Callout(False, "The model fits these rows worse than their plain average.", misfit))
     return found + ([_sensitivity(document["sensitivity"])] if document["sensitivity"] else [])
 
 
-def _sampling(found: Document) -> Verdict:
+def _sampling(found: Document) -> Callout:
     retries = len(found["attempts"]) - 1
     figures = (
         f"{found['draws']:,} draws in {counted(found['chains'], 'chain')}"
@@ -27,11 +27,11 @@ def _sampling(found: Document) -> Verdict:
     )
     if found["problems"]:
         headline = "Sampling failed its checks, so these answers cannot be relied on."
-        return Verdict(False, headline, [figures, *problem_lines(found["problems"])])
-    return Verdict(True, "Sampling passed its checks.", [figures])
+        return Callout(False, headline, [figures, *problem_lines(found["problems"])])
+    return Callout(True, "Sampling passed its checks.", [figures])
 
 
-def _prediction(document: Document) -> Verdict:
+def _prediction(document: Document) -> Callout:
     loo, counts = document["loo"], document["loo"]["pareto_k"]
     elpd, se, p_loo = (decimals(loo[name], 1).replace("-", "−") for name in ("elpd", "se", "p_loo"))
     lines = [f"Leave-one-out elpd is {elpd} (se {se}), with {p_loo} effective parameters."]
@@ -44,16 +44,16 @@ def _prediction(document: Document) -> Verdict:
         lines.append(
             f"Pareto k is above {counts['limit']:.2g} there (see fitted.csv), so the elpd may be too high."
         )
-        return Verdict(False, f"The fit leans heavily on {counted(high, 'row')}.", lines)
-    return Verdict(True, "No single row has undue influence.", lines)
+        return Callout(False, f"The fit leans heavily on {counted(high, 'row')}.", lines)
+    return Callout(True, "No single row has undue influence.", lines)
 
 
-def _sensitivity(leanings: list[Document]) -> Verdict:
+def _sensitivity(leanings: list[Document]) -> Callout:
     method = "The check makes the priors a little stronger and weaker, and sees what moves."
     if not (flagged := [each for each in leanings if each["verdict"]]):
-        return Verdict(True, "Nothing that was checked leans on the priors.", [method])
+        return Callout(True, "Nothing that was checked leans on the priors.", [method])
     lines = [
         f"{x['name']}: {x['verdict']}, most of all from the prior on {x['most_sensitive_to']}."
         for x in flagged
     ]
-    return Verdict(False, "Some results lean on the priors.", [*first_leanings(lines), method])
+    return Callout(False, "Some results lean on the priors.", [*first_leanings(lines), method])

@@ -14,11 +14,11 @@ from bayescli.stan.predictors import RowData, linear_predictor
 from bayescli.stan.sufficient import sufficient_rows, with_dense_crossings
 
 
-def plain_evidence(model: Model) -> list[Fragment]:
+def plain_observation_model(model: Model) -> list[Fragment]:
     return [] if model.prior_only else _row_by_row(model, model.centred, None)
 
 
-def quick_evidence(model: Model) -> list[Fragment]:
+def quick_observation_model(model: Model) -> list[Fragment]:
     """The same likelihood from sufficient statistics, or with equal rows merged, where that is quicker."""
     if model.prior_only:
         return []
@@ -26,7 +26,7 @@ def quick_evidence(model: Model) -> list[Fragment]:
         return fragments
     distinct = model.rows.distinct
     if not merging_pays(model.outcome, model.rows.observed, len(model.rows), len(distinct.rows)):
-        return plain_evidence(model)
+        return plain_observation_model(model)
     return _row_by_row(model, model.centred_distinct, distinct.counts)
 
 

@@ -10,7 +10,7 @@ import orjson
 from bayescli.language.values import Floats
 
 # Told the share of the work that is done.
-Progress = Callable[[float], None]
+ShareDone = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,13 +12,13 @@ from bayescli.analysis.questions.outcomes import expected_outcome
 from bayescli.analysis.questions.subject import sources_of
 from bayescli.analysis.results import Answer
 from bayescli.dataset.cases import Cases
-from bayescli.dataset.prepare import Dataset
+from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.posterior import Posterior
-from bayescli.model.prediction.scenario import Source
+from bayescli.model.prediction.scenario import DrawSource
 from bayescli.model.prediction.typical import TypicalScenario
 from bayescli.spec.records import PlotSpec, QuestionSpec, Spec
 
@@ -46,7 +46,7 @@ def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple
     return tuple(curves)
 
 
-def _thinned(source: Source, step: int) -> Source:
+def _thinned(source: DrawSource, step: int) -> DrawSource:
     posterior = source.posterior
     sampler = {"lp__": posterior.sampler["lp__"].reshape(1, -1)[:, ::step]}
     return replace(
