@@ -14,7 +14,7 @@ _ADAPT_DELTAS = (0.9, 0.97, 0.995)
 # A quick run that wants deeper trees is failing, and should do so soon.
 _QUICK_TREEDEPTH, _FULL_TREEDEPTH, _DEEPEST_TREEDEPTH = 7, 10, 12
 _VERY_FEW_GROUPS = 6
-_MANY_EFFECTS = 200
+_MANY_EFFECTS, _VERY_MANY_EFFECTS = 200, 700
 _MOST_THIN = 4
 _MOST_ATTEMPTS = 5
 _NEARLY_MIXED_RHAT = 1.02
@@ -34,10 +34,11 @@ def first_attempt(sampling: Sampling, model: Model, guided: bool) -> Attempt:
 
 
 def _quick_adapt_delta(model: Model) -> float:
-    """Below Stan's 0.8, so that seven steps cross a nearly normal posterior. One more would cost fifteen."""
+    """Below Stan's 0.8, so that 7 steps cross a nearly normal posterior, or 15 a very large one."""
     if any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects):
         return _ADAPT_DELTAS[0]
-    return 0.62 if sum(effects.size for effects in model.effects) > _MANY_EFFECTS else 0.7
+    size = sum(effects.size for effects in model.effects)
+    return 0.75 if size > _VERY_MANY_EFFECTS else 0.62 if size > _MANY_EFFECTS else 0.7
 
 
 def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) -> Attempt | None:
