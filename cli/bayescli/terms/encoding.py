@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.errors import UserError, listing
+from bayescli.errors import UserError, row_listing
 from bayescli.language.columns import ColumnScope
 from bayescli.language.degrees import Degrees, degrees
 from bayescli.language.nodes import Node
@@ -53,6 +53,6 @@ def varying_numbers(node: Node, scope: ColumnScope, least: int) -> Floats:
 
 def _refuse_rows(bad: np.ndarray, node: Node, scope: ColumnScope) -> None:
     if bad.any():
-        rows = listing(scope.table.source_rows[bad].tolist(), quote="")
-        problem = f"{node.text} is missing, infinite or undefined in row {rows} of {scope.table.name}"
+        rows = row_listing(scope.table.source_rows[bad].tolist())
+        problem = f"{node.text} is missing, infinite or undefined in {rows} of {scope.table.name}"
         raise UserError(node.place, problem, "Mend or filter out those rows, or change the expression.")
