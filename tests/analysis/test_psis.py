@@ -20,12 +20,13 @@ def test_elpd_agrees_with_the_closed_form():
     assert found.p_loo.sum() == pytest.approx(y.var(ddof=1), abs=0.05)
 
 
-@pytest.mark.parametrize("draws", [100, 4000])
+# The tail has a whole length at these sizes. We round it up, as R's loo does; arviz-stats rounds it down.
+@pytest.mark.parametrize("draws", [100, 3600])
 def test_elpd_and_k_agree_with_arviz(draws):
-    from arviz import psislw
+    from arviz_stats.base import array_stats
 
     log_likelihood = normal_mean(np.array([-1, 0, 0.3, 0.5, 1, 4, 12.0]), draws)
-    log_weights, pareto_k = psislw(-log_likelihood)
+    log_weights, pareto_k = array_stats.psislw(log_likelihood)
     found = leave_one_out(log_likelihood)
     assert found.pareto_k.max() > 1
     assert found.pareto_k == pytest.approx(pareto_k, abs=1e-4)
