@@ -57,7 +57,7 @@ def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
         if values:
             columns = np.hstack(places)
             starts = np.arange(len(rows) + 1) * columns.shape[1]
-            shape = len(rows), sum(effects.size for effects in model.effects)
+            shape = len(rows), model.structure.effect_count
             designs[predictor.key] = scipy.sparse.csr_array(
                 (np.hstack(values).ravel(), columns.ravel(), starts), shape
             )

@@ -37,7 +37,7 @@ def _quick_adapt_delta(model: Model) -> float:
     """Below Stan's 0.8, so that 7 steps cross a nearly normal posterior, or 15 a very large one."""
     if any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects):
         return _ADAPT_DELTAS[0]
-    size = sum(effects.size for effects in model.effects)
+    size = model.structure.effect_count
     return 0.75 if size > _VERY_MANY_EFFECTS else 0.62 if size > _MANY_EFFECTS else 0.7
 
 

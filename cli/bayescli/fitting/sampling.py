@@ -15,6 +15,7 @@ from bayescli.fitting.diagnostics import health_of
 from bayescli.fitting.metric import metric_of, metric_root, scattered
 from bayescli.fitting.modes import Tuned, tune
 from bayescli.fitting.retries import first_attempt, next_attempt
+from bayescli.language.values import Floats
 from bayescli.limits import SEED
 from bayescli.model.fitted import Attempt, Fitted
 from bayescli.model.model import Model
@@ -37,12 +38,12 @@ def fit_model(
         _refuse_flat_priors(model)
     if progress:
         progress("Tuning", 0)
-    tuned = tune(model, stream(sampling.seed, "tuning"))
+    tuned, roots = _tuned_with_roots(model, sampling.seed, by_mode=True)
     attempts: list[Attempt] = []
     attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
     while attempt:
         stage = "Sampling again, more strictly" if attempts else "Sampling"
-        run = _run(model, tuned, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
+        run = _run(tuned, roots, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
         engine, program = engine_for(sampling.engine, tuned.built), tuned.built.program
         report = partial(progress, stage) if progress else None
         posterior = posterior_of(model, program, engine.sample(run, reported_variables(model), report))
@@ -51,20 +52,25 @@ def fit_model(
         attempts.append(replace(attempt, problems=tuple(health.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
         if attempt and tuned.guided and model.effects and health.rhat > _MISPLACED_RHAT:
-            tuned = tune(model, stream(sampling.seed, "tuning"), by_mode=False)
+            tuned, roots = _tuned_with_roots(model, sampling.seed, by_mode=False)
     return Fitted(model, posterior, convergence, program, tuple(attempts))
 
 
+def _tuned_with_roots(model: Model, seed: int, by_mode: bool) -> tuple[Tuned, list[Floats]]:
+    """With the metric's root at each mode, which retries share."""
+    tuned = tune(model, stream(seed, "tuning"), by_mode)
+    return tuned, [metric_root(tuned.built, mode, model.structure.effect_count) for mode in tuned.modes]
+
+
 def _run(
-    model: Model,
     tuned: Tuned,
+    roots: list[Floats],
     sampling: Sampling,
     attempt: Attempt,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Run:
     """The chains take the modes in turn."""
-    roots = [metric_root(tuned.built, mode, sum(e.size for e in model.effects)) for mode in tuned.modes]
     turns = islice(cycle(zip(tuned.modes, roots, strict=True)), sampling.chains)
     starts = np.array([scattered(tuned.built, mode, root, rng) for mode, root in turns])
     return Run(

@@ -19,7 +19,7 @@ _STEP = 1e-3
 def slack_directions(model: Model, built: Embedded, mode: Floats, rng: np.random.Generator) -> Stretch | None:
     """The directions of least curvature among the effects, by Lanczos's method on the built program."""
     terms = coarsest_first(model.effects)
-    size = sum(effects.size for effects in terms)
+    size = model.structure.effect_count
     slope, basis, images = built.density(mode)[1], np.empty((size, 0)), []
     following = rng.standard_normal(size)
     for _ in range(min(_LANCZOS_STEPS, size)):

@@ -31,6 +31,11 @@ class Structure:
     def by_key(self) -> dict[str, Predictor]:
         return {predictor.key: predictor for predictor in self.predictors}
 
+    @property
+    def effect_count(self) -> int:
+        """Of single group effects and wiggles, in all terms."""
+        return sum(effects.size for effects in self.effects)
+
     @cached_property
     def family_intercepts(self) -> list[int]:
         """Their places among the coefficients, in the formulas for parameters such as sigma."""
