@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.analysis.results import Answer
 from bayescli.analysis.summaries import pooled
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Fitted
+from bayescli.model.fitted import Convergence, Fitted
 from bayescli.slicing import line_blocks
 
 _BLOCK_VALUES = 2**17
@@ -61,6 +61,15 @@ def monte_carlo_errors(draws: Floats, batching: Batching) -> Errors:
             of_sd = batching.error_of_mean(deviations**2) / 2
             errors[:, some] = sd * batching.error_of_mean(deviations), sd * of_sd
     return Errors(*errors)
+
+
+def pooled_convergence(fits: Sequence[Fitted]) -> Convergence:
+    """The imputations' chains are never compared: they have different data."""
+    return Convergence(
+        np.max([fit.convergence.rhat for fit in fits], axis=0),
+        np.sum([fit.convergence.ess_bulk for fit in fits], axis=0),
+        np.sum([fit.convergence.ess_tail for fit in fits], axis=0),
+    )
 
 
 def parameter_errors(fits: Sequence[Fitted]) -> Errors:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.analysis.results import FIGURES, Summary
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Convergence, Fitted
+from bayescli.model.fitted import Fitted
 from bayescli.model.model import SINGLE_EFFECTS
 from bayescli.model.posterior import Posterior
 from bayescli.slicing import line_blocks
@@ -33,10 +33,8 @@ def summarise(
     return Summary(interval, mean, sd, median, mad_sd, lower, upper, dict(zip(quantiles, rest, strict=True)))
 
 
-def summarise_parameters(
-    fits: Sequence[Fitted], report: Report
-) -> tuple[tuple[str, ...], Summary, Convergence]:
-    """The imputations' draws are pooled, but their chains are never compared: they have different data."""
+def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[str, ...], Summary]:
+    """The imputations' draws are pooled."""
     layout = fits[0].posterior.layout
     names = tuple(name for block in layout.values() for name in block.names)
     summaries = [
@@ -48,12 +46,7 @@ def summarise_parameters(
         )
         for key in layout
     ]
-    convergence = Convergence(
-        np.max([fit.convergence.rhat for fit in fits], axis=0),
-        np.sum([fit.convergence.ess_bulk for fit in fits], axis=0),
-        np.sum([fit.convergence.ess_tail for fit in fits], axis=0),
-    )
-    return names, joined(summaries), convergence
+    return names, joined(summaries)
 
 
 def main_names(posterior: Posterior) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bayescli.analysis.agreement import agreement
+from bayescli.analysis.monte_carlo import pooled_convergence
 from bayescli.analysis.questions import answer_questions
 from bayescli.analysis.results import Results
 from bayescli.analysis.sensitivity import sensitivity
@@ -13,7 +14,7 @@ from bayescli.workflow.prepare import Prepared
 
 def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     spec = prepared.spec
-    names, parameters, convergence = summarise_parameters(fits, spec.report)
+    names, parameters = summarise_parameters(fits, spec.report)
     answers = answer_questions(spec, prepared.dataset, fits)
     agrees = None if prepared.model.prior_only else agreement(fits, prepared.scored, spec.report)
     return Results(
@@ -25,7 +26,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         fits=tuple(fits),
         names=names,
         parameters=parameters,
-        convergence=convergence,
+        convergence=pooled_convergence(fits),
         answers=answers,
         agreement=agrees,
         sensitivity=sensitivity(fits, agrees, answers),
