@@ -33,7 +33,10 @@ class Program:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """How to run NUTS once. `metric` (dense or diagonal) and `starts` are on the unconstrained scale."""
+    """How to run NUTS once. `metric` (dense or diagonal) and `starts` are on the unconstrained scale.
+
+    With a `step_size` nothing is adapted, so that the embedded engine can carry a chain on.
+    """
 
     seed: int
     chains: int
@@ -45,6 +48,7 @@ class Run:
     metric: Floats
     starts: Floats
     threads: int | None
+    step_size: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

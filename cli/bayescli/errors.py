@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 _EXCERPT_WIDTH = 100
 _NAMES_LISTED = 8
@@ -56,6 +57,12 @@ class UserError(Exception):
     def __init__(self, place: Place, problem: str, remedy: str = "") -> None:
         super().__init__(place, problem, remedy)
         self.place, self.problem, self.remedy = place, problem, remedy
+        self.rows: Any = None
+
+    def in_rows(self, mask: Any) -> "UserError":
+        """Marks the table's rows that are at fault, for a caller that can do without them."""
+        self.rows = mask
+        return self
 
     def __str__(self) -> str:
         lines = [self.place.heading() + self.problem, *self.place.excerpt(), self.remedy]

@@ -63,6 +63,8 @@ class Embedded:
                 inits=run.starts,
                 metric="dense_e" if run.metric.ndim == 2 else "diag_e",
                 inv_metric=run.metric,
+                step_size=run.step_size,
+                adapt_engaged=run.step_size is None,
                 parallel_chains=run.threads,
                 refresh=max(1, iterations // _UPDATES_A_CHAIN) if progress else 0,
             )

@@ -36,6 +36,7 @@ _VALLEY = 2.0
 class Tuned:
     """`modes` are on the unconstrained scale, the highest first. `guided` means that one shows the shape."""
 
+    tuning: Tuning
     built: Embedded
     modes: list[Floats]
     guided: bool = True
@@ -51,18 +52,19 @@ def tune(model: Model, rng: np.random.Generator, by_mode: bool = True) -> Tuned:
     if by_mode and not (model.prior_only or model.nonlinear):
         with suppress(_NoMode):
             return _refined(model, observation_model, model.start, {}, rng)
-    built = Embedded(assemble(model, observation_model, prior_tuning(model)))
+    tuning = prior_tuning(model)
+    built = Embedded(assemble(model, observation_model, tuning))
     start = built.unconstrain(built.program.start)
     if model.prior_only:
-        return Tuned(built, [built.climb(start, _CLIMBING_STEPS)])
+        return Tuned(tuning, built, [built.climb(start, _CLIMBING_STEPS)])
     if not model.nonlinear:
-        return Tuned(built, [_possible(model, built, start, 0.0, rng)], guided=False)
+        return Tuned(tuning, built, [_possible(model, built, start, 0.0, rng)], guided=False)
     modes = _search(model, built, start, rng)
     if by_mode and len(modes) == 1:
         variables = built.constrain(modes[0])
         with suppress(_NoMode):
             return _refined(model, observation_model, point_of(model, variables), variables, rng)
-    return Tuned(built, modes, guided=False)
+    return Tuned(tuning, built, modes, guided=False)
 
 
 def _refined(
@@ -75,13 +77,14 @@ def _refined(
     """The scales of the effects decide their placing, and are only known once it is roughly right."""
     approximator = Approximator(model)
     for _ in range(_MOST_ROUNDS):
-        built, start = _built(model, observation_model, _tuning_near(approximator, point), variables)
+        tuning = _tuning_near(approximator, point)
+        built, start = _built(model, observation_model, tuning, variables)
         mode = built.climb(start, _CLIMBING_STEPS)
         variables, before = built.constrain(mode), point
         point = point_of(model, variables)
         if not model.effects:
             _refuse_exact_fit(model, point)
-            return Tuned(built, [mode])
+            return Tuned(tuning, built, [mode])
         if _settled(model, before, point):
             break
     tuning = folded(model, _tuning_near(approximator, point), point)
@@ -89,8 +92,9 @@ def _refined(
     if 1 < len(tuning.placements) == len(model.effects) and (
         stretch := slack_directions(model, built, mode, rng)
     ):
-        built, mode = _built(model, observation_model, replace(tuning, stretch=stretch), variables)
-    return Tuned(built, [mode])
+        tuning = replace(tuning, stretch=stretch)
+        built, mode = _built(model, observation_model, tuning, variables)
+    return Tuned(tuning, built, [mode])
 
 
 def _tuning_near(approximator: Approximator, point: Blocks) -> Tuning:

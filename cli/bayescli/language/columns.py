@@ -164,7 +164,7 @@ def known_labels(value: Value, levels: tuple[str, ...], node: Node) -> Value:
     if (unknown := coded.missing & ~value.missing).any():
         label = str(value.take(unknown).texts()[0])
         problem = f'{node.text} has the label "{label}", which is not among its levels'
-        raise UserError(node.place, problem, nearest(label, levels))
+        raise UserError(node.place, problem, nearest(label, levels)).in_rows(unknown)
     return coded
 
 

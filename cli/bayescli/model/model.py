@@ -34,7 +34,10 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`columns` are the table's columns that it reads. With `prior_only` the likelihood is left out."""
+    """`columns` are the table's columns that it reads. With `prior_only` the likelihood is left out.
+
+    `population` is `table` together with rows that have no outcome, if questions about the data cover any.
+    """
 
     outcome: Outcome
     structure: Structure
@@ -44,6 +47,7 @@ class Model:
     table: Table
     rows: Rows
     prior_only: bool = False
+    population: Table | None = None
 
     @property
     def predictors(self) -> tuple[Predictor, ...]:

@@ -59,7 +59,7 @@ def rows_part(
 ) -> Document:
     return {
         "read": dataset.rows_read,
-        "used": len(model.table),
+        "used": len(model.population or model.table),
         "filtered_out": dataset.rows_filtered_out,
         "missing": dict(dropped),
         "imputed": dict(imputed),

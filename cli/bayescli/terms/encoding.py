@@ -55,4 +55,5 @@ def _refuse_rows(bad: np.ndarray, node: Node, scope: ColumnScope) -> None:
     if bad.any():
         rows = row_listing(scope.table.source_rows[bad].tolist())
         problem = f"{node.text} is missing, infinite or undefined in {rows} of {scope.table.name}"
-        raise UserError(node.place, problem, "Mend or filter out those rows, or change the expression.")
+        remedy = "Mend or filter out those rows, or change the expression."
+        raise UserError(node.place, problem, remedy).in_rows(bad)

@@ -19,7 +19,7 @@ _REMEMBERED_VALUES = 2**18
 
 def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     """Raises any error in `newdata` and `questions` that does not depend on the draws."""
-    tables = build_cases(spec.newdata, dataset, model.table)
+    tables = build_cases(spec.newdata, dataset, model.population or model.table)
     subject = Subject(unfitted(model), dataset, tables, is_rehearsal=True)
     for question, quantity in zip(spec.questions, _read(spec.questions, subject), strict=True):
         sample(question, quantity)
@@ -34,7 +34,9 @@ def answer_questions(
         return ()
     every = list(dict.fromkeys([*spec.questions, *asked]))
     subjects = [
-        Subject(source, dataset, build_cases(spec.newdata, dataset, source.model.table))
+        Subject(
+            source, dataset, build_cases(spec.newdata, dataset, source.model.population or source.model.table)
+        )
         for source in sources_of(fits, spec.sampling.seed)
     ]
     parts = dict(zip(every, zip(*(_read(every, subject) for subject in subjects), strict=True), strict=True))

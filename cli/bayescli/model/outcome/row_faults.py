@@ -30,7 +30,7 @@ class RowFaults:
         where = f"{row_listing(rows)} of {self.table.name}"
         first = np.nan if shown is None else shown[wrong][0]
         example = "" if np.isnan(first) else f" (row {rows[0]} has {number_text(first)})"
-        raise UserError(node.place, f"{node.text} {problem} in {where}{example}", remedy)
+        raise UserError(node.place, f"{node.text} {problem} in {where}{example}", remedy).in_rows(wrong)
 
     def check(self, observed: Observed) -> None:
         remedy = "Filter those rows out, or model the outcome on another scale."
