@@ -10,7 +10,7 @@ def prior_of_predictor(model):
     """The mean and covariance over the rows that the priors give, with each group sd at its prior mean."""
     own, design = model.priors.coefficients, model.rows.designs["mu"]
     columns = design.matrix @ own.to_original - own.threshold_shift
-    centres, spreads = np.array([prior.arguments for prior in own.priors]).T
+    centres, spreads = np.array([prior.arguments[-2:] for prior in own.priors]).T
     covariance = (columns * spreads**2) @ columns.T
     for part, inputs in zip(model.predictors[0].parts, design.parts, strict=True):
         effects = model.priors.effects[part.effects.number]
@@ -58,7 +58,7 @@ def test_a_plain_slope_has_rstanarms_prior():
 def prior_sds_from(model, coefficients):
     """How many prior sds these coefficients, as reported, lie from the prior's centre."""
     own = model.priors.coefficients
-    centres, spreads = np.array([prior.arguments for prior in own.priors]).T
+    centres, spreads = np.array([prior.arguments[-2:] for prior in own.priors]).T
     return np.abs(np.linalg.solve(own.to_original, coefficients) - centres) / spreads
 
 
@@ -92,7 +92,7 @@ def test_stated_priors_stay_on_near_copies_as_they_are():
 def test_the_intercept_follows_only_a_rare_event(events, centre):
     data = {"events": [events] * 20, "n": [10**6] * 20}
     [intercept] = model_of(data, "events | trials(n) ~ 1", "binomial").priors.coefficients.priors
-    assert intercept.arguments == pytest.approx((centre, 2.5), rel=0.1)
+    assert intercept.arguments == pytest.approx((3, centre, 2.5), rel=0.1)
 
 
 def test_a_monotonic_effect_may_change_with_an_uncentred_number():
@@ -106,4 +106,4 @@ def test_a_monotonic_effect_may_change_with_an_uncentred_number():
 @pytest.mark.parametrize("rare", [["common"] * 999 + ["rare"], [0] * 999 + [1]])
 def test_a_rare_label_does_not_get_a_vast_prior(rare):
     model = model_of({"won": np.arange(1000) % 2, "rare": rare}, "won ~ rare", "bernoulli")
-    assert model.priors.coefficients.priors[1].arguments == (0, 10)
+    assert model.priors.coefficients.priors[1].arguments == (3, 0, 10)

@@ -19,7 +19,10 @@ class Positives(Family):
     links, support, mu_range = FOR_POSITIVES, POSITIVES, (0, math.inf)
 
     def spread_of_logs(self, sample: Sample) -> float:
+        """Of the rows that are seen: those censored at one limit would make it look like none."""
         logs = logged(sample)
+        if np.count_nonzero(seen := logs.known.get("censoring", 1) == 0) > 1:
+            logs = logs.where(seen)
         return logs.spread(logs.y - logs.offset if self.link is LOG else logs.y)
 
 

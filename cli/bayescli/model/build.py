@@ -12,6 +12,7 @@ from bayescli.language.nodes import Name
 from bayescli.model.formulas import Formulas
 from bayescli.model.model import Model, read_rows
 from bayescli.model.outcome import learn_outcome
+from bayescli.model.priors.pilot import with_widened_defaults
 from bayescli.model.priors.resolve import resolve_priors
 from bayescli.model.structure import learn_structure
 from bayescli.spec.records import Spec
@@ -36,7 +37,7 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
         if count > 1:
             remedy = f"Write the column as I({name}), or derive it under another name."
             raise UserError(place, f'two parameters would both be called "{name}"', remedy)
-    return model
+    return with_widened_defaults(model)
 
 
 def model_notes(model: Model) -> list[str]:

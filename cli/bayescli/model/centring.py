@@ -1,7 +1,8 @@
 """Columns freed of their lower-order parts, which is where the default priors sit.
 
 Moving the origin of x adds multiples of x and of a constant to `I(x^2)`, and multiples of g to `x:g`. Taking
-those parts out of each column leaves one that no origin changes.
+those parts out of each column leaves one that no origin changes. Rows far outside the bulk of a column count
+for less in all of this, or they alone would set its centre and its size.
 """
 
 from collections import Counter
@@ -12,10 +13,15 @@ import numpy as np
 
 from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
+from bayescli.slicing import evenly_spaced
 
 _NEGLIGIBLE = 1e-11
 # A column with less than this share of its variance to itself is nearly a copy of others.
 _LEAST_OWN_SHARE = 0.01
+# In median deviations from the median: 4.7 sds of a normal column.
+_BULK = 7.0
+_ROWS_FOR_A_MEDIAN = 10_000
+_LEAST_SHARE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +72,13 @@ class Centring:
         return replace(self, sizes=sizes)
 
 
-def centre(matrix: Floats, degrees: Sequence[Degrees | None]) -> Centring:
-    """A column whose degrees are None is left as it is."""
-    count, width = matrix.shape
-    constant = _constant(matrix, degrees)
-    centred, to_centred = matrix.copy(order="F"), np.eye(width)
+def centre(matrix: Floats, degrees: Sequence[Degrees | None], weights: Floats) -> Centring:
+    """A column whose degrees are None is left as it is. `weights` are the rows' own."""
+    constant, to_centred = _constant(matrix, degrees), np.eye(matrix.shape[1])
+    weights = _bulk_weights(matrix, degrees, np.maximum(weights, _LEAST_SHARE * weights.max()))
+    roots = np.sqrt(weights / weights.sum())
+    centred = np.multiply(matrix, roots[:, None], order="F")
+    raw_norms = np.sqrt(np.einsum("ij,ij->j", centred, centred))
     alike: dict[frozenset[tuple[str, int]], list[int]] = {}
     for column, degree in enumerate(degrees):
         if degree is not None and not constant[column]:
@@ -78,8 +86,8 @@ def centre(matrix: Floats, degrees: Sequence[Degrees | None]) -> Centring:
     for key in sorted(alike, key=lambda key: sum(power for _, power in key)):
         columns, degree = alike[key], Counter(dict(key))
         if constant.any():
-            means = centred[:, columns].mean(axis=0)
-            centred[:, columns] -= means
+            means = roots @ centred[:, columns]
+            centred[:, columns] -= np.outer(roots, means)
             to_centred[:, columns] += np.outer(constant, means)
         if degree.total() > 1:
             lower = [n for n, other in enumerate(degrees) if other and other < degree]
@@ -88,9 +96,33 @@ def centre(matrix: Floats, degrees: Sequence[Degrees | None]) -> Centring:
             to_centred[np.ix_(lower, columns)] += parts
     products = centred.T @ centred
     norms = np.sqrt(np.diag(products))
-    norms = np.where(norms > 1e-13 * np.sqrt(np.einsum("ij,ij->j", matrix, matrix)), norms, 0)
+    norms = np.where(norms > 1e-13 * raw_norms, norms, 0)
     divisors = np.where(norms > 0, norms, np.inf)
-    return Centring(to_centred, constant, norms / np.sqrt(count), products / np.outer(divisors, divisors))
+    return Centring(to_centred, constant, norms, products / np.outer(divisors, divisors))
+
+
+def _bulk_weights(matrix: Floats, degrees: Sequence[Degrees | None], weights: Floats) -> Floats:
+    """A far row counts as if it lay at the edge of the bulk, in every power of the column that it is far in.
+
+    Only columns that are a whole term, with no simpler one inside, are looked at: no origin changes those.
+    """
+    known = [degree for degree in degrees if degree]
+    kinds = Counter(frozenset(degree.items()) for degree in known)
+    some, farness = evenly_spaced(min(len(matrix), _ROWS_FOR_A_MEDIAN), len(matrix)), np.ones(len(matrix))
+    for column, degree in zip(matrix.T, degrees, strict=True):
+        if degree and kinds[frozenset(degree.items())] == 1 and not any(other < degree for other in known):
+            distances = np.abs(column - _median(column[some], weights[some]))
+            # Rows at the median say nothing of the spread, and may be most of them.
+            if (apart := some[distances[some] > _LEAST_SHARE * distances.max()]).size:
+                power = max(other[name] for other in known for name in degree) / max(degree.values())
+                edge = _BULK * _median(distances[apart], weights[apart])
+                farness = np.maximum(farness, (distances / edge) ** power)
+    return weights / farness**2
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    ends = (np.quantile(s * values, 0.5, weights=weights, method="inverted_cdf") * s for s in (1, -1))
+    return float(sum(ends) / 2)
 
 
 def _constant(matrix: Floats, degrees: Sequence[Degrees | None]) -> Floats:

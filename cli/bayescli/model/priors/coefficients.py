@@ -21,10 +21,19 @@ WIDTH = 2.5
 
 @dataclass(frozen=True)
 class PredictorScale:
-    """Where a predictor's values are expected to lie, and how widely."""
+    """Where a predictor's values are expected to lie, and how widely.
+
+    `evident` says that the outcome is in the predictor's own units and wholly seen, so cannot vary by less.
+    """
 
     centre: float
     spread: float
+    evident: bool = False
+
+    def prior(self, centre: float, size: float) -> Prior:
+        """Where the scale is only a guess, the prior's tails must let the data overrule it."""
+        arguments = centre, float(WIDTH * size)
+        return Prior("normal", arguments) if self.evident else Prior("student_t", (3.0, *arguments))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +55,12 @@ def scoped(predictor: Predictor, text: str) -> list[str]:
 
 
 def coefficient_priors(
-    predictor: Predictor, matrix: Floats, scale: PredictorScale, stated: StatedPriors
+    predictor: Predictor,
+    matrix: Floats,
+    weights: Floats,
+    scale: PredictorScale,
+    stated: StatedPriors,
+    thresholds_are_stated: bool,
 ) -> CoefficientPriors:
     priors = [_stated(predictor, term, name, stated) for term, name in predictor.columns]
     degrees: list[Degrees | None] = [
@@ -57,7 +71,7 @@ def coefficient_priors(
     if absorbed:
         matrix = np.column_stack([np.ones(len(matrix)), matrix])
         priors, degrees, names = [None, *priors], [*Term().degrees(), *degrees], ["the thresholds", *names]
-    centring = centre(matrix, degrees)
+    centring = centre(matrix, degrees, weights)
     # A fixed or shrunk coefficient does not need the data to tell it from the others.
     free = [
         n for n, prior in enumerate(priors) if not (prior and (prior.shrinks or prior.name == "constant"))
@@ -73,8 +87,10 @@ def coefficient_priors(
     to_centred = centring.to_centred.copy()
     for column, prior in enumerate(priors):
         at_means = column == 0 and predictor.has_constant and predictor.centred
-        if prior and not at_means:
-            to_centred[column] = np.eye(len(priors))[column]
+        if at_means and (prior or (absorbed and thresholds_are_stated)):
+            to_centred[0] = matrix.mean(axis=0) * [degree is not None for degree in degrees]
+        elif prior:
+            to_centred[column] = np.eye(1, len(priors), column)
     resolved = [prior or _default(column, centring, scale) for column, prior in enumerate(priors)]
     inverse, kept = np.linalg.inv(to_centred), slice(int(absorbed), None)
     wanted = [None] * len(priors) if predictor.role == "nonlinear" else centring.constant * scale.centre
@@ -117,10 +133,10 @@ def _least_size(term: Term, column: Floats) -> float:
 
 def _default(column: int, centring: Centring, scale: PredictorScale) -> Prior:
     if centring.constant[column]:
-        return Prior("normal", (scale.centre, WIDTH * scale.spread))
+        return scale.prior(scale.centre, scale.spread)
     # With no constant among the columns, the slopes must reach the outcome's level too.
     reach = scale.spread if centring.constant.any() else math.hypot(scale.centre, scale.spread)
-    return Prior("normal", (0.0, float(WIDTH * reach / centring.sizes[column])))
+    return scale.prior(0.0, reach / centring.sizes[column])
 
 
 def _dependence(predictor: Predictor, names: list[str], are_constant: bool) -> UserError:

@@ -10,10 +10,11 @@ from bayescli.errors import UserError, listing
 from bayescli.language.values import Floats
 from bayescli.model.centring import centre
 from bayescli.model.effects import Effects
-from bayescli.model.predictor import Design, Predictor
-from bayescli.model.priors.coefficients import WIDTH, scoped
+from bayescli.model.predictor import Predictor
+from bayescli.model.priors.coefficients import WIDTH, PredictorScale, scoped
 from bayescli.model.priors.prior import Prior
 from bayescli.model.priors.stated import ONE_NUMBER, PriorKey, StatedPriors
+from bayescli.model.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,8 @@ class EffectPriors:
 def effect_priors(
     effects: Effects,
     predictors: Mapping[str, Predictor],
-    designs: Mapping[str, Design],
-    spreads: Mapping[str, float],
+    rows: Rows,
+    scales: Mapping[str, PredictorScale],
     stated: StatedPriors,
 ) -> EffectPriors:
     names = effects.sd_names()
@@ -45,13 +46,14 @@ def effect_priors(
     )
     # Only correlated effects are one model at any origin, and a stated prior is for the inputs as given.
     centring = effects.correlated and not any([*sd, cor])
-    sizes, to_centred = _sizes(effects, predictors, designs, centring)
-    typical = [spreads[column.predictor] / size for column, size in zip(effects.columns, sizes, strict=True)]
+    sizes, to_centred = _sizes(effects, predictors, rows, centring)
+    own = [scales[column.predictor] for column in effects.columns]
+    typical = [scale.spread / size for scale, size in zip(own, sizes, strict=True)]
     defaults = [
         Prior("exponential", (1 / size,))
-        if effects.grouping
+        if effects.grouping and scale.evident
         else Prior("student_t", (3.0, 0.0, WIDTH * size))
-        for size in typical
+        for scale, size in zip(own, typical, strict=True)
     ]
     priors = [(p or d).within(0, math.inf, name) for p, d, name in zip(sd, defaults, names, strict=True)]
     for prior in priors:
@@ -87,18 +89,19 @@ def _cor_keys(effects: Effects, predictors: Mapping[str, Predictor]) -> list[Pri
 
 
 def _sizes(
-    effects: Effects, predictors: Mapping[str, Predictor], designs: Mapping[str, Design], centring: bool
+    effects: Effects, predictors: Mapping[str, Predictor], rows: Rows, centring: bool
 ) -> tuple[list[float], Floats]:
     """The size of what each column of effects multiplies, and the map to centred inputs."""
     sizes, to_centred = np.ones(effects.width), np.eye(effects.width)
     for key, predictor in predictors.items():
-        for part, design in zip(predictor.parts, designs[key].parts, strict=True):
+        for part, design in zip(predictor.parts, rows.designs[key].parts, strict=True):
             if part.effects is not effects:
                 continue
             if not isinstance(part.source, tuple):
                 sizes[:] = np.sqrt((design.values[design.values.any(axis=1)] ** 2).sum(axis=1).mean())
                 continue
-            centred = centre(design.values, [degree for term in part.source for degree in term.degrees()])
+            degrees = [degree for term in part.source for degree in term.degrees()]
+            centred = centre(design.values, degrees, rows.observed.row_weights)
             if dependent := centred.dependent_columns(range(len(centred.sizes))):
                 shown = listing([effects.columns[part.columns][n].name for n in dependent], quote="")
                 problem = f"in this group term, {shown} is constant or a combination of the other columns"

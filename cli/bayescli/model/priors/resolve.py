@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.families.base import Parameter
+from bayescli.families.links import IDENTITY
 from bayescli.model.outcome import Outcome
 from bayescli.model.predictor import Predictor, Steps
 from bayescli.model.priors.coefficients import (
@@ -47,20 +48,23 @@ def resolve_priors(specs: Sequence[PriorSpec], structure: Structure, outcome: Ou
     main_offset = rows.offset(next(iter(outcome.means)))
     parameters = {parameter.name: parameter for parameter in outcome.parameters(rows.observed, main_offset)}
     scales = {key: _scale(predictor, outcome, parameters, rows) for key, predictor in predictors.items()}
+    thresholds = [_threshold(n + 1, float(np.mean(main_offset)), stated) for n in range(outcome.thresholds)]
+    weights, any_stated = rows.observed.row_weights, any(prior.key for prior in thresholds)
     each = {
-        k: coefficient_priors(p, rows.designs[k].matrix, scales[k], stated) for k, p in predictors.items()
+        key: coefficient_priors(predictor, rows.designs[key].matrix, weights, scales[key], stated, any_stated)
+        for key, predictor in predictors.items()
     }
-    spreads = {key: _spread(predictors[key], scales[key], each[key]) for key in predictors}
+    scales = {key: _for_effects(predictors[key], scales[key], each[key]) for key in predictors}
     priors = Priors(
         _joined(list(each.values())),
         {steps.block: _steps(p, steps, stated) for p in structure.predictors for steps in p.steps},
-        {e.number: effect_priors(e, predictors, rows.designs, spreads, stated) for e in structure.effects},
+        {e.number: effect_priors(e, predictors, rows, scales, stated) for e in structure.effects},
         {
             name: _family(parameter, stated)
             for name, parameter in parameters.items()
             if name not in predictors
         },
-        [_threshold(n + 1, float(np.mean(main_offset)), stated) for n in range(outcome.thresholds)],
+        thresholds,
     )
     stated.refuse_unmatched()
     return priors
@@ -79,13 +83,18 @@ def _scale(
         return PredictorScale(
             float(parameter.link.forward(np.asarray(parameter.typical)) - np.mean(offset)), 1.0
         )
-    return PredictorScale(*outcome.scale(rows.observed, offset))
+    observed = rows.observed
+    hidden = observed.censored.any() or {"lb", "ub"} & set(observed.known)
+    evident = outcome.family.noise and outcome.family.link is IDENTITY and not hidden
+    return PredictorScale(*outcome.scale(observed, offset), bool(evident))
 
 
-def _spread(predictor: Predictor, scale: PredictorScale, coefficients: CoefficientPriors) -> float:
+def _for_effects(
+    predictor: Predictor, scale: PredictorScale, coefficients: CoefficientPriors
+) -> PredictorScale:
     """Only its stated priors tell the scale of a predictor in a nonlinear formula."""
     spreads = [prior.spread for prior in coefficients.priors if 0 < prior.spread < math.inf]
-    return spreads[0] if predictor.role == "nonlinear" and spreads else scale.spread
+    return PredictorScale(0.0, spreads[0], True) if predictor.role == "nonlinear" and spreads else scale
 
 
 def _joined(each: list[CoefficientPriors]) -> CoefficientPriors:

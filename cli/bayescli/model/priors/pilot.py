@@ -1,0 +1,123 @@
+"""Default priors, widened to reach what the data insist on.
+
+Under most links, and under censoring or truncation, the outcome's spread does not show how large the
+parameters are. A pilot fit does: the mode under Cauchy priors, with no group effects.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.outcome.distribution import Distribution
+from bayescli.model.priors.coefficients import WIDTH
+from bayescli.model.priors.prior import Prior
+from bayescli.model.priors.resolve import Priors
+
+_MOST_ROWS, _MOST_PARAMETERS, _MOST_STEPS = 4000, 200, 60
+_STEP_LENGTHS = 2.0 ** np.arange(-9, 4)
+_NEGLIGIBLE_GAIN = 0.01
+# Under separation the standard error comes from the prior, and is 0.7 of the estimate: so nothing widens.
+_DOUBT = 1.5
+
+
+def with_widened_defaults(model: Model) -> Model:
+    priors = model.priors
+    names = [name for name, (prior, _) in priors.family.items() if prior.name != "constant"]
+    moving = [place for place, prior in enumerate(priors.coefficients.priors) if prior.free]
+    located = [*(priors.coefficients.priors[place] for place in moving), *priors.thresholds]
+    if len(located) > _MOST_PARAMETERS or not any(p.name == "student_t" and not p.key for p in located):
+        return model
+    pilot = _Pilot(*_thinned(model), moving, names)
+    centres = np.array([prior.start() for prior in located] + pilot.family_starts())
+    spreads = np.array([min(prior.spread, 1e6) for prior in located] + [WIDTH] * len(names))
+    estimates, errors = pilot.mode(centres, spreads)
+    nearest = np.clip(centres, estimates - _DOUBT * errors, estimates + _DOUBT * errors).tolist()
+    return replace(model, priors=_reaching_all(priors, moving, names, nearest))
+
+
+def _reaching_all(priors: Priors, moving: list[int], names: list[str], values: list[float]) -> Priors:
+    following, coefficients = iter(values), list(priors.coefficients.priors)
+    for place in moving:
+        coefficients[place] = _reaching(coefficients[place], next(following))
+    thresholds = [_reaching(prior, next(following)) for prior in priors.thresholds]
+    family = {n: (_reaching(priors.family[n][0], next(following)), priors.family[n][1]) for n in names}
+    return replace(
+        priors,
+        coefficients=replace(priors.coefficients, priors=coefficients),
+        thresholds=thresholds,
+        family={**priors.family, **family},
+    )
+
+
+def _reaching(prior: Prior, value: float) -> Prior:
+    """`value` is on the scale of the parameter's link."""
+    if not prior.key and prior.name in ("normal", "student_t", "lognormal"):
+        *others, centre, scale = prior.arguments
+        return replace(prior, arguments=(*others, centre, max(scale, WIDTH * abs(value - centre))))
+    if not prior.key and prior.name == "exponential":
+        return replace(prior, arguments=(min(prior.arguments[0], math.exp(-value)),))
+    return prior
+
+
+def _thinned(model: Model) -> tuple[Model, Floats]:
+    """Some rows, and the weight of each. Rare events and the few uncensored rows are all kept."""
+    observed = model.rows.observed
+    if len(observed) <= _MOST_ROWS:
+        return model, observed.row_weights
+    kinds = observed.row_censoring + 1 + 4 * np.clip(observed.y, 0, 100) * model.outcome.family.discrete
+    sizes = np.bincount(kinds := kinds.astype(np.intp))
+    chances = np.minimum(_MOST_ROWS / np.count_nonzero(sizes) / sizes[kinds], 1)
+    order = np.argsort(kinds, kind="stable")
+    kept = order[np.diff(np.floor(np.cumsum(chances[order]) + 0.5), prepend=0) > 0]
+    return replace(model, rows=model.rows.take(kept)), observed.row_weights[kept] / chances[kept]
+
+
+@dataclass(frozen=True, eq=False)
+class _Pilot:
+    """A point holds the `moving` coefficients, the thresholds, and the links of the parameters in `names`."""
+
+    model: Model
+    weights: Floats
+    moving: list[int]
+    names: list[str]
+
+    def family_starts(self) -> list[float]:
+        return [self.model.outcome.links[name].forward(self.model.start[name]).item() for name in self.names]
+
+    @np.errstate(all="ignore")
+    def mode(self, centres: Floats, spreads: Floats) -> tuple[Floats, Floats]:
+        """With its standard errors. The rows' scores stand in for second derivatives, as in BHHH."""
+        start = self.model.start
+        point = np.r_[start["b"][self.moving, 0], np.ravel(start.get("threshold", [])), self.family_starts()]
+        errors, nudges = np.full(len(point), np.inf), np.eye(len(point) + 1, len(point), -1) * 1e-7 * spreads
+        for _ in range(_MOST_STEPS):
+            rows = self._log_likelihoods(point + nudges)
+            scores, distances = (rows[1:] - rows[0]) / 1e-7, (point - centres) / spreads
+            pull = 2 / (1 + distances**2)
+            information = (scores * self.weights) @ scores.T + np.diag(pull)
+            if not np.isfinite(information).all():
+                break
+            covariance = np.linalg.pinv(information, hermitian=True)
+            errors = spreads * np.sqrt(np.abs(np.diag(covariance)))
+            step = spreads * (covariance @ (scores @ self.weights - pull * distances))
+            tried = point + np.append(0, _STEP_LENGTHS)[:, None] * step
+            heights = self._log_likelihoods(tried) @ self.weights
+            heights -= np.log1p(((tried - centres) / spreads) ** 2).sum(axis=1)
+            point = tried[best := np.nan_to_num(heights, nan=-np.inf).argmax()]
+            if not heights[best] - heights[0] > _NEGLIGIBLE_GAIN:
+                break
+        return point, errors
+
+    def _log_likelihoods(self, points: Floats) -> Floats:
+        """Shaped (points, rows)."""
+        model, links = self.model, self.model.outcome.links
+        b, thresholds, family = np.split(points.T, np.cumsum([len(self.moving), model.outcome.thresholds]))
+        blocks = model.start | {"b": np.tile(model.start["b"], len(points)), "threshold": thresholds}
+        blocks["b"][self.moving] = b
+        blocks |= {name: links[name].inverse(row[None]) for name, row in zip(self.names, family, strict=True)}
+        values = model.values_on(model.centred, blocks)
+        rows = Distribution(model.outcome.family, model.rows.observed, values).log_likelihood()
+        return np.where(self.weights > 0, rows, 0)
