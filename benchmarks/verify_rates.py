@@ -18,9 +18,9 @@ import orjson
 import yaml
 
 from bayescli.analysis.verification.verdict import verdict_on
+from bayescli.outputs.document import results_document
 from bayescli.outputs.json_text import json_bytes
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.files import document_of
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import prepare
 from bayescli.workflow.record import record_of
@@ -96,7 +96,7 @@ def fitted(folder, afresh, keys, seed, engine="embedded"):
     (folder / "spec.yaml").write_text(yaml.safe_dump(SHARED | keys, sort_keys=False))
     prepared = prepare(load_spec(folder / "spec.yaml", seed, engine), imputation_seed=seed if afresh else 1)
     results = analyse(prepared, Pool().start_fits(prepared.jobs)(None))
-    return orjson.loads(json_bytes(document_of(results, record_of(prepared)))), results
+    return orjson.loads(json_bytes(results_document(results, record_of(prepared)))), results
 
 
 def tally(verdicts):

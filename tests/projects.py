@@ -46,6 +46,11 @@ def read_json(path):
     return json.loads(Path(path).read_bytes(), parse_constant=refuse)
 
 
+def is_rounded(exact, figure, cell):
+    """Whether a figure of this cell of results.json is the exact one, to well within its error."""
+    return abs(float(exact) - figure) <= cell["mcse_mean"] / 4
+
+
 def read_csv(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

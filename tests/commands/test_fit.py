@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import stanli
 
-from projects import PROGRAM, line_data, read_csv, read_json, run_program, write_data, write_spec
+from projects import PROGRAM, is_rounded, line_data, read_csv, read_json, run_program, write_data, write_spec
 
 QUESTIONS = {
     "newdata": {"both": {"x": 5, "arm": ["a", "b"]}},
@@ -33,21 +33,23 @@ def test_the_tables_agree_with_least_squares_and_with_each_other(bayescli):
     for name, value in zip(summary, expected, strict=False):
         cell = results["parameters"][name]
         assert cell["mean"] == pytest.approx(value, abs=0.1 * cell["sd"])
-        assert all(float(summary[name][figure]) == cell[figure] for figure in ("mean", "upper", "rhat"))
+        assert all(is_rounded(summary[name][figure], cell[figure], cell) for figure in ("mean", "upper"))
+        assert round(float(summary[name]["rhat"]), 3) == cell["rhat"]
 
     fitted = read_csv("outputs/line/fitted.csv")
     assert [int(row["row"]) for row in fitted] == list(range(1, 61))
     assert [float(row["outcome"]) for row in fitted] == data["y"].tolist()
     assert [float(row["fitted"]) for row in fitted] == pytest.approx(design @ expected, abs=0.05)
-    assert sum(float(row["elpd"]) for row in fitted) == pytest.approx(results["loo"]["elpd"])
+    assert sum(float(row["elpd"]) for row in fitted) == pytest.approx(results["loo"]["elpd"], abs=0.005)
 
     second = results["questions"]["means"][1]
     assert (second["row"], second["labels"]["arm"], second["category"]) == (2, "b", None)
     assert second["mean"] == pytest.approx(expected @ [1, 5, 1], abs=0.03)
-    assert float(read_csv("outputs/line/questions.csv")[1]["mean"]) == second["mean"]
+    assert is_rounded(read_csv("outputs/line/questions.csv")[1]["mean"], second["mean"], second)
     quantiles = {(q["name"], q["row"], q["probability"]): q for q in read_csv("outputs/line/quantiles.csv")}
-    assert float(quantiles["means", "2", "0.9"]["value"]) == second["quantiles"]["0.9"]
-    assert float(quantiles["sigma", "", "0.5"]["value"]) == results["parameters"]["sigma"]["median"]
+    assert is_rounded(quantiles["means", "2", "0.9"]["value"], second["quantiles"]["0.9"], second)
+    sigma = results["parameters"]["sigma"]
+    assert is_rounded(quantiles["sigma", "", "0.5"]["value"], sigma["median"], sigma)
 
 
 def test_the_terminal_tells_the_whole_story(bayescli):
@@ -94,7 +96,7 @@ def test_draws_open_in_arviz_under_the_names_that_users_see(bayescli):
     write_data(columns={"y": y, "x": data["x"], "draw": np.cos(np.arange(240)), "g": groups})
     ran = bayescli("fit", write_spec(formula="y ~ I(x/2) + draw + (1 | g)"), "--no-plots")
     assert "60 group effects" in ran.stdout and "g/17" not in ran.stdout
-    parameters = read_json("outputs/line/results.json")["parameters"]
+    parameters = {row["parameter"]: row for row in read_csv("outputs/line/summary.csv")}
     draws = arviz.from_netcdf("outputs/line/draws.nc")
     posterior = draws.posterior
     assert posterior["sigma"].shape == (4, 1000)
@@ -104,9 +106,9 @@ def test_draws_open_in_arviz_under_the_names_that_users_see(bayescli):
         "sd(Intercept|g)": posterior["sd(Intercept|g)"],
         "Intercept|g[g/17]": posterior["Intercept|g"].sel(g="g/17"),
     }.items():
-        assert float(found.mean()) == pytest.approx(parameters[name]["mean"])
+        assert float(found.mean()) == pytest.approx(float(parameters[name]["mean"]))
     assert float(arviz.rhat(draws, var_names="sigma")["sigma"]) == pytest.approx(
-        parameters["sigma"]["rhat"], abs=1e-3
+        float(parameters["sigma"]["rhat"]), abs=1e-3
     )
     assert draws.sample_stats["diverging"].dtype == bool
 
@@ -171,7 +173,7 @@ def test_a_terminal_gets_a_progress_bar_and_json_stays_clean(bayescli):
             shown += chunk
         raise EOFError
     os.close(ours)
-    assert process.wait() == 0 and b"%" in shown and read_json("printed.json")["format"] == 1
+    assert process.wait() == 0 and b"%" in shown and read_json("printed.json")["format"] == 2
 
 
 @pytest.mark.parametrize(

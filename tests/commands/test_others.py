@@ -71,9 +71,12 @@ def test_ask_equals_the_same_question_in_the_spec(bayescli, sampled):
     assert "bayescli fit line.yaml" in bayescli("ask", "line.yaml", "x", status=2).stderr
     bayescli("fit", "line.yaml", "--no-plots", "--seed", 7)
     before, case = contents("outputs"), read_json("outputs/line/results.json")["questions"]["case"]
-    assert json.loads(bayescli("ask", "line.yaml", "predicted(one)", "--json").stdout) == case
+    [asked] = json.loads(bayescli("ask", "line.yaml", "predicted(one)", "--json").stdout)
+    [exact] = read_csv("outputs/line/questions.csv")
+    assert asked.keys() == case[0].keys() and asked["labels"] == case[0]["labels"]
+    assert all(asked[name] == float(exact[name]) for name in ("mean", "sd", "median", "lower", "upper"))
     assert json.loads(bayescli("ask", "line.yaml", "-case", "--json").stdout)[0]["mean"] == pytest.approx(
-        -case[0]["mean"]
+        -asked["mean"]
     )
     assert "in every draw" in bayescli("ask", "line.yaml", "x > 0").stdout
     assert 'Did you mean "sigma"' in bayescli("ask", "line.yaml", "sigam", status=2).stderr

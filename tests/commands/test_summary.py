@@ -60,7 +60,7 @@ def test_unseen_labels_take_their_place_in_the_alphabet(bayescli):
 
 def test_fitted_values_worse_than_the_average_are_pointed_out(bayescli):
     assert "ignore R²" not in summary(bayescli, formula="y ~ 1")
-    assert read_json("outputs/line/results.json")["outcome_sd"] == pytest.approx(line_data()["y"].std())
+    assert read_json("outputs/line/results.json")["outcome_sd"] == round(line_data()["y"].std(), 3)
     ran = bayescli("fit", write_spec(formula="y ~ x", priors={"x": "normal(-5, 0.01)"}))
     assert "ignore R²" in ran.stdout
     assert "worse than their plain average" in Path("outputs/line/report.html").read_text(encoding="utf-8")

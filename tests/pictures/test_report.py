@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from bayescli.outputs.document import results_document
 from bayescli.outputs.plots.gallery import fit_pictures
 from bayescli.outputs.report import fit_report
 from bayescli.outputs.report.mathematics import model_lines
-from bayescli.workflow.files import document_of
 from bayescli.workflow.record import record_of
 from pictures.reading import texts_of
 from projects import write_spec
@@ -42,7 +42,7 @@ SECTIONS = [
 
 def reported(fits, change=None, **keys):
     results = fits.results(**keys)
-    pictures, document = fit_pictures(results), document_of(results, record_of(fits.prepared(**keys)))
+    pictures, document = fit_pictures(results), results_document(results, record_of(fits.prepared(**keys)))
     if change:
         change(document)
     return fit_report(results, pictures, document), results, pictures

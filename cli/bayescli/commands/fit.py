@@ -67,7 +67,7 @@ def fit(
             complain(remark)
         statuses.append(report_problems(path, results["diagnostics"]["problems"]))
     if as_json:
-        from bayescli.outputs.json_text import json_bytes
+        from bayescli.outputs.json_text import json_bytes, results_bytes
 
-        say(json_bytes(documents if len(paths) > 1 else documents[paths[0].stem]).rstrip())
+        say((json_bytes(documents) if len(paths) > 1 else results_bytes(documents[paths[0].stem])).rstrip())
     raise SystemExit(gravest(statuses))

@@ -7,41 +7,62 @@ from typing import Any
 import numpy as np
 
 from bayescli.analysis.loo_totals import loo_totals
-from bayescli.analysis.monte_carlo import Errors
+from bayescli.analysis.monte_carlo import (
+    Batching,
+    Errors,
+    answer_errors,
+    monte_carlo_errors,
+    parameter_errors,
+)
+from bayescli.analysis.precision import least_quantile_errors, rounded
 from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
+from bayescli.analysis.verification.checksums import checksums
 from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
-from bayescli.model.model import Model
+from bayescli.model.model import SINGLE_EFFECTS, Model
 from bayescli.model.priors.listing import prior_lines
 from bayescli.outputs.equation import equation_lines
 from bayescli.spec.records import Report, Spec
 
-FORMAT = 1
+FORMAT = 2
 Document = dict[str, Any]
 
+_DECIMALS = {"rhat": 3, "ess_bulk": 0, "ess_tail": 0}
 
-def results_document(
-    results: Results, of_parameters: Errors, of_answers: Sequence[Errors], record: Mapping[str, Any]
-) -> Document:
-    model, report = results.fits[0].model, results.spec.report
-    kinds = model.kinds
-    cells = _cells(results.parameters, of_parameters, vars(results.convergence))
-    parameters = {n: {"kind": k, **cell} for n, k, cell in zip(results.names, kinds, cells, strict=True)}
+
+def results_document(results: Results, record: Mapping[str, Any], single_effects: bool = False) -> Document:
+    """With `single_effects` they are listed among the parameters, as format 1 had them."""
+    fits, model, report = results.fits, results.fits[0].model, results.spec.report
+    draws, kinds = sum(fit.posterior.draws for fit in fits), model.kinds
+    diagnostics = {name: getattr(results.convergence, name).round(n) for name, n in _DECIMALS.items()}
+    cells = _cells(results.parameters, parameter_errors(fits), draws, diagnostics)
+    parameters = {
+        name: {"kind": kind, **cell}
+        for name, kind, cell in zip(results.names, kinds, cells, strict=True)
+        if single_effects or kind not in SINGLE_EFFECTS
+    }
+    groups = [name for name, kind in zip(results.names, kinds, strict=True) if kind == "group effect"]
     return {
         "format": FORMAT,
         **model_part(results.spec, model),
-        "rows": rows_part(results.dataset, model, results.dropped, results.imputed, len(results.fits)),
-        "notes": list(results.notes),
+        "rows": rows_part(results.dataset, model, results.dropped, results.imputed, len(fits)),
+        "notes": _without_groups(list(results.notes), groups),
         "equation": equation_lines(model, parameters),
         "interval": {"probability": report.interval, "kind": report.kind},
         "parameters": parameters,
-        **answers_part(results.answers, of_answers, report),
+        "effects": _effects(fits),
+        **answers_part(results.answers, fits, report),
         **(_agreement_part(results.agreement) if results.agreement else {"loo": None}),
-        "diagnostics": _diagnostics(results),
-        "sensitivity": [asdict(leaning) for leaning in results.sensitivity],
+        "diagnostics": _without_groups(_diagnostics(results), groups),
+        "sensitivity": [_to_places(asdict(leaning), 3) for leaning in results.sensitivity],
         "record": dict(record),
     }
+
+
+def upgraded(recorded: Document) -> Document:
+    """A record of any format, in today's shape. Format 1 keeps its single effects, in place of checksums."""
+    return {"effects": {}, **recorded} if recorded["format"] == 1 else recorded
 
 
 def model_part(spec: Spec, model: Model) -> Document:
@@ -67,10 +88,13 @@ def rows_part(
     }
 
 
-def answers_part(answers: Sequence[Answer], errors: Sequence[Errors], report: Report) -> Document:
+def answers_part(
+    answers: Sequence[Answer], fits: Sequence[Fitted], report: Report, every_digit: bool = False
+) -> Document:
     asked, questions = {}, {}
-    for answer, error in zip(answers, errors, strict=True):
-        question = answer.question
+    draws = None if every_digit else sum(fit.posterior.draws for fit in fits)
+    for answer in answers:
+        question, errors = answer.question, answer_errors(answer, fits)
         asked[question.name.text] = {
             "ask": question.ask.text,
             "title": question.title,
@@ -81,7 +105,7 @@ def answers_part(answers: Sequence[Answer], errors: Sequence[Errors], report: Re
             "interval_kind": report.kind,
             "quantiles": [repr(level) for level in question.quantiles],
         }
-        cells = zip(answer_identities(answer), _cells(answer.summary, error, {}), strict=True)
+        cells = zip(answer_identities(answer), _cells(answer.summary, errors, draws, {}), strict=True)
         questions[question.name.text] = [identity | cell for identity, cell in cells]
     return {"asked": asked, "questions": questions}
 
@@ -107,36 +131,85 @@ def _plain(value: Value) -> list[Any]:
     return value.numbers.tolist() if value.kind == "number" else value.texts()
 
 
-def _cells(summary: Summary, errors: Errors, more: Mapping[str, Floats]) -> list[Document]:
-    arrays = {**{name: getattr(summary, name) for name in FIGURES}, **more}
-    arrays |= {"mcse_mean": errors.mean, "mcse_sd": errors.sd}
+def _cells(summary: Summary, errors: Errors, draws: int | None, more: Mapping[str, Floats]) -> list[Document]:
+    """Rounded to what so many `draws` support, if that is given."""
+    arrays = {name: getattr(summary, name) for name in FIGURES}
+    arrays |= {**more, "mcse_mean": errors.mean, "mcse_sd": errors.sd}
+    quantiles = list(summary.quantiles.values())
+    if draws:
+        shares = np.array([0.5, (1 - summary.interval) / 2, (1 + summary.interval) / 2, *summary.quantiles])
+        values = np.array([summary.median, summary.lower, summary.upper, *quantiles])
+        least = least_quantile_errors(values, shares, draws)
+        arrays["median"], arrays["lower"], arrays["upper"], *quantiles = rounded(values, least)
+        arrays |= {"mad_sd": rounded(summary.mad_sd, least[0]), **_moments(summary.mean, summary.sd, errors)}
     levels = [repr(float(level)) for level in summary.quantiles]
-    rows = np.column_stack([*arrays.values(), *summary.quantiles.values()]).tolist()
+    rows = np.column_stack([*arrays.values(), *quantiles]).tolist()
     return [
         dict(zip(arrays, row, strict=False), quantiles=dict(zip(levels, row[len(arrays) :], strict=True)))
         for row in rows
     ]
 
 
-def _agreement_part(agreement: Agreement) -> Document:
-    r_squared = agreement.r_squared
+def _moments(mean: Floats, sd: Floats, errors: Errors) -> dict[str, Floats]:
     return {
-        "loo": asdict(loo_totals(agreement.scores)),
-        "rmse": agreement.rmse,
-        "outcome_sd": agreement.outcome_sd,
-        "r_squared": r_squared and {name: getattr(r_squared, name).item() for name in FIGURES},
+        "mean": rounded(mean, errors.mean),
+        "sd": rounded(sd, np.where(np.isnan(errors.sd), errors.mean, errors.sd)),
+        "mcse_mean": rounded(errors.mean, least_digits=2),
+        "mcse_sd": rounded(errors.sd, least_digits=2),
+    }
+
+
+def _effects(fits: Sequence[Fitted]) -> Document:
+    found = {}
+    for each in checksums(fits):
+        errors = monte_carlo_errors(each.draws, Batching(len(fits)))
+        sums = _moments(each.draws.mean(axis=1), each.draws.std(axis=1, ddof=1), errors)
+        found[each.name] = {"kind": each.kind, "count": each.count, "names": each.hash_of_names}
+        found[each.name]["checksums"] = {figure: values.tolist() for figure, values in sums.items()}
+    return found
+
+
+def _without_groups(part: Any, names: Sequence[str]) -> Any:
+    """Wherever a text names one group's effect, `x|school[Ash]` becomes `x|school[...]`."""
+    if isinstance(part, dict):
+        return {key: _without_groups(value, names) for key, value in part.items()}
+    if isinstance(part, list | tuple):
+        return [_without_groups(value, names) for value in part]
+    if isinstance(part, str) and "|" in part:
+        for name in sorted((name for name in names if name in part), key=len, reverse=True):
+            part = part.replace(name, f"{name[: name.index('[', name.index('|'))]}[...]")
+    return part
+
+
+def _to_places(part: Document, places: int) -> Document:
+    return {key: round(value, places) if isinstance(value, float) else value for key, value in part.items()}
+
+
+def _agreement_part(agreement: Agreement) -> Document:
+    def short(figure: float | None) -> float | None:
+        return figure and float(f"{figure:.4g}")
+
+    r_squared, loo = agreement.r_squared, _to_places(asdict(loo_totals(agreement.scores)), 2)
+    return {
+        "loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)},
+        "rmse": short(agreement.rmse),
+        "outcome_sd": short(agreement.outcome_sd),
+        "r_squared": r_squared and {name: short(getattr(r_squared, name).item()) for name in FIGURES},
     }
 
 
 def _diagnostics(results: Results) -> Document:
     fits, convergence = results.fits, results.convergence
     samplers = [(fit.posterior.sampler, fit.attempts[-1]) for fit in fits]
+    worst = {
+        "max_rhat": float(np.fmax.reduce(convergence.rhat).round(3)),
+        "min_ess_bulk": float(np.fmin.reduce(convergence.ess_bulk).round()),
+        "min_ess_tail": float(np.fmin.reduce(convergence.ess_tail).round()),
+    }
     return {
         "divergences": sum(int(sampler["divergent__"].sum()) for sampler, _ in samplers),
         "max_treedepth_hits": sum(int((s["treedepth__"] >= a.max_treedepth).sum()) for s, a in samplers),
-        "max_rhat": float(np.fmax.reduce(convergence.rhat)),
-        "min_ess_bulk": float(np.fmin.reduce(convergence.ess_bulk)),
-        "min_ess_tail": float(np.fmin.reduce(convergence.ess_tail)),
+        **worst,
         "chains": sum(fit.posterior.chains for fit in fits),
         "draws": sum(fit.posterior.draws for fit in fits),
         "attempts": [asdict(attempt) for attempt in max((fit.attempts for fit in fits), key=len)],

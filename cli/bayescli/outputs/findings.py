@@ -1,9 +1,8 @@
 """What the terminal and the reports both read out of results.json."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
-
-from bayescli.model.model import SINGLE_EFFECTS
 
 # results.json, or any part of it.
 Document = Mapping[str, Any]
@@ -12,12 +11,18 @@ _MOST_LEANINGS = 10
 
 
 def listed_parameters(parameters: Document, most_coefficients: int) -> dict[str, Document]:
-    """The main parameters, with only the first coefficients."""
+    """Of the coefficients, only the first."""
     coefficients = [name for name, cell in parameters.items() if cell["kind"] == "coefficient"]
     left_out = set(coefficients[most_coefficients:])
-    return {
-        n: cell for n, cell in parameters.items() if cell["kind"] not in SINGLE_EFFECTS and n not in left_out
-    }
+    return {name: cell for name, cell in parameters.items() if name not in left_out}
+
+
+def unlisted_kinds(results: Document, listed: Document) -> Counter[str]:
+    """How many parameters of each kind only summary.csv shows."""
+    rest = Counter(cell["kind"] for name, cell in results["parameters"].items() if name not in listed)
+    for effects in results["effects"].values():
+        rest[effects["kind"]] += effects["count"]
+    return rest
 
 
 def is_probability(asked: Document) -> bool:

@@ -1,6 +1,5 @@
 """Parameters and answers as tables for the terminal, from results.json."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from bayescli.errors import counted
@@ -11,7 +10,7 @@ from bayescli.outputs.answer_rows import (
     row_names,
     spread_over_grid,
 )
-from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of
+from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of, unlisted_kinds
 from bayescli.outputs.numbers import decimals, estimate, percentage, significant
 from bayescli.outputs.text import aligned, section
 
@@ -24,7 +23,7 @@ def parameter_lines(results: Document) -> list[str]:
     rows = [["", *_headings(results["interval"]["probability"], results["interval"]["kind"]), "R-hat", "ESS"]]
     for name, cell in shown.items():
         rows.append([name, *_figures(cell), decimals(cell["rhat"], 3), decimals(cell["ess_bulk"], 0)])
-    rest = Counter(cell["kind"] for name, cell in parameters.items() if name not in shown)
+    rest = unlisted_kinds(results, shown)
     more = " and ".join(counted(count, kind) for kind, count in rest.items())
     return aligned(rows) + [f"summary.csv has the rest: {more}."] * bool(rest)
 

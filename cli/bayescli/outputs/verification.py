@@ -11,7 +11,7 @@ from bayescli.outputs.text import aligned, printable
 
 Findings = Mapping[str, Verdict | str]
 
-_MOST_LINES = 30
+_MOST_LINES, _MOST_PRIORS = 30, 3
 _HEADINGS = ["what", "figure", "recorded", "now", "change", "in posterior sd", "in Monte Carlo errors"]
 
 
@@ -80,6 +80,12 @@ def _remarks(verdict: Verdict) -> list[str]:
     remarks = [f"{text[0].upper()}{text[1:]}." for text in verdict.mismatches[:_MOST_LINES]]
     if unlisted := sum(max(0, len(each) - _MOST_LINES) for each in (verdict.moved, verdict.mismatches)):
         remarks.append(f"{unlisted:,} more are not listed.")
+    if (defaults := verdict.changed_defaults) and not verdict.agrees:
+        more = f"; and {len(defaults) - _MOST_PRIORS:,} more" * (len(defaults) > _MOST_PRIORS)
+        remarks += [
+            f"The default priors have changed since the record: {'; '.join(defaults[:_MOST_PRIORS])}{more}.",
+            "That may be the cause. Run fit to accept the new results, or state the old priors in the spec.",
+        ]
     inputs = "; ".join(verdict.changed_inputs)
     return [*remarks, f"Changed since the record: {inputs}." if inputs else "No recorded input has changed."]
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.predictions import predict_cases
 from bayescli.analysis.questions import answer_questions
 from bayescli.dataset.files import read_as_written
@@ -21,11 +20,11 @@ from bayescli.workflow.cache import Saved
 def ask_saved(
     saved: Saved, expression: str, quantiles: tuple[float, ...], interval: float | None
 ) -> Document:
-    """The answer as results.json would hold it, named by its expression."""
+    """The answer as results.json would hold it, but unrounded, and named by its expression."""
     spec, text = saved.prepared.spec, Located(expression, Place(key="the question"))
     question = QuestionSpec(text, text, quantiles, interval)
     answers = answer_questions(spec, saved.prepared.dataset, saved.fits, [question])
-    return answers_part(answers, [answer_errors(answers[0], saved.fits)], spec.report)
+    return answers_part(answers, saved.fits, spec.report, every_digit=True)
 
 
 def predict_file(

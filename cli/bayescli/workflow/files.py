@@ -3,20 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bayescli.analysis.monte_carlo import answer_errors, parameter_errors
 from bayescli.analysis.results import Results
 from bayescli.outputs.document import results_document
-from bayescli.outputs.json_text import json_bytes
+from bayescli.outputs.json_text import results_bytes
 from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
 from bayescli.workflow.cache import DRAWS
 from bayescli.workflow.pictures import picture_files
 
 RESULTS, REPORT = "results.json", "report.html"
-
-
-def document_of(results: Results, record: Mapping[str, Any]) -> dict[str, Any]:
-    of_answers = [answer_errors(answer, results.fits) for answer in results.answers]
-    return results_document(results, parameter_errors(results.fits), of_answers, record)
 
 
 def output_files(results: Results, record: Mapping[str, Any], key: str, plots: bool) -> dict[str, bytes]:
@@ -33,10 +27,10 @@ def output_files(results: Results, record: Mapping[str, Any], key: str, plots: b
     }
     if results.agreement:
         files["fitted.csv"] = fitted_csv(results.fits[0].model.table, results.agreement)
-    document = document_of(results, record)
+    document = results_document(results, record)
     if plots:
         files |= _pictures_and_report(results, document)
-    return files | {RESULTS: json_bytes(document)}
+    return files | {RESULTS: results_bytes(document)}
 
 
 def _pictures_and_report(results: Results, document: dict[str, Any]) -> dict[str, bytes]:

@@ -9,12 +9,12 @@ import orjson
 
 from bayescli.analysis.verification.verdict import Verdict, verdict_on
 from bayescli.errors import Place, UserError
-from bayescli.outputs.document import FORMAT
+from bayescli.outputs.document import FORMAT, results_document, upgraded
 from bayescli.outputs.json_text import json_bytes
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
 from bayescli.workflow.cache import fit_folder
-from bayescli.workflow.files import RESULTS, document_of
+from bayescli.workflow.files import RESULTS
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import prepare
 from bayescli.workflow.record import record_of
@@ -39,7 +39,8 @@ def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None
 
     def finish(progress: Progress | None) -> Verified:
         results = analyse(prepared, sample(progress))
-        now = orjson.loads(json_bytes(document_of(results, record_of(prepared))))
+        document = results_document(results, record_of(prepared), single_effects=recorded["format"] == 1)
+        now = orjson.loads(json_bytes(document))
         try:
             return Verified(verdict_on(recorded, now, results), now["diagnostics"]["problems"])
         except (LookupError, TypeError, ValueError, AttributeError):
@@ -57,9 +58,12 @@ def _read_record(path: Path, spec: Spec) -> dict[str, Any]:
     except ValueError as error:
         raise _unusable(path, spec, f"this record is not valid JSON: {error}") from None
     match recorded:
-        case {"format": found, "record": {"seed": int()}} if found == FORMAT:
-            return recorded
-    raise _unusable(path, spec, f"this is not a results.json of format {FORMAT}")
+        case {"format": int(found)} if found > FORMAT:
+            problem = f"this record has format {found}, and this bayescli reads up to {FORMAT}"
+            raise UserError(Place(str(path)), problem, "Verify it with the newer bayescli that wrote it.")
+        case {"format": int(found), "record": {"seed": int()}} if found > 0:
+            return upgraded(recorded)
+    raise _unusable(path, spec, "this is not a results.json of bayescli's")
 
 
 def _unusable(path: Path, spec: Spec, problem: str) -> UserError:

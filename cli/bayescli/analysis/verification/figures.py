@@ -6,13 +6,14 @@ counted in the new ones. Neither needs a normal shape, a density, or even a fini
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayescli.analysis.monte_carlo import Batching, monte_carlo_errors
+from bayescli.analysis.precision import LAST_DIGIT, least_quantile_errors
 from bayescli.analysis.results import FIGURES
 from bayescli.analysis.summaries import MAD_TO_SD
 from bayescli.language.values import Floats
@@ -20,6 +21,8 @@ from bayescli.language.values import Floats
 Cell = Mapping[str, Any]
 
 _ROUNDING = 1e-9
+_FIELDS = (*FIGURES, "mcse_mean", "mcse_sd")
+_MOMENTS = ("mean", "sd", "mcse_mean", "mcse_sd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +48,26 @@ class Gap:
 
 
 def gaps(pair: RecordedAndNew, batching: Batching) -> list[Gap]:
-    recorded, now = ({name: _number(cell[name]) for name in _FIELDS} for cell in (pair.recorded, pair.now))
-    if batching.redrawn:
-        between = monte_carlo_errors(pair.draws[None], batching)
-        for side in (recorded, now):
-            side["mcse_mean"] = max(side["mcse_mean"], between.mean.item())
-            side["mcse_sd"] = max(side["mcse_sd"], between.sd.item())
+    recorded, now = _figures(pair.recorded, pair.now, pair.draws, batching)
     rounding = _ROUNDING * max(abs(np.nan_to_num(side["median"])) for side in (recorded, now))
     return [*_moments(recorded, now, rounding), *_shares(pair, recorded, now, rounding, batching)]
 
 
-_FIELDS = (*FIGURES, "mcse_mean", "mcse_sd")
+def moment_gaps(recorded: Cell, now: Cell, draws: Floats, batching: Batching) -> list[Gap]:
+    """For cells that hold only a mean, an sd and their errors."""
+    return list(_moments(*_figures(recorded, now, draws, batching, _MOMENTS), rounding=0))
+
+
+def _figures(
+    recorded: Cell, now: Cell, draws: Floats, batching: Batching, names: Sequence[str] = _FIELDS
+) -> tuple[Cell, Cell]:
+    before, after = ({name: _number(cell[name]) for name in names} for cell in (recorded, now))
+    if batching.redrawn:
+        between = monte_carlo_errors(draws[None], batching)
+        for side in (before, after):
+            side["mcse_mean"] = max(side["mcse_mean"], between.mean.item())
+            side["mcse_sd"] = max(side["mcse_sd"], between.sd.item())
+    return before, after
 
 
 def _number(value: float | None) -> float:
@@ -102,13 +114,10 @@ def _shares(
         return
     low, high, share = np.array([claim[2:] for claim in claims]).T
     ordered, count = np.sort(pair.draws), len(pair.draws)
+    slack = rounding + _lost_in_rounding(pair, recorded, [claim[:2] for claim in claims])
     # With ties, as in counts, a share is right if it lies between those of the open and the closed range.
-    least = np.searchsorted(ordered, high - rounding, "left") - np.searchsorted(
-        ordered, low + rounding, "right"
-    )
-    most = np.searchsorted(ordered, high + rounding, "right") - np.searchsorted(
-        ordered, low - rounding, "left"
-    )
+    least = np.searchsorted(ordered, high - slack, "left") - np.searchsorted(ordered, low + slack, "right")
+    most = np.searchsorted(ordered, high + slack, "right") - np.searchsorted(ordered, low - slack, "left")
     found = np.clip(share, np.maximum(least, 0) / count, most / count)
     # After the arcsine, a share's error is 1 / sqrt(4 n) however rare it is.
     apart = np.abs(np.arcsin(np.sqrt(found)) - np.arcsin(np.sqrt(share)))
@@ -118,6 +127,20 @@ def _shares(
     for (figure, value, _, _, level), distance in zip(claims, errors.tolist(), strict=True):
         is_quantile = figure != "mad_sd" and not (figure == "lower" and pair.is_hdi)
         yield Gap(figure, value, _quantile(ordered, level) if is_quantile else now[figure], distance)
+
+
+def _lost_in_rounding(pair: RecordedAndNew, recorded: Cell, figures: Sequence[tuple[str, float]]) -> Floats:
+    """How far each recorded figure may lie from its draws' own. Without this, it could miss a tie."""
+    known = {name: (level, recorded[name]) for name, level in {"median": 0.5, **_ends(pair.interval)}.items()}
+    known |= {f"quantile {p}": (float(p), _number(value)) for p, value in pair.recorded["quantiles"].items()}
+    levels, values = np.array(list(known.values())).T
+    errors = np.nan_to_num(least_quantile_errors(values[:, None], levels, pair.recorded_draws)[:, 0])
+    lost = dict(zip(known, LAST_DIGIT * errors, strict=True))
+    lost["mad_sd"] = lost["median"]
+    if pair.is_hdi:
+        lost["lower"] = max(lost["lower"], lost["upper"])
+    # Even a figure with no error is cut to 12 digits.
+    return np.array([lost[figure] + 1e-11 * abs(value) for figure, value in figures])
 
 
 def _quantile(ordered: Floats, level: float) -> float:

@@ -11,7 +11,8 @@ import scipy
 from bayescli.analysis.monte_carlo import Batching
 from bayescli.analysis.results import Results
 from bayescli.analysis.summaries import pooled
-from bayescli.analysis.verification.figures import Gap, RecordedAndNew, gaps
+from bayescli.analysis.verification.checksums import checksums
+from bayescli.analysis.verification.figures import Gap, RecordedAndNew, gaps, moment_gaps
 
 Document = Mapping[str, Any]
 
@@ -40,7 +41,10 @@ class Moved:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`mismatches` are exact differences, in words. `worst` and `allowed` count Monte Carlo errors."""
+    """`mismatches` are exact differences, in words. `worst` and `allowed` count Monte Carlo errors.
+
+    `changed_defaults` are the default priors that bayescli itself now chooses otherwise.
+    """
 
     figures: int
     allowed: float
@@ -48,6 +52,7 @@ class Verdict:
     moved: tuple[Moved, ...]
     mismatches: tuple[str, ...]
     changed_inputs: tuple[str, ...]
+    changed_defaults: tuple[str, ...]
 
     @property
     def agrees(self) -> bool:
@@ -64,6 +69,7 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
     found = [
         (name, pair.recorded["sd"], gaps(pair, batching)) for name, pair in _pairs(recorded, now, results)
     ]
+    found += _checksum_gaps(recorded, now, results, batching)
     if recorded["loo"] and now["loo"] and not redrawn:
         found.append(("LOO", None, [_elpd_gap(recorded, now)]))
     errors = [gap.errors for _, _, each in found for gap in each]
@@ -71,7 +77,8 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
     beyond = [Moved(name, sd, tuple(gap for gap in each if gap.errors > allowed)) for name, sd, each in found]
     moved = sorted((each for each in beyond if each.gaps), key=lambda m: -max(gap.errors for gap in m.gaps))
     mismatches, inputs = tuple(_mismatches(recorded, now)), tuple(_changed_inputs(before, after))
-    return Verdict(len(errors), allowed, max(errors, default=0.0), tuple(moved), mismatches, inputs)
+    worst, defaults = max(errors, default=0.0), tuple(_changed_defaults(recorded, now))
+    return Verdict(len(errors), allowed, worst, tuple(moved), mismatches, inputs, defaults)
 
 
 def _allowance(figures: int, batching: Batching, draws: int) -> float:
@@ -105,6 +112,18 @@ def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tupl
                     label,
                     RecordedAndNew(old, new, np.asarray(draws, dtype=float), count, probability, is_hdi),
                 )
+
+
+def _checksum_gaps(
+    recorded: Document, now: Document, results: Results, batching: Batching
+) -> Iterator[tuple[str, float, list[Gap]]]:
+    for each in checksums(results.fits):
+        before, after = recorded["effects"].get(each.name), now["effects"][each.name]
+        if not (before and before["names"] == after["names"]):
+            continue
+        for place, draws in enumerate(each.draws):
+            old, new = ({f: sums[place] for f, sums in side["checksums"].items()} for side in (before, after))
+            yield f"checksum {place + 1} of {each.name}", old["sd"], moment_gaps(old, new, draws, batching)
 
 
 def _same_rows(before: list[Document], after: list[Document]) -> bool:
@@ -143,9 +162,28 @@ def _mismatches(recorded: Document, now: Document) -> Iterator[str]:
         before, after = recorded[f"{noun}s"], now[f"{noun}s"]
         yield from (f"the {noun} {name} is gone" for name in before if name not in after)
         yield from (f"the {noun} {name} is not in the record" for name in after if name not in before)
+    for name, effects in now["effects"].items():
+        if recorded["effects"].get(name, effects)["names"] != effects["names"]:
+            counts = f"{effects['count']:,} now, {recorded['effects'][name]['count']:,} then"
+            yield f"the {effects['kind']}s of {name} are not those that were recorded ({counts})"
     for name, cells in now["questions"].items():
         if not _same_rows(recorded["questions"].get(name, cells), cells):
             yield f"the question {name} has other rows or categories than were recorded"
+
+
+def _changed_defaults(recorded: Document, now: Document) -> Iterator[str]:
+    """A default's numbers follow the data and the model. If those changed, only a new distribution counts."""
+    same_inputs = recorded["record"]["data"] == now["record"]["data"] and all(
+        recorded[key] == now[key] for key in ("formula", "family")
+    )
+    before, after = (
+        {line["parameter"]: line["prior"] for line in side["priors"] if line["is_default"]}
+        for side in (recorded, now)
+    )
+    for name, new in after.items():
+        old = before.get(name, new)
+        if old != new and (same_inputs or old.partition("(")[0] != new.partition("(")[0]):
+            yield f"{name} had {old} and now has {new}"
 
 
 def _changed_inputs(before: Document, after: Document) -> Iterator[str]:

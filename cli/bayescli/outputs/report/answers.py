@@ -11,7 +11,7 @@ from bayescli.outputs.answer_rows import (
     row_names,
     spread_over_grid,
 )
-from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of
+from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of, unlisted_kinds
 from bayescli.outputs.numbers import ColumnFormat, percentage
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
 from bayescli.outputs.report.blocks import CellTable, CodeBlock, Heading, PageBlock, Shown
@@ -108,9 +108,10 @@ def _table(asked: Document, cells: Sequence[Document], total: int) -> CellTable:
 def parameter_table(document: Document) -> CellTable:
     parameters, interval = document["parameters"], document["interval"]
     rows = [["Parameter", "Median", _interval_heading(interval["probability"], interval["kind"]), "MAD_SD"]]
-    for name, cell in listed_parameters(parameters, _MOST_COEFFICIENTS).items():
+    listed = listed_parameters(parameters, _MOST_COEFFICIENTS)
+    for name, cell in listed.items():
         column = figure_column([cell])
         median, spread = _figure(column, cell, cell["median"]), column.write(cell["mad_sd"])
         rows.append([name, median, _interval(column, cell), spread])
-    rest = len(parameters) - len(rows) + 1
+    rest = unlisted_kinds(document, listed).total()
     return CellTable(rows, note=f"summary.csv has {rest:,} more." * bool(rest))
