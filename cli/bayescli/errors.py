@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bayescli.privacy import without_secrets
+
 _EXCERPT_WIDTH = 100
 _NAMES_LISTED = 8
 
@@ -33,9 +35,10 @@ class Place:
     def excerpt(self) -> list[str]:
         if self.span is None:
             return []
-        start, end = self.span
+        text = without_secrets(self.text)
+        start, end = (min(len(text), len(without_secrets(self.text[:place]))) for place in self.span)
         first = max(0, start - _EXCERPT_WIDTH // 2) if end > _EXCERPT_WIDTH else 0
-        shown = "".join(c if c.isprintable() else " " for c in self.text[first : first + _EXCERPT_WIDTH])
+        shown = "".join(c if c.isprintable() else " " for c in text[first : first + _EXCERPT_WIDTH])
         carets = max(1, min(end, first + _EXCERPT_WIDTH) - start)
         return [f"    {shown}", "    " + " " * (start - first) + "^" * carets]
 
@@ -65,7 +68,8 @@ class UserError(Exception):
         return self
 
     def __str__(self) -> str:
-        lines = [self.place.heading() + self.problem, *self.place.excerpt(), self.remedy]
+        opening, remedy = map(without_secrets, (self.place.heading() + self.problem, self.remedy))
+        lines = [opening, *self.place.excerpt(), remedy]
         return "\n".join(line for line in lines if line)
 
 

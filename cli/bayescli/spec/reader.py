@@ -7,14 +7,15 @@ from bayescli import limits
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.spec.document import read_document
 from bayescli.spec.records import Spec
+from bayescli.spec.shown import with_public_sources, with_public_titles
 from bayescli.spec.spec_shape import SPEC
 from bayescli.spec.tree import Entries, Node, as_yaml, is_null
 
 
 def read_spec(path: Path) -> Spec:
-    tree = _with_inheritance(path, NOWHERE, ())
+    tree = with_public_titles(_with_inheritance(path, NOWHERE, ()))
     fields = SPEC.read(tree)
-    return Spec(path, as_yaml(tree), **fields)
+    return Spec(path, as_yaml(with_public_sources(tree)), **fields)
 
 
 def _with_inheritance(path: Path, named_at: Place, heirs: tuple[Path, ...]) -> Node:

@@ -15,8 +15,10 @@ from typing import Any
 
 from bayescli.errors import Place, UserError
 from bayescli.workflow.manifest import MANIFEST, Manifest, digest, read_manifest
+from bayescli.workflow.single_file import write_whole
 
 _OWN = ".bayescli"
+_FAR = "sha256-"
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Folder:
                 shutil.rmtree(staging, ignore_errors=True)
                 self._finish_despite_interruption()
             self.spare.unlink(missing_ok=True)
+            self._remember_far_owners()
 
     def _finish_despite_interruption(self) -> None:
         try:
@@ -109,12 +112,19 @@ class Folder:
         shutil.rmtree(ready, ignore_errors=True)
 
     def _owner_names(self) -> list[str]:
-        here = self.path.resolve()
-        paths = [owner.resolve() for owner in self.owners]
-        return [Path(os.path.relpath(p, here) if p.drive == here.drive else p).as_posix() for p in paths]
+        return [_owner_name(owner.resolve(), self.path.resolve()) for owner in self.owners]
+
+    def _remember_far_owners(self) -> None:
+        for owner, name in zip(self.owners, self._owner_names(), strict=True):
+            if name.startswith(_FAR):
+                with suppress(UserError):
+                    write_whole(_note_on(name), os.fsencode(owner.resolve()))
 
     def _refuse_other_owners(self, manifest: Manifest) -> None:
         for name in manifest.owners:
+            if name.startswith(_FAR):
+                with suppress(OSError):
+                    name = os.fsdecode(_note_on(name).read_bytes())
             other = (self.path.resolve() / name).resolve()
             if other.exists() and not any(other.samefile(owner) for owner in self.owners if owner.exists()):
                 remedy = "Rename one of the two, give another --out, or delete that folder."
@@ -152,6 +162,20 @@ class Folder:
             raise UserError(
                 Place(str(self.path)), problem, "Put that right, or give another --out."
             ) from None
+
+
+def _owner_name(owner: Path, folder: Path) -> str:
+    """Outputs travel. So a path that would run through the root, and show all its folders, is hashed."""
+    if owner.parts[:2] == folder.parts[:2]:
+        return Path(os.path.relpath(owner, folder)).as_posix()
+    return _FAR + digest(os.fsencode(owner))
+
+
+def _note_on(far_owner: str) -> Path:
+    """The file in the user's cache that holds the path behind a hash."""
+    import platformdirs
+
+    return platformdirs.user_cache_path("bayescli") / "owners" / digest(far_owner.encode())
 
 
 def _is_recorded(path: Path) -> bool:

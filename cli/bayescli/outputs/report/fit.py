@@ -27,6 +27,10 @@ from bayescli.outputs.report.trust import verdicts
 
 _MOST_PRIORS = 60
 _PROGRAM = "As it was run, and as in model.stan."
+_SHORTENED = (
+    "An address can hold a secret, so only its host and file name are shown. "
+    "Put the whole address back, or put the file in a folder and set BAYESCLI_DATA to it."
+)
 _PRIOR_ONLY = "Everything here comes from the priors alone: the outcome's values were not fitted."
 
 
@@ -121,6 +125,7 @@ def _reproduction(results: Results, document: Document) -> list[PageBlock]:
     return [
         f"Save this spec as {spec.path.name}, where its paths lead to the data:",
         CodeBlock(spec.merged),
+        *[_SHORTENED] * ("url: " in spec.merged),
         "Then run:",
         CodeBlock(shlex.join(command + ["--prior-only"] * document["prior_only"])),
         Facts(facts),

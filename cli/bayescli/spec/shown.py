@@ -1,0 +1,54 @@
+"""A spec as reports show it and results hash it: with no secret, and no folder of this machine."""
+
+import os.path
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from bayescli.privacy import without_secrets, without_secrets_in_links
+from bayescli.spec.tree import Entries, Entry, Items, Node, Scalar
+
+Keys = tuple[str, ...]
+
+
+def with_public_titles(tree: Node) -> Node:
+    return _rewritten(tree, (), _title)
+
+
+def with_public_sources(tree: Node) -> Node:
+    """Other text must stay: its hash tells whether the outputs are still right. Data have their own hash."""
+    return _rewritten(tree, (), _source)
+
+
+def _title(keys: Keys, scalar: Scalar) -> str:
+    match keys:
+        case ("title",) | ("questions" | "plots", _, *_, "title" | "subtitle" | "label"):
+            return without_secrets_in_links(scalar.text)
+    return scalar.text
+
+
+def _source(keys: Keys, scalar: Scalar) -> str:
+    match keys:
+        case ("dataset", "join", *rest) | ("dataset", *rest) | ("newdata", _, "file", *rest):
+            if rest == ["url"]:
+                return without_secrets(scalar.text)
+            if rest in ([], ["path"]) and _tells_of_this_machine(scalar):
+                return PureWindowsPath(scalar.text).name  # which takes either slash
+    return scalar.text
+
+
+def _tells_of_this_machine(path: Scalar) -> bool:
+    """A relative path does so if it climbs to the root."""
+    whole = os.path.abspath(Path(path.place.file).parent / path.text)  # noqa: PTH100
+    return bool(PureWindowsPath(path.text).anchor) or path.text.startswith("~") or whole in path.text
+
+
+def _rewritten(node: Node, keys: Keys, text_of: Callable[[Keys, Scalar], str]) -> Node:
+    if isinstance(node, Scalar):
+        return node if (text := text_of(keys, node)) == node.text else replace(node, text=text)
+    if isinstance(node, Items):
+        return Items(node.place, tuple(_rewritten(item, keys, text_of) for item in node.items))
+    entries = node.entries.items()
+    return Entries(
+        node.place, {n: Entry(e.key, _rewritten(e.value, (*keys, n), text_of)) for n, e in entries}
+    )
