@@ -1,5 +1,6 @@
 """Whatever users call things stays text, in every output."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -51,3 +52,23 @@ def test_awkward_names_and_labels(bayescli, tmp_path):
 def test_an_error_sends_no_escape_code(bayescli):
     write_data(columns={"y": [1, 2], "\x1b[2J": [1, 2]})
     assert "\\x1b[2J" in bayescli("explain", write_spec(formula="y ~ absent"), status=2).stderr
+
+
+def test_no_output_holds_an_escape_code(bayescli):
+    labels, rng = ["\x1b]0;title\x07", "\x9b2J\x08", "mi\u200cxed"], np.random.default_rng(5)
+    write_data(columns={"g": labels * 20, "\x1b[2J": labels * 20, "y": rng.normal(size=60).round(3)})
+    asked = {"newdata": {"t": {"grid": {"g": "all"}}}, "questions": {"q": "expected(t)"}}
+    write_spec(formula="y ~ g", report={"image": "svg"}, plots={"p": {"x": "g", "y": "y"}}, **asked)
+    commands = [
+        "fit line.yaml",
+        "fit line.yaml --json",
+        "describe data.csv --json",
+        "predict line.yaml data.csv",
+    ]
+    texts = [bayescli(*command.split()).stdout for command in commands]
+    assert "\\x1b]0;title\\x07" in texts[-1] and labels[2] in texts[-1]
+    files = [path for path in Path("outputs").rglob("*.*") if path.is_file() and path.suffix != ".nc"]
+    for text in [*texts, *(path.read_text(encoding="utf-8") for path in files)]:
+        assert not re.search("[\x1b\x07\x08\x9b]", text)
+    cells = read_json("outputs/line/results.json")["questions"]["q"]
+    assert {cell["labels"]["g"] for cell in cells} == set(labels)

@@ -1,4 +1,4 @@
-"""Columns as CSV, quickly, and with no cell that a spreadsheet would run as a formula."""
+"""Columns as CSV, quickly, and with no cell that a spreadsheet would run as a formula, or a terminal obey."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from bayescli.language.values import Value
+from bayescli.outputs.text import without_escape_codes
 
 # Numbers, a table's column, or texts. NaN and None are written as empty cells.
 CsvColumn = np.ndarray | Value | Sequence[str | None]
@@ -50,6 +51,7 @@ def _cells(column: np.ndarray) -> list[bytes]:
 
 
 def _cell(text: str) -> bytes:
+    text = without_escape_codes(text)
     if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = "'" + text
     if _NEEDS_QUOTES.search(text):

@@ -1,9 +1,17 @@
 """Text for terminals. What users wrote stays text: no markup is read, no escape code sent."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 import click
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def without_escape_codes(text: str) -> str:
+    """For files, which may be printed later. Tabs, line ends and the joiners of some scripts are kept."""
+    return text if text.isprintable() else _CONTROL.sub(lambda control: printable(control[0]), text)
 
 
 def printable(text: str) -> str:
