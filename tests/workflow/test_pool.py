@@ -1,8 +1,10 @@
 import math
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 from bayescli.errors import UserError
+from bayescli.progress import listening
 from bayescli.workflow.pool import open_pool
 from projects import contents, line_data, write_data, write_spec
 
@@ -69,6 +72,7 @@ def scheduler(tmp_path_factory):
             time.sleep(0.1)
         with distributed.Client(scheduler_file=elsewhere / "scheduler.json", set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
+            client.processes = processes
             yield client
     finally:
         for process in processes:
@@ -89,3 +93,64 @@ def test_a_scheduler_that_does_not_answer_is_a_plain_error(bayescli, monkeypatch
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert "no Dask scheduler" in bayescli("fit", write_spec(), "--scheduler", address, status=2).stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize(
+    ("victims", "how", "words"),
+    [
+        (slice(1), "SIGKILL", "was lost"),
+        (slice(1), "SIGSTOP", "was lost"),
+        (slice(1, 3), "SIGKILL", "no workers"),
+    ],
+)
+def test_a_cluster_that_fails_during_a_run_ends_it(scheduler, monkeypatch, victims, how, words):
+    monkeypatch.setattr("bayescli.workflow.cluster._GRACE", 2)
+    address, heard = scheduler.scheduler.address, []
+    scheduler.close()
+    with listening(lambda stage, _: heard.append(stage)), open_pool(scheduler=address) as pool:
+        tasks = [pool.start(time.sleep, 3) for _ in range(3)]
+        for process in scheduler.processes[victims]:
+            process.send_signal(getattr(signal, how))
+        # Not a UserError, which calibrate would take for one failed simulation.
+        for task in tasks:
+            with pytest.raises(ConnectionError, match=words):
+                task()
+    assert any("no workers" in stage for stage in heard) == (words == "no workers")
+
+
+def test_a_scheduler_of_another_version_is_a_plain_error(bayescli, scheduler):
+    def refuse_clients(dask_scheduler):
+        async def add_client(comm, **_):
+            await comm.write([{"op": "stream-start", "error": "other versions"}])
+
+        dask_scheduler.handlers["register-client"] = add_client
+
+    scheduler.run_on_scheduler(refuse_clients)
+    ran = bayescli("verify", write_spec(), "--scheduler", scheduler.scheduler.address, status=2)
+    assert "same versions" in ran.stderr
+
+
+def test_another_program_at_the_address_is_a_plain_error(bayescli, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("bayescli.workflow.cluster._PATIENCE", 1)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def answer():
+            with server.accept()[0] as connection:
+                connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+        threading.Thread(target=answer, daemon=True).start()
+        address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        assert address in bayescli("fit", write_spec(), "--scheduler", address, status=2).stderr
+
+
+def test_a_schedulers_password_is_not_repeated(bayescli, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+
+    def refuse(address, **_):
+        raise OSError(f"Timed out trying to connect to {address}")
+
+    monkeypatch.setattr(distributed, "Client", refuse)
+    said = bayescli("fit", write_spec(), "--scheduler", "tls://me:SESAME@127.0.0.1:1", status=2).stderr
+    assert "tls://127.0.0.1:1" in said and "SESAME" not in said

@@ -1,20 +1,30 @@
 """Tasks on a Dask cluster."""
 
+import errno
+import logging
 import pickle
+import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from bayescli import __version__
 from bayescli.errors import Place, UserError
+from bayescli.privacy import without_secrets
+from bayescli.progress import report
 from bayescli.workflow.child import run_in_child
 
 _PLACE = Place(key="--scheduler")
-_PATIENCE = 10  # seconds
+_PATIENCE = 10  # seconds for a scheduler to answer at first
+_GRACE = 20  # seconds, during a run, for a busy scheduler to answer or a worker to come back
+_POLL, _POLLS_A_CHECK = 0.02, 50
+_SAME_VERSIONS = (
+    "Install the same versions of Python, Dask and bayescli here, on the scheduler and on every worker."
+)
+_IF_LOST = "Start the cluster again and repeat the command."
 
 
 @contextmanager
@@ -22,38 +32,122 @@ def cluster(address: str) -> Iterator[Callable[[Callable[[], Any]], Callable[[],
     """Gives a function that starts a call, and in turn gives a function that waits for it."""
     try:
         from distributed import Client
+        from distributed.versions import VersionMismatchWarning
     except ImportError:
         remedy = "Install bayescli with its cluster extra, or run: pip install distributed"
         raise UserError(_PLACE, "Dask is not installed", remedy) from None
-    try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
-    except (OSError, ValueError):
-        remedy = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
-        raise UserError(_PLACE, f"no Dask scheduler answers at {address}", remedy) from None
-    with client, warnings.catch_warnings():
+    # Dask logs a traceback, with the address, for each failure that is reported here.
+    for library in ("distributed", "tornado", "asyncio"):
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    shown = without_secrets(address)
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the data travel with the task on purpose
+        warnings.filterwarnings("ignore", category=VersionMismatchWarning)
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE)
-        except TimeoutError:
-            remedy = f"Start one with: dask worker {address}"
-            raise UserError(_PLACE, "this scheduler has no workers", remedy) from None
-        for worker, found in client.run(_versions, on_error="return").items():
-            if found != _versions():
-                problem = f"the worker at {worker} does not have this version of bayescli"
-                raise UserError(_PLACE, problem, "Install the same version on every worker.")
-        yield partial(_submit, client.get_executor(pure=False))
+            client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        except (OSError, ValueError):
+            remedy = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+            raise UserError(_PLACE, f"no Dask scheduler answers at {shown}", remedy) from None
+        except Exception as error:  # what another program, or another Dask, sends can fail in any way
+            raise _mismatched(shown, error) from None
+        try:
+            _check_workers(client, shown)
+            yield _Tasks(client, shown).start
+        finally:
+            with suppress(Exception):
+                client.close(timeout=2)
 
 
-def _submit(executor: Executor, call: Callable[[], Any]) -> Callable[[], Any]:
-    future = executor.submit(run_in_child, pickle.dumps(call))
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+    except TimeoutError:
+        remedy = f"Start one with: dask worker {address}"
+        raise UserError(_PLACE, "this scheduler has no workers", remedy) from None
+    except Exception as error:
+        raise _mismatched(address, error) from None
+    try:
+        found = client.run(_versions, on_error="return")
+    except Exception as error:
+        raise _mismatched(address, error) from None
+    for worker, versions in found.items():
+        if versions != _versions():
+            problem = f"the worker at {worker} does not have this version of bayescli"
+            raise UserError(_PLACE, problem, _SAME_VERSIONS)
 
-    def wait() -> Any:
-        result, error = pickle.loads(future.result())
+
+def _mismatched(address: str, error: Exception) -> UserError:
+    problem = f"what answers at {address} does not work with the Dask here ({type(error).__name__})"
+    return UserError(_PLACE, problem, f"Check that this is the scheduler's port. {_SAME_VERSIONS}")
+
+
+class _Tasks:
+    """The cluster's failures are ConnectionErrors, so that no caller takes one for a fault of its fit."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._loss = ""
+
+    def start(self, call: Callable[[], Any]) -> Callable[[], Any]:
+        task = pickle.dumps(call)
+        with self._reporting_failure():
+            return partial(self._result, self._client.submit(_run, task, _versions(), pure=False))
+
+    def _result(self, future: Any) -> Any:
+        with self._reporting_failure():
+            self._wait_for(future)
+            answer = future.result()
+            future.release()
+        if answer is None:
+            raise _failure(f"a worker that joined later has another version of bayescli\n{_SAME_VERSIONS}")
+        result, error = pickle.loads(answer)
         if error:
             raise error
         return result
 
-    return wait
+    def _wait_for(self, future: Any) -> None:
+        """Dask itself would wait for ever."""
+        polls, had_workers = 0, time.monotonic()
+        while not future.done():
+            if self._loss:
+                raise ConnectionError
+            time.sleep(_POLL)
+            if (polls := polls + 1) % _POLLS_A_CHECK:
+                continue
+            if self._client.nthreads(callback_timeout=_GRACE):
+                had_workers = time.monotonic()
+            elif (waited := time.monotonic() - had_workers) < _GRACE:
+                report("Waiting for the cluster, which has no workers left", 0)
+            else:
+                self._loss = f"the scheduler has had no workers for {waited:.0f} seconds\n{_IF_LOST}"
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except UserError:
+            raise
+        except KilledWorker:
+            remedy = "See the workers' logs. The usual cause is too little memory."
+            raise _failure(f"each worker that ran this fit died\n{remedy}") from None
+        except Exception as error:
+            if self._loss or isinstance(error, OSError | CancelledError) or self._client.status != "running":
+                self._loss = self._loss or f"the scheduler at {self._address} was lost\n{_IF_LOST}"
+                raise _failure(self._loss) from None
+            problem = f"the cluster could not run this fit ({type(error).__name__})"
+            raise _failure(f"{problem}\nSee its logs. {_SAME_VERSIONS}") from None
+
+
+def _failure(words: str) -> ConnectionError:
+    return ConnectionError(errno.ENOTCONN, _PLACE.heading() + words)
+
+
+def _run(task: bytes, versions: tuple[str, str]) -> bytes | None:
+    return run_in_child(task) if tuple(versions) == _versions() else None
 
 
 def _versions() -> tuple[str, str]:

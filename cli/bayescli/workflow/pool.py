@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from bayescli.errors import NOWHERE, UserError
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.progress import Progress
 from bayescli.spec.records import Sampling
 
 Result = TypeVar("Result")
-Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
