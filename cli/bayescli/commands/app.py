@@ -1,11 +1,13 @@
 """The group of commands. A command's file imports the rest of the program only when the command runs."""
 
 import importlib
+import io
 from typing import Any
 
 import click
 
 from bayescli import __version__
+from bayescli.commands.progress import progress_lines
 from bayescli.commands.status import Status, complain
 from bayescli.errors import UserError, nearest
 from bayescli.outputs.text import printable
@@ -41,8 +43,6 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             complain("Interrupted.")
             ctx.exit(Status.INTERRUPTED)
-        except BrokenPipeError:
-            raise
         except (UserError, OSError, MemoryError) as error:
             complain(error)
             ctx.exit(Status.WRONG_INPUT)
@@ -61,3 +61,22 @@ def app() -> None:
       bayescli fit cars.yaml        fits it, and writes outputs/cars/
       bayescli ask cars.yaml "speed > 3"
     """
+
+
+def run() -> int:
+    """Runs the command line, and gives its exit status. Left to itself, click gives 1 for many failures."""
+    try:
+        with progress_lines():
+            # On Windows click would read %% and t$x as variables. Paths are expanded where they are parsed.
+            return app(prog_name="bayescli", standalone_mode=False, windows_expand_args=False) or Status.DONE
+    except click.ClickException as error:
+        error.show(usage := io.StringIO())
+        complain(usage.getvalue().rstrip())
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        if isinstance(error, SystemExit) and (isinstance(error.code, Status) or not error.code):
+            return Status(error.code or 0)
+        cause = (error.__cause__ or error) if isinstance(error, click.Abort) else error
+        if isinstance(cause, KeyboardInterrupt):
+            return Status.INTERRUPTED
+        complain(cause)
+    return Status.WRONG_INPUT

@@ -1,16 +1,18 @@
 """Several specs in one command. A failure is reported, and the others go on."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from bayescli.commands.progress import progress_bar
 from bayescli.commands.status import complain, in_words
 from bayescli.errors import UserError
+from bayescli.progress import Progress, part_of_whole, report
 
 if TYPE_CHECKING:
     from bayescli.spec.records import EngineName, Spec
-    from bayescli.workflow.pool import Pool, Progress
+    from bayescli.workflow.pool import Pool
 
 Result = TypeVar("Result")
 
@@ -40,6 +42,7 @@ def for_each_spec(
         # Workers are kept busy with later specs. Without workers, only one spec is in memory at a time.
         ahead = len(specs) if scheduler else 2 * jobs - 1
         started: list[tuple[Path, Callable[[Progress | None], Result]]] = []
+        count = len(specs)
         while specs or started:
             try:
                 if specs and len(started) < ahead:
@@ -47,8 +50,10 @@ def for_each_spec(
                     started.append((path, start(specs.pop(0), pool)))
                     continue
                 path, finish = started.pop(0)
-                with progress_bar() as progress:
-                    result = finish(progress)
+                number = count - len(specs) - len(started) - 1
+                part = part_of_whole(path.name, number, count) if count > 1 else nullcontext()
+                with progress_bar(), part:
+                    result = finish(report)
             except Exception as error:
                 yield _failed(path, error, len(paths))
             else:

@@ -8,6 +8,7 @@ import click
 from bayescli.commands import options
 from bayescli.commands.each import for_each_spec
 from bayescli.commands.status import Status, complain, gravest, in_words, report_problems, say
+from bayescli.privacy import without_folders, without_secrets
 
 if TYPE_CHECKING:
     from bayescli.spec.records import Spec
@@ -54,9 +55,9 @@ def fit(
     for path, written in for_each_spec(paths, start, **how):
         if isinstance(written, Exception):
             statuses.append(Status.WRONG_INPUT)
-            documents[path.stem] = {"error": in_words(written)}
+            documents[_name(path)] = {"error": without_folders(in_words(written))}
             continue
-        documents[path.stem] = results = written.results
+        documents[_name(path)] = results = written.results
         if not as_json:
             from bayescli.outputs.terminal import fit_summary
             from bayescli.outputs.text import printable
@@ -69,5 +70,10 @@ def fit(
     if as_json:
         from bayescli.outputs.json_text import json_bytes, results_bytes
 
-        say((json_bytes(documents) if len(paths) > 1 else results_bytes(documents[paths[0].stem])).rstrip())
+        say((json_bytes(documents) if len(paths) > 1 else results_bytes(*documents.values())).rstrip())
     raise SystemExit(gravest(statuses))
+
+
+def _name(path: Path) -> str:
+    """An address may have been given by mistake."""
+    return path.stem if path.exists() else Path(without_secrets(str(path))).stem

@@ -1,5 +1,7 @@
 """Arguments and options that several commands share."""
 
+import glob
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,26 @@ import click
 
 from bayescli import limits
 
+_SHELL_EXPANDS = os.name != "nt"  # Windows leaves ~ and * to the program
+
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value if _SHELL_EXPANDS else os.path.expanduser(value), param, ctx)  # noqa: PTH111
+
+
+def _matching(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    if _SHELL_EXPANDS:
+        return paths
+    found = ([] if path.exists() else glob.glob(str(path), recursive=True) for path in paths)  # noqa: PTH207
+    return tuple(Path(n) for path, names in zip(paths, found, strict=True) for n in sorted(names) or [path])
+
+
 # Files are checked where they are read, which gives better messages.
-PATH = click.Path(path_type=Path, readable=False)
+PATH = _Path(path_type=Path, readable=False)
 
 spec = click.argument("path", metavar="SPEC", type=PATH)
-specs = click.argument("paths", metavar="SPEC...", type=PATH, nargs=-1, required=True)
+specs = click.argument("paths", metavar="SPEC...", type=PATH, nargs=-1, required=True, callback=_matching)
 out = click.option(
     "--out", type=PATH, default="outputs", metavar="DIR", show_default=True, help="The folder of all outputs."
 )

@@ -1,25 +1,96 @@
-"""A progress bar on the standard error stream, if that is a terminal."""
+"""Progress on the standard error stream: a bar on a terminal, and elsewhere a line now and then."""
 
+import re
 import sys
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
+from bayescli.commands.status import complain
 from bayescli.outputs.text import printable
+from bayescli.progress import UNNAMED_STAGE, Progress, listening, report
+
+_FIRST_LINE, _BETWEEN_LINES = 10, 30  # seconds
+_COUNTED = re.compile(r"\(\d+ of (\d+)\)$")
+_bar_is_shown = threading.Event()
+
+
+class Pace:
+    """Hears of progress, and tells the time left if the work goes on as it has so far."""
+
+    def __init__(self) -> None:
+        self._began = self._first_time = monotonic()
+        self._stage = self._task = UNNAMED_STAGE
+        self._share = self._first_share = 0.0
+
+    def __call__(self, stage: str, share: float) -> None:
+        # The stages of "(3 of 20)" fits are one task, whose share runs through them all.
+        counted = _COUNTED.search(stage)
+        task = counted[1] if counted else stage
+        if task != self._task or (share < self._share and not (counted and share)):
+            self._task, self._first_time, self._first_share = task, monotonic(), share
+        self._stage, self._share = stage, share
+
+    def line(self) -> str:
+        now, share = monotonic(), self._share
+        opening = f"[{_duration(now - self._began)}] {self._stage}"
+        if (gained := share - self._first_share) <= 0:
+            return f"{opening}: the time left is not known yet."
+        left = (now - self._first_time) * (1 - share) / gained
+        return f"{opening}: {share:.0%} done, about {_duration(left)} left."
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None] | None]:
-    """Gives `progress(stage, share)`. The bar is gone afterwards, so print results outside this block."""
+def progress_lines() -> Iterator[None]:
+    """For a whole command. A thread keeps the time, so that work which reports nothing is not silent."""
+    pace, finished = Pace(), threading.Event()
+
+    def print_lines() -> None:
+        pause = _FIRST_LINE
+        while not finished.wait(pause):
+            pause = _BETWEEN_LINES
+            if not _bar_is_shown.is_set():
+                complain(pace.line())
+
+    thread = threading.Thread(target=print_lines, daemon=True)
+    thread.start()
+    try:
+        with listening(pace):
+            yield
+    finally:
+        finished.set()
+        thread.join()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """The bar is gone afterwards, so print results outside this block."""
     if not sys.stderr.isatty():
-        yield None
+        yield report
+        report(UNNAMED_STAGE, 0)
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bar
+
+    def show(stage: str, share: float) -> None:
+        bar.update(task, description=printable(stage), completed=min(share, 0.99))
 
     stage = TextColumn("{task.description}", markup=False)
     columns = stage, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     # The engines read their own progress from the standard output, so it is left alone.
-    console = Console(file=sys.stderr)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading", total=1)
-        yield lambda stage, share: bar.update(task, description=printable(stage), completed=min(share, 0.99))
+    bar = Bar(*columns, console=Console(file=sys.stderr), transient=True, redirect_stdout=False)
+    task = bar.add_task("Reading", total=1)
+    _bar_is_shown.set()
+    try:
+        with bar, listening(show):
+            yield show
+    finally:
+        _bar_is_shown.clear()
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,7 +1,6 @@
 """Exit statuses, and what goes to the standard streams."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 
 from bayescli.errors import UserError
 from bayescli.outputs.text import printable
+from bayescli.privacy import without_folders, without_secrets
 
 
 class Status(IntEnum):
@@ -28,14 +28,10 @@ def gravest(statuses: list[Status]) -> Status:
 
 
 def say(text: str | bytes) -> None:
-    """Prints a result. If its reader has left, as `head` does, the work goes on and keeps its status."""
-    try:
-        click.echo(text)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    click.echo(text)
 
 
-def complain(trouble: str | Exception) -> None:
+def complain(trouble: str | BaseException) -> None:
     click.echo("\n".join(map(printable, in_words(trouble).split("\n"))), err=True)
 
 
@@ -49,11 +45,26 @@ def report_problems(path: Path, problems: Sequence[Mapping[str, Any]]) -> Status
     return Status.UNRELIABLE
 
 
-def in_words(trouble: str | Exception) -> str:
-    if isinstance(trouble, str | UserError):
+def in_words(trouble: str | BaseException) -> str:
+    if isinstance(trouble, UserError):
         return str(trouble)
     if isinstance(trouble, MemoryError):
         return "The machine ran out of memory. Try fewer rows, draws or --jobs."
     if isinstance(trouble, OSError) and trouble.strerror:
-        return f"{trouble.filename}: {trouble.strerror}" if trouble.filename else trouble.strerror
-    return f"{type(trouble).__name__}: {trouble}"
+        trouble = f"{trouble.filename}: {trouble.strerror}" if trouble.filename else trouble.strerror
+    return without_secrets(trouble if isinstance(trouble, str) else _unexpected(trouble))
+
+
+def _unexpected(error: BaseException) -> str:
+    """Worded to be pasted into a bug report, so it names no folder of this machine."""
+    import traceback
+
+    if os.environ.get("BAYESCLI_TRACEBACK"):
+        return without_folders("".join(traceback.format_exception(error)).rstrip())
+    frames = [(each.f_globals.get("__name__", ""), n) for each, n in traceback.walk_tb(error.__traceback__)]
+    ours = [f" in {module}, line {line}" for module, line in frames if module.startswith("bayescli.")]
+    what = without_folders(without_secrets(f"{type(error).__name__}: {str(error).strip()}".rstrip(": ")))
+    return (
+        f"bayescli failed unexpectedly{''.join(ours[-1:])}: {what}\n"
+        "If memory or disk space was not short, please report this. BAYESCLI_TRACEBACK=1 shows more."
+    )

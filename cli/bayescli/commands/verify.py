@@ -9,6 +9,7 @@ from bayescli.commands import options
 from bayescli.commands.each import for_each_spec
 from bayescli.commands.status import Status, gravest, in_words, report_problems, say
 from bayescli.outputs.text import printable
+from bayescli.privacy import without_folders, without_secrets
 
 if TYPE_CHECKING:
     from bayescli.spec.records import Spec
@@ -49,10 +50,10 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
     for path, found in for_each_spec(paths, start, **how):
         if isinstance(found, Exception):
             statuses.append(Status.WRONG_INPUT)
-            findings[str(path)] = in_words(found)
+            findings[without_folders(without_secrets(str(path)))] = without_folders(in_words(found))
             continue
         statuses.append(Status.DONE if found.verdict.agrees else Status.DIFFERENT)
-        findings[str(path)] = found.verdict
+        findings[without_folders(str(path))] = found.verdict
         say(verification.verdict_text(str(path), found.verdict))
         report_problems(path, found.problems)
     if junit:
