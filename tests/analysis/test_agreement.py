@@ -43,8 +43,8 @@ def test_weighted_figures_agree_with_brute_force(fit_of):
     assert found.log_likelihood[0] == pytest.approx(
         stats.norm.logpdf(y, means, draws["sigma"][:, None]).sum(axis=1)
     )
-    assert found.scores.elpd[::3] == pytest.approx(0, abs=1e-12)
-    assert (found.scores.pareto_k[::3] == 0).all()
+    assert np.isnan(found.scores.elpd).tolist() == np.isnan(found.scores.pareto_k).tolist()
+    assert np.isnan(found.scores.elpd).tolist() == (data["w"] == 0).tolist()
 
 
 def test_a_category_has_its_own_probability_and_no_residual(fit_of):

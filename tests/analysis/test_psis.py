@@ -58,3 +58,11 @@ def test_a_row_that_one_draw_cannot_explain_is_marked():
 
 def test_too_few_draws_are_not_trusted():
     assert np.isinf(leave_one_out(normal_mean(np.arange(3.0), 10)).pareto_k).all()
+
+
+def test_weights_that_barely_vary_raise_no_alarm_whatever_their_shape():
+    """A row that is all but certain, with log odds of normal(14, 3), and a doubtful one of normal(4, 3)."""
+    log_odds = np.array([[14], [4]]) + 3 * stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
+    found = leave_one_out(-np.logaddexp(0, -log_odds))
+    assert found.pareto_k[0] == 0 and found.pareto_k[1] > 0.7
+    assert found.elpd[0] == pytest.approx(-np.log1p(np.exp(-14 + 3**2 / 2)), abs=1e-4)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.comparison.partition import deal
+from bayescli.analysis.comparison.partition import deal_groups, deal_rows
 from bayescli.analysis.comparison.stacking import stacking_weights
 from bayescli.analysis.comparison.standings import is_clear, standings
 from bayescli.errors import Located, UserError
@@ -34,7 +34,8 @@ def test_a_small_or_uncertain_difference_is_none(difference, se, clear):
 
 def test_folds_hold_each_scored_row_once_and_groups_whole():
     rng, scored, groups = np.random.default_rng(0), np.arange(103) >= 3, np.arange(103) // 4
-    by_row, by_group = deal(None, scored, rng), deal(groups, scored, rng)
+    by_row = [fold.rows for fold in deal_rows(1.0 * scored, rng)]
+    by_group = [fold.rows for fold in deal_groups(groups, 1.0 * scored, rng)]
     assert [len(fold) for fold in by_row] == [10] * 10
     assert np.sort(np.concatenate(by_row)).tolist() == list(range(3, 103))
     assert np.sort(np.concatenate(by_group)).tolist() == list(range(103))
@@ -46,4 +47,4 @@ def test_a_row_that_a_model_finds_impossible_is_named():
         elpd=np.array([-1, -np.inf]), spec=SimpleNamespace(formulas=[Located("y ~ x")])
     )
     with pytest.raises(UserError, match="held-out rows: 8"):
-        standings([candidate], np.array([3, 8]), None)
+        standings([candidate], np.array([3, 8]), np.ones(2), None)

@@ -8,7 +8,7 @@ from bayescli.analysis.psis import k_limit
 from bayescli.analysis.results import Agreement, Scores
 from bayescli.analysis.summaries import pooled, summarise
 from bayescli.analysis.sweep import sweep, thinning
-from bayescli.language.values import Floats, Mask, Value
+from bayescli.language.values import Floats, Mask, Value, number_text
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed, Outcome
@@ -26,12 +26,15 @@ def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Ag
         return np.array([getattr(one, field) for one in sweeps])
 
     fitted = each("fitted").mean(axis=0)
+    counts, elpd = weights > 0, each("elpd").mean(axis=0)
     scores = Scores(
-        np.where(scored, each("elpd").mean(axis=0), np.nan),
-        np.where(scored, each("p_loo").mean(axis=0), np.nan),
-        np.where(scored, each("pareto_k").max(axis=0), np.nan),
+        weights,
+        np.where(counts, elpd, np.nan),
+        np.where(counts, each("p_loo").mean(axis=0), np.nan),
+        np.where(counts, each("pareto_k").max(axis=0), np.nan),
         k_limit(fits[0].posterior.draws),
-        np.where(scored & (not outcome.categories), each("predicted").mean(axis=0), np.nan),
+        np.where(counts & (not outcome.categories), each("predicted").mean(axis=0), np.nan),
+        _why_no_total(fits[0].model, elpd, counts),
     )
     residual = residuals(outcome, observed, fitted, scored)
     error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in sweeps])
@@ -51,6 +54,31 @@ def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Ag
     )
 
 
+def without_density(model: Model) -> Mask:
+    """The rows where the transform's slope is 0 or infinite, as that of sqrt(y) is at 0.
+
+    The raw outcome has no density there. Their scores stay on the transformed scale, and so change with the
+    outcome's unit by another amount than the other rows' do.
+    """
+    outcome, observed = model.outcome, model.rows.observed
+    with np.errstate(all="ignore"):
+        return outcome.is_density(observed) & ~np.isfinite(outcome.transform.log_jacobian(observed.y))
+
+
+def no_density_reason(model: Model, rows: Mask) -> str:
+    name, value = model.outcome.name, number_text(model.rows.observed.y[rows][0])
+    where = f"where {name} is {value} ({model.table.name_rows(rows)})"
+    return f"{model.outcome.text} gives {name} no density {where}, as its slope there is zero or infinite"
+
+
+def _why_no_total(model: Model, elpd: Floats, scored: Mask) -> str | None:
+    if (rows := scored & without_density(model)).any():
+        return no_density_reason(model, rows)
+    if (rows := scored & ~np.isfinite(elpd)).any():
+        return f"in some draws the model gives no finite log density to {model.table.name_rows(rows)}"
+    return None
+
+
 def outcome_values(model: Model, scored: Mask) -> Value:
     labels = model.outcome.labels
     return Value(np.where(scored, model.rows.observed.y, np.nan), "label" if labels else "number", labels)
@@ -63,6 +91,7 @@ def residuals(outcome: Outcome, observed: Observed, means: Floats, scored: Mask)
 
 def rmse(residual: Floats, observed: Observed, scored: Mask) -> float | None:
     """None unless every scored row has a residual: the uncensored rows alone are not a fair sample."""
+    scored = scored & (observed.row_weights > 0)
     weights = observed.row_weights[scored]
     if not (weights.any() and np.isfinite(residual[scored]).all()):
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.analysis.results import Scores
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -20,25 +20,34 @@ class ParetoCounts:
 
 @dataclass(frozen=True)
 class LooTotals:
+    """If `withheld` gives a reason, then `elpd`, `se` and `looic` are NaN."""
+
     elpd: float
     se: float
     p_loo: float
     looic: float
     rows: int
     pareto_k: ParetoCounts
+    withheld: str | None
 
 
 def loo_totals(scores: Scores) -> LooTotals:
-    k = scores.pareto_k[~np.isnan(scores.elpd)]
-    above, far_above = int((k > scores.k_limit).sum()), int((k > 1).sum())
-    counts = ParetoCounts(scores.k_limit, len(k) - above, above - far_above, far_above)
-    elpd, se = total(scores.elpd)
-    return LooTotals(elpd, se, total(scores.p_loo)[0], -2 * elpd, len(k), counts)
+    k, weights = scores.pareto_k, scores.weights
+    rows, above, far_above = (rows_counted(weights, x) for x in (weights > 0, k > scores.k_limit, k > 1))
+    counts = ParetoCounts(scores.k_limit, rows - above, above - far_above, far_above)
+    elpd, se = (np.nan, np.nan) if scores.withheld else total(scores.elpd, weights)
+    return LooTotals(elpd, se, total(scores.p_loo, weights)[0], -2 * elpd, rows, counts, scores.withheld)
 
 
-def total(pointwise: Floats) -> tuple[float, float]:
-    """Rows with NaN are not scored. One row alone has no standard error."""
-    scored = pointwise[~np.isnan(pointwise)]
+def rows_counted(weights: Floats, chosen: Mask) -> int:
+    """A frequency table is counted as the rows that it stands for. Rows with other weights count once."""
+    return int(chosen.sum() if (weights % 1).any() else weights[chosen].sum())
+
+
+def total(pointwise: Floats, weights: Floats) -> tuple[float, float]:
+    """The sum and its standard error, if each value stood `weights` times. One value alone has no error."""
+    values, weights = pointwise[weights > 0], weights[weights > 0]
     with np.errstate(invalid="ignore"):
-        se = np.sqrt(len(scored) * scored.var(ddof=1)) if len(scored) > 1 else np.nan
-    return float(scored.sum()), float(se)
+        count, found = weights.sum(), weights @ values
+        squares = weights @ (values - found / count) ** 2
+        return float(found), float(np.sqrt(squares * count / (count - 1))) if count > 1 else np.nan

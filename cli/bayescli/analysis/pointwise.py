@@ -28,11 +28,12 @@ def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Itera
 
 
 def likelihood_and_mean(outcome: Outcome, observed: Observed, values: Values) -> tuple[Floats, Floats]:
-    """Both shaped (rows, draws). For categories the mean is the probability of the row's own."""
-    log_likelihood = outcome.log_likelihood(observed, values).T
+    """Both shaped (rows, draws), and as if each weight were 1. For categories the mean is the probability of
+    the row's own.
+    """
+    known = {name: array for name, array in observed.known.items() if name != "weights"}
+    log_likelihood = outcome.log_likelihood(replace(observed, known=known), values).T
     if outcome.categories:
-        unweighted = replace(observed, known={})
-        own = log_likelihood if observed.weights is None else outcome.log_likelihood(unweighted, values).T
-        return log_likelihood, np.exp(own)
+        return log_likelihood, np.exp(log_likelihood)
     mean = outcome.mean(observed, values).T if outcome.has_mean else np.nan
     return log_likelihood, np.broadcast_to(mean, log_likelihood.shape)

@@ -10,6 +10,9 @@ from bayescli.language.values import Floats
 
 _SHORTEST_TAIL = 5
 _ROUNDING = 1e-12
+# Pareto k is a shape, and says nothing of size. Weights whose sd is under this share of their mean leave 98%
+# of the draws effective, whatever that shape is.
+_SLIGHT_VARIATION = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +30,39 @@ def k_limit(draws: int) -> float:
     return min(0.7, 1 - 1 / math.log10(draws))
 
 
-def leave_one_out(log_likelihood: Floats) -> LeftOut:
-    """`log_likelihood` is shaped (rows, draws). Only the largest weights are sorted and smoothed."""
+def leave_one_out(log_likelihood: Floats, shares: Floats | None = None) -> LeftOut:
+    """`log_likelihood` is shaped (rows, draws). Only the largest weights are sorted and smoothed.
+
+    A row with a share under 1 entered the fit with only that power, so only that much can be left out.
+    """
     draws = log_likelihood.shape[1]
     body = draws - math.ceil(min(draws / 5, 3 * math.sqrt(draws)))
     with np.errstate(all="ignore"):
         least = log_likelihood.min(axis=1)
         weights = np.subtract(least[:, None], log_likelihood, order="C")
+        if shares is not None:
+            weights *= shares[:, None]
         np.exp(weights, out=weights)
         parted = np.partition(weights, body - 1, axis=1)
         tail = np.sort(parted[:, body:], axis=1)
         smoothed, pareto_k = _smoothed(tail, parted[:, body - 1])
+        if tail.shape[1] >= _SHORTEST_TAIL:
+            high = np.flatnonzero(pareto_k > k_limit(draws))
+            level = high[weights[high].std(axis=1) < _SLIGHT_VARIATION * weights[high].mean(axis=1)]
+            smoothed[level], pareto_k[level] = tail[level], 0
         # A raw weight times its likelihood is the same in every draw, so the body needs only counting.
         density = body + np.where(smoothed == tail, 1, smoothed / tail).sum(axis=1)
         elpd = least + np.log(density / (parted[:, :body].sum(axis=1) + smoothed.sum(axis=1)))
-        elpd[least == -np.inf] = -np.inf
         within = least + np.log(np.reciprocal(parted, out=parted).mean(axis=1))
-        if (overflowed := ~np.isfinite(within)).any():
-            within[overflowed] = log_mean_exp(log_likelihood[overflowed])
-        return LeftOut(elpd, within - elpd, pareto_k, np.minimum(weights, smoothed[:, -1:], out=weights))
+        np.minimum(weights, smoothed[:, -1:], out=weights)
+        partial = np.zeros(len(elpd), dtype=bool) if shares is None else shares < 1
+        if partial.any():
+            log_weights = np.log(weights[partial])
+            elpd[partial] = log_mean_exp(log_weights + log_likelihood[partial]) - log_mean_exp(log_weights)
+        if (direct := partial | ~np.isfinite(within)).any():
+            within[direct] = log_mean_exp(log_likelihood[direct])
+        elpd[least == -np.inf] = -np.inf
+        return LeftOut(elpd, within - elpd, pareto_k, weights)
 
 
 def log_mean_exp(values: Floats) -> Floats:

@@ -52,16 +52,20 @@ class Answer:
 class Scores:
     """How well a model predicts rows that it has not seen, on the raw outcome's scale.
 
-    Each array has an entry for each row used; NaN where the outcome was imputed, and so is not scored.
+    Each array has an entry for each row used. A row counts as `weights` rows, and its figures are those of
+    one of them. One whose outcome was imputed, or whose weight is 0, is not scored: it has 0, and then NaN.
     `predicted` is the held-out mean (NaN for categories), and `p_loo` the row's share of the effective number
-    of parameters. A `pareto_k` above `k_limit` marks an elpd that cannot be trusted.
+    of parameters. A `pareto_k` above `k_limit` marks an elpd that cannot be trusted. `withheld` says why the
+    scores have no meaningful total, if they have none.
     """
 
+    weights: Floats
     elpd: Floats
     p_loo: Floats
     pareto_k: Floats
     k_limit: float
     predicted: Floats
+    withheld: str | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ def sweep(fit: Fitted, weights: Floats, thin: int) -> Sweep:
     shares = np.bincount(distinct.copy_of, weights) / (weights.sum() or 1)
     y = distinct.rows.observed.y
     centre = float(shares @ y)
-    sums = np.stack([distinct.counts, shares, shares * (y - centre)])
+    sums = np.stack([distinct.counts * distinct.rows.observed.row_weights, shares, shares * (y - centre)])
     kept = {key: np.ascontiguousarray(block) for key, block in fit.posterior.at(slice(0, None, thin)).items()}
     by_row, (log_likelihood, first, product, second) = _pass(model, distinct.rows, kept, sums, centre)
     if thin > 1:
@@ -73,7 +73,7 @@ def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float
     # The rows' errors cancel in the total. Those just mended no longer do, so the others take them over.
     error = likelihood[::thin].mean() - likelihood.mean()
     spread = np.sqrt(np.where(doubtful, 0, np.maximum(p_loo, 0)))
-    if spread.any() and np.isfinite(error):
+    if spread @ sums[0] > 0 and np.isfinite(error):
         elpd += error * spread / (spread @ sums[0])
 
 
@@ -84,7 +84,9 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
     def one(block: slice) -> tuple[Floats, Floats]:
         some, (counts, shares, _) = rows.take(block), sums[:, block]
         likelihood, mean = likelihood_and_mean(model.outcome, some.observed, model.values_on(some, blocks))
-        left_out = leave_one_out(likelihood)
+        if (weights := some.observed.weights) is not None:
+            likelihood = np.where(weights[:, None] > 0, likelihood, 0)
+        left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))
         mean = np.subtract(mean, centre, order="C")
         predicted = np.vecdot(left_out.weights, mean) / left_out.weights.sum(axis=1)
         by_row = [

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayescli.analysis.agreement import without_density
 from bayescli.analysis.predictions import Predictions
 from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
-from bayescli.dataset.table import Table
 from bayescli.language.values import Floats
+from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 
 
@@ -54,15 +55,17 @@ def quantiles_csv(results: Results) -> bytes:
     )
 
 
-def fitted_csv(table: Table, agreement: Agreement) -> bytes:
+def fitted_csv(model: Model, agreement: Agreement) -> bytes:
+    """A row's elpd is its share of the total, and so includes its weight."""
+    scores = agreement.scores
     return csv_bytes(
         [
-            ("row", table.source_rows),
+            ("row", model.table.source_rows),
             ("outcome", agreement.outcome),
             ("fitted", agreement.fitted),
             ("residual", agreement.residual),
-            ("elpd", agreement.scores.elpd),
-            ("pareto_k", agreement.scores.pareto_k),
+            ("elpd", np.where(without_density(model), np.nan, scores.weights * scores.elpd)),
+            ("pareto_k", scores.pareto_k),
         ]
     )
 

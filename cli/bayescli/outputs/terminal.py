@@ -95,7 +95,9 @@ def _prediction_lines(results: Document) -> list[str]:
     counts = loo["pareto_k"]
     elpd, se, p_loo = (decimals(loo[name], 1) for name in ("elpd", "se", "p_loo"))
     lines = [f"LOO: elpd {elpd} (se {se}), p_loo {p_loo}."]
-    if high := doubtful_rows(loo):
+    if loo["withheld"]:
+        lines = [f"LOO: no elpd is given, because {loo['withheld']}."]
+    elif high := doubtful_rows(loo):
         where = f"{counted(high, 'row')} (see fitted.csv)"
         lines.append(f"Pareto k is above {counts['limit']:.2g} in {where}, so this elpd may be too high.")
     fit = [f"RMSE {significant(results['rmse'])}"] if results["rmse"] is not None else []

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bayescli.analysis.agreement import agreement, outcome_values, residuals, rmse
+from bayescli.analysis.agreement import agreement, outcome_values, residuals, rmse, without_density
 from bayescli.analysis.comparison.caveats import caveats
-from bayescli.analysis.comparison.partition import FOLDS, deal
+from bayescli.analysis.comparison.partition import FOLDS, deal_groups, deal_rows, single_rows
 from bayescli.analysis.comparison.records import Candidate, Comparison, Method
 from bayescli.analysis.comparison.standings import standings
 from bayescli.analysis.results import Scores
@@ -52,23 +52,29 @@ def compare_models(
         )
     # The folds do not depend on the order in which the specs are named.
     seed = min(each.spec.sampling.seed for each in entrants.prepared)
-    folds = [] if method.kind == "loo" else deal(groups, scored, stream(seed, "folds"))
+    weights, rng = first.model.rows.observed.row_weights * scored, stream(seed, "folds")
+    folds = []
+    if method.kind != "loo":
+        folds = deal_rows(weights, rng) if groups is None else deal_groups(groups, weights, rng)
     refitting = [
-        start_refits(each.prepared, folds or list(each.doubtful[:, None]), out, pool) for each in wholes
+        start_refits(each.prepared, folds or single_rows(each.doubtful, weights), out, pool)
+        for each in wholes
     ]
+    has_density = not without_density(first.model)[scored].any()
     candidates = [
-        _candidate(whole, wait(progress), scored, method)
+        _candidate(whole, wait(progress), scored, method, has_density)
         for whole, wait in zip(wholes, refitting, strict=True)
     ]
     method = replace(method, folds=len(folds))
-    rows = first.model.table.source_rows[scored]
+    rows, weights = first.model.table.source_rows[scored], weights[scored]
     units = None if groups is None else np.unique(groups[scored], return_inverse=True)[1]
     return Comparison(
         method,
-        standings(candidates, rows, units),
+        standings(candidates, rows, weights, units),
         rows,
+        weights,
         outcome_values(first.model, scored).take(scored),
-        (*notes, *caveats(candidates, method, units)),
+        (*notes, *caveats(candidates, method, weights, units, has_density)),
     )
 
 
@@ -78,15 +84,19 @@ def _whole(prepared: Prepared, fits: Sequence[Fitted], scored: Mask) -> _Whole:
     return _Whole(prepared, scores, np.flatnonzero(scores.pareto_k > scores.k_limit), problems)
 
 
-def _candidate(whole: _Whole, held_out: HeldOut, scored: Mask, method: Method) -> Candidate:
+def _candidate(
+    whole: _Whole, held_out: HeldOut, scored: Mask, method: Method, has_density: bool
+) -> Candidate:
+    """Without a density for the raw outcome in every row, all the scores go to the transformed scale."""
     model, scores, is_exact = whole.prepared.model, whole.scores, ~np.isnan(held_out.elpd)
     predicted = np.where(is_exact, held_out.predicted, scores.predicted)
     observed = model.rows.observed
+    jacobian = 0 if has_density else model.outcome.log_jacobian(observed)
     return Candidate(
         spec=whole.prepared.spec,
         model=model,
-        elpd=np.where(is_exact, held_out.elpd, scores.elpd)[scored],
-        within=(scores.elpd + scores.p_loo)[scored],
+        elpd=(np.where(is_exact, held_out.elpd, scores.elpd) - jacobian)[scored],
+        within=(scores.elpd + scores.p_loo - jacobian)[scored],
         rmse=rmse(residuals(model.outcome, observed, predicted, scored), observed, scored),
         pareto_k=np.where(is_exact, np.nan, scores.pareto_k)[scored],
         k_limit=scores.k_limit,

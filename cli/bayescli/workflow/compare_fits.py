@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from bayescli.analysis.comparison.partition import Fold
 from bayescli.errors import UserError
-from bayescli.language.values import Indices
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.workflow.cache import cache_key, fit_folder, keep_unpublished, saved_fits
 from bayescli.workflow.folds import HeldOut, start_folds
@@ -39,13 +39,14 @@ def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[Progress
 
 
 def start_refits(
-    prepared: Prepared, folds: Sequence[Indices], out: Path, pool: Pool
+    prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Pool
 ) -> Callable[[Progress | None], HeldOut]:
     """Gives a function that waits for the scores of the rows in these folds."""
     if not folds:
         return start_folds(prepared, folds, pool)
     path = fit_folder(out, prepared.spec).spare.with_name("refits.json")
-    inputs = [cache_key(prepared), record_of(prepared), source_hash(), [fold.tolist() for fold in folds]]
+    dealt = [(fold.rows.tolist(), fold.shares.tolist()) for fold in folds]
+    inputs = [cache_key(prepared), record_of(prepared), source_hash(), dealt]
     key = hashlib.sha256(ascii(inputs).encode()).hexdigest()
     if saved := _saved_refits(path, key):
         return lambda _: saved

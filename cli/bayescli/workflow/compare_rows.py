@@ -18,7 +18,7 @@ _LEAST_ROWS = 2
 
 @dataclass(frozen=True, eq=False)
 class Entrants:
-    """All hold the same rows. `scored` marks those whose outcome none of them imputed."""
+    """All hold the same rows. `scored` marks those with a weight, whose outcome none of them imputed."""
 
     prepared: tuple[Prepared, ...]
     scored: Mask
@@ -38,7 +38,6 @@ def on_shared_rows(specs: Sequence[Spec]) -> Entrants:
     prepared = [each if len(each.model.table) == len(shared) else _restricted(each, shared) for each in own]
     masks = [each.scored for each in prepared if each.scored is not None]
     scored = np.all([np.ones(len(shared), dtype=bool), *masks], axis=0)
-    _refuse_too_few(int(scored.sum()), specs)
     if not scored.all():
         notes.append(
             f"The outcome was imputed in {counted(int((~scored).sum()), 'row')}; only the others are scored."
@@ -47,6 +46,8 @@ def on_shared_rows(specs: Sequence[Spec]) -> Entrants:
         refuse_incomparable(
             prepared[0].model, specs[0].name, other.model, other.spec.formulas[0].place, scored
         )
+    scored &= prepared[0].model.rows.observed.row_weights > 0
+    _refuse_too_few(int(scored.sum()), specs)
     return Entrants(tuple(prepared), scored, tuple(notes))
 
 

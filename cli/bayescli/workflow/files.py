@@ -26,7 +26,7 @@ def output_files(results: Results, record: Mapping[str, Any], key: str, plots: b
         DRAWS: draws_file(results.fits, key),
     }
     if results.agreement:
-        files["fitted.csv"] = fitted_csv(results.fits[0].model.table, results.agreement)
+        files["fitted.csv"] = fitted_csv(results.fits[0].model, results.agreement)
     document = results_document(results, record)
     if plots:
         files |= _pictures_and_report(results, document)

@@ -4,18 +4,32 @@ from collections.abc import Sequence
 
 from bayescli.analysis.comparison.records import Candidate, Method
 from bayescli.errors import listing
-from bayescli.language.values import Indices
+from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
 from bayescli.terms.categorical import Categorical
 
 _FEW = 100
 
 
-def caveats(candidates: Sequence[Candidate], method: Method, groups: Indices | None) -> list[str]:
+def caveats(
+    candidates: Sequence[Candidate],
+    method: Method,
+    weights: Floats,
+    groups: Indices | None,
+    has_density: bool,
+) -> list[str]:
     notes = []
+    if (weights != 1).any():
+        notes.append(f"By their weights, the {len(weights):,} rows scored count as {weights.sum():,.10g}.")
+    if not has_density:
+        outcome = candidates[0].model.outcome
+        notes.append(
+            f"The scores are on the scale of {outcome.text}, as that gives {outcome.name} itself no density "
+            "in some rows. They cannot be set beside those of a model with another transform."
+        )
     for candidate in candidates:
         name, outcome = candidate.spec.name, candidate.model.outcome
-        if outcome.transform.steps and not outcome.family.discrete:
+        if has_density and outcome.transform.steps and not outcome.family.discrete:
             notes.append(
                 f"{name} models {outcome.text}; its scores are on the scale of {outcome.name} itself."
             )
@@ -29,9 +43,9 @@ def caveats(candidates: Sequence[Candidate], method: Method, groups: Indices | N
             f"This measures how well new rows of known groups are predicted ({listing(grouped, quote='')}). "
             "For new groups, use --cv group:COLUMN."
         )
-    units, noun = (len(candidates[0].elpd), "rows") if groups is None else (groups.max() + 1, "groups")
+    units, noun = (weights.sum(), "rows") if groups is None else (groups.max() + 1, "groups")
     if units < _FEW:
-        notes.append(f"With only {units} {noun}, the standard errors may be too small.")
+        notes.append(f"With only {units:.3g} {noun}, the standard errors may be too small.")
     return notes
 
 

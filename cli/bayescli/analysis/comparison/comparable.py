@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescli.analysis.agreement import outcome_values
+from bayescli.analysis.agreement import no_density_reason, outcome_values, without_density
 from bayescli.errors import Place, UserError
 from bayescli.language.values import Floats, Mask
 from bayescli.model.model import Model
@@ -11,6 +11,10 @@ from bayescli.model.outcome.observed import INTERVAL
 _SAME_OUTCOME = (
     "Compare models of one column of one file. To transform it, write the transform in the formula, "
     "as in log(y) ~ x, so that it can be allowed for."
+)
+_NO_DENSITY = (
+    "Give both models the same transform; or shift it, as in sqrt(y + 1); or model the zeros in both, "
+    "with hurdle_gamma or hurdle_lognormal."
 )
 
 
@@ -27,6 +31,7 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
     refuse(
         _apart(one.row_weights, two.row_weights), "have different weights", "Give both the same weights()."
     )
+    scored = scored & (one.row_weights > 0)
     if (trials := _trials(first)) is not None and (others := _trials(other)) is not None:
         refuse(trials != others, "have different numbers of trials", "Give both the same trials().")
     censoring = _apart(_censoring(first), _censoring(other)).sum(axis=0) > 0
@@ -37,6 +42,15 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
     )
     mixed = first.outcome.is_density(one) != other.outcome.is_density(two)
     refuse(mixed, "would set a density against a probability", remedy)
+    # Under one and the same transform the slopes cancel, whatever they are.
+    if first.outcome.transform != other.outcome.transform:
+        for model in (first, other):
+            if (rows := scored & without_density(model)).any():
+                problem = (
+                    f"between this model and {name} the verdict would depend on the unit of "
+                    f"{model.outcome.name}: {no_density_reason(model, rows)}"
+                )
+                raise UserError(place, problem, _NO_DENSITY)
 
 
 def _apart(one: Floats, two: Floats) -> Mask:

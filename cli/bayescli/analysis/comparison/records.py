@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from bayescli.analysis.loo_totals import rows_counted
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.fitted import Problem
 from bayescli.model.model import Model
@@ -25,7 +26,7 @@ class Method:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One model's scores, each with an entry for every scored row.
+    """One model's scores, each with an entry for every scored row: that of one of the rows it counts as.
 
     `within` is the log density of the row under the fit that saw it. `rmse` is of the held-out means.
     `pareto_k` is NaN for a row that was really held out: in a fold, or in one of the `refits`.
@@ -46,6 +47,15 @@ class Candidate:
         return float(np.fmax.reduce(self.pareto_k))
 
 
+@dataclass(frozen=True)
+class DecisiveRow:
+    """A row with an outsized say. Without its score a model would be `elpd_diff` from the best."""
+
+    row: int
+    elpd_diff: float
+    se_diff: float
+
+
 @dataclass(frozen=True, eq=False)
 class Standing:
     """A model's place. `elpd_diff` is from the best model, and `weight` is for stacking."""
@@ -58,6 +68,7 @@ class Standing:
     p_loo: float
     weight: float
     verdict: Literal["best", "no clear difference", "worse"]
+    decisive: DecisiveRow | None
 
     @property
     def name(self) -> str:
@@ -66,10 +77,18 @@ class Standing:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcome`."""
+    """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcome`.
+
+    Each counts as `weights` rows.
+    """
 
     method: Method
     standings: tuple[Standing, ...]
     rows: Indices
+    weights: Floats
     outcome: Value
     notes: tuple[str, ...]
+
+    @property
+    def row_count(self) -> int:
+        return rows_counted(self.weights, self.weights > 0)

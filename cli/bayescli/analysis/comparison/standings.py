@@ -4,34 +4,62 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.analysis.comparison.records import Candidate, Standing
+from bayescli.analysis.comparison.records import Candidate, DecisiveRow, Standing
 from bayescli.analysis.comparison.stacking import stacking_weights
 from bayescli.analysis.loo_totals import total
 from bayescli.errors import UserError, listing
-from bayescli.language.values import Indices
+from bayescli.language.values import Floats, Indices
 
 LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
+# The share of the differences' variance from which one row is far from the others.
+_OUTSIZED = 0.2
 
 
-def standings(candidates: Sequence[Candidate], rows: Indices, groups: Indices | None) -> tuple[Standing, ...]:
-    """With `groups` the errors are taken over them, as the rows of one new group are not independent."""
+def standings(
+    candidates: Sequence[Candidate], rows: Indices, weights: Floats, groups: Indices | None
+) -> tuple[Standing, ...]:
     for candidate in candidates:
         _refuse_impossible_rows(candidate, rows)
-    ordered = sorted(candidates, key=lambda candidate: -candidate.elpd.sum())
-    pointwise = np.stack([candidate.elpd for candidate in ordered])
-    units = pointwise if groups is None else np.stack([np.bincount(groups, each) for each in pointwise])
+    ordered = sorted(candidates, key=lambda candidate: -(weights @ candidate.elpd))
+    best, mixture = ordered[0], stacking_weights(np.stack([each.elpd for each in ordered]), weights)
     found = []
-    for candidate, own, weight in zip(ordered, units, stacking_weights(pointwise).tolist(), strict=True):
-        (elpd, se), (difference, se_diff) = total(own), total(own - units[0])
-        p_loo = float(candidate.within.sum()) - elpd
-        figures = candidate, elpd, se, difference, se_diff, p_loo, weight
-        if candidate is ordered[0]:
-            found.append(Standing(*figures, "best"))
+    for candidate, share in zip(ordered, mixture.tolist(), strict=True):
+        gaps = candidate.elpd - best.elpd
+        (elpd, se), (difference, se_diff) = (_total(x, weights, groups) for x in (candidate.elpd, gaps))
+        p_loo = float(weights @ candidate.within) - elpd
+        figures = candidate, elpd, se, difference, se_diff, p_loo, share
+        if candidate is best:
+            found.append(Standing(*figures, "best", None))
         else:
-            found.append(
-                Standing(*figures, "worse" if is_clear(difference, se_diff) else "no clear difference")
-            )
+            decisive = _decisive_row(gaps, rows, weights, groups)
+            clear = is_clear(difference, se_diff)
+            found.append(Standing(*figures, "worse" if clear else "no clear difference", decisive))
     return tuple(found)
+
+
+def _total(pointwise: Floats, weights: Floats, groups: Indices | None) -> tuple[float, float]:
+    """With `groups` the error is taken over them, as the rows of one new group are not independent."""
+    if groups is None:
+        return total(pointwise, weights)
+    sums = np.bincount(groups, weights * pointwise)
+    return total(sums, np.ones(len(sums)))
+
+
+def _decisive_row(gaps: Floats, rows: Indices, weights: Floats, groups: Indices | None) -> DecisiveRow | None:
+    """The row that stands out most, if the verdict turns on it or most of the difference is its own.
+
+    Near the bar any row can tip a verdict, so only one that is far from the others is named.
+    """
+    shares = np.minimum(weights, 1)
+    squares = (gaps - np.average(gaps, weights=weights)) ** 2
+    row = int(np.argmax(shares * squares))
+    if not shares[row] * squares[row] > _OUTSIZED * (weights @ squares):
+        return None
+    rest = weights - shares * (np.arange(len(weights)) == row)
+    (difference, se), (without, se_without) = (_total(gaps, each, groups) for each in (weights, rest))
+    turns = np.sign(difference) * is_clear(difference, se) != np.sign(without) * is_clear(without, se_without)
+    dominates = abs(difference - without) >= max(LEAST_DIFFERENCE, abs(difference) / 2)
+    return DecisiveRow(int(rows[row]), without, se_without) if turns or dominates else None
 
 
 def is_clear(difference: float, se: float) -> bool:

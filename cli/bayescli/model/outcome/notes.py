@@ -1,7 +1,5 @@
 """What a reader should know about how the outcome was understood."""
 
-import numpy as np
-
 from bayescli.model.outcome.observed import CENSORING, EXACT, Observed
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform
@@ -24,11 +22,4 @@ def outcome_notes(
         scaled := [c.text for key, c in left.calls.items() if key in ("se", "cens", "trunc")]
     ):
         notes.append(f"{' + '.join(scaled)} is read on the scale of {left.written.text}, not of {name}.")
-    with np.errstate(all="ignore"):
-        on_edge = int((~np.isfinite(transform.log_jacobian(observed.y))).sum())
-    if on_edge:
-        notes.append(
-            f"In {on_edge:,} rows {left.written.text} has no finite slope, so their elpd is on its scale."
-            " Compare this model only with others of the same transform."
-        )
     return notes

@@ -129,12 +129,17 @@ class Outcome:
         return Values(self.links, linear, constant)
 
     @np.errstate(all="ignore")
+    def log_jacobian(self, observed: Observed) -> Floats:
+        """0 for a row that is a probability, not a density, and where the transform has no finite slope."""
+        jacobian = self.transform.log_jacobian(observed.y)
+        return np.where(self.is_density(observed) & np.isfinite(jacobian), jacobian, 0)
+
+    @np.errstate(all="ignore")
     def log_likelihood(self, observed: Observed, values: Values) -> Floats:
-        """On the raw outcome's scale. A row that is a probability, not a density, takes no Jacobian."""
+        """On the raw outcome's scale."""
         total = Distribution(self.family, observed, values).log_likelihood()
         if self.transform.steps and not self.family.discrete:
-            jacobian = self.transform.log_jacobian(observed.y)
-            total = total + np.where(self.is_density(observed) & np.isfinite(jacobian), jacobian, 0)
+            total = total + self.log_jacobian(observed)
         if observed.weights is None:
             return total
         total = total * observed.weights

@@ -72,9 +72,12 @@ def _running(comparison: Comparison) -> Picture:
     across = Scale("Rows, from the largest difference to the smallest", "percent")
     sheet, gains = _against_rivals(comparison, across, "Gain in elpd, so far")
     for axes, gain in zip(sheet.axes, gains, strict=True):
-        running = np.r_[0, np.cumsum(gain[np.argsort(-np.abs(gain))])]
+        order = np.argsort(-np.abs(gain))
+        rows, running = (
+            np.r_[0, np.cumsum(x[order])] for x in (comparison.weights, comparison.weights * gain)
+        )
         shown = np.unique(np.r_[0, np.geomspace(1, len(gain), 1000).round().astype(int)])
-        axes.plot(shown / len(gain), running[shown], color=MAIN)
+        axes.plot(rows[shown] / rows[-1], running[shown], color=MAIN)
     caption = (
         "The line ends at the whole difference. If it jumps there at once, a few rows decide the comparison; "
         "if it climbs steadily, many rows agree."

@@ -21,9 +21,10 @@ def loo_compare_csv(comparison: Comparison) -> bytes:
             ("rmse", np.array([each.rmse for each in candidates], dtype=float)),
             ("verdict", [each.verdict for each in standings]),
             ("cv", [str(comparison.method)] * len(standings)),
-            ("rows", np.full(len(standings), len(comparison.rows))),
+            ("rows", np.full(len(standings), comparison.row_count)),
             ("max_pareto_k", np.array([each.highest_k for each in candidates])),
             ("refitted_rows", np.array([each.refits for each in candidates])),
+            ("decisive_row", [each.decisive and str(each.decisive.row) for each in standings]),
         ]
     )
 
@@ -32,7 +33,7 @@ def pointwise_csv(comparison: Comparison) -> bytes:
     columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows), ("outcome", comparison.outcome)]
     for each in comparison.standings:
         columns += [
-            (f"elpd[{each.name}]", each.candidate.elpd),
+            (f"elpd[{each.name}]", comparison.weights * each.candidate.elpd),
             (f"pareto_k[{each.name}]", each.candidate.pareto_k),
         ]
     return csv_bytes(columns)

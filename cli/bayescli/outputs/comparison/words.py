@@ -1,7 +1,7 @@
 """A comparison in words and cells, for the terminal and the report alike."""
 
-from bayescli.analysis.comparison.records import Comparison, Standing
-from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE
+from bayescli.analysis.comparison.records import Comparison, DecisiveRow, Standing
+from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, is_clear
 from bayescli.errors import counted
 from bayescli.outputs.numbers import significant
 
@@ -12,7 +12,7 @@ LEGEND = (
 
 
 def method_sentence(comparison: Comparison) -> str:
-    method, rows = comparison.method, counted(len(comparison.rows), "row")
+    method, rows = comparison.method, counted(comparison.row_count, "row")
     match method.kind:
         case "loo":
             return f"Leave-one-out cross-validation on {rows}"
@@ -23,7 +23,13 @@ def method_sentence(comparison: Comparison) -> str:
 
 def verdicts(comparison: Comparison) -> list[str]:
     best, *others = comparison.standings
-    return [_verdict(best, other) for other in others]
+    lines = []
+    for other in others:
+        lines.append(_verdict(best.name, other.name, other.elpd_diff, other.se_diff))
+        if row := other.decisive:
+            lines.append(f"Row {row.row} {_role(other, row)}, so check it. Without its score:")
+            lines[-1] += f" {_verdict(best.name, other.name, row.elpd_diff, row.se_diff)}"
+    return lines
 
 
 def table_cells(comparison: Comparison) -> list[list[str]]:
@@ -52,13 +58,17 @@ def pareto_lines(comparison: Comparison) -> list[str]:
     return lines
 
 
-def _verdict(best: Standing, other: Standing) -> str:
-    gap = f"{-other.elpd_diff:z,.1f} in elpd (se {other.se_diff:,.1f})"
+def _role(other: Standing, row: DecisiveRow) -> str:
     if other.verdict == "worse":
-        return f"{best.name} predicts better than {other.name}, by {gap}."
-    reason = (
-        f"under {LEAST_DIFFERENCE}"
-        if -other.elpd_diff < LEAST_DIFFERENCE
-        else "under twice its standard error"
-    )
-    return f"No clear difference between {best.name} and {other.name}: {gap} is {reason}."
+        return "decides this"
+    return "hides a difference" if is_clear(row.elpd_diff, row.se_diff) else "has most of the say in this"
+
+
+def _verdict(best: str, other: str, difference: float, se: float) -> str:
+    gap = f"{abs(difference):,.1f} in elpd (se {se:,.1f})"
+    if is_clear(difference, se):
+        ahead, behind = (best, other) if difference < 0 else (other, best)
+        return f"{ahead} predicts better than {behind}, by {gap}."
+    small = abs(difference) < LEAST_DIFFERENCE
+    reason = f"under {LEAST_DIFFERENCE}" if small else "under twice its standard error"
+    return f"No clear difference between {best} and {other}: {gap} is {reason}."

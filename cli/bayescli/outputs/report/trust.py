@@ -40,6 +40,9 @@ def _prediction(document: Document) -> Callout:
         [f"Bayesian R² is {significant(document['r_squared']['median'], 2)}"] if document["r_squared"] else []
     )
     lines[0] += f" {'; '.join(fit)}." * bool(fit)
+    if loo["withheld"]:
+        lines = [f"That is because {loo['withheld']}.", *[f"{'; '.join(fit)}."] * bool(fit)]
+        return Callout(False, "This fit has no leave-one-out elpd.", lines)
     if high := doubtful_rows(loo):
         lines.append(
             f"Pareto k is above {counts['limit']:.2g} there (see fitted.csv), so the elpd may be too high."

@@ -1,0 +1,145 @@
+"""Comparisons of weighted rows, of rows with no density, and of rows with an outsized say."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from bayescli.analysis.comparison import partition
+from projects import read_csv, read_json, write_data, write_spec
+
+KNOWN_SIGMA = {"Intercept": "flat", "sigma": "constant(1)"}
+TABLE = {"x": [0, 0, 1, 1, 2, 2, 2], "y": [0, 1, 0, 1, 0, 1, 1], "w": [150, 40, 90, 95, 30, 120, 0]}
+
+
+def compare(bayescli, *options):
+    ran = bayescli("compare", "a.yaml", "b.yaml", "--no-plots", *options)
+    return ran.stdout, {row["model"]: row for row in read_csv("outputs/compare/a_vs_b/loo_compare.csv")}
+
+
+def pointwise(column):
+    return np.array([float(row[column] or "nan") for row in read_csv("outputs/compare/a_vs_b/pointwise.csv")])
+
+
+@pytest.mark.parametrize("cv", ["loo", "kfold", "group:x"])
+def test_a_frequency_table_gives_what_its_rows_give(bayescli, cv):
+    found = []
+    expanded = {name: np.repeat(column, TABLE["w"]) for name, column in TABLE.items()}
+    for left, data in (("y | weights(w)", TABLE), ("y", expanded)):
+        write_data(columns=data)
+        flat = {"Intercept": "flat"}
+        write_spec("a.yaml", formula=f"{left} ~ x", family="bernoulli", priors=flat | {"x": "flat"})
+        write_spec("b.yaml", formula=f"{left} ~ 1", family="bernoulli", priors=flat)
+        found.append(compare(bayescli, "--cv", cv)[1])
+        assert pointwise("elpd[a]").sum() == pytest.approx(float(found[-1]["a"]["elpd"]))
+        bayescli("fit", "a.yaml", "--no-plots")
+        found[-1]["fit"] = read_json("outputs/a/results.json")["loo"]
+    table, rows = found
+    # A held-out group is extrapolated to, which leaves more Monte Carlo error.
+    near = 1.5 if cv == "group:x" else 0.3
+    for model in "ab":
+        assert all(table[model][key] == rows[model][key] for key in ("verdict", "rows", "refitted_rows"))
+        figures = dict.fromkeys(("elpd", "se", "se_diff", "p_loo"), near) | {"weight": 0.02, "rmse": 0.003}
+        for key, allowed in figures.items():
+            assert float(table[model][key]) == pytest.approx(float(rows[model][key]), abs=allowed), key
+    assert table["fit"].pop("pareto_k") == rows["fit"].pop("pareto_k")
+    assert table["fit"] == pytest.approx(rows["fit"], abs=0.4)
+
+
+def test_any_weight_agrees_with_the_closed_form(bayescli):
+    y, w = np.random.default_rng(0).normal(size=12), np.tile([0.3, 1, 2.5, 0], 3)
+    write_data(columns={"y": y, "w": w})
+    write_spec("a.yaml", formula="y | weights(w) ~ 1", priors=KNOWN_SIGMA)
+    write_spec("b.yaml", formula="y | weights(w) ~ 1", priors=KNOWN_SIGMA | {"sigma": "constant(2)"})
+    compare(bayescli)
+    rest = w.sum() - np.minimum(w, 1)
+    exact = stats.norm.logpdf(y, (w @ y - np.minimum(w, 1) * y) / rest, np.sqrt(1 + 1 / rest))
+    assert pointwise("row").tolist() == (np.flatnonzero(w) + 1).tolist()
+    assert pointwise("elpd[a]") / w[w > 0] == pytest.approx(exact[w > 0], abs=0.03)
+
+
+def test_a_refit_leaves_out_one_of_the_rows_of_a_weight(bayescli):
+    rng = np.random.default_rng(0)
+    x, y, w = np.r_[rng.normal(size=30), 40], np.r_[rng.normal(size=30), 30], np.r_[np.ones(30), 1.05]
+    write_data(columns={"x": x, "y": y, "w": w})
+    write_spec("a.yaml", formula="y | weights(w) ~ x", priors=KNOWN_SIGMA | {"slopes": "flat"})
+    write_spec("b.yaml", formula="y | weights(w) ~ 1")
+    assert compare(bayescli)[1]["a"]["refitted_rows"] == "1"
+    design, rest = np.column_stack([np.ones(31), x]), np.r_[np.ones(30), 0.05]
+    covariance = np.linalg.inv(design.T * rest @ design)
+    mean, variance = design[-1] @ covariance @ design.T @ (rest * y), design[-1] @ covariance @ design[-1]
+    exact = stats.norm.logpdf(30, mean, np.sqrt(1 + variance))
+    assert pointwise("elpd[a]")[-1] / 1.05 == pytest.approx(exact, abs=0.25)
+
+
+@pytest.mark.parametrize("scale", [1, 1e9])
+def test_folds_split_every_weight_at_random_and_lose_none(scale):
+    weights = np.r_[0, 0.4, 2.5, np.full(200, 100.0)] * scale
+    held = np.zeros((10, len(weights)))
+    for own, fold in zip(held, partition.deal_rows(weights, np.random.default_rng(0)), strict=True):
+        own[fold.rows] = fold.shares * weights[fold.rows]
+    assert held.sum(axis=0) == pytest.approx(weights)
+    assert held[:, 3:].var() == pytest.approx(100 * scale * 0.1 * 0.9, rel=0.15)
+
+
+def with_zeros():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=80)
+    return {"x": x, "y": np.maximum(1 + x + rng.normal(size=80), 0) ** 2}
+
+
+@pytest.mark.parametrize(
+    "lefts", [("sqrt(y)", "y"), ("y", "I(y^2)"), ("sqrt(y)", "I(y^0.25)"), ("sqrt(y)", "sqrt(y / 10)")]
+)
+def test_a_transform_with_no_finite_slope_is_refused_against_another(bayescli, sampled, lefts):
+    write_data(columns=with_zeros())
+    specs = [
+        write_spec(f"{name}.yaml", formula=f"{left} ~ x") for name, left in zip("ab", lefts, strict=True)
+    ]
+    said = bayescli("compare", *specs, status=2).stderr
+    first = np.flatnonzero(with_zeros()["y"] == 0)[0] + 1
+    assert "depend on the unit of y" in said and f"where y is 0 (rows {first}, " in said and not sampled
+
+
+def test_under_one_transform_the_scores_are_those_of_the_transformed_column(bayescli):
+    data, found = with_zeros(), []
+    write_data(columns=data | {"root": np.sqrt(data["y"])})
+    for left in ("root", "sqrt(y)"):
+        write_spec("a.yaml", formula=f"{left} ~ x")
+        write_spec("b.yaml", formula=f"{left} ~ 1")
+        text, table = compare(bayescli)
+        found.append([float(table[model]["elpd"]) for model in "ab"])
+    assert found[1] == pytest.approx(found[0], abs=0.3) and "on the scale of sqrt(y)" in text
+
+
+def test_fit_gives_no_elpd_where_the_outcome_has_no_density(bayescli):
+    write_data(columns=with_zeros())
+    said = bayescli("fit", write_spec(formula="sqrt(y) ~ x"), "--no-plots").stdout
+    assert "no elpd is given" in said and "where y is 0" in said
+    assert read_json("outputs/line/results.json")["loo"]["elpd"] is None
+    assert all((row["elpd"] == "") == (row["outcome"] == "0") for row in read_csv("outputs/line/fitted.csv"))
+    bayescli("verify", "line.yaml", "--seed", 2)
+
+
+@pytest.mark.parametrize(("outlier", "words"), [(0, None), (40, "Row 8 hides a difference")])
+def test_a_row_that_hides_a_verdict_is_named(bayescli, outlier, words):
+    y = np.random.default_rng(0).normal(size=400)
+    y[7] += outlier
+    write_data(columns={"y": y})
+    write_spec("a.yaml", formula="y ~ 1", priors=KNOWN_SIGMA)
+    write_spec("b.yaml", formula="y ~ 1", priors=KNOWN_SIGMA | {"sigma": "constant(2)"})
+    text, table = compare(bayescli)
+    assert [row["decisive_row"] for row in table.values()] == ["", "8" if words else ""]
+    if words:
+        rest = np.delete(pointwise("elpd[a]") - pointwise("elpd[b]"), 7).sum()
+        assert words in text and f"a predicts better than b, by {rest:.1f}" in text
+
+
+def test_a_row_that_decides_a_verdict_is_named(bayescli):
+    y = np.r_[np.tile([1.5, -1.5], 8), 3]
+    write_data(columns={"y": y})
+    write_spec("a.yaml", formula="y ~ 1", priors={"Intercept": "normal(0, 0.01)", "sigma": "constant(1)"})
+    write_spec("b.yaml", formula="y ~ 1", priors={"Intercept": "normal(0, 0.01)", "sigma": "constant(1.5)"})
+    gaps = stats.norm.logpdf(y, 0, 1.5) - stats.norm.logpdf(y)
+    text, _ = compare(bayescli)
+    assert "b predicts better than a" in text and "Row 17 decides this" in text
+    assert f"No clear difference between b and a: {gaps[:-1].sum():.1f}" in text
