@@ -50,6 +50,11 @@ class Run:
     threads: int | None
     step_size: float | None = None
 
+    @property
+    def keeps_metric(self) -> bool:
+        """A warm-up too short for Stan's three stages tunes only the step size."""
+        return self.warmup < 150
+
 
 @dataclass(frozen=True, eq=False)
 class Draws:

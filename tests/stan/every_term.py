@@ -30,6 +30,10 @@ MODELS = {
     "categorical": ("arm ~ x + (1 | school)", "categorical"),
     "merged rows": ("won ~ arm + (1 | school)", "bernoulli"),
     "merged weighted rows": ("won | weights(dose) ~ arm", "bernoulli"),
+    "risk ratios": ("won ~ x + (1 | school)", "bernoulli(log)"),
+    "risk differences": ("won ~ 0 + arm + x", "bernoulli(identity)"),
+    "added rates": ("count ~ x + mo(dose)", "poisson(identity)"),
+    "an effect for each row": ("y ~ x + (1 | factor(z))",),
     "hurdle": (["count ~ x", "hu ~ z + (1 | item)"], "hurdle_poisson"),
     "bounds": (
         "y ~ x + z + arm",

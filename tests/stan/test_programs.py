@@ -13,8 +13,8 @@ from bayescli.stan.variables import posterior_of
 from stan.every_term import MODELS, build
 
 
-def points_near(centre, count=3):
-    return centre + 0.4 * np.random.default_rng(1).standard_normal((count, len(centre)))
+def points_near(centre, count=3, spread=0.4):
+    return centre + spread * np.random.default_rng(1).standard_normal((count, len(centre)))
 
 
 def numpy_log_likelihood(model, built, point):
@@ -58,15 +58,21 @@ def derivatives(function, point, step=1e-6):
     )
 
 
+def assert_one_finite_value(gaps, tolerance):
+    assert np.isfinite(gaps).all()
+    np.testing.assert_allclose(gaps, gaps[0], atol=tolerance)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_stan_and_numpy_have_one_likelihood(name):
     model = build(name)
     plain, priors = (Embedded(plain_program(replace(model, prior_only=only))) for only in (False, True))
+    spread = 0.02 if model.outcome.family.link_overreaches else 0.4  # to keep the mean within its range
     gaps = [
         plain.density(point)[0] - priors.density(point)[0] - numpy_log_likelihood(model, plain, point)
-        for point in points_near(plain.unconstrain(plain.program.start))
+        for point in points_near(plain.unconstrain(plain.program.start), spread=spread)
     ]
-    np.testing.assert_allclose(gaps, gaps[0], atol=1e-7)
+    assert_one_finite_value(gaps, 1e-7)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -84,8 +90,8 @@ def test_speed_ups_leave_the_posterior_as_it_was(name):
             value - plain.density(to_plain(point))[0] - np.linalg.slogdet(derivatives(to_plain, point))[1]
         )
         slopes = derivatives(lambda moved: tuned.built.density(moved)[0], point)
-        np.testing.assert_allclose(gradient, slopes, rtol=1e-4, atol=1e-4)
-    np.testing.assert_allclose(gaps, gaps[0], atol=1e-5)
+        np.testing.assert_allclose(gradient, slopes, rtol=1e-4, atol=1e-4, equal_nan=False)
+    assert_one_finite_value(gaps, 1e-5)
 
 
 @pytest.mark.parametrize("name", ["interactions", "slopes", "nested", "smooth", "monotonic", "merged rows"])

@@ -28,6 +28,8 @@ class CmdStan:
 
     def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:
         points = [self._constrain(start) for start in run.starts]
+        # With no window at all, and the whole warm-up as the last stage, Stan never estimates a metric.
+        windows = {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": run.warmup}
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "data.json")
             data.write_bytes(self._program.json())
@@ -47,6 +49,7 @@ class CmdStan:
                 sig_figs=17,
                 output_dir=folder,
                 show_progress=False,
+                **(windows if run.keeps_metric else {}),
             )
             variables = {
                 name: _by_chain(fit.stan_variable(name), run)

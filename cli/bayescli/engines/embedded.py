@@ -50,6 +50,7 @@ class Embedded:
         return point
 
     def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:
+        """stanli has no setting for Stan's windows, but documents that it does as `run.keeps_metric` says."""
         iterations = run.warmup + run.draws * run.thin
         with contextlib.redirect_stdout(_Listener(run, progress)) if progress else contextlib.nullcontext():
             fit = self._model.sample(

@@ -78,6 +78,8 @@ class Family:
     mu_range: tuple[float, float] = (-math.inf, math.inf)
     noise: str | None = None  # the parameter that scales the residual about mu
     closed_tails = False  # whether stan_tail keeps a finite gradient where it underflows to 0
+    far_tails = False  # whether log_tail and stan_log_tail hold where the tail itself underflows
+    heavy_tailed = False  # whether outliers can have a mode of their own
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -98,6 +100,17 @@ class Family:
     def link_overreaches(self) -> bool:
         """Whether the link can take mu outside its range."""
         return self.link.reach[0] < self.mu_range[0] or self.link.reach[1] > self.mu_range[1]
+
+    @property
+    @np.errstate(divide="ignore")
+    def predictor_range(self) -> list[float]:
+        """Where such a link's predictor must lie."""
+        return sorted(self.link.forward(np.array(self.mu_range, dtype=float)).tolist())
+
+    @property
+    def normal_on_its_link(self) -> bool:
+        """Whether the log-likelihood is exactly a parabola in mu's predictor."""
+        return False
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """The centre and spread of mu's predictor, for default priors."""

@@ -80,10 +80,6 @@ def log1m_exp(x: Floats) -> Floats:
     return np.log(-np.expm1(x))
 
 
-def _stan_pnorm(x: Code) -> Code:
-    return apply("Phi", x)
-
-
 def _same(x: Floats) -> Floats:
     return x
 
@@ -107,14 +103,13 @@ SOFTPLUS = Link(
     lambda x: apply("log1p_exp", x),
     _POSITIVE,
 )
-# log(1 + exp()) takes half the time of log1p_exp(), and overflows only at odds of exp(709) against the data.
 LOGIT = Link(
     "logit", logit, inv_logit, lambda x: apply("inv_logit", x), _PROBABILITY, symmetric=True,
-    exact_log=(log_inv_logit, lambda x: -apply("log", 1 + apply("exp", negated(x)))),
+    exact_log=(log_inv_logit, lambda x: -apply("softplus", negated(x))),
 )  # fmt: skip
 PROBIT = Link(
-    "probit", lambda p: scipy.special.ndtri(p), pnorm, _stan_pnorm, _PROBABILITY, symmetric=True,
-    exact_log=(lambda x: scipy.special.log_ndtr(x), lambda x: apply("log", _stan_pnorm(x))),
+    "probit", lambda p: scipy.special.ndtri(p), pnorm, lambda x: apply("Phi", x), _PROBABILITY,
+    symmetric=True, exact_log=(lambda x: scipy.special.log_ndtr(x), lambda x: apply("log_Phi", x)),
 )  # fmt: skip
 CLOGLOG = Link(
     "cloglog", lambda p: np.log(-np.log1p(-p)), lambda x: -np.expm1(-np.exp(x)),

@@ -12,12 +12,15 @@ from bayescli.language.stan import Code
 
 @dataclass
 class StanSheet:
-    """Asking twice for the same data or local gives it once. A name that is taken gets a number."""
+    """Asking twice for the same data or local gives it once. A name that is taken gets a number.
 
+    A `safe` likelihood holds however far out a row lies, and is slower.
+    """
+
+    safe: bool = True
     data: dict[str, Any] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     statements: list[str] = field(default_factory=list)
-    functions: set[str] = field(default_factory=set)  # templates in stan_templates/families
     _locals: dict[str, Code] = field(default_factory=dict)
     _labels: set[str] = field(default_factory=set)
 
@@ -43,6 +46,9 @@ class StanSheet:
             self._locals[key] = local = Code(self._new_name(name), per_row=True)
             self.statements += [f"vector[{size}] {local};", f"for (n in 1:{size}) {local}[n] = {entry};"]
         return self._locals[key]
+
+    def calls(self, function: str) -> bool:
+        return any(f"{function}(" in statement for statement in self.statements)
 
     def comment(self, text: str) -> None:
         self.statements.append(f"// {text}")

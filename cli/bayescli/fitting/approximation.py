@@ -38,6 +38,7 @@ class Approximator:
     """Takes each prior as normal, and holds still the coefficients that are fixed, bounded or shrunk."""
 
     model: Model
+    prior_weight: float = 1.0
 
     def near(self, point: Blocks) -> Approximation:
         """At the mode, found by Newton's method from `point`."""
@@ -72,7 +73,8 @@ class Approximator:
     @cached_property
     def _normal_priors(self) -> tuple[Floats, Floats]:
         centres = np.array([prior.start() for prior in self._priors])
-        return centres, np.array([prior.spread**-2.0 if prior.free else 0.0 for prior in self._priors])
+        precisions = np.array([prior.spread**-2.0 if prior.free else 0.0 for prior in self._priors])
+        return centres, self.prior_weight * precisions
 
     @cached_property
     def likelihood(self) -> RowLikelihood:

@@ -1,29 +1,30 @@
-"""Whether draws can be trusted, and what to try if they cannot."""
+"""Whether draws can be trusted; and if not, which parameters are at fault and what to try."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from bayescli.errors import listing
+from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Problem
+from bayescli.model.model import SINGLE_EFFECTS, Model
 from bayescli.model.posterior import Posterior
 
 HIGHEST_RHAT = 1.01
 LEAST_ESS_A_CHAIN = 100
 
-_DIVERGENCE_ADVICE = (
-    "The sampler could not reach part of the posterior. Tighten the priors, above all those of standard "
-    "deviations and of nonlinear coefficients, or drop a term that the data cannot support."
-)
-_MIXING_ADVICE = "Raise sampling.draws; if that does not help, tighten the priors or simplify the model."
-_DISAGREEMENT_ADVICE = (
-    "The model may fit the data in more than one way. Bound or tighten the priors so that only one is left."
-)
+_MOST_NAMED = 3
+_TRADE_OFF = 0.9
+_FAR_APART_RHAT = 1.2
+_LONGER = "Raise sampling.draws."
+_ONE_WAY = "The model fits the data in more than one way. Bound or tighten the priors so that one is left."
 
 
 @dataclass(frozen=True)
 class Health:
-    """The worst of each diagnostic, with the name of the parameter that has it."""
+    """The worst of each diagnostic."""
 
     chains: int
     draws: int
@@ -31,9 +32,7 @@ class Health:
     stuck: bool
     steps_a_draw: float
     rhat: float
-    rhat_of: str
     ess: float
-    ess_of: str
 
     @property
     def enough_draws(self) -> bool:
@@ -44,32 +43,140 @@ class Health:
         """In shorter chains, even independent draws would often fail R-hat."""
         return self.draws >= 2 * LEAST_ESS_A_CHAIN * self.chains
 
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """`shares` are those of the modes that the chains took in turn."""
+
+    model: Model
+    posterior: Posterior
+    convergence: Convergence
+    shares: Sequence[float] = (1.0,)
+
+    @cached_property
+    def health(self) -> Health:
+        sampler = self.posterior.sampler
+        return Health(
+            self.posterior.chains,
+            self.posterior.draws,
+            int(sampler["divergent__"].sum()),
+            bool((np.ptp(sampler["lp__"], axis=1) == 0).any()),
+            float(sampler["n_leapfrog__"].mean()),
+            float(self._rhats.max()),
+            float(self._sizes.min()),
+        )
+
     def problems(self) -> Iterator[Problem]:
-        if self.divergences:
-            yield Problem(f"{self.divergences:,} of {self.draws:,} draws diverged", _DIVERGENCE_ADVICE)
-        if self.stuck:
-            yield Problem("a chain never moved", _MIXING_ADVICE)
-        if self.rhat > HIGHEST_RHAT:
-            finding = f"the chains disagree about {self.rhat_of}: R-hat is {self.rhat:.4g}"
-            advice = _DISAGREEMENT_ADVICE if self.rhat > 1.2 and self.long_enough else _MIXING_ADVICE
-            yield Problem(f"{finding}, above {HIGHEST_RHAT}", advice)
-        if not self.enough_draws:
-            finding = f"the draws of {self.ess_of} are worth only {self.ess:.0f} independent ones"
-            yield Problem(f"{finding}, under {LEAST_ESS_A_CHAIN} a chain", _MIXING_ADVICE)
+        health = self.health
+        if len(self.shares) > 1 and (health.rhat > HIGHEST_RHAT or health.chains == 1):
+            yield self._separate_modes()
+            return
+        if health.divergences:
+            places = self._where_draws_diverged()
+            finding = f"{health.divergences:,} of {health.draws:,} draws diverged"
+            yield Problem(f"{finding}, at unusual values of {self._named(places)}", self._advice(places[0]))
+        if health.stuck:
+            yield Problem("a chain never moved", self._advice(self._worst(self._rhats, 0)[0]))
+        if health.rhat > HIGHEST_RHAT:
+            places = self._worst(self._rhats, HIGHEST_RHAT)
+            finding = f"the chains disagree about {self._named(places)}: R-hat is {health.rhat:.4g}"
+            yield Problem(f"{finding}, above {HIGHEST_RHAT}", self._mixing_advice(places[0]))
+        if not health.enough_draws:
+            places = self._worst(-self._sizes, -LEAST_ESS_A_CHAIN * health.chains)
+            finding = f"the draws of {self._named(places)} are worth only {health.ess:.0f} independent ones"
+            yield Problem(f"{finding}, under {LEAST_ESS_A_CHAIN} a chain", self._mixing_advice(places[0]))
 
+    @cached_property
+    def _rhats(self) -> Floats:
+        return np.nan_to_num(self.convergence.rhat, nan=1)
 
-def health_of(posterior: Posterior, convergence: Convergence) -> Health:
-    names, sampler = list(posterior.parameters), posterior.sampler
-    rhats = np.nan_to_num(convergence.rhat, nan=1)
-    sizes = np.nan_to_num(np.fmin(convergence.ess_bulk, convergence.ess_tail), nan=np.inf)
-    return Health(
-        posterior.chains,
-        posterior.draws,
-        int(sampler["divergent__"].sum()),
-        bool((np.ptp(sampler["lp__"], axis=1) == 0).any()),
-        float(sampler["n_leapfrog__"].mean()),
-        float(rhats.max()),
-        names[rhats.argmax()],
-        float(sizes.min()),
-        names[sizes.argmin()],
-    )
+    @cached_property
+    def _sizes(self) -> Floats:
+        return np.nan_to_num(np.fmin(self.convergence.ess_bulk, self.convergence.ess_tail), nan=np.inf)
+
+    @cached_property
+    def _keys(self) -> list[tuple[str, int]]:
+        """Each parameter's block, and its place there."""
+        return [(key, n) for key, block in self.model.blocks.items() for n in range(len(block.names))]
+
+    @cached_property
+    def _main(self) -> dict[int, Floats]:
+        """The standardised ranks of the main parameters that vary, by their places."""
+        found = {}
+        for place, draws in enumerate(self.posterior.parameters.values()):
+            if self.model.blocks[self._keys[place][0]].kind not in SINGLE_EFFECTS and np.ptp(draws) > 0:
+                ranks = draws.argsort().argsort()
+                found[place] = (ranks - ranks.mean()) / ranks.std()
+        return found
+
+    def _name(self, place: int) -> str:
+        """Single effects go by their term: their own names would list people."""
+        key, row = self._keys[place]
+        for effects in (effects for effects in self.model.effects if effects.key("r") == key):
+            return f"the effects behind {effects.sd_names()[row // effects.levels]}"
+        return self.model.blocks[key].names[row]
+
+    def _named(self, places: Sequence[int]) -> str:
+        return listing(list(dict.fromkeys(map(self._name, places)))[:_MOST_NAMED], quote="")
+
+    def _worst(self, scores: Floats, limit: float) -> list[int]:
+        return [int(scores.argmax()), *(n for n in np.argsort(-scores)[1:50].tolist() if scores[n] > limit)]
+
+    def _where_draws_diverged(self) -> list[int]:
+        diverged = self.posterior.sampler["divergent__"].ravel() > 0
+        scores = np.zeros(len(self._keys))
+        for place, ranks in self._main.items():
+            scores[place] = abs(ranks[diverged].mean())
+        return self._worst(scores, 0.8 * scores.max())
+
+    def _separate_modes(self) -> Problem:
+        place, chains = self._worst(self._rhats * np.isin(range(len(self._keys)), [*self._main]), 0)[0], []
+        for draws in np.split(list(self.posterior.parameters.values())[place], self.posterior.chains):
+            chains.append(f"{np.median(draws):.3g}")
+        shares = ", ".join(f"{share:.0%}" for share in self.shares)
+        finding = f"the posterior has {len(self.shares)} separate modes, with about {shares} of its mass"
+        values = listing(list(dict.fromkeys(chains[: len(self.shares)])), quote="")
+        return Problem(f"{finding}; the chains put {self._name(place)} near {values}", _ONE_WAY)
+
+    def _mixing_advice(self, place: int) -> str:
+        if not self.health.long_enough:
+            return _LONGER
+        if self.health.rhat > _FAR_APART_RHAT and not self.health.divergences:
+            return f"{_ONE_WAY} {self._advice(place)}"
+        return f"{self._advice(place)} Or raise sampling.draws."
+
+    def _advice(self, place: int) -> str:
+        own = self._main.get(place)
+        ties = {
+            n: abs(ranks @ own) / len(own)
+            for n, ranks in self._main.items()
+            if own is not None and n != place
+        }
+        partner = max(ties, key=ties.__getitem__, default=None)
+        if partner is not None and ties[partner] > _TRADE_OFF:
+            return f"{self._name(place)} trades off against {self._name(partner)}. {self._remedy(place)}"
+        return self._remedy(place)
+
+    def _remedy(self, place: int) -> str:
+        model, (key, row), name = self.model, self._keys[place], self._name(place)
+        family, kind = model.outcome.family, model.blocks[key].kind
+        if kind == "cor":
+            return f"The data say little about {name}: give cor the prior lkj(4), or write || in its term."
+        if kind == "sd" or kind in SINGLE_EFFECTS:
+            name = name.removeprefix("the effects behind ")
+            return f"The data say too little about {name}: give it a tighter prior, or take its term out."
+        crowded = [each for each in model.effects if 2 * each.size > len(model.rows)]
+        if kind == "family" and crowded:
+            term = listing(crowded[0].sd_names(), quote="")
+            return (
+                f"With so few rows for each effect, {name} is hard to tell from {term}: simplify that term."
+            )
+        if kind == "family":
+            return f"Give {name} a tighter prior, fix it with constant(), or use a family without it."
+        if key == "b" and model.priors.coefficients.priors[row].shrinks:
+            return "Shrink less sharply, as with horseshoe(df = 3), or use a normal prior."
+        if family.link_overreaches:
+            return f"The {family.link.name} link lets the mean reach its limit: use {family.links[0].name}."
+        if kind == "coefficient" and model.nonlinear:
+            return f"Give {name} a tighter or bounded prior, or write the formula with fewer unknowns."
+        return f"The data hardly limit {name}, as when a predictor separates the outcomes: state its prior."

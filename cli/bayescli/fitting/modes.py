@@ -1,4 +1,4 @@
-"""The tuned program, built, and its mode."""
+"""The tuned program, built, and the modes that its chains start from."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.engines.embedded import Embedded
-from bayescli.errors import UserError
 from bayescli.fitting.approximation import Approximator
+from bayescli.fitting.refusals import has_far_rows, refuse_exact_fit, refuse_lost_tails
+from bayescli.fitting.search import Mode, Search, Target
 from bayescli.fitting.stretching import slack_directions
 from bayescli.fitting.tuning import folded, posterior_tuning, prior_tuning
 from bayescli.language.values import Floats
@@ -15,149 +16,139 @@ from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.stan.fragment import Fragment
 from bayescli.stan.observation_model import quick_observation_model
-from bayescli.stan.program import assemble
 from bayescli.stan.tuning import Tuning
-from bayescli.stan.variables import point_of
-
-Variables = dict[str, Floats]
 
 _MOST_ROUNDS = 4
-_CLIMBING_STEPS = 300
+_MOST_SEARCHES = 3
 _SETTLED = 0.4
-_ROUNDING = 1e-11
-_SEARCHES = 16
-_TRIES_FOR_A_START = 200
-# In log density: a mode this far below the best is still a rival, if a valley this deep lies between.
-_RIVAL_GAP = 6.0
-_VALLEY = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """`modes` are on the unconstrained scale, the highest first. `guided` means that one shows the shape."""
+    """`found` holds the heaviest mode first. `guided` means that this one shows the posterior's shape."""
 
-    tuning: Tuning
-    built: Embedded
-    modes: list[Floats]
+    target: Target
+    found: list[Mode]
     guided: bool = True
+
+    @property
+    def built(self) -> Embedded:
+        return self.target.built
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.target.tuning
+
+    @property
+    def modes(self) -> list[Floats]:
+        return [mode.position for mode in self.found]
+
+    @property
+    def point(self) -> Blocks:
+        return self.target.point(self.found[0].position)
 
 
 class _NoMode(Exception):
     """The search ran off to where the density is no guide, as when effects fit every row exactly."""
 
 
-def tune(model: Model, rng: np.random.Generator, by_mode: bool = True) -> Tuned:
-    """Without `by_mode`, or where no mode is found, effects are non-centred."""
-    observation_model = quick_observation_model(model)
-    if by_mode and not (model.prior_only or model.nonlinear):
-        with suppress(_NoMode):
-            return _refined(model, observation_model, model.start, {}, rng)
-    tuning = prior_tuning(model)
-    built = Embedded(assemble(model, observation_model, tuning))
-    start = built.unconstrain(built.program.start)
+def tune(model: Model, rng: np.random.Generator) -> Tuned:
+    """The quick forms of some functions overflow far out, so a model with a row there gets the safe ones."""
+    quick = quick_observation_model(model)
     if model.prior_only:
-        return Tuned(tuning, built, [built.climb(start, _CLIMBING_STEPS)])
+        target = Target(model, quick, prior_tuning(model))
+        return Tuned(target, [Mode(target.climb(target.position(model.start)))])
+    with suppress(_NoMode):
+        tuned, point = _tuned(model, quick, rng, patient=False)
+        if not has_far_rows(model, point):
+            return tuned
+    tuned, point = _tuned(model, quick_observation_model(model, safe=True), rng, patient=True)
+    refuse_lost_tails(model, point)
+    return tuned
+
+
+def non_centred(tuned: Tuned, rng: np.random.Generator) -> Tuned:
+    """For when the mode misled the placing of effects. The chains still start from it."""
+    model = tuned.target.model
+    target = Target(model, tuned.target.observation_model, prior_tuning(model))
+    return Tuned(target, [Mode(target.possible(target.position(tuned.point), rng))], guided=False)
+
+
+def _tuned(
+    model: Model, observation_model: list[Fragment], rng: np.random.Generator, patient: bool
+) -> tuple[Tuned, Blocks]:
+    """Also its first mode, as a point. If `patient`, a model with no mode is left non-centred."""
     if not model.nonlinear:
-        return Tuned(tuning, built, [_possible(model, built, start, 0.0, rng)], guided=False)
-    modes = _search(model, built, start, rng)
-    if by_mode and len(modes) == 1:
-        variables = built.constrain(modes[0])
+        with suppress(*[_NoMode] * patient):
+            return _around_the_heaviest_mode(model, observation_model, model.start, rng)
+        refuse_lost_tails(model, model.start)
+    target = Target(model, observation_model, prior_tuning(model))
+    start = target.position(model.start)
+    if not patient and target.height(start) == -np.inf:
+        raise _NoMode
+    modes = [Mode(start := target.possible(start, rng))]
+    if model.nonlinear:
+        modes = Search(target, target.climb(start), rng).across_the_priors().modes()
+    point = target.point(modes[0].position)
+    if model.nonlinear and len(modes) == 1:
         with suppress(_NoMode):
-            return _refined(model, observation_model, point_of(model, variables), variables, rng)
-    return Tuned(tuning, built, modes, guided=False)
+            return _around_the_heaviest_mode(model, observation_model, point, rng)
+    return Tuned(target, modes, guided=False), point
 
 
-def _refined(
-    model: Model,
-    observation_model: list[Fragment],
-    point: Blocks,
-    variables: Variables,
-    rng: np.random.Generator,
-) -> Tuned:
-    """The scales of the effects decide their placing, and are only known once it is roughly right."""
+def _around_the_heaviest_mode(
+    model: Model, observation_model: list[Fragment], point: Blocks, rng: np.random.Generator
+) -> tuple[Tuned, Blocks]:
     approximator = Approximator(model)
-    for _ in range(_MOST_ROUNDS):
-        tuning = _tuning_near(approximator, point)
-        built, start = _built(model, observation_model, tuning, variables)
-        mode = built.climb(start, _CLIMBING_STEPS)
-        variables, before = built.constrain(mode), point
-        point = point_of(model, variables)
+    for _ in range(_MOST_SEARCHES):
+        target, position, point = _settled(approximator, observation_model, point)
         if not model.effects:
-            _refuse_exact_fit(model, point)
-            return Tuned(tuning, built, [mode])
-        if _settled(model, before, point):
+            refuse_exact_fit(model, point)
+        modes = Search(target, position, rng).from_other_starts().modes()
+        if modes[0].position is position:
             break
-    tuning = folded(model, _tuning_near(approximator, point), point)
-    built, mode = _built(model, observation_model, tuning, variables)
+        point = target.point(modes[0].position)
+    if len(modes) > 1 or not model.effects:
+        return Tuned(target, modes, guided=len(modes) == 1), point
+    tuning, centre = _tuning_near(approximator, point)
+    target, start = _target(model, observation_model, tuning := folded(model, tuning, point), centre)
     if 1 < len(tuning.placements) == len(model.effects) and (
-        stretch := slack_directions(model, built, mode, rng)
+        stretch := slack_directions(model, target.built, start, rng)
     ):
-        tuning = replace(tuning, stretch=stretch)
-        built, mode = _built(model, observation_model, tuning, variables)
-    return Tuned(tuning, built, [mode])
+        target, start = _target(model, observation_model, replace(tuning, stretch=stretch), centre)
+    return Tuned(target, [Mode(start)]), point
 
 
-def _tuning_near(approximator: Approximator, point: Blocks) -> Tuning:
+def _settled(
+    approximator: Approximator, observation_model: list[Fragment], point: Blocks
+) -> tuple[Target, Floats, Blocks]:
+    """The scales of the effects decide their placing, and are only known once it is roughly right."""
+    model = approximator.model
+    keys = [key for key, block in model.blocks.items() if block.kind in ("sd", "family")]
+    levels = model.structure.family_intercepts
+    for _ in range(_MOST_ROUNDS):
+        target, start = _target(model, observation_model, *_tuning_near(approximator, point))
+        before, point = point, target.point(position := target.climb(start))
+        steady = np.allclose(before["b"][levels], point["b"][levels], rtol=0, atol=_SETTLED)
+        if not model.effects or (steady and all(np.allclose(before[k], point[k], _SETTLED, 0) for k in keys)):
+            break
+    return target, position, point
+
+
+def _tuning_near(approximator: Approximator, point: Blocks) -> tuple[Tuning, Blocks]:
+    """Also the point that it is centred on."""
     try:
-        return posterior_tuning(approximator, approximator.near(point))
+        approximation = approximator.near(point)
+        return posterior_tuning(approximator, approximation), approximation.point
     except np.linalg.LinAlgError:
         raise _NoMode from None
 
 
-def _built(
-    model: Model, observation_model: list[Fragment], tuning: Tuning, variables: Variables
-) -> tuple[Embedded, Floats]:
-    """Also a start: the tuning's centre, and the last mode for what the tuning does not move."""
-    built = Embedded(assemble(model, observation_model, tuning))
-    starts = built.program.start.items()
-    start = built.unconstrain({k: v if k.startswith("z_") else variables.get(k, v) for k, v in starts})
-    if built.density(start)[0] == -np.inf:
-        raise _NoMode
-    return built, start
-
-
-def _settled(model: Model, before: Blocks, after: Blocks) -> bool:
-    keys = [key for key, block in model.blocks.items() if block.kind in ("sd", "family")]
-    levels = model.structure.family_intercepts
-    steady = np.allclose(before["b"][levels], after["b"][levels], rtol=0, atol=_SETTLED)
-    return steady and all(np.allclose(before[key], after[key], rtol=_SETTLED, atol=0) for key in keys)
-
-
-def _refuse_exact_fit(model: Model, mode: Blocks) -> None:
-    noise, observed = model.outcome.noise, model.rows.observed
-    if noise is None or noise not in mode or model.priors.family[noise][0].key or "se" in observed.known:
-        return
-    constant = len(observed) > 1 and np.ptp(observed.modelled) == 0
-    if constant or mode[noise].item() < _ROUNDING * model.start[noise].item():
-        problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"
-        remedy = "Check that the outcome varies, and was not computed from the predictors."
-        raise UserError(model.predictors[0].place, problem, remedy)
-
-
-def _search(model: Model, built: Embedded, start: Floats, rng: np.random.Generator) -> list[Floats]:
-    """A nonlinear formula may fit in several ways. Climbs from across the priors, and keeps the rivals."""
-    starts = [_possible(model, built, start, float(search > 0), rng) for search in range(_SEARCHES)]
-    peaks = [built.climb(each, _CLIMBING_STEPS) for each in starts]
-    ranked = sorted(((built.density(peak)[0], peak) for peak in peaks), key=lambda pair: -pair[0])
-    modes = [ranked[0][1]]
-    for height, peak in ranked[1:]:
-        apart = all(built.density((peak + mode) / 2)[0] < height - _VALLEY for mode in modes)
-        if apart and height > ranked[0][0] - _RIVAL_GAP:
-            modes.append(peak)
-    return modes
-
-
-def _possible(
-    model: Model, built: Embedded, start: Floats, spread: float, rng: np.random.Generator
-) -> Floats:
-    """A point about `spread` from the start, or else further, at which the density is not zero."""
-    for tries in range(_TRIES_FOR_A_START):
-        point = start + (spread + 3 * tries / _TRIES_FOR_A_START) * rng.standard_normal(len(start))
-        if built.density(point)[0] > -np.inf:
-            return point
-    place = model.nonlinear.node.place if model.nonlinear else model.predictors[0].place
-    problem = "no values of the parameters were found under which these rows could occur"
-    remedy = (
-        "Check that the formula is defined in every row, and that the priors and their bounds allow the data."
-    )
-    raise UserError(place, problem, remedy)
+def _target(
+    model: Model, observation_model: list[Fragment], tuning: Tuning, centre: Blocks
+) -> tuple[Target, Floats]:
+    target = Target(model, observation_model, tuning)
+    with suppress(RuntimeError, np.linalg.LinAlgError):
+        if target.height(start := target.position(centre)) > -np.inf:
+            return target, start
+    raise _NoMode

@@ -7,8 +7,7 @@ from bayescli.model.fitted import Attempt
 from bayescli.model.model import Model
 from bayescli.spec.records import Sampling
 
-# Under 150, Stan keeps the metric that it is given and tunes only the step size.
-_SHORT_WARMUP = 100
+_SHORT_WARMUP = 100  # keeps the metric that it is given
 _FULL_WARMUP = 1000
 _ADAPT_DELTAS = (0.9, 0.97, 0.995)
 # A quick run that wants deeper trees is failing, and should do so soon.

@@ -9,11 +9,11 @@ import numpy as np
 
 from bayescli.engine_records import Run
 from bayescli.engines.choice import engine_for
-from bayescli.errors import UserError
 from bayescli.fitting.convergence import convergence_of
-from bayescli.fitting.diagnostics import health_of
+from bayescli.fitting.diagnostics import Diagnosis
 from bayescli.fitting.metric import metric_of, metric_root, scattered
-from bayescli.fitting.modes import Tuned, tune
+from bayescli.fitting.modes import Tuned, non_centred, tune
+from bayescli.fitting.refusals import refuse_flat_priors, refuse_saturated_terms
 from bayescli.fitting.retries import first_attempt, next_attempt
 from bayescli.language.values import Floats
 from bayescli.limits import SEED
@@ -34,11 +34,10 @@ def fit_model(
     threads: int | None = None,
 ) -> Fitted:
     """`progress` is told the stage and the share of it that is done. `threads` never changes the draws."""
-    if model.prior_only:
-        _refuse_flat_priors(model)
+    refuse_flat_priors(model) if model.prior_only else refuse_saturated_terms(model)
     if progress:
         progress("Tuning", 0)
-    tuned, roots = _tuned_with_roots(model, sampling.seed, by_mode=True)
+    tuned, roots = _with_roots(tune(model, stream(sampling.seed, "tuning")))
     attempts: list[Attempt] = []
     attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
     while attempt:
@@ -48,18 +47,19 @@ def fit_model(
         report = partial(progress, stage) if progress else None
         posterior = posterior_of(model, program, engine.sample(run, reported_variables(model), report))
         convergence = convergence_of(posterior, threads)
-        health = health_of(posterior, convergence)
-        attempts.append(replace(attempt, problems=tuple(health.problems())))
+        diagnosis = Diagnosis(model, posterior, convergence, [mode.share for mode in tuned.found])
+        health = diagnosis.health
+        attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
         if attempt and tuned.guided and model.effects and health.rhat > _MISPLACED_RHAT:
-            tuned, roots = _tuned_with_roots(model, sampling.seed, by_mode=False)
+            tuned, roots = _with_roots(non_centred(tuned, stream(sampling.seed, "non-centred")))
     return Fitted(model, posterior, convergence, program, tuple(attempts))
 
 
-def _tuned_with_roots(model: Model, seed: int, by_mode: bool) -> tuple[Tuned, list[Floats]]:
+def _with_roots(tuned: Tuned) -> tuple[Tuned, list[Floats]]:
     """With the metric's root at each mode, which retries share."""
-    tuned = tune(model, stream(seed, "tuning"), by_mode)
-    return tuned, [metric_root(tuned.built, mode, model.structure.effect_count) for mode in tuned.modes]
+    effects = tuned.target.model.structure.effect_count
+    return tuned, [metric_root(tuned.built, mode, effects) for mode in tuned.modes]
 
 
 def _run(
@@ -77,12 +77,3 @@ def _run(
         int(rng.integers(SEED)), sampling.chains, sampling.draws, attempt.warmup, attempt.adapt_delta,
         attempt.max_treedepth, attempt.thin, metric_of(roots[0]), starts, threads,
     )  # fmt: skip
-
-
-def _refuse_flat_priors(model: Model) -> None:
-    for prior in model.priors.each():
-        if prior.name == "flat" and not np.isfinite([prior.lower, prior.upper]).all():
-            problem = f'the flat prior of "{prior.key}" cannot be drawn from'
-            raise UserError(
-                prior.place, problem, "Give it a distribution, or take it out to get the default."
-            )

@@ -7,21 +7,33 @@ import numpy as np
 
 from bayescli.language.stan import number
 from bayescli.model.priors.prior import Prior
-from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.fragment import Fragment, Start, render
 from bayescli.stan.log_priors import selection
+from bayescli.stan.tuning import Folding
 
 
-def scalar(name: str, prior: Prior, start: float) -> Fragment:
-    if prior.name == "constant":
-        return render("scalar", {}, name=name, value=number(start))
-    return render("scalar", {}, {name: start}, name=name, value=None, bounds=_bounds(prior))
+def scalar(name: str, prior: Prior, computed: str | None = None) -> Fragment:
+    if value := number(prior.start()) if prior.name == "constant" else computed:
+        return render("scalar", {}, name=name, value=value)
+    start = {name: lambda point: point[name].item()}
+    return render("scalar", {}, start, name=name, value=None, bounds=_bounds(prior))
+
+
+def folded(name: str, folding: Folding) -> tuple[Fragment, str]:
+    """Also the Stan expression for the scales, as a vector."""
+    start = {f"{name}_signed": lambda point: np.arcsinh(point[name][:, 0] / folding.unit)}
+    fragment = render("folded", {f"{name}_unit": folding.unit}, start, name=name, size=len(folding.unit))
+    return fragment, f"{name}_unit .* abs(sinh({name}_signed))"
+
+
+def part_of(name: str, positions: Sequence[int] | slice = slice(None)) -> Start:
+    return lambda point: point[name][positions, 0]
 
 
 def vector(
     name: str,
     labels: Sequence[str],
     priors: Sequence[Prior],
-    start: Sequence[float],
     computed: Mapping[str, Sequence[int]],
 ) -> Fragment:
     """`computed` gives the Stan expression for some of its elements; the rest are declared or fixed here."""
@@ -34,11 +46,11 @@ def vector(
     for count, (bounds, positions) in enumerate(by_bounds.items(), 1):
         piece = name if len(positions) == size else f"{name}_part_{count}"
         declared.append((piece, bounds, len(positions)))
-        starts[piece] = np.asarray(start)[positions]
+        starts[piece] = part_of(name, positions)
         if piece != name:
             pieces[piece] = positions
     if fixed:
-        pieces["[" + ", ".join(number(start[n]) for n in fixed) + "]'"] = fixed
+        pieces["[" + ", ".join(number(priors[n].start()) for n in fixed) + "]'"] = fixed
     assigned = [(selection(positions, size), expression) for expression, positions in pieces.items()]
     return render("vector", {}, starts, name=name, labels=labels, declared=declared, assigned=assigned)
 

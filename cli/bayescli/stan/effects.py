@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayescli.language.stan import number
+from bayescli.language.values import Floats
 from bayescli.model.effects import Effects
 from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
 from bayescli.stan import declarations
 from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.log_priors import LogPriors
@@ -20,10 +22,10 @@ def scales(
     priors, sd, n = model.priors.effects[effects.number], effects.key("sd"), effects.number
     computed = {}
     if folding:
-        signed = {f"{sd}_signed": np.arcsinh(folding.typical / folding.unit)}
-        yield render("folded", {f"{sd}_unit": folding.unit}, signed, name=sd, size=effects.width)
-        computed[f"{sd}_unit .* abs(sinh({sd}_signed))"] = range(effects.width)
-    yield declarations.vector(sd, effects.sd_names(), priors.sd, priors.start, computed)
+        fragment, expression = declarations.folded(sd, folding)
+        computed[expression] = range(effects.width)
+        yield fragment
+    yield declarations.vector(sd, effects.sd_names(), priors.sd, computed)
     description = f"sd(|{effects.grouping.name})" if effects.grouping else effects.sd_names()[0]
     log_priors.add_each(description, sd, effects.width, dict(enumerate(priors.sd)))
     if effects.width == 1:
@@ -32,7 +34,7 @@ def scales(
         density = f"lkj_corr_cholesky_lpdf(L_{n} | {number(priors.cor.arguments[0])})"
         log_priors.add_term(priors.cor.key or description.replace("sd", "cor", 1), density)
     data = {} if priors.to_original is None else {f"r_to_original_{n}": priors.to_original}
-    start = {f"L_{n}": np.eye(effects.width)} if priors.cor else {}
+    start = {f"L_{n}": lambda point: _root(effects, point) / point[sd]} if priors.cor else {}
     yield render(
         "covariance", data, start, n=n, width=effects.width, correlated=priors.cor, centred=bool(data)
     )
@@ -60,10 +62,20 @@ def varying(model: Model, tuning: Tuning | None) -> Iterator[Fragment]:
 
 def _declared(effects: Effects, placed: bool) -> Fragment:
     n, levels, width = effects.number, effects.levels, effects.width
-    start = {f"z_{n}": np.zeros((levels, width) if width > 1 else levels)}
+
+    def standardised(point: Blocks) -> Floats:
+        values = point[effects.key("r")].reshape(width, levels)
+        z = np.zeros_like(values) if placed else np.linalg.solve(_root(effects, point), values)
+        return z.T if width > 1 else z[0]
+
+    start = {f"z_{n}": standardised}
     name = effects.grouping.name if effects.grouping else effects.columns[0].name
     label = f"the {'groups' if effects.grouping else 'wiggles'} of {name}"
     return render("effects", {f"J_{n}": levels}, start, n=n, width=width, placed=placed, label=label)
+
+
+def _root(effects: Effects, point: Blocks) -> Floats:
+    return np.linalg.cholesky(effects.covariance(point)[0]).astype(float)
 
 
 def _placement_data(effects: Effects, placement: Placement) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A piece of a Stan program: its share of each block, and the data that it declares."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from bayescli.language.stan import number
+from bayescli.model.predictor import Blocks
 
 BLOCKS = (
     "functions",
@@ -20,6 +21,8 @@ BLOCKS = (
     "generated_quantities",
 )
 
+Start = Callable[[Blocks], Any]
+
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed; beside the source root in a checkout.
 _FOLDERS = (_PACKAGE / "stan_templates", _PACKAGE.parents[1] / "stan_templates")
@@ -27,20 +30,26 @@ _FOLDERS = (_PACKAGE / "stan_templates", _PACKAGE.parents[1] / "stan_templates")
 
 @dataclass(frozen=True)
 class Fragment:
-    """`start` holds a starting value for each parameter that the fragment declares."""
+    """`start` gives each parameter that the fragment declares, from the model's parameters at a point."""
 
     blocks: Mapping[str, str] = field(default_factory=dict)
     data: Mapping[str, Any] = field(default_factory=dict)
-    start: Mapping[str, Any] = field(default_factory=dict)
+    start: Mapping[str, Start] = field(default_factory=dict)
 
 
 def render(
-    template_name: str, data: Mapping[str, Any], start: Mapping[str, Any] | None = None, /, **context: Any
+    template_name: str, data: Mapping[str, Any], start: Mapping[str, Start] | None = None, /, **context: Any
 ) -> Fragment:
     """Each Jinja block of the template is its share of the Stan block of that name."""
     template = _environment().get_template(f"{template_name}.stan.jinja")
     blocks = {name: "".join(block(template.new_context(context))) for name, block in template.blocks.items()}
     return Fragment({name: text.strip("\n") for name, text in blocks.items()}, data, start or {})
+
+
+@cache
+def family_functions() -> list[str]:
+    """The Stan functions that families may call. Each is a template of its name."""
+    return sorted(path.name.partition(".")[0] for folder in _FOLDERS for path in folder.glob("families/*"))
 
 
 def program_text(heading: Iterable[str], fragments: list[Fragment]) -> str:

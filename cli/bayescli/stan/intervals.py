@@ -42,6 +42,8 @@ def _by_side(
 
 
 def _log_mass(family: Family, rows: StanRows, side: str) -> Code:
+    if side == "within" and family.far_tails and rows.sheet.safe:
+        return _log_within(family, rows)
     if side == "within":
         return apply("log", _within(family, rows))
     end, upper = ("low", True) if side == "above" else ("high", False)
@@ -58,6 +60,13 @@ def _within(family: Family, rows: StanRows) -> Code:
     if family.closed_tails:
         return past_low * up_to_high - family.stan_tail(rows, low, False) * family.stan_tail(rows, high, True)
     return apply("fmin", past_low, up_to_high) - (1 - apply("fmax", past_low, up_to_high))
+
+
+def _log_within(family: Family, rows: StanRows) -> Code:
+    """The same two products, in logarithms."""
+    low, high, log_tail = _limit(rows, "low"), _limit(rows, "high"), family.stan_log_tail
+    larger = rows.local("log_larger", log_tail(rows, low, True) + log_tail(rows, high, False))
+    return larger + apply("log1m_exp", log_tail(rows, low, False) + log_tail(rows, high, True) - larger)
 
 
 def _limit(rows: StanRows, end: str) -> Code:

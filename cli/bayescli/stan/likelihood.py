@@ -11,7 +11,7 @@ from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import censored_intervals, truncation
-from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.fragment import Fragment, family_functions, render
 from bayescli.stan.intervals import add_censored, add_truncation
 
 
@@ -21,9 +21,10 @@ def likelihood(
     counts: Floats | None,
     linear: Mapping[str, Code],
     constant: Mapping[str, Code],
+    safe: bool = True,
 ) -> Fragment:
     """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales."""
-    family, sheet, weights = outcome.family, StanSheet(), _weights(observed, counts)
+    family, sheet, weights = outcome.family, StanSheet(safe), _weights(observed, counts)
     rows = StanRows(sheet, observed.modelled, weights, observed.known, outcome.links, linear, constant)
     _keep_mu_in_range(family, rows)
     counted = np.ones(len(observed), dtype=bool) if weights is None else weights > 0
@@ -33,7 +34,8 @@ def likelihood(
     if observed.censoring is not None:
         add_censored(family, rows, counted & ~exact, *censored_intervals(family, observed))
     add_truncation(family, rows, counted, *truncation(family, observed.known))
-    return render("likelihood", sheet.data, sheet=sheet, outcome=outcome)
+    functions = filter(sheet.calls, family_functions())
+    return render("likelihood", sheet.data, sheet=sheet, outcome=outcome, functions=functions)
 
 
 def merging_pays(outcome: Outcome, observed: Observed, rows: int, distinct: int) -> bool:

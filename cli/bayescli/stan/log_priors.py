@@ -40,10 +40,10 @@ class LogPriors:
 
     def add_each(self, default: str, vector: str, size: int, priors: dict[int, Prior]) -> None:
         """The priors of some of a vector's elements. Those under one key of the spec make one term."""
-        by_key: dict[str, list[int]] = {}
+        by_key: dict[tuple[str, str], list[int]] = {}
         for position, prior in priors.items():
-            by_key.setdefault(prior.key, []).append(position)
-        for key, positions in by_key.items():
+            by_key.setdefault((prior.key, prior.name), []).append(position)
+        for (key, _), positions in by_key.items():
             variable = vector + selection(positions, size, scalar=True)
             self.add(key or default, variable, [priors[position] for position in positions])
 

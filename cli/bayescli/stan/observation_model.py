@@ -14,11 +14,11 @@ from bayescli.stan.predictors import RowData, linear_predictor
 from bayescli.stan.sufficient import sufficient_rows, with_dense_crossings
 
 
-def plain_observation_model(model: Model) -> list[Fragment]:
-    return [] if model.prior_only else _row_by_row(model, model.centred, None)
+def plain_observation_model(model: Model, safe: bool = True) -> list[Fragment]:
+    return [] if model.prior_only else _row_by_row(model, model.centred, None, safe)
 
 
-def quick_observation_model(model: Model) -> list[Fragment]:
+def quick_observation_model(model: Model, safe: bool = False) -> list[Fragment]:
     """The same likelihood from sufficient statistics, or with equal rows merged, where that is quicker."""
     if model.prior_only:
         return []
@@ -26,16 +26,16 @@ def quick_observation_model(model: Model) -> list[Fragment]:
         return fragments
     distinct = model.rows.distinct
     if not merging_pays(model.outcome, model.rows.observed, len(model.rows), len(distinct.rows)):
-        return plain_observation_model(model)
-    return _row_by_row(model, model.centred_distinct, distinct.counts)
+        return plain_observation_model(model, safe)
+    return _row_by_row(model, model.centred_distinct, distinct.counts, safe)
 
 
-def _row_by_row(model: Model, rows: Rows, counts: Floats | None) -> list[Fragment]:
+def _row_by_row(model: Model, rows: Rows, counts: Floats | None, safe: bool) -> list[Fragment]:
     fragments, linear = _predictors(model, rows.designs, rows.covariates, len(rows))
     constant = {
         name: Code(name) for name in [*model.priors.family, *["threshold"] * bool(model.outcome.thresholds)]
     }
-    return [*fragments, likelihood(model.outcome, rows.observed, counts, linear, constant)]
+    return [*fragments, likelihood(model.outcome, rows.observed, counts, linear, constant, safe)]
 
 
 def _from_sufficient_rows(model: Model) -> list[Fragment]:

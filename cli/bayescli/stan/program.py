@@ -3,9 +3,9 @@
 from bayescli.engine_records import Program
 from bayescli.model.model import Model
 from bayescli.stan import effects
-from bayescli.stan.coefficients import coefficients
+from bayescli.stan.coefficients import boundary, coefficients
 from bayescli.stan.family_parameters import family_parameters
-from bayescli.stan.fragment import Fragment, program_text
+from bayescli.stan.fragment import Fragment, Start, program_text
 from bayescli.stan.log_priors import LogPriors
 from bayescli.stan.observation_model import plain_observation_model
 from bayescli.stan.tuning import Tuning
@@ -17,20 +17,30 @@ def plain_program(model: Model) -> Program:
 
 
 def assemble(model: Model, observation_model: list[Fragment], tuning: Tuning | None) -> Program:
+    return assemble_with_starts(model, observation_model, tuning)[0]
+
+
+def assemble_with_starts(
+    model: Model, observation_model: list[Fragment], tuning: Tuning | None
+) -> tuple[Program, dict[str, Start]]:
     """Group effects and wiggles are the last parameters to be declared."""
-    log_priors = LogPriors()
-    fragments = [*observation_model, *family_parameters(model, log_priors)]
+    log_priors, foldings = LogPriors(), tuning.foldings if tuning else {}
+    fragments = [*observation_model, *family_parameters(model, tuning, log_priors)]
     for each in model.effects:
-        fragments += effects.scales(model, each, tuning.foldings.get(each) if tuning else None, log_priors)
+        fragments += effects.scales(model, each, foldings.get(each.key("sd")), log_priors)
     fragments += coefficients(model, tuning, log_priors)
     fragments += effects.varying(model, tuning)
+    if tuning and tuning.softness:
+        fragments.append(boundary(model, tuning.softness, observation_model))
     fragments.append(log_priors.fragment())
-    return Program(
+    starts = {name: start for fragment in fragments for name, start in fragment.start.items()}
+    program = Program(
         program_text(_heading(model), fragments),
         {name: value for fragment in fragments for name, value in fragment.data.items()},
-        {name: value for fragment in fragments for name, value in fragment.start.items()},
+        {name: start(model.start) for name, start in starts.items()},
         tuple(description for description, _ in log_priors.terms),
     )
+    return program, starts
 
 
 def _heading(model: Model) -> list[str]:

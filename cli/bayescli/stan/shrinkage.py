@@ -1,10 +1,12 @@
 """Coefficients that share a horseshoe or an R2D2 prior, with brms's meaning of each argument."""
 
+from functools import partial
+
 import numpy as np
 
 from bayescli.language.stan import number
 from bayescli.model.model import Model
-from bayescli.model.predictor import Predictor
+from bayescli.model.predictor import Blocks, Predictor
 from bayescli.model.priors.distributions import SHRINKAGE
 from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.log_priors import LogPriors
@@ -27,7 +29,14 @@ def shrunk(
         shapes = settings["prec_R2"] * np.array([settings["mean_R2"], 1 - settings["mean_R2"]])
         density = f"beta_lpdf(R2_{tag} | {', '.join(map(number, shapes))})"
     log_priors.add_term(prior.key, density)
-    scales = render(prior.name, {}, start, tag=tag, size=size, noise=noise, **settings)
+    starts = {name: partial(_kept, name, usual) for name, usual in start.items()}
+    scales = render(prior.name, {}, starts, tag=tag, size=size, noise=noise, **settings)
     data = {f"info_b_{tag}": tuning.info[positions]} if tuning else {}
-    raw = render("shrunk", data, {f"z_b_{tag}": np.zeros(size)}, tag=tag, size=size, placed=bool(tuning))
+    raw = render(
+        "shrunk", data, {f"z_b_{tag}": lambda _: np.zeros(size)}, tag=tag, size=size, placed=bool(tuning)
+    )
     return [*[render("placing_one", {})] * bool(tuning), scales, raw], f"shrunk_{tag}"
+
+
+def _kept(name: str, usual: object, point: Blocks) -> object:
+    return point.get(name, usual)

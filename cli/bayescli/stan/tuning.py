@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from bayescli.language.values import Floats, Indices
 from bayescli.model.effects import Effects
+from bayescli.model.predictor import Blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +61,15 @@ class Widening:
     prior: Floats
     variances: Floats
 
+    def spreads(self, point: Blocks) -> Floats:
+        sds = np.concatenate([[1], *(point[effects.key("sd")][:, 0] for effects in self.terms)])
+        return (self.prior + 1 / (self.variances @ sds**2)) ** -0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Folding:
-    """A term's sds, near `typical`, are `unit * abs(sinh(t))`: like t below `unit`, and like exp(t) above."""
+    """A block of scales is `unit * abs(sinh(t))`: like t below `unit`, and like exp(t) above."""
 
-    typical: Floats
     unit: Floats
 
 
@@ -77,7 +83,10 @@ class Stretch:
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others."""
+    """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others.
+
+    With `softness`, the intercept gives way as the predictor comes within about that of the link's limits.
+    """
 
     centre: Floats
     factor: Floats
@@ -85,7 +94,8 @@ class Tuning:
     placements: Mapping[Effects, Placement]
     widening: Widening | None = None
     stretch: Stretch | None = None
-    foldings: Mapping[Effects, Folding] = field(default_factory=dict)
+    foldings: Mapping[str, Folding] = field(default_factory=dict)
+    softness: float | None = None
 
 
 def coarsest_first(effects: tuple[Effects, ...]) -> list[Effects]:

@@ -28,12 +28,12 @@ def posterior_of(model: Model, program: Program, draws: Draws) -> Posterior:
 
 
 def point_of(model: Model, variables: Mapping[str, Floats]) -> dict[str, Floats]:
-    """One value of each variable as one draw, on the coordinates that the priors are on."""
+    """One value of each variable as one draw, on the priors' coordinates. Other variables are kept."""
     values = dict(variables)
     for effects in model.effects:
         if effects.correlated:
             values[effects.key("cor")] = values[effects.key("L")] @ values[effects.key("L")].T
-    return {
+    return values | {
         key: _block(block, np.asarray(values.get(key, 0.0))[None, None], 1)
         for key, block in model.blocks.items()
     }

@@ -1,6 +1,11 @@
 // grade ~ x * arm + mo(dose) + (1 | school)
 // family: cumulative, link: logit
 
+functions {
+  real softplus(real x) { return log1p_exp(x); }
+  vector softplus(vector x) { return log1p_exp(x); }
+}
+
 data {
   int<lower=1> N;
   matrix[N, 5] X;  // x, arm[b], arm[c], x:arm[b], x:arm[c]
@@ -23,7 +28,10 @@ data {
   vector[3] prior_1_nu;
   vector[3] prior_1_mu;
   vector[3] prior_1_sigma;
-  real prior_2_rate;
+  real prior_2_nu;
+  real prior_2_mu;
+  real prior_2_sigma;
+  vector[6] prior_3_nu;
   vector[6] prior_3_mu;
   vector[6] prior_3_sigma;
 }
@@ -47,8 +55,8 @@ transformed parameters {
   vector[J_1] r_1 = sd_1[1] * z_1;
   vector[4] log_prior;
   log_prior[1] = student_t_lpdf(threshold | prior_1_nu, prior_1_mu, prior_1_sigma);  // threshold
-  log_prior[2] = exponential_lpdf(sd_1[1] | prior_2_rate);  // sd(|school)
-  log_prior[3] = normal_lpdf(b | prior_3_mu, prior_3_sigma);  // slopes
+  log_prior[2] = student_t_lpdf(sd_1[1] | prior_2_nu, prior_2_mu, prior_2_sigma);  // sd(|school)
+  log_prior[3] = student_t_lpdf(b | prior_3_nu, prior_3_mu, prior_3_sigma);  // slopes
   log_prior[4] = dirichlet_lpdf(steps_6 | [1, 1, 1]');  // steps(mo(dose))
 }
 
@@ -56,9 +64,9 @@ model {
   vector[N] eta = X * b[1:5] + (b[6] * 3 * append_row(0, cumulative_sum(steps_6)))[level_6] + r_1[group_1];
   // grade ~ cumulative, with the logit link
   vector[n_capped] mu_capped = eta[index_capped];
-  target += -sum(log(1 + exp(-(threshold[high_cut_capped] - mu_capped))));
+  target += -sum(softplus(-(threshold[high_cut_capped] - mu_capped)));
   vector[n_floored] mu_floored = eta[index_floored];
-  target += -sum(log(1 + exp(threshold[low_cut_floored] - mu_floored)));
+  target += -sum(softplus(threshold[low_cut_floored] - mu_floored));
   target += dot_product(tally_inner_distinct, log1m_exp(threshold[low_cut_inner_distinct] - threshold[high_cut_inner_distinct]));
   z_1 ~ std_normal();
   target += sum(log_prior);

@@ -54,7 +54,6 @@ class BetaBinomial(Successes):
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         (a, b), trials = stan_beta_shapes(rows), rows.data("trials", rows.known["trials"])
-        rows.sheet.functions.add("beta_binomial_up_to")
         above = "beta_binomial_up_to({n} - {y} - 1, {n}, {b}, {a})"
         call = above if upper else "beta_binomial_up_to({y}, {n}, {a}, {b})"
         return rows.each("chance", call, y=rows.as_integers(y), n=rows.as_integers(trials), a=a, b=b)

@@ -9,7 +9,7 @@ from bayescli.language.values import Floats
 
 
 class Exponential(Positives):
-    closed_tails = True
+    closed_tails = far_tails = True
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         return -y / values["mu"] - values.log("mu")

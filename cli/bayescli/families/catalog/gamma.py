@@ -34,7 +34,6 @@ class Gamma(Positives):
         rows.add(log_ratio - apply("exp", log_ratio), shape)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        rows.sheet.functions.add("gamma_tail")
         call = f"gamma_tail({{y}} * {{shape}} / {{mu}}, {{shape}}, {upper:d})"
         return rows.each("chance", call, y=y, shape=rows["shape"], mu=rows["mu"])
 

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.links import IDENTITY
 from bayescli.families.location import LocationScale, stan_standardised, standardised
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -15,7 +16,11 @@ LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 class Gaussian(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
-    closed_tails = True
+    closed_tails = far_tails = True
+
+    @property
+    def normal_on_its_link(self) -> bool:
+        return self.link is IDENTITY
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         squares = standardised(y, values)
@@ -44,11 +49,14 @@ class Gaussian(LocationScale):
         stan_normal(rows.data("y", rows.y), rows)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        return stan_normal_tail(y, rows, upper)
+        return apply("Phi", _stan_depth(y, rows, upper))
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return apply("log_Phi", _stan_depth(y, rows, upper))
 
 
-def stan_normal_tail(y: Code, rows: StanRows, upper: bool) -> Code:
-    return apply("Phi", (rows["mu"] - y if upper else y - rows["mu"]) / rows["sigma"])
+def _stan_depth(y: Code, rows: StanRows, upper: bool) -> Code:
+    return (rows["mu"] - y if upper else y - rows["mu"]) / rows["sigma"]
 
 
 def stan_normal(y: Code, rows: StanRows) -> None:

@@ -12,7 +12,7 @@ from bayescli.families.base import (
     Values,
     scale_parameter,
 )
-from bayescli.families.catalog.gaussian import Gaussian, stan_normal, stan_normal_tail
+from bayescli.families.catalog.gaussian import Gaussian, stan_normal
 from bayescli.families.links import IDENTITY
 from bayescli.families.positives import above_zero, logged, stan_log_y
 from bayescli.language.stan import Code, apply
@@ -23,6 +23,7 @@ _NORMAL = Gaussian(IDENTITY)
 
 class Lognormal(Family):
     links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
+    far_tails = normal_on_its_link = True
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """Equal values have no spread, and their logarithm's size depends on the unit."""
@@ -55,7 +56,10 @@ class Lognormal(Family):
         stan_normal(stan_log_y(rows), rows)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        return stan_normal_tail(apply("log", y), rows, upper)
+        return _NORMAL.stan_tail(rows, apply("log", y), upper)
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return _NORMAL.stan_log_tail(rows, apply("log", y), upper)
 
 
 FAMILY = Lognormal

@@ -59,7 +59,7 @@ class SkewNormal(LocationScale):
 
     def stan_density(self, rows: StanRows) -> None:
         z, omega = _stan_natural(rows.data("y", rows.y), rows)
-        rows.add(apply("log", apply("Phi", rows["alpha"] * z)) - apply("square", z) / 2)
+        rows.add(apply("log_Phi", rows["alpha"] * z) - apply("square", z) / 2)
         rows.add(-apply("log", omega))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:

@@ -12,7 +12,7 @@ from bayescli.language.values import Floats
 class Weibull(Positives):
     """The cumulative hazard is (y / scale) ^ shape, where scale = mu / tgamma(1 + 1 / shape)."""
 
-    closed_tails = True
+    closed_tails = far_tails = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (shape_parameter("shape", 1.28 / self.spread_of_logs(sample)),)

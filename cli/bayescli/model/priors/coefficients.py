@@ -41,12 +41,14 @@ class CoefficientPriors:
     """The priors are on coordinates `b`; the coefficients as users name them are `to_original @ b`.
 
     In an ordinal model, `threshold_shift @ b` moves the thresholds from centred inputs to inputs at zero.
+    `constant` holds the coefficients that make a predictor 1 in every row, where some do.
     """
 
     priors: list[Prior]
     to_original: Floats
     threshold_shift: Floats
     start: Floats
+    constant: Floats
 
 
 def scoped(predictor: Predictor, text: str) -> list[str]:
@@ -80,7 +82,8 @@ def coefficient_priors(
         raise _dependence(predictor, [names[n] for n in dependent], centring.sizes[dependent[0]] == 0)
     # The steps make a monotonic column differ from draw to draw, so it cannot be mixed with others.
     centring = centring.separated([n for n in free if degrees[n] is not None])
-    centring = centring.with_own_sizes([n for n in free if degrees[n] is None])
+    # Of correlated columns, only what each has to itself limits its coefficient. Heavy tails allow for that.
+    centring = centring.with_own_sizes([n for n in free if degrees[n] is None or scale.evident])
     terms = [Term()] * absorbed + [term for term, _ in predictor.columns]
     least = [_least_size(term, column) for term, column in zip(terms, matrix.T, strict=True)]
     centring = replace(centring, sizes=np.maximum(centring.sizes, least))
@@ -96,7 +99,7 @@ def coefficient_priors(
     wanted = [None] * len(priors) if predictor.role == "nonlinear" else centring.constant * scale.centre
     start = np.array([prior.start(value) for prior, value in zip(resolved, wanted, strict=True)])
     shift = -inverse[0, 1:] if absorbed else np.zeros(len(priors))
-    return CoefficientPriors(resolved[kept], inverse[kept, kept], shift, start[kept])
+    return CoefficientPriors(resolved[kept], inverse[kept, kept], shift, start[kept], centring.constant[kept])
 
 
 def _stated(predictor: Predictor, term: Term, name: str, stated: StatedPriors) -> Prior | None:

@@ -56,7 +56,8 @@ def _reaching(prior: Prior, value: float) -> Prior:
     """`value` is on the scale of the parameter's link."""
     if not prior.key and prior.name in ("normal", "student_t", "lognormal"):
         *others, centre, scale = prior.arguments
-        return replace(prior, arguments=(*others, centre, max(scale, WIDTH * abs(value - centre))))
+        reach = abs(value - centre) * (1 if prior.name == "student_t" else WIDTH)
+        return replace(prior, arguments=(*others, centre, max(scale, reach)))
     if not prior.key and prior.name == "exponential":
         return replace(prior, arguments=(min(prior.arguments[0], math.exp(-value)),))
     return prior
@@ -67,8 +68,8 @@ def _thinned(model: Model) -> tuple[Model, Floats]:
     observed = model.rows.observed
     if len(observed) <= _MOST_ROWS:
         return model, observed.row_weights
-    kinds = observed.row_censoring + 1 + 4 * np.clip(observed.y, 0, 100) * model.outcome.family.discrete
-    sizes = np.bincount(kinds := kinds.astype(np.intp))
+    counts = np.clip(observed.y, 0, 100) * model.outcome.family.discrete
+    sizes = np.bincount(kinds := (observed.row_censoring + 1 + 4 * counts).astype(np.intp))
     chances = np.minimum(_MOST_ROWS / np.count_nonzero(sizes) / sizes[kinds], 1)
     order = np.argsort(kinds, kind="stable")
     kept = order[np.diff(np.floor(np.cumsum(chances[order]) + 0.5), prepend=0) > 0]

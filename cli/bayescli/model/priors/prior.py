@@ -3,11 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bayescli.errors import NOWHERE, Place, UserError, nearest
 from bayescli.language.arguments import bind
+from bayescli.language.elementwise import inv_logit, logit
 from bayescli.language.evaluator import constant, constants
 from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.parser import parse
+from bayescli.language.values import Floats
 from bayescli.model.priors.distributions import DISTRIBUTIONS, SHRINKAGE
 from bayescli.spec.records import PriorSpec
 
@@ -70,6 +74,20 @@ class Prior:
                 return candidate
         step = min(self.spread if self.spread < math.inf else 1, self.upper - self.lower) / 2
         return self.lower + step if centre <= self.lower else self.upper - step
+
+    def across(self, shares: Floats) -> Floats:
+        """Values spread somewhat more widely than the prior, in the order of `shares` from 0 to 1."""
+        centre, spread, ends = self.start(), self.spread, [self.lower, self.upper]
+        spread = min(self.upper - self.lower, 10 + abs(centre)) if spread == math.inf else spread
+        if not spread:
+            return np.full_like(shares, centre)
+        with np.errstate(divide="ignore", over="ignore"):
+            if logged := self.lower >= 0:
+                centre, spread, ends = math.log(centre), 1.5 * spread / centre, np.log(ends).tolist()
+            values = centre + spread * logit(
+                np.interp(shares, [0, 1], inv_logit((np.array(ends) - centre) / spread))
+            )
+            return np.exp(values) if logged else values
 
     def within(self, lower: float, upper: float, parameter: str) -> "Prior":
         """The prior, cut to the range that its parameter can take."""

@@ -104,7 +104,7 @@ def _joined(each: list[CoefficientPriors]) -> CoefficientPriors:
         own = slice(first, first + len(one.priors))
         to_original[own, own], first = one.to_original, own.stop
     shift, start = np.concatenate([o.threshold_shift for o in each]), np.concatenate([o.start for o in each])
-    return CoefficientPriors(priors, to_original, shift, start)
+    return CoefficientPriors(priors, to_original, shift, start, np.concatenate([o.constant for o in each]))
 
 
 def _steps(predictor: Predictor, steps: Steps, stated: StatedPriors) -> Prior:

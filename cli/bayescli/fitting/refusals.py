@@ -1,0 +1,96 @@
+"""Models that cannot be sampled, refused by name before any time goes on them."""
+
+import numpy as np
+
+from bayescli.errors import UserError
+from bayescli.families.tails import log_between
+from bayescli.language.values import Floats
+from bayescli.model.effects import PartDesign
+from bayescli.model.model import Model
+from bayescli.model.outcome.distribution import Distribution
+from bayescli.model.predictor import Blocks
+
+_ROUNDING = 1e-11
+# Log probabilities. A number underflows at about -740, and chains stray well beyond the mode.
+_FAR, _FAR_TRUNCATED, _LOST = -300.0, -50.0, -650.0
+
+
+def refuse_flat_priors(model: Model) -> None:
+    for prior in model.priors.each():
+        if prior.name == "flat" and not np.isfinite([prior.lower, prior.upper]).all():
+            problem = f'the flat prior of "{prior.key}" cannot be drawn from'
+            raise UserError(
+                prior.place, problem, "Give it a distribution, or take it out to get the default."
+            )
+
+
+def refuse_exact_fit(model: Model, mode: Blocks) -> None:
+    noise, observed = model.outcome.noise, model.rows.observed
+    if noise is None or noise not in mode or model.priors.family[noise][0].key or "se" in observed.known:
+        return
+    constant = len(observed) > 1 and np.ptp(observed.modelled) == 0
+    if constant or mode[noise].item() < _ROUNDING * model.start[noise].item():
+        problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"
+        remedy = "Check that the outcome varies, and was not computed from the predictors."
+        raise UserError(model.predictors[0].place, problem, remedy)
+
+
+@np.errstate(all="ignore")
+def has_far_rows(model: Model, point: Blocks) -> bool:
+    rows = _distribution(model, point)
+    cut_far_out = (
+        rows.truncated and log_between(rows.family, *rows.bounds, rows.values).min() < _FAR_TRUNCATED
+    )
+    return bool(cut_far_out or not rows.log_likelihood().min() > _FAR)
+
+
+@np.errstate(all="ignore")
+def refuse_lost_tails(model: Model, point: Blocks) -> None:
+    family, observed = model.outcome.family, model.rows.observed
+    if family.far_tails or not observed.censored.any():
+        return
+    lost = (_distribution(model, point).log_likelihood()[0] < _LOST)[model.rows.distinct.copy_of]
+    if (lost := lost & observed.censored & (observed.row_weights > 0)).any():
+        raise UserError(
+            model.outcome.left.calls["cens"].place,
+            f"the limit in {model.table.name_rows(lost)} of {model.table.name} is too far out for the "
+            f"{family.name} family: the chance of passing it is under 1e-280",
+            "Check that limit, or use a family with a longer tail, such as negbinomial or student.",
+        )
+
+
+def refuse_saturated_terms(model: Model) -> None:
+    """A term that can fit every row leaves the family's spread to its prior, in a funnel.
+
+    Under a normal likelihood the tuning takes the funnel out. Under others it cannot.
+    """
+    family, observed = model.outcome.family, model.rows.observed
+    spread = next((name for name in ("sigma", "shape", "phi") if name in model.outcome.links), None)
+    if not spread or family.discrete or "se" in observed.known or observed.row_weights.max() > 1:
+        return
+    if spread in model.priors.family and (model.priors.family[spread][0].key or family.normal_on_its_link):
+        return
+    for predictor in (each for each in model.predictors if each.role == "mean"):
+        for part, design in zip(predictor.parts, model.rows.designs[predictor.key].parts, strict=True):
+            stated = any(prior.key for prior in model.priors.effects[part.effects.number].sd)
+            if not stated and _fits_every_row(design):
+                raise UserError(
+                    part.effects.place,
+                    f"({part.effects.place.marked.strip('()')}) has an effect for every row, so the data "
+                    f"cannot tell it from {spread}",
+                    f"Take out the term or its slope, or state a prior that holds {spread} away from 0.",
+                )
+
+
+def _fits_every_row(design: PartDesign) -> bool:
+    if design.index is None or np.bincount(design.index).max() > (width := design.values.shape[1]):
+        return False
+    products: Floats = np.zeros((design.index.max() + 1, width, width))
+    values = design.values / np.abs(design.values).max(axis=0)
+    np.add.at(products, design.index, values[:, :, None] * values[:, None, :])
+    return bool(np.linalg.matrix_rank(products, hermitian=True).sum() == len(values))
+
+
+def _distribution(model: Model, point: Blocks) -> Distribution:
+    rows = model.centred_distinct
+    return Distribution(model.outcome.family, rows.observed, model.values_on(rows, point))

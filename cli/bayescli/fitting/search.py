@@ -1,0 +1,125 @@
+"""The modes of a built program: climbs from many starts, ranked by the mass that each mode holds."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.engines.embedded import Embedded
+from bayescli.errors import UserError
+from bayescli.fitting.metric import log_volume
+from bayescli.fitting.profile_scan import ProfileScan, across_priors
+from bayescli.fitting.starts import Move, Starts
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.stan.fragment import Fragment
+from bayescli.stan.program import assemble_with_starts
+from bayescli.stan.tuning import Tuning
+from bayescli.stan.variables import point_of
+
+_CLIMBING_STEPS = 300
+_PRIOR_STARTS, _MOST_SCANS, _TRIES_FOR_A_START = 24, 3, 200
+_MOST_WEIGHED = 12
+_LEAST_SHARE = 0.01
+# In log density. Chains cross a shallower valley freely.
+_VALLEY = 2.0
+_BETWEEN = (0.5, 0.25, 0.75, 0.1, 0.9)
+
+
+class Target:
+    """A model's program under one tuning, built. A position is a point on its unconstrained scale."""
+
+    def __init__(self, model: Model, observation_model: list[Fragment], tuning: Tuning) -> None:
+        self.model, self.observation_model, self.tuning = model, observation_model, tuning
+        program, self._starts = assemble_with_starts(model, observation_model, tuning)
+        self.built = Embedded(program)
+
+    def position(self, point: Blocks) -> Floats:
+        return self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
+
+    def point(self, position: Floats) -> Blocks:
+        return point_of(self.model, self.built.constrain(position))
+
+    def height(self, position: Floats) -> float:
+        return self.built.density(position)[0]
+
+    def climb(self, position: Floats) -> Floats:
+        return self.built.climb(position, _CLIMBING_STEPS)
+
+    def possible(self, position: Floats, rng: np.random.Generator) -> Floats:
+        """This position, or else one near it at which the density is not zero."""
+        for tries in range(_TRIES_FOR_A_START):
+            moved = position + 3 * tries / _TRIES_FOR_A_START * rng.standard_normal(len(position))
+            if self.height(moved) > -np.inf:
+                return moved
+        model = self.model
+        raise UserError(
+            model.nonlinear.node.place if model.nonlinear else model.predictors[0].place,
+            "no values of the parameters were found under which these rows could occur",
+            "Check that the formula is defined in every row, and that the priors and bounds allow the data.",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """`share` is of the mass of all the modes found, by Laplace's approximation."""
+
+    position: Floats
+    share: float = 1.0
+
+
+class Search:
+    """Keeps the peaks that valleys keep apart, the highest first."""
+
+    def __init__(self, target: Target, first: Floats, rng: np.random.Generator) -> None:
+        self._target, self._starts = target, Starts(target.model, rng)
+        self._peaks, self._best = [(target.height(first), first)], target.point(first)
+
+    def from_other_starts(self) -> "Search":
+        self._climb(self._starts.moves(self._best))
+        return self
+
+    def across_the_priors(self) -> "Search":
+        """For a nonlinear formula. A few climbs that all end at one peak settle it."""
+        starts = self._starts
+        self._climb(map(starts.to_coefficients, across_priors(starts.model, _PRIOR_STARTS, starts.rng).T))
+        for _ in range(_MOST_SCANS * (len(self._peaks) > 1)):
+            before = self._peaks[0][0]
+            self._climb(
+                map(starts.to_coefficients, ProfileScan(starts.thinned, self._best, starts.rng).peaks())
+            )
+            if self._peaks[0][0] < before + 1:
+                break
+        return self.from_other_starts()
+
+    def modes(self) -> list[Mode]:
+        """Those that hold enough of the mass to matter, the heaviest first."""
+        peaks, effects = self._peaks[:_MOST_WEIGHED], self._target.model.structure.effect_count
+        if len(peaks) == 1:
+            return [Mode(peaks[0][1])]
+        masses = np.array([height + log_volume(self._target.built, peak, effects) for height, peak in peaks])
+        shares = np.exp(masses - np.logaddexp.reduce(masses))
+        return [Mode(peaks[n][1], shares[n]) for n in np.argsort(-shares) if shares[n] >= _LEAST_SHARE]
+
+    def _climb(self, moves: Iterable[Move]) -> None:
+        for move in moves:
+            # A start may lie where the model is undefined.
+            with suppress(RuntimeError, np.linalg.LinAlgError):
+                self._keep(self._target.climb(self._target.position(move(self._best))))
+
+    def _keep(self, peak: Floats) -> None:
+        if (height := self._target.height(peak)) == -np.inf:
+            return
+        joined = [pair for pair in self._peaks if self._joined((height, peak), pair)]
+        if any(height < other + 0.01 for other, _ in joined):
+            return
+        apart = [pair for pair in self._peaks if not any(pair is each for each in joined)]
+        self._peaks = sorted([*apart, (height, peak)], key=lambda pair: -pair[0])
+        if self._peaks[0][1] is peak:
+            self._best = self._target.point(peak)
+
+    def _joined(self, first: tuple[float, Floats], second: tuple[float, Floats]) -> bool:
+        floor = min(first[0], second[0]) - _VALLEY
+        return all(self._target.height(first[1] + t * (second[1] - first[1])) > floor for t in _BETWEEN)

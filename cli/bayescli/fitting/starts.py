@@ -1,0 +1,146 @@
+"""Points from which a climb may reach another mode. One start is enough only for a log-concave posterior."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from bayescli.families.links import SQRT
+from bayescli.fitting.approximation import Approximator
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.model.priors.coefficients import WIDTH
+from bayescli.slicing import evenly_spaced
+
+# Takes the highest point so far to a start, so that terms which each have two modes are settled in turn.
+Move = Callable[[Blocks], Blocks]
+
+_MOST_ROWS = 2000
+_RANDOM_STARTS = 6
+# Times the usual start of an sd. A smooth's fastest components are free only at thousands of times it.
+_GROUP_SCALES, _SMOOTH_SCALES = (0.02, 5.0), (0.02, 20.0, 400.0, 8000.0)
+_MOST_STEPS_TRIED = 5
+_SUBSETS, _WIDEST_SUBSET, _SUBSET_RANKS = 500, 100, (0, 1, 4, 15, 60)
+_LINK_OFFSETS = np.arange(-8, 8.1, 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Starts:
+    model: Model
+    rng: np.random.Generator
+
+    def moves(self, mode: Blocks) -> Iterator[Move]:
+        yield from self._other_scales()
+        yield from self._single_steps()
+        yield from self._either_side_of_a_conflict()
+        if self.model.outcome.family.heavy_tailed and not self.model.nonlinear:
+            yield from self._subset_fits(mode)
+        # The square hides a predictor's sign, so its mirror images are no other answer.
+        if self.model.outcome.family.link is not SQRT:
+            yield from [self._at_random] * _RANDOM_STARTS
+
+    @cached_property
+    def thinned(self) -> Model:
+        """On few enough rows to try many points."""
+        if (count := len(self.model.rows)) <= _MOST_ROWS:
+            return self.model
+        chosen = np.sort(self.rng.choice(count, _MOST_ROWS, replace=False))
+        return replace(self.model, rows=self.model.rows.take(chosen))
+
+    def to_coefficients(self, b: Floats) -> Move:
+        return partial(self.with_coefficients, b)
+
+    @np.errstate(all="ignore")
+    def with_coefficients(self, b: Floats, point: Blocks) -> Blocks:
+        """With the family's parameters refitted, or else the climb would undo the move to suit them."""
+        model, point = self.thinned, {**point, "b": b[:, None]}
+        for name, (prior, _) in model.priors.family.items():
+            link = model.outcome.links[name]
+            tried = link.inverse(link.forward(point[name]) + _LINK_OFFSETS)
+            tried = tried[:, (prior.lower < tried[0]) & (tried[0] < prior.upper)]
+            if prior.name != "constant" and tried.size:
+                blocks = {key: np.repeat(point[key], tried.size, axis=1) for key in model.blocks}
+                values = model.values_on(model.centred, blocks | {name: tried})
+                heights = model.outcome.log_likelihood(model.rows.observed, values).sum(axis=1)
+                point[name] = tried[:, [np.nan_to_num(heights, nan=-np.inf).argmax()]]
+        return point
+
+    def _other_scales(self) -> Iterator[Move]:
+        """Effects may be shrunk away, with their signal taken for noise, or be left free."""
+        smooths = [effects for effects in self.model.effects if not effects.grouping]
+        groups = [effects for effects in self.model.effects if effects.grouping]
+        sets = [([each], _SMOOTH_SCALES) for each in smooths] + [(groups, _GROUP_SCALES)] * bool(groups)
+        for terms, factors in [(smooths, _SMOOTH_SCALES)] * (len(smooths) > 1) + sets:
+            for factor in factors:
+                scales = {}
+                for effects in terms:
+                    own = self.model.priors.effects[effects.number]
+                    pairs = zip(own.sd, own.start, strict=True)
+                    scales[effects.key("sd")] = np.array([[p.start(usual * factor)] for p, usual in pairs])
+                yield partial(_changed, scales)
+
+    def _single_steps(self) -> Iterator[Move]:
+        """On data that go up and down, mo() may follow either."""
+        for predictor in self.model.predictors:
+            for steps in predictor.steps:
+                count, place = len(steps.levels) - 1, predictor.first + steps.column
+                for step in {*evenly_spaced(_MOST_STEPS_TRIED, count).tolist(), count - 1}:
+                    shares = (0.1 / count + 0.9 * (np.arange(count) == step))[:, None]
+                    yield partial(self._restarted, place, {steps.block: shares})
+
+    def _restarted(self, place: int, changes: Blocks, point: Blocks) -> Blocks:
+        b = point["b"].copy()
+        b[place] = self.model.start["b"][place]
+        return {**point, **changes, "b": b}
+
+    def _either_side_of_a_conflict(self) -> Iterator[Move]:
+        """Where a stated prior is at odds with the data, one mode follows each."""
+        priors = self.model.priors.coefficients.priors
+        stated = np.array([bool(prior.key) and prior.free for prior in priors])
+        if stated.any():
+            centres = np.array([prior.start() for prior in priors])
+            yield lambda point: self.with_coefficients(np.where(stated, centres, point["b"][:, 0]), point)
+            yield self._by_the_data_alone
+
+    def _by_the_data_alone(self, point: Blocks) -> Blocks:
+        point = Approximator(self.thinned, prior_weight=1e-8).near(point).point
+        return self.with_coefficients(point["b"][:, 0], point)
+
+    def _at_random(self, point: Blocks) -> Blocks:
+        own, links = self.model.priors.coefficients, self.model.outcome.links
+        spreads = np.nan_to_num([prior.spread for prior in own.priors], posinf=1) * (own.constant == 0)
+        b = own.start + spreads / WIDTH * self.rng.standard_normal(len(spreads))
+        moved = {"b": np.reshape([p.start(value) for p, value in zip(own.priors, b, strict=True)], (-1, 1))}
+        for name, (prior, start) in self.model.priors.family.items():
+            with np.errstate(all="ignore"):
+                value = links[name].inverse(links[name].forward(np.array(start)) + self.rng.normal(0, 1.5))
+            moved[name] = np.full((1, 1), prior.start(float(value)))
+        return {**point, **moved}
+
+    @np.errstate(all="ignore")
+    def _subset_fits(self, mode: Blocks) -> Iterator[Move]:
+        """Lines through a few rows each, ranked by their median residual, as in Rousseeuw's LMS."""
+        model, predictor = self.thinned, self.model.structure.by_key["mu"]
+        free = [n for n in range(predictor.plain_columns) if model.priors.coefficients.priors[n].free]
+        residuals = model.outcome.family.link.forward(model.rows.observed.modelled)
+        residuals = residuals - model.values_on(model.centred, mode).predictor()[0]
+        usable = np.isfinite(residuals) & ~model.rows.observed.censored
+        columns, residuals = model.centred.designs["mu"].matrix[usable][:, free], residuals[usable]
+        if not 0 < len(free) <= min(_WIDEST_SUBSET, len(residuals)):
+            return
+        weights = model.rows.observed.row_weights[usable] + 1e-12
+        subsets = self.rng.choice(len(residuals), (_SUBSETS, len(free)), p=weights / weights.sum())
+        # The ridge holds still whatever a subset says nothing about, such as a label that it lacks.
+        products = columns[subsets].mT @ columns[subsets] + 1e-8 * np.diag((columns**2).mean(axis=0) + 1e-300)
+        changes = np.linalg.solve(products, columns[subsets].mT @ residuals[subsets, None])[..., 0]
+        ranked = np.median(np.abs(residuals - changes @ columns.T), axis=1).argsort()
+        for change in changes[ranked[list(_SUBSET_RANKS)]]:
+            b = mode["b"][:, 0].copy()
+            b[free] += change
+            yield self.to_coefficients(b)
+
+
+def _changed(changes: Blocks, point: Blocks) -> Blocks:
+    return {**point, **changes}
