@@ -31,7 +31,7 @@ def test_significant_digits(arguments, text):
 
 
 def test_an_estimate_has_the_digits_that_its_spread_calls_for():
-    assert [estimate(2001.3456, spread) for spread in (0.25, 30, 0)] == ["2,001.35", "2,001", "2,001"]
+    assert [estimate(2001.3456, spread) for spread in (0.25, 30, 0)] == ["2,001.35", "2,001", "2,001.346"]
 
 
 @seeded

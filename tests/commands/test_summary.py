@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from projects import line_data, read_json, write_data, write_spec
+from projects import line_data, read_csv, read_json, write_data, write_spec
 
 
 def summary(bayescli, **keys):
@@ -70,3 +70,43 @@ def test_years_are_described_without_a_comma(bayescli):
     write_data(columns={"year": [1952, 2024], "pay": [1952, 20240]})
     text = bayescli("describe", "data.csv").stdout
     assert " 2024" in text and "20,240" in text
+
+
+def test_no_output_shows_a_mean_that_does_not_exist(bayescli):
+    group = np.arange(60) % 3
+    write_data(columns={"y": np.random.default_rng(0).poisson(np.array([2, 6, 20])[group]), "g": group})
+    keys = {
+        "formula": "y ~ (1 | g)",
+        "family": "poisson",
+        "newdata": {"all": {"rows": [{"g": 9}], "groups": "average"}},
+    }
+    write_spec(**keys, questions={"q": {"ask": "expected(all)", "plot": {"kind": "bars"}}})
+    said = bayescli("fit", "line.yaml").stdout
+    assert re.search(r"\n +- +- +\d.*\n.*tails are too heavy", said)
+    [cell] = read_json("outputs/line/results.json")["questions"]["q"]
+    [row] = read_csv("outputs/line/questions.csv")
+    assert [cell[name] for name in ("mean", "sd", "mcse_mean")] == [None] * 3 and 2 < cell["median"] < 30
+    assert (row["mean"], row["sd"], row["withheld"]) == ("", "", cell["withheld"])
+    assert "tails are too heavy" in bayescli("ask", "line.yaml", "q").stdout
+    write_data("new.csv", {"g": [0, 9]})
+    ran = bayescli("predict", "line.yaml", "new.csv", "--groups", "average", "-o", "out.csv")
+    known, new = read_csv("out.csv")
+    assert known["expected"] and not new["expected"] and "too heavy" in ran.stderr
+    assert float(new["expected_median"]) == float(row["median"])
+    bayescli("verify", "line.yaml", "--seed", 2)
+
+
+def test_a_parameter_with_no_mean_is_shown_by_its_median(bayescli):
+    said = bayescli("fit", write_spec(priors={"x": "cauchy(3, 1)"}), "--prior-only", status=None).stdout
+    assert re.search(r"\n  x +- +- +[23]\.", said) and "(its median) * x" in said
+    row = next(row for row in read_csv("outputs/line_prior/summary.csv") if row["parameter"] == "x")
+    assert row["mean"] == row["sd"] == "" and row["withheld"]
+
+
+def test_a_constant_is_printed_as_one(bayescli):
+    write_spec(questions={"one": "exp(x) * exp(-x)", "year": "2001.5 + x - x"})
+    lines = [line.split() for line in bayescli("fit", "line.yaml").stdout.splitlines()]
+    assert ["1", "0", "1", "0", "1", "1"] in lines and ["2,001.5", "0", "2,001.5", "0"] in [
+        x[:4] for x in lines
+    ]
+    assert "It is 2,001.5 in every draw" in Path("outputs/line/report.html").read_text(encoding="utf-8")

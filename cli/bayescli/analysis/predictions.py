@@ -10,7 +10,7 @@ from bayescli.analysis.questions.subject import sources_of
 from bayescli.analysis.results import Summary
 from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
-from bayescli.errors import Located, UserError
+from bayescli.errors import Located, UserError, counted
 from bayescli.model.fitted import Fitted
 from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import Scenario
@@ -28,6 +28,13 @@ class Predictions:
     categories: tuple[str, ...]
     expected: Summary | None
     predicted: Summary | None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (self.expected and (heavy := int(self.expected.heavy_tails.sum()))):
+            return ()
+        where = f"expected is empty in {counted(heavy, 'row')}"
+        return (f"The column {where}, as the tails are too heavy for a mean. Use expected_median.",)
 
 
 def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> Predictions:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from bayescli.dataset.loading import Dataset
-from bayescli.language.values import Floats, Value
+from bayescli.language.values import Floats, Mask, Value
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.spec.records import QuestionSpec, Spec
 
@@ -14,7 +16,10 @@ FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Each array has an entry for each quantity. `lower` and `upper` hold `interval` of the probability."""
+    """Each array has an entry for each quantity. `lower` and `upper` hold `interval` of the probability.
+
+    The mean and sd are NaN where the tails are too heavy for them.
+    """
 
     interval: float
     mean: Floats
@@ -24,6 +29,10 @@ class Summary:
     lower: Floats
     upper: Floats
     quantiles: Mapping[float, Floats]
+
+    @property
+    def heavy_tails(self) -> Mask:
+        return np.isnan(self.mean)
 
 
 @dataclass(frozen=True, eq=False)

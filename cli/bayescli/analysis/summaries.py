@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from bayescli.analysis.heavy_tails import NO_LIMIT, USUAL_LIMIT, has_heavy_tails
+from bayescli.analysis.precision import rounded
 from bayescli.analysis.results import FIGURES, Summary
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
@@ -15,20 +17,26 @@ from bayescli.spec.records import Report
 
 MAD_TO_SD = 1.482602218505602
 _BLOCK_VALUES = 2**16
+_MOST_NOISE = 1e-6
 
 IntervalKind = Literal["central", "hdi"]
 
 
 def summarise(
-    draws: Floats, interval: float, kind: IntervalKind = "central", quantiles: Sequence[float] = ()
+    draws: Floats,
+    interval: float,
+    kind: IntervalKind = "central",
+    quantiles: Sequence[float] = (),
+    tail_limits: Floats | float = NO_LIMIT,
 ) -> Summary:
-    """`draws` is shaped (quantities, draws)."""
-    figures = np.empty((6 + len(quantiles), len(draws)))
+    """`draws` is shaped (quantities, draws). One whose tails pass its limit has NaN for its mean and sd."""
+    figures, limits = np.empty((6 + len(quantiles), len(draws))), np.broadcast_to(tail_limits, len(draws))
     with np.errstate(invalid="ignore", over="ignore"):
         for some in line_blocks(len(draws), draws.shape[1], _BLOCK_VALUES):
             ordered = np.array(draws[some], dtype=float, order="C")
             ordered.sort(axis=1)
-            figures[:, some] = _figures(ordered, interval, kind, quantiles)
+            _remove_rounding_noise(ordered)
+            figures[:, some] = _figures(ordered, interval, kind, quantiles, limits[some])
     mean, sd, median, mad_sd, lower, upper, *rest = figures
     return Summary(interval, mean, sd, median, mad_sd, lower, upper, dict(zip(quantiles, rest, strict=True)))
 
@@ -43,6 +51,7 @@ def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[
             report.interval,
             report.kind,
             report.quantiles,
+            USUAL_LIMIT,
         )
         for key in layout
     ]
@@ -67,8 +76,24 @@ def joined(summaries: Sequence[Summary]) -> Summary:
     return Summary(summaries[0].interval, quantiles=quantiles, **figures)
 
 
+def _remove_rounding_noise(ordered: Floats) -> None:
+    """Makes a constant of each quantity whose draws differ only by the rounding of arithmetic."""
+    count = ordered.shape[1]
+    middle, width = ordered[:, count // 2], ordered[:, -1] - ordered[:, 0]
+    for row in np.flatnonzero((width > 0) & (width < np.maximum(_MOST_NOISE, 1e-8 * np.abs(middle)))):
+        draws, size = ordered[row], abs(middle[row])
+        # What is left of a subtraction lies on a coarse grid: it has few binary digits, or takes few values.
+        is_small, steps = width[row] < _MOST_NOISE, np.count_nonzero(np.diff(draws))
+        if is_small and size < _MOST_NOISE and not (np.frexp(draws)[0] * 2**24 % 1).any():
+            draws[:] = 0
+        elif width[row] < 1e-8 * size and (
+            draws[-1 - count // 20] - draws[count // 20] < 1e-13 * size or (is_small and steps < count / 20)
+        ):
+            draws[:] = rounded(middle[row, None], 30 * width[row])
+
+
 def _figures(
-    ordered: Floats, interval: float, kind: IntervalKind, quantiles: Sequence[float]
+    ordered: Floats, interval: float, kind: IntervalKind, quantiles: Sequence[float], tail_limits: Floats
 ) -> list[Floats]:
     median = _quantile(ordered, 0.5)
     if kind == "hdi":
@@ -81,6 +106,8 @@ def _figures(
     deviations = ordered - origin[:, None]
     mad = (_nearest(deviations, (count + 1) // 2) + _nearest(deviations, count // 2 + 1)) / 2
     shift = deviations.mean(axis=1)
+    if (tail_limits < NO_LIMIT).any():
+        shift[has_heavy_tails(deviations, tail_limits)] = np.nan
     deviations -= shift[:, None]
     sd = np.sqrt(np.vecdot(deviations, deviations) / (count - 1))
     return [

@@ -1,7 +1,7 @@
 """results.json. The terminal summary is made from it too, so an unchanged fit needs no draws."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import SINGLE_EFFECTS, Model
 from bayescli.model.priors.listing import prior_lines
 from bayescli.outputs.equation import equation_lines
+from bayescli.outputs.findings import HEAVY_TAILS
 from bayescli.spec.records import Report, Spec
 
 FORMAT = 2
@@ -133,6 +134,8 @@ def _plain(value: Value) -> list[Any]:
 
 def _cells(summary: Summary, errors: Errors, draws: int | None, more: Mapping[str, Floats]) -> list[Document]:
     """Rounded to what so many `draws` support, if that is given."""
+    heavy = summary.heavy_tails
+    errors = replace(errors, mean=np.where(heavy, np.nan, errors.mean), sd=np.where(heavy, np.nan, errors.sd))
     arrays = {name: getattr(summary, name) for name in FIGURES}
     arrays |= {**more, "mcse_mean": errors.mean, "mcse_sd": errors.sd}
     quantiles = list(summary.quantiles.values())
@@ -146,7 +149,8 @@ def _cells(summary: Summary, errors: Errors, draws: int | None, more: Mapping[st
     rows = np.column_stack([*arrays.values(), *quantiles]).tolist()
     return [
         dict(zip(arrays, row, strict=False), quantiles=dict(zip(levels, row[len(arrays) :], strict=True)))
-        for row in rows
+        | ({"withheld": HEAVY_TAILS} if is_heavy else {})
+        for row, is_heavy in zip(rows, heavy.tolist(), strict=True)
     ]
 
 

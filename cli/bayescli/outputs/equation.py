@@ -21,7 +21,7 @@ _QUALIFIERS = {
 
 
 def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str]:
-    """`estimates` has each parameter's mean and sd."""
+    """`estimates` has each parameter's cell of results.json."""
     lines = [_likelihood(model.outcome)]
     if model.nonlinear:
         lines.append(f"{_linked('mu', model)} = {' '.join(model.nonlinear.node.place.marked.split())}")
@@ -88,6 +88,8 @@ def _terms(predictor: Predictor, estimates: Estimates | None) -> list[str]:
 
 
 def _estimate(cell: Mapping[str, Any]) -> str:
+    if "withheld" in cell:
+        return f"{estimate(cell['median'], cell['mad_sd'])} (its median)"
     return estimate(cell["mean"], cell["sd"])
 
 

@@ -1,12 +1,13 @@
 """What the terminal and the reports both read out of results.json."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 # results.json, or any part of it.
 Document = Mapping[str, Any]
 
+HEAVY_TAILS = "the tails are too heavy for a mean and sd"
 _MOST_LEANINGS = 10
 
 
@@ -32,6 +33,15 @@ def is_probability(asked: Document) -> bool:
 def spread_of(cell: Document) -> float:
     """What decides how many digits a quantity's figures get."""
     return cell["mad_sd"] or cell["sd"]
+
+
+def withheld_lines(cells: Iterable[Document]) -> list[str]:
+    if not any("withheld" in cell for cell in cells):
+        return []
+    return [
+        f"A dash means that {HEAVY_TAILS}: a few far draws would decide them.",
+        "The median and the interval are sound.",
+    ]
 
 
 def rows_dropped(rows: Document) -> int:

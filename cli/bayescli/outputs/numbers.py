@@ -20,6 +20,8 @@ def significant(number: float | None, digits: int = 3, style: Style = None) -> s
 
 def estimate(number: float | None, spread: float | None, style: Style = None) -> str:
     """Three significant digits, or as many more as show the first two of `spread`: 2,001.34 ± 0.25."""
+    if spread == 0 and number is not None and math.isfinite(number):
+        return _constant(number, style)
     if not (number and spread and math.isfinite(number) and math.isfinite(spread)):
         return significant(number, 3, style)
     needed = _exponent(abs(number)) - _exponent(spread) + 2
@@ -39,6 +41,8 @@ class ColumnFormat:
     ) -> "ColumnFormat":
         """Enough for three digits of the largest, and two of the smallest spread."""
         sizes, widths = ([_size(n, style) for n in ns if n and math.isfinite(n)] for ns in (centres, spreads))
+        if not widths and 0 in spreads:
+            return cls(None, style)
         if not sizes + widths:
             return cls(0, style)
         largest = _exponent(max(sizes + widths))
@@ -47,7 +51,7 @@ class ColumnFormat:
         return cls(places if places <= _MOST_PLACES and largest + places < _MOST_DIGITS else None, style)
 
     def write(self, number: float | None, spread: float | None = None) -> str:
-        if number is None or self.places is None or not abs(number) < 10**_MOST_DIGITS:
+        if number is None or self.places is None or spread == 0 or not abs(number) < 10**_MOST_DIGITS:
             return estimate(number, spread, self.style)
         size = _size(number, self.style)
         if size and not round(size, self.places):
@@ -62,6 +66,13 @@ def percentage(share: float) -> str:
 
 def decimals(number: float | None, places: int) -> str:
     return "-" if number is None else f"{number:,.{places}f}"
+
+
+def _constant(number: float, style: Style) -> str:
+    """With the digits that it has, up to seven, and no zeros after them."""
+    digits = len(f"{abs(number):.6e}".partition("e")[0].replace(".", "").rstrip("0"))
+    text = significant(number, max(digits, 1), style)
+    return text + "0" * (style == "dollar" and text[-2:-1] == ".")  # cents
 
 
 def _size(number: float, style: Style) -> float:

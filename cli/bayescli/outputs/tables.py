@@ -10,6 +10,7 @@ from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summa
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
+from bayescli.outputs.findings import HEAVY_TAILS
 
 
 def summary_csv(results: Results) -> bytes:
@@ -20,6 +21,7 @@ def summary_csv(results: Results) -> bytes:
             *((figure, getattr(results.parameters, figure)) for figure in FIGURES),
             ("interval", interval),
             *vars(results.convergence).items(),
+            ("withheld", _why_withheld(results.parameters)),
         ]
     )
 
@@ -29,7 +31,8 @@ def questions_csv(answers: Sequence[Answer]) -> bytes:
     figures = [(name, _joined([getattr(summary, name) for summary in summaries])) for name in FIGURES]
     interval = _joined([np.full(len(summary.mean), summary.interval) for summary in summaries])
     identity = zip(("question", "row", "labels", "category"), _identities(answers), strict=True)
-    return csv_bytes([*identity, *figures, ("interval", interval)])
+    withheld = [text for summary in summaries for text in _why_withheld(summary)]
+    return csv_bytes([*identity, *figures, ("interval", interval), ("withheld", withheld)])
 
 
 def quantiles_csv(results: Results) -> bytes:
@@ -82,12 +85,18 @@ def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Predict
                 f"{name}_lower": expected.lower[own],
                 f"{name}_upper": expected.upper[own],
             }
+        if expected.heavy_tails.any():
+            added["expected_median"] = expected.median
     if predicted := predictions.predicted:
         added |= {f"predicted_{name}": getattr(predicted, name) for name in ("median", "lower", "upper")}
     taken, suffix = {name for name, _ in given}, ""
     while any(name + suffix in taken for name in added):
         suffix += "_new"
     return csv_bytes([*given, *((name + suffix, column) for name, column in added.items())])
+
+
+def _why_withheld(summary: Summary) -> list[str]:
+    return [HEAVY_TAILS if is_heavy else "" for is_heavy in summary.heavy_tails.tolist()]
 
 
 def _identities(answers: Sequence[Answer]) -> tuple[list[str], list[str], list[str], list[str]]:

@@ -10,7 +10,14 @@ from bayescli.outputs.answer_rows import (
     row_names,
     spread_over_grid,
 )
-from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of, unlisted_kinds
+from bayescli.outputs.findings import (
+    Document,
+    is_probability,
+    listed_parameters,
+    spread_of,
+    unlisted_kinds,
+    withheld_lines,
+)
 from bayescli.outputs.numbers import decimals, estimate, percentage, significant
 from bayescli.outputs.text import aligned, section
 
@@ -25,7 +32,9 @@ def parameter_lines(results: Document) -> list[str]:
         rows.append([name, *_figures(cell), decimals(cell["rhat"], 3), decimals(cell["ess_bulk"], 0)])
     rest = unlisted_kinds(results, shown)
     more = " and ".join(counted(count, kind) for kind, count in rest.items())
-    return aligned(rows) + [f"summary.csv has the rest: {more}."] * bool(rest)
+    return (
+        aligned(rows) + withheld_lines(shown.values()) + [f"summary.csv has the rest: {more}."] * bool(rest)
+    )
 
 
 def answer_sections(results: Document, elsewhere: str = "questions.csv") -> list[list[str]]:
@@ -54,6 +63,7 @@ def _answer_section(name: str, asked: Document, cells: list[Document], elsewhere
     rows = (_probability_rows if is_probability(asked) else _figure_rows)(asked, shown)
     lines = [f"with {shared}"] * bool(shared)
     lines += aligned([[text, *row] for text, row in zip(["", *names], rows, strict=True)])
+    lines += withheld_lines(shown)
     if len(cells) > len(shown):
         lines.append(f"{elsewhere} has the other {len(cells) - len(shown):,}.")
     ask = " ".join(asked["ask"].split())

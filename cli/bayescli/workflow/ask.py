@@ -30,13 +30,13 @@ def ask_saved(
 def predict_file(
     saved: Saved, path: Path, groups: GroupMeaning | None, interval: float | None, reading: Mapping[str, Any]
 ) -> tuple[bytes, tuple[str, ...]]:
-    """The CSV, and the notes on how the file was read."""
+    """The CSV, and the notes on it and on how the file was read."""
     spec, dataset = saved.prepared.spec, saved.prepared.dataset
     spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
     source = replace(_like_the_dataset(path, spec.dataset.source), **reading)
     cases = cases_from_file(source, dataset, groups)
     predictions = predict_cases(spec, dataset, saved.fits, cases)
-    return predictions_csv(read_as_written(source), predictions), cases.table.notes
+    return predictions_csv(read_as_written(source), predictions), (*cases.table.notes, *predictions.notes)
 
 
 def _like_the_dataset(path: Path, own: Source | None) -> Source:

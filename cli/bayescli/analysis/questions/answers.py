@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bayescli import limits
+from bayescli.analysis.heavy_tails import NO_LIMIT
 from bayescli.analysis.questions.quantity import Quantity, blocks, joint_inputs
 from bayescli.analysis.results import Answer, Summary
 from bayescli.analysis.summaries import joined, pooled, summarise
@@ -35,9 +36,13 @@ def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[in
         question.interval or report.interval,
         sorted({*report.quantiles, *question.quantiles}),
     )
-    summaries, thinned, is_whole = [], [], True
+    limits = np.repeat(quantity.row_tail_limits[first], depth) if like.kind == "number" else None
+    summaries, thinned, is_whole, done = [], [], True, 0
     for values in _tables(question, parts, draws, first, categories if like.kind == "label" else ()):
-        summaries.append(summarise(values, interval, report.kind, quantiles))
+        own, done = NO_LIMIT if limits is None else limits[done : done + len(values)], done + len(values)
+        summaries.append(summary := summarise(values, interval, report.kind, quantiles, own))
+        if (is_constant := summary.sd == 0).any():
+            values = np.where(is_constant[:, None], summary.median[:, None], values)
         thinned.append(values[:, kept])
         is_whole = is_whole and bool((values == np.rint(values)).all() and np.abs(values).max() < 2**53)
     places = (copy_of[:, None] * depth + np.arange(depth)).ravel()

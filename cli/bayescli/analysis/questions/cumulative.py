@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescli.analysis.heavy_tails import NO_LIMIT
 from bayescli.analysis.questions.indexing import Reader
 from bayescli.analysis.questions.means import positions
 from bayescli.analysis.questions.outcomes import measured, outcome_like
@@ -43,7 +44,9 @@ def cumulative(scenario: Scenario, node: Node, read: Reader) -> Quantity:
         return view.model.outcome.cdf(view.conditions, point.values, _as_outcome(at, node, scenario)[:, 0])
 
     probability = measured(Measure(below, scenario), scenario)
-    return replace(probability, layout=layout, inputs=joint_inputs([probability, limit]))
+    return replace(
+        probability, layout=layout, inputs=joint_inputs([probability, limit]), tail_limits=lambda: NO_LIMIT
+    )
 
 
 def _written(node: Node, scenario: Scenario) -> Quantity:

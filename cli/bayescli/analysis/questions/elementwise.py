@@ -2,29 +2,69 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from bayescli.analysis.questions.quantity import Quantity, RowLayout, joint_inputs
+from bayescli.analysis.heavy_tails import NO_LIMIT, STRICT_LIMIT, USUAL_LIMIT
+from bayescli.analysis.questions.quantity import Quantity, RowLayout, blocks, joint_inputs
 from bayescli.errors import UserError, listing
 from bayescli.language.evaluator import evaluate
-from bayescli.language.nodes import Binary, Constant, Node, Parenthesised
-from bayescli.language.values import Indices, Value
+from bayescli.language.nodes import Binary, Call, Constant, Node, Parenthesised, Sum, Unary
+from bayescli.language.values import Floats, Indices, Mask, Value
 
 _ONLY_ROW = np.zeros(1, dtype=np.intp)
 
 
-def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[str]) -> Quantity:
+def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[str], draws: int) -> Quantity:
     """`operands` are the parts of the expression that the common rules do not cover."""
     layout, categories = _shared_layout(node, operands), _shared_categories(node, operands)
     operands = {**operands, **_compared_with_text(node, operands)}
-    return Quantity(
-        lambda draws, rows: evaluate(node, _Block(operands, functions, draws, rows)),
-        layout,
-        categories,
-        joint_inputs(operands.values()),
-        all(operand.is_fixed for operand in operands.values()),
-    )
+
+    def of(part: Node) -> Quantity:
+        return Quantity(
+            lambda some, rows: evaluate(part, _Block(operands, functions, some, rows)),
+            layout,
+            categories,
+            joint_inputs(operands.values()),
+            all(operand.is_fixed for operand in operands.values()),
+        )
+
+    def tail_limits(part: Node) -> Floats | float:
+        """Sums and products keep their parts' tails. In a ratio or a function, those may cancel or grow."""
+        if not varies(part):
+            return NO_LIMIT
+        if operand := operands.get(part):
+            return operand.row_tail_limits
+        match part:
+            case Binary(operator="/") if varies(part.right):
+                nears_zero = _nears_zero(of(part.right), draws, tail_limits(part.right))
+                return np.where(nears_zero, STRICT_LIMIT, USUAL_LIMIT)
+            case Sum() | Parenthesised() | Unary() | Binary(operator="*" | "/") | Call(function="abs"):
+                return reduce(np.minimum, map(tail_limits, part.children))
+            case Binary(operator="^" | "%%" | "%/%"):
+                return USUAL_LIMIT
+            case Binary() | Call(function="inv_logit"):
+                return NO_LIMIT  # true or false, or a probability
+        return USUAL_LIMIT
+
+    def varies(part: Node) -> bool:
+        return not operands[part].is_fixed if part in operands else any(map(varies, part.children))
+
+    return replace(of(node), tail_limits=lambda: tail_limits(node))
+
+
+def _nears_zero(denominator: Quantity, draws: int, tail_limits: Floats | float) -> Mask:
+    """The rows where it takes both signs, or is so like a normal near 0 that with more draws it might."""
+    crosses, might = np.zeros((2, denominator.rows), dtype=bool)
+    for some in blocks(denominator.rows, draws * denominator.depth):
+        values = denominator.at(slice(0, draws), np.arange(some.start, some.stop)).numbers
+        least, low, middle, high, most = np.quantile(values, [0, 0.025, 0.5, 0.975, 1], axis=0)
+        # A skewed value, such as an sd or a rate, thins out before it reaches 0.
+        is_even = np.abs(low + high - 2 * middle) < (high - low) / 8
+        crosses[some] = ((least < 0) & (most > 0)).any(axis=0)
+        might[some] = (is_even & (np.abs(middle) < high - low)).any(axis=0)
+    return crosses | (might & (np.asarray(tail_limits) < NO_LIMIT))
 
 
 @dataclass(frozen=True, eq=False)

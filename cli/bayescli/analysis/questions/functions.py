@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescli.analysis.heavy_tails import NO_LIMIT
 from bayescli.analysis.questions.cumulative import cumulative
 from bayescli.analysis.questions.indexing import Reader
 from bayescli.analysis.questions.means import chosen_mean
@@ -43,7 +44,8 @@ def _expected(request: _Request) -> Quantity:
     if len(request.bound) == 1:
         return expected_outcome(request.scenario)
     mean, categories = chosen_mean(request.bound, request.scenario)
-    return measured(Measure(mean, request.scenario), request.scenario, categories)
+    chosen = measured(Measure(mean, request.scenario), request.scenario, categories)
+    return replace(chosen, tail_limits=lambda: NO_LIMIT)
 
 
 def _predicted(request: _Request) -> Quantity:

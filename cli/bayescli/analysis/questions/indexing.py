@@ -25,6 +25,7 @@ def some_rows(node: Binary, read: Reader) -> Quantity:
         compute=lambda draws, rows: whole.at(draws, chosen[rows]),
         layout=whole.layout.take(chosen),
         inputs=None if whole.inputs is None else [array[chosen] for array in whole.inputs],
+        tail_limits=lambda: whole.row_tail_limits[chosen],
     )
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from bayescli.analysis.heavy_tails import USUAL_LIMIT
 from bayescli.dataset.cases import Cases
 from bayescli.language.nodes import Member, Name, Node
 from bayescli.language.values import Floats, Indices, Value
@@ -43,6 +44,7 @@ class Quantity:
 
     Rows that are equal in all of `inputs` have equal values; None means that any rows may differ.
     `is_fixed` marks what is the same in every draw. `labelled` reads a 0/1 outcome as its two labels.
+    `tail_limits` gives the heaviest tails that leave it a mean and sd: for each row, or once for all.
     """
 
     compute: Callable[[slice, Indices], Value]
@@ -52,6 +54,7 @@ class Quantity:
     is_fixed: bool = False
     on_outcome_scale: bool = False
     labelled: tuple[str, ...] = ()
+    tail_limits: Callable[[], Floats | float] = lambda: USUAL_LIMIT
 
     @property
     def rows(self) -> int:
@@ -60,6 +63,10 @@ class Quantity:
     @property
     def depth(self) -> int:
         return len(self.categories) or 1
+
+    @cached_property
+    def row_tail_limits(self) -> Floats:
+        return np.broadcast_to(self.tail_limits(), self.rows)
 
     def at(self, draws: slice, rows: Indices) -> Value:
         value = self.compute(draws, rows)

@@ -34,7 +34,7 @@ class QuestionReader:
     def quantity(self, node: Node) -> Quantity:
         if isinstance(node, Parenthesised):
             return self.quantity(node.inner)
-        return self._operand(node) or combine(node, self._operands(node), _FUNCTION_NAMES)
+        return self._operand(node) or combine(node, self._operands(node), _FUNCTION_NAMES, self.subject.draws)
 
     def _operands(self, node: Node) -> dict[Node, Quantity]:
         if operand := self._operand(node):

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from bayescli.analysis.heavy_tails import USUAL_LIMIT
 from bayescli.analysis.questions import quantity
 from bayescli.analysis.questions.indexing import Reader
 from bayescli.analysis.questions.quantity import Quantity, blocks, remembered
@@ -53,8 +54,20 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
             result[block] = _by_stratum(call.function, value.numbers, plan, probability)
         return numbers(result)
 
+    def tail_limits() -> Floats:
+        limits = np.array([x.row_tail_limits[rows].min() for rows in members])
+        # A quantile ignores the few far rows that would carry a mean away.
+        return np.maximum(limits, USUAL_LIMIT) if call.function in ("median", "quantile") else limits
+
     on_scale = x.on_outcome_scale and call.function not in ("sum", "sd")
-    reduced = Quantity(compute, layout, x.categories, is_fixed=x.is_fixed, on_outcome_scale=on_scale)
+    reduced = Quantity(
+        compute,
+        layout,
+        x.categories,
+        is_fixed=x.is_fixed,
+        on_outcome_scale=on_scale,
+        tail_limits=tail_limits,
+    )
     return remembered(reduced, draws, quantity.BLOCK_VALUES)
 
 

@@ -50,6 +50,8 @@ class Gap:
 def gaps(pair: RecordedAndNew, batching: Batching) -> list[Gap]:
     recorded, now = _figures(pair.recorded, pair.now, pair.draws, batching)
     rounding = _ROUNDING * max(abs(np.nan_to_num(side["median"])) for side in (recorded, now))
+    if now["median"] == now["sd"] == 0:
+        rounding = _ROUNDING  # format 1 kept what arithmetic left of a constant 0
     return [*_moments(recorded, now, rounding), *_shares(pair, recorded, now, rounding, batching)]
 
 

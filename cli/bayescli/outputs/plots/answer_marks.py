@@ -78,12 +78,14 @@ def bars(quantities: Quantities) -> Sheet:
     layout = _in_lanes(quantities, plot.x)
     _refuse_many_lanes(quantities, layout)
     lanes = Lanes(layout, quantities.scale, 0.2, upright=True)
-    lanes.bars(summary.mean)
+    has_means = not summary.heavy_tails.any()
+    lanes.bars(summary.mean if has_means else summary.median)
     if quantities.is_probability:
         lanes.percentages(summary.mean)
     else:
         lanes.segments(summary.lower, summary.upper, 1.2, INK)
-        lanes.sheet.notes.append(f"Bars: mean. Lines: {quantities.interval_name}.")
+        centre = "mean" if has_means else "median, as the tails are too heavy for a mean"
+        lanes.sheet.notes.append(f"Bars: {centre}. Lines: {quantities.interval_name}.")
     return lanes.sheet
 
 

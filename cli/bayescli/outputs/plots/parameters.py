@@ -31,7 +31,7 @@ _MOST_NAMED, _MOST_GROUPS = 45, 1000
 def parameter_pictures(results: Results) -> list[Picture]:
     """Of very many parameters, those that converged worst are traced, and all are shown as intervals."""
     model = results.fits[0].model
-    main = np.flatnonzero(~np.isin(model.kinds, SINGLE_EFFECTS) & (results.parameters.sd > 0))
+    main = np.flatnonzero(~np.isin(model.kinds, SINGLE_EFFECTS) & (results.parameters.sd != 0))
     traced = np.sort(main[np.argsort(-results.convergence.rhat[main], kind="stable")[:_MOST_TRACED]])
     pages = np.array_split(traced, -(-len(traced) // _ON_A_PAGE)) if len(traced) else []
     pictures = [_traces(results, page, number, len(pages), len(main)) for number, page in enumerate(pages, 1)]

@@ -109,11 +109,11 @@ class Quantities:
 
     @property
     def centre(self) -> Floats:
-        return self.answer.summary.median if self.answer.kind == "number" else self.answer.summary.mean
+        return getattr(self.answer.summary, self.centre_name)
 
     @property
     def centre_name(self) -> str:
-        return "median" if self.answer.kind == "number" else "mean"
+        return "median" if self.answer.kind == "number" or self.answer.summary.heavy_tails.any() else "mean"
 
     @property
     def interval_name(self) -> str:
