@@ -13,7 +13,7 @@ import pytest
 from bayescli.commands import progress
 from bayescli.commands.app import app, run
 from bayescli.progress import listening, part_of_whole, report, tracked
-from projects import PROGRAM, run_program, write_spec
+from projects import PROGRAM, line_data, run_program, write_data, write_spec
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or Linux's exit handlers")
@@ -162,6 +162,7 @@ def test_lines_come_while_the_work_is_busy(monkeypatch):
     [
         ("fit a.yaml --no-plots --force", "Sampling"),
         ("verify a.yaml", "Sampling"),
+        ("predict a.yaml many.csv", "Answering"),
         ("compare a.yaml b.yaml --cv kfold --no-plots", "refitting"),
         ("calibrate a.yaml --simulations 20 --no-plots", "simulated"),
     ],
@@ -169,6 +170,7 @@ def test_lines_come_while_the_work_is_busy(monkeypatch):
 def test_long_commands_report_their_share_without_a_terminal(bayescli, command, stage):
     bayescli("fit", write_spec("a.yaml"), "--no-plots")
     write_spec("b.yaml", formula="y ~ x")
+    write_data("many.csv", line_data(3000))
     heard = []
     with listening(lambda *told: heard.append(told)):
         ran = bayescli(*command.split())

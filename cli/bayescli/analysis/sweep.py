@@ -12,6 +12,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.model.rows import Rows
+from bayescli.progress import report
 
 # Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
 # sqrt(parameters / (2 * draws)) however many rows there are, so these floors keep it under a quarter.
@@ -103,4 +104,5 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
     for by_row, by_draw in over_blocks(one, len(rows), draws):
         parts.append(by_row)
         totals += by_draw
+        report("Scoring the rows", min(1, len(parts) * parts[0].shape[1] / len(rows)))
     return np.concatenate(parts, axis=1), totals

@@ -14,6 +14,7 @@ from bayescli.analysis.summaries import joined, pooled, summarise
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.rows import equal_rows
+from bayescli.progress import tracked
 from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import QuestionSpec, Report
 
@@ -79,7 +80,7 @@ def _tables(
     labels: tuple[str, ...],
 ) -> Iterator[Floats]:
     """Blocks shaped (quantities, draws). A value that is one of `labels` becomes an indicator of each."""
-    for block in blocks(len(rows), sum(draws) * parts[0].depth):
+    for block in tracked(f"Answering {question.name.text}", blocks(len(rows), sum(draws) * parts[0].depth)):
         each = zip(parts, draws, strict=True)
         values = pooled([_table(question, part, count, rows[block], labels) for part, count in each])
         if not labels:
