@@ -181,7 +181,10 @@ def test_a_terminal_gets_a_progress_bar_and_json_stays_clean(bayescli):
     [
         (["--help"], {"numpy", "yaml", "rich"}),
         (["fit", "absent.yaml"], {"numpy", "stanli"}),
-        (["fit", "line.yaml", "--no-plots"], {"pandas", "matplotlib", "scipy.special", "xarray", "rich"}),
+        (
+            ["fit", "line.yaml", "--no-plots"],
+            {"pandas", "matplotlib", "scipy.special", "xarray", "rich.progress"},
+        ),
     ],
 )
 def test_slow_libraries_stay_unloaded(bayescli, arguments, unwanted):

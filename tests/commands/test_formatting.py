@@ -1,5 +1,6 @@
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from bayescli.outputs.csv_table import csv_bytes
 from bayescli.outputs.numbers import ColumnFormat, estimate, significant
-from bayescli.outputs.text import aligned, printable
+from bayescli.outputs.text import aligned, printable, section
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 
@@ -80,3 +81,29 @@ def test_a_negative_number_written_as_text_is_left_alone():
 def test_control_characters_are_spelt_out_and_wide_ones_line_up():
     assert printable("\x1b[31m é\u202e") == "\\x1b[31m é\\u202e"
     assert aligned([["東京", "1"], ["Paris", "22"]]) == ["東京    1", "Paris  22"]
+
+
+TABLE = [
+    ["", "mean", "sd", "verdict"],
+    ["[bold]a[/] :smile: " + "long" * 9, "-1,234,567.8", "1.23e-07", "in no draw"],
+    ["東京", "2.5", "10.0", "yes"],
+]
+
+
+@pytest.mark.parametrize("width", [10, 42, 50, 64, 80, 200])
+def test_a_narrow_terminal_wraps_text_and_never_figures(monkeypatch, width):
+    piped = section("Heading", aligned(TABLE))
+    monkeypatch.setattr("bayescli.outputs.text.terminal_width", lambda: width)
+    heading, *lines = section("Heading", aligned(TABLE))
+    assert ([heading, *lines] == piped) == (width == 200) and TABLE[1][0] in piped[2]
+    assert max(map(len, lines)) <= max(width, 40)
+    for figure in (cell for row in TABLE for cell in row[1:] if width > 10 or " " not in cell):
+        assert sum(f" {figure} " in f"{line} " for line in lines) == 1
+    assert "".join(lines).count("long") >= 8 and "[bold]a[/]" in "".join(lines)
+
+
+def test_a_pipe_has_no_width(bayescli, monkeypatch):
+    Path("d.csv").write_text("x,g\n1.5,a\n2.5,b\n")
+    wide = bayescli("describe", "d.csv").stdout
+    monkeypatch.setenv("COLUMNS", "30")
+    assert bayescli("describe", "d.csv").stdout == wide

@@ -20,13 +20,12 @@ def columns_text(name: str, rows: int, columns: Sequence[ColumnSummary], notes: 
     numeric = [_numeric_row(column) for column in columns if column.kind != "label"]
     labelled = [column for column in columns if column.kind == "label"]
     numbers = [["", "type", "histogram", "missing", "mean", "sd", *QUANTILES], *numeric]
-    labels = [["", "type", "histogram", "missing", "distinct"]]
-    labels += [[*_opening(column), f"{column.distinct:,}"] for column in labelled]
-    listed = zip(aligned(labels, labels=3), ["labels", *map(_labels, labelled)], strict=True)
+    labels = [["", "type", "histogram", "missing", "distinct", "labels"]]
+    labels += [[*_opening(column), f"{column.distinct:,}", _labels(column)] for column in labelled]
     return sections(
         section(name, [f"{counted(rows, 'row')}, {counted(len(columns), 'column')}"]),
         section("Numbers", aligned(numbers, labels=3) if numeric else []),
-        section("Labels", [f"{line}  {text}" for line, text in listed] if labelled else []),
+        section("Labels", aligned(labels, labels=3, remarks=1) if labelled else []),
         section("Notes", [*notes, *(column.fault for column in columns if column.fault)]),
     )
 

@@ -1,11 +1,18 @@
 """Text for terminals. What users wrote stays text: no markup is read, no escape code sent."""
 
+import io
 import re
+import shutil
+import sys
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import click
 
+_INDENT, _GAP = "  ", 2
+_TEXT_WIDTH = 12  # a column of text is not squeezed below this
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -25,24 +32,90 @@ def sections(*blocks: list[str]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def section(heading: str, lines: Iterable[str]) -> list[str]:
-    body = [f"  {printable(line)}" for line in lines]
-    return [click.style(printable(heading), bold=True), *body] if body else []
+def section(heading: str, lines: Iterable[str], is_code: bool = False) -> list[str]:
+    body = [part for line in lines for part in _wrapped(line, _INDENT, None if is_code else terminal_width())]
+    return [
+        *(click.style(part, bold=True) for part in _wrapped(heading, "", terminal_width())),
+        *body,
+    ] * bool(body)
 
 
-def aligned(rows: Sequence[Sequence[str]], labels: int = 1) -> list[str]:
-    """The lines of a table. Its first `labels` columns go to the left and the others to the right."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        padded = [cell + gaps[n] if n < labels else gaps[n] + cell for n, cell in enumerate(row)]
-        lines.append("  ".join(padded).rstrip())
-    return lines
+def terminal_width() -> int | None:
+    """None for a pipe or a file, where a line may be as long as it likes."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+def _wrapped(line: str, indent: str, width: int | None) -> list[str]:
+    """Broken only at spaces, so that figures and paths stay whole."""
+    line = indent + printable(line)
+    if width is None:
+        return [line]
+    from rich.cells import cell_len
+
+    if cell_len(line) <= width or " " * _GAP in line.strip():  # a table's line is as narrow as it can be
+        return [line]
+    hanging = indent + _INDENT
+    return textwrap.wrap(
+        line, width, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def aligned(
+    rows: Sequence[Sequence[str]], labels: int = 1, remarks: int = 0, for_terminal: bool = True
+) -> list[str]:
+    """The lines of a table. Its first `labels` and last `remarks` columns are text, and the others figures.
+
+    On a narrow terminal text wraps. Figures never do: those that find no room go to a further table below.
+    """
+    from rich.cells import cell_len
+
+    columns = []
+    for number, given in enumerate(zip(*rows, strict=True)):
+        cells, is_text = [*map(printable, given)], not labels <= number < len(rows[0]) - remarks
+        full = max(map(cell_len, cells))
+        longest_word = max(cell_len(word) for cell in cells for word in cell.split(" "))
+        least = min(full, max(_TEXT_WIDTH, min(longest_word, 2 * _TEXT_WIDTH))) if is_text else full
+        columns.append(_Column(cells, is_text, least, full))
+    width = terminal_width() if for_terminal else None
+    room = width - len(_INDENT) if width else sys.maxsize
+    parts = [columns[:2]] if columns else []
+    for column in columns[2:]:
+        if _span(each.least for each in [*parts[-1], column]) > room:
+            parts.append(columns[:1])
+        parts[-1].append(column)
+    return [line for part in parts for line in ["", *_table(part, room)]][1:]
+
+
+@dataclass(frozen=True)
+class _Column:
+    cells: list[str]
+    is_text: bool
+    least: int
+    full: int
+
+
+def _span(widths: Iterable[int]) -> int:
+    return sum(width + _GAP for width in widths) - _GAP
+
+
+def _table(columns: Sequence[_Column], room: int) -> list[str]:
+    """The widths are set here, because rich, when short of room, would cut figures too."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.table import Table
+    from rich.text import Text
+
+    widths = [column.full for column in columns]
+    while _span(widths) > room and max(slack := [w - c.least for w, c in zip(widths, columns, strict=True)]):
+        widths[slack.index(max(slack))] -= 1
+    # rich gives no column a width of 0, so each gap is part of a column, and the last one is stripped.
+    table = Table(box=None, show_header=False, padding=0)
+    for column, width in zip(columns, widths, strict=True):
+        table.add_column(width=width + _GAP, justify="left" if column.is_text else "right", overflow="fold")
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    if widths == [column.full for column in columns]:  # nothing wraps, and one tall row is much quicker
+        rows = [tuple("\n".join(column.cells) for column in columns)]
+    for row in rows:
+        table.add_row(*(Padding(Text(cell), (0, _GAP, 0, 0)) for cell in row))
+    console = Console(file=io.StringIO(), width=_span(widths) + _GAP, height=1, legacy_windows=False)
+    return ["".join(part.text for part in line).rstrip() for line in console.render_lines(table)]

@@ -15,8 +15,8 @@ _MOST_LINES, _MOST_PRIORS = 30, 3
 _HEADINGS = ["what", "figure", "recorded", "now", "change", "in posterior sd", "in Monte Carlo errors"]
 
 
-def verdict_text(name: str, verdict: Verdict) -> str:
-    table = aligned([_HEADINGS, *rows], labels=2) if (rows := _rows(verdict)) else []
+def verdict_text(name: str, verdict: Verdict, for_terminal: bool = True) -> str:
+    table = aligned([_HEADINGS, *rows], 2, for_terminal=for_terminal) if (rows := _rows(verdict)) else []
     lines = [f"{name}: {_headline(verdict)}", *(f"  {line}" for line in [*table, *_remarks(verdict)])]
     return "\n".join(map(printable, lines))
 
@@ -33,7 +33,8 @@ def junit_xml(findings: Findings) -> bytes:
             lines = [printable(line) for line in found.split("\n")]
             ElementTree.SubElement(case, "error", message=lines[0]).text = "\n".join(lines)
         elif not found.agrees:
-            ElementTree.SubElement(case, "failure", message=_headline(found)).text = verdict_text(name, found)
+            text = verdict_text(name, found, for_terminal=False)
+            ElementTree.SubElement(case, "failure", message=_headline(found)).text = text
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True) + b"\n"
 

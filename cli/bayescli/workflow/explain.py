@@ -20,5 +20,5 @@ def explanation(spec: Spec, stan: bool) -> str:
         section("Equation", equation_lines(model)),
         section("Priors", prior_lines(document)),
         section("Questions", [f"{q.name.text}: {' '.join(q.ask.text.split())}" for q in spec.questions]),
-        section("Stan program", plain_program(model).code.splitlines() if stan else []),
+        section("Stan program", plain_program(model).code.splitlines() if stan else [], is_code=True),
     )

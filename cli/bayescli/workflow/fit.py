@@ -5,7 +5,7 @@ import importlib
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -81,7 +81,9 @@ class _Job:
         self, sample: WaitForFits, reused: bool, preparing: float, progress: Progress | None
     ) -> Written:
         resumed = time.perf_counter()
-        with _importing("h5py", "filelock", *["matplotlib.figure"] * self.plots):
+        with _importing(
+            "h5py", "filelock", "rich.console", "rich.table", *["matplotlib.figure"] * self.plots
+        ):
             fits = sample(progress)
             seconds = {"prepare": preparing, "fit": 0.0 if reused else time.perf_counter() - resumed}
         if progress:
@@ -110,7 +112,13 @@ class _Job:
 @contextmanager
 def _importing(*libraries: str) -> Iterator[None]:
     """Meanwhile: Stan leaves the interpreter free while it samples."""
-    thread = threading.Thread(target=lambda: list(map(importlib.import_module, libraries)), daemon=True)
+
+    def load() -> None:
+        with suppress(Exception):  # reported when the main thread meets it
+            for library in libraries:
+                importlib.import_module(library)
+
+    thread = threading.Thread(target=load, daemon=True)
     thread.start()
     try:
         yield
