@@ -52,7 +52,7 @@ def _wrapped(line: str, indent: str, width: int | None) -> list[str]:
         return [line]
     from rich.cells import cell_len
 
-    if cell_len(line) <= width or " " * _GAP in line.strip():  # a table's line is as narrow as it can be
+    if cell_len(line) <= width or " " * _GAP in line[len(indent) :]:  # a table has been fitted already
         return [line]
     hanging = indent + _INDENT
     return textwrap.wrap(
