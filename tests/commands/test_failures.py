@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -175,3 +176,16 @@ def test_long_commands_report_their_share_without_a_terminal(bayescli, command, 
     with listening(lambda *told: heard.append(told)):
         ran = bayescli(*command.split())
     assert any(stage in name and 0 < share < 1 for name, share in heard) and "Iteration" not in ran.stdout
+
+
+def test_a_large_grid_is_read_back_in_little_more_memory_than_it_takes(bayescli):
+    rows, grid = 20_000, {"x": {"from": 0, "to": 1, "points": 20_000}, "arm": "a"}
+    write_spec(newdata={"g": {"grid": grid}}, questions={"q": "expected(g)"})
+    bayescli("fit", "line.yaml", "--no-plots")
+    tracemalloc.start()
+    try:
+        assert "Reused" in bayescli("fit", "line.yaml", "--no-plots").stdout
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2500 * rows

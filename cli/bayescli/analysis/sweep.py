@@ -12,7 +12,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.predictor import Blocks
 from bayescli.model.rows import Rows
-from bayescli.progress import report
+from bayescli.progress import UNNAMED_STAGE, report
 
 # Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
 # sqrt(parameters / (2 * draws)) however many rows there are, so these floors keep it under a quarter.
@@ -105,4 +105,5 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
         parts.append(by_row)
         totals += by_draw
         report("Scoring the rows", min(1, len(parts) * parts[0].shape[1] / len(rows)))
+    report(UNNAMED_STAGE, 0)
     return np.concatenate(parts, axis=1), totals

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import json  # to parse, orjson sets aside 12 times the text's size, and crashes if memory runs out
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +11,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from bayescli.errors import UserError
 from bayescli.model.fitted import Fitted
@@ -75,7 +74,7 @@ class _Job:
             return None
         intact = all(folder.read(name, manifest) is not None for name in manifest.files)
         results = folder.read(RESULTS, manifest)
-        return Written(folder.path, orjson.loads(results), reused=True) if intact and results else None
+        return Written(folder.path, json.loads(results), reused=True) if intact and results else None
 
     def finish(
         self, sample: WaitForFits, reused: bool, preparing: float, progress: Progress | None
@@ -100,7 +99,7 @@ class _Job:
             raise
         if REPORT not in files and (report := self.folder.path / REPORT).exists():
             remarks += (f"{report} is not from this run. It was edited or put there, so it has been left.",)
-        return Written(self.folder.path, orjson.loads(files[RESULTS]), reused, remarks)
+        return Written(self.folder.path, json.loads(files[RESULTS]), reused, remarks)
 
     def _outputs_key(self) -> str:
         """Of all that the outputs depend on."""
@@ -131,7 +130,7 @@ def _replacing_recorded(folder: Folder, record: dict[str, Any]) -> tuple[str, ..
     if folder.is_owned(folder.manifest()):
         return ()
     try:
-        recorded = orjson.loads((folder.path / RESULTS).read_bytes())["record"]["spec"]
+        recorded = json.loads((folder.path / RESULTS).read_bytes())["record"]["spec"]
     except (OSError, ValueError, KeyError, TypeError):
         return ()
     remark = f"{folder.path / RESULTS} was recorded from another spec, or another version of this one."

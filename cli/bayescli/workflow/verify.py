@@ -1,11 +1,10 @@
 """A spec fitted afresh and held against its recorded results.json. Nothing is written."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from bayescli.analysis.verification.verdict import Verdict, verdict_on
 from bayescli.errors import Place, UserError
@@ -40,7 +39,7 @@ def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None
     def finish(progress: Progress | None) -> Verified:
         results = analyse(prepared, sample(progress))
         document = results_document(results, record_of(prepared), single_effects=recorded["format"] == 1)
-        now = orjson.loads(json_bytes(document))
+        now = json.loads(json_bytes(document))
         try:
             return Verified(verdict_on(recorded, now, results), now["diagnostics"]["problems"])
         except (LookupError, TypeError, ValueError, AttributeError):
@@ -52,7 +51,7 @@ def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None
 
 def _read_record(path: Path, spec: Spec) -> dict[str, Any]:
     try:
-        recorded = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        recorded = json.loads(path.read_bytes())
     except OSError as error:
         raise _unusable(path, spec, f"there is no record to verify: {error.strerror}") from None
     except ValueError as error:
