@@ -20,8 +20,9 @@ def column(read, cells):
     return values
 
 
-def test_none_is_a_label_and_only_na_or_nothing_is_missing(column):
-    assert column("None", "null", "nan", "Most", "NA", "") == ["None", "null", "nan", "Most", None, None]
+def test_none_is_a_label_and_only_na_or_nothing_is_missing(column, read, cells):
+    assert cells(read("x,y\n" + "NA,1\nMost,2\n" * COPIES), "x")[:2] == [None, "Most"]
+    assert column("None", "null", "nan", "Most", "") == ["None", "null", "nan", "Most", None]
 
 
 def test_na_replaces_the_words_for_missing(column):
@@ -43,10 +44,13 @@ def test_a_code_for_missing_however_it_is_spelt(column):
         (["F", "M"], ["F", "M"]),
         (["Yes", "No"], ["Yes", "No"]),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
+        (["10/19/94", "3/15/24"], ["1994-10-19", "2024-03-15"]),
+        (["2061-03-15", "2061-03-16"], ["2061-03-15", "2061-03-16"]),
+        (["2", "2.0", "1.5", "1.50", "1.05"], [2, 2, 1.5, 1.5, 1.05]),
         (["007", "7"], ["007", "7"]),
         (["00", "0"], ["00", "0"]),
         (["12345678901234567891", "12345678901234567892"], ["12345678901234567891", "12345678901234567892"]),
-        (["2024-02-29", "2024-03-01T12:00:00+02:00"], ["2024-02-29", "2024-03-01 10:00:00"]),
+        (["2024-02-29", "2024-03-01T12:00:00+02:00"], ["2024-02-29", "2024-03-01 12:00:00"]),
         (["31/01/2024", "01/02/2024"], ["2024-01-31", "2024-02-01"]),
         (["01/31/2024", "01/02/2024"], ["2024-01-31", "2024-01-02"]),
         (["01.02.2024", "5 Mar 2024"], ["2024-02-01", "2024-03-05"]),
@@ -68,11 +72,40 @@ def test_what_cells_mean(column, written, expected):
         (["TRUE", "FALSE", "n/a"], "among TRUE and FALSE"),
         (["01/02/2024", "03/04/2024"], "day or the month may come first"),
         (["2024-01-01", "2024-01-02", "2024-02-30"], "among dates"),
+        (["10/19/94", "3/15/58"], '"3/15/58" in rows 2.*century'),
+        (["15-Mar-61", "19-Oct-55"], "century"),
+        (["1.1", "1.2", "1.10"], '"1.10" in rows 3.*same as its "1.1"'),
     ],
 )
 def test_a_doubtful_column_is_refused_when_used(column, written, message):
     with pytest.raises(UserError, match=message):
         column(*written)
+
+
+def test_codes_such_as_1_10_can_be_labels_or_numbers(load, cells, folder):
+    (folder / "data.csv").write_text("item,y\n" + "1.1,1\n1.2,2\n" * 30 + "1.10,3\n")
+    assert load("derive: {item: factor(item)}", "data.csv").table.columns["item"].levels == (
+        "1.1",
+        "1.10",
+        "1.2",
+    )
+    assert cells(load('decimal: "."', "data.csv").table, "item")[-1] == 1.1
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "regions"),
+    [
+        ('"NA",1\n"EU",NA\nNA,3\n', {}, ["NA", "EU", None]),
+        ('"NA",1\nEU,"NA"\n"",3\n', {}, ["NA", "EU", None]),
+        ('"NA",1\n"EU",NA\nNA,3\n', {"na": ("NA",)}, [None, "EU", None]),
+        ('"NA","1"\n"EU","NA"\n"NA","3"\n', {}, [None, "EU", None]),
+    ],
+    ids=["as R writes", "among numbers", "stated", "every cell quoted"],
+)
+def test_na_in_quotes_is_a_label_where_quotes_mark_text(read, cells, rows, options, regions):
+    table = read('"region","y"\n' + rows * COPIES, **options)
+    assert cells(table, "region")[:3] == regions
+    assert cells(table, "y")[:3] == [1, None, 3]
 
 
 def test_a_doubtful_column_stops_no_other(read, cells):

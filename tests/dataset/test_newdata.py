@@ -81,3 +81,19 @@ def test_a_table_may_start_from_a_later_one(case, cells):
 def test_mistakes_name_their_line(case, written, message):
     with pytest.raises(UserError, match=rf"(?s)spec\.yaml:3: .*{message}"):
         case(written, "derive: {twice: 2 * age}")
+
+
+@pytest.mark.parametrize("written", ["{file: people.csv}", "{town: [A, A, B, B]}"])
+def test_a_key_without_a_partner_gets_what_fills_the_gaps(case, cells, folder, written):
+    (folder / "fairs.csv").write_text("town,fair,stalls\nA,spring,12\n")
+    steps = "join: {path: fairs.csv, by: town}, recode: {fair: {NA: none}}"
+    table = case(written, steps + ', derive: {stalls: "ifelse(is.na(stalls), 0, stalls)"}')
+    assert cells(table, "fair") == ["spring", "spring", "none", "none"]
+    assert cells(table, "stalls") == [12, 12, 0, 0]
+
+
+def test_the_datasets_own_file_goes_through_its_steps(case, cells):
+    steps = "filter: age < 50, recode: {party: {Red: Left}}, derive: {age: age - mean(age)}"
+    table = case("{file: people.csv}", steps)
+    assert cells(table, "party") == ["Left", "Blue", "Left", "Green"]
+    assert cells(table, "age") == [-10, 0, 10, 20]

@@ -181,7 +181,7 @@ def test_numbers_come_back_to_the_last_bit(read):
 
 def test_cells_as_written_match_the_rows_read(folder):
     (folder / "new.csv").write_text("id;x\n" + "007;1,50\n;\n" * 20)
-    assert read_as_written(Source(NOWHERE, folder / "new.csv")) == [
+    assert read_as_written(Source(NOWHERE, folder / "new.csv"), np.arange(1, 40, 2)) == [
         ("id", ["007"] * 20),
         ("x", ["1,50"] * 20),
     ]

@@ -54,6 +54,23 @@ _READING = (
     click.option("--na", multiple=True, metavar="CELL", help="A cell that means missing. Repeatable."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--object", metavar="NAME", help="The data frame in an .rda file."),
+    click.option(
+        "--format", metavar="KIND", help="The kind of file, such as xlsx, if its name does not say."
+    ),
+    click.option(
+        "--header",
+        type=click.IntRange(1, limits.HEADER_LINES),
+        multiple=True,
+        metavar="LINE",
+        help="The line that holds the column names. Repeatable.",
+    ),
+    click.option(
+        "--skip",
+        type=click.IntRange(0, limits.HEADER_LINES),
+        metavar="N",
+        help="How many lines after the names are not data.",
+    ),
+    click.option("--totals", type=click.Choice(["skip", "keep"]), help="For rows that sum up other rows."),
 )
 
 
@@ -65,7 +82,7 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def stated(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value}
+    return {name: value for name, value in options.items() if value or value == 0}
 
 
 def _probability(text: str | float) -> float:

@@ -12,6 +12,7 @@ from bayescli.dataset.inference import (
     as_dates,
     as_numbers,
     cell_fault,
+    doubted,
     infer,
     stray_cell,
 )
@@ -31,6 +32,8 @@ def conform(table: Table, name: str, like: Value | None) -> Reading:
         return infer(table, name)
     if not column.levels:
         return Reading(replace(like, numbers=column.numbers))
+    if doubt := doubted(table, name):
+        return doubt
     if like.kind == "label":
         return Reading(with_levels_of(renamed(column, _spelt_like(column.levels, like)), like))
     if like.kind == "number":

@@ -1,6 +1,7 @@
 """Filters and derived columns: expressions over a table, learned once and replayed on other rows."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -56,6 +57,16 @@ class Derivation:
                 self.name, f'cannot derive "{self.name}": {error.problem}', error.remedy
             )
         return with_readings(table, {self.name: finite(table, self.name, value)})
+
+    def mends(self, table: Table, rows: Mask) -> bool:
+        """Whether the expression treats these rows apart, as `ifelse(age < 0, NA, age)` does."""
+        for node in self.node.walk():
+            with suppress(UserError):  # a part such as c(1, 2) has no value of its own
+                part = _Scope(table, dict(self.frozen), self.copies).column(node)
+                known = part.numbers[~part.missing] if part.kind == "logical" else None
+                if known is not None and any(np.array_equal(known, r[~part.missing]) for r in (rows, ~rows)):
+                    return True
+        return bool(_declared_labels(self.node)) or bool(self.compute(table).missing[rows].all())
 
     def compute(self, table: Table) -> Value:
         for name, kind in self.inputs.items():

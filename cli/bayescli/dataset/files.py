@@ -2,34 +2,68 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from bayescli.dataset.conforming import conform
 from bayescli.dataset.inference import Reading, finite, infer, with_readings
-from bayescli.dataset.numerals import IN_A_SPEC, Notation, marks_shown, parse_number
+from bayescli.dataset.numerals import IN_A_SPEC, Notation, marks_shown, merged_code, parse_number
 from bayescli.dataset.readers.cells import Cells, Column
 from bayescli.dataset.readers.formats import read_cells
+from bayescli.dataset.summary_rows import summary_rows
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import tidied, tidy
-from bayescli.errors import UserError
-from bayescli.language.values import Value
+from bayescli.errors import UserError, listing
+from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import Source
 
 ROW_NAMES = "rownames"
 
 
-def read_table(source: Source, like: Mapping[str, Value] | None = None) -> Table:
-    """`Table.notes` says how the file was read. Columns named in `like` are read as those are."""
+def read_table(source: Source, like: Mapping[str, Value] | None = None, named: Collection[str] = ()) -> Table:
+    """`Table.notes` says how the file was read. Columns named in `like` are read as those are.
+
+    Rows of totals are left out, unless their heading is among the labels `named`: the spec sees to those.
+    """
     like = like or {}
     label_columns = {name for name, value in like.items() if value.kind == "label"}
     file_name, cells = read_cells(source, lambda header: _tidy_header(header) in label_columns)
+    table = _typed(source, file_name, cells, like)
+    if source.totals == "keep" or not (skipped := summary_rows(table)).any():
+        return table
+    headings: list[str] = []
+    for value in table.columns.values():
+        own = set(value.take(skipped).without_empty_levels().levels)
+        own -= set(value.take(~skipped).without_empty_levels().levels)
+        headings += sorted(own.difference(named))
+        skipped &= ~np.isin(value.numbers, [value.levels.index(label) for label in own.intersection(named)])
+    if not skipped.any():
+        return table
+    rows = table.name_rows(skipped) + f" ({listing(headings)})" * bool(headings)
+    note = f"what sums up or heads other rows is skipped: {rows}; if that is data, add totals: keep"
+    columns = [replace(column, value=column.value.take(~skipped)) for column in cells.columns]
+    cells = replace(
+        cells, columns=columns, source_rows=table.source_rows[~skipped], notes=(*cells.notes, note)
+    )
+    return _typed(source, file_name, cells, like)
+
+
+def _typed(source: Source, file_name: str, cells: Cells, like: Mapping[str, Value]) -> Table:
     columns, faults = _named(cells, file_name)
     if not columns or not len(cells.columns[0].value.numbers):
         raise UserError(source.place, f"{file_name} has no rows of data", "Add rows below the column names.")
     table = replace(_untyped(source, file_name, cells, columns), faults=faults)
+    for name, column in columns.items():
+        if (
+            source.na is None
+            and "NA" in column.value.levels
+            and _na_is_label(table, name, column, like.get(name))
+        ):
+            labels = tidied(column.value, ())
+            labels = labels if column.form == "typed" else labels.without_empty_levels()
+            table = replace(table, columns={**table.columns, name: labels})
     readings = {name: _read_column(table, name, column, like.get(name)) for name, column in columns.items()}
     if (
         ROW_NAMES in columns
@@ -41,10 +75,29 @@ def read_table(source: Source, like: Mapping[str, Value] | None = None) -> Table
     return with_readings(replace(table, columns={}), readings).with_column_notes(notes)
 
 
-def read_as_written(source: Source) -> list[tuple[str, list[str]]]:
-    """Each column's header and cells as the file has them, for the same rows as `read_table` gives."""
-    columns = read_cells(source, lambda header: True)[1].columns
-    return [(column.header, _as_written(column.value)) for column in columns if not _is_blank(column)]
+def _na_is_label(table: Table, name: str, column: Column, like: Value | None) -> bool:
+    """As for Namibia or North America, where the file has another way to mark a missing value."""
+    if like is not None:
+        return "NA" in like.levels
+    if column.form == "written" and not column.marks_gaps:
+        return False
+    reading = infer(table, name)
+    return column.form == "typed" or (
+        reading.value.kind == "label" and not reading.fault and not reading.note
+    )
+
+
+def read_as_written(source: Source, rows: Indices) -> list[tuple[str, list[str]]]:
+    """Each column's header and cells as the file has them, for these `source_rows` of its table."""
+    cells = read_cells(replace(source, na=source.na or ()), lambda header: True)[1]
+    places = np.searchsorted(_row_numbers(cells), rows)
+    return [(c.header, _as_written(c.value.take(places))) for c in cells.columns if not _is_blank(c)]
+
+
+def _row_numbers(cells: Cells) -> Indices:
+    return (
+        np.arange(len(cells.columns[0].value.numbers)) + 1 if cells.source_rows is None else cells.source_rows
+    )
 
 
 def _as_written(value: Value) -> list[str]:
@@ -58,12 +111,12 @@ def _untyped(source: Source, name: str, cells: Cells, columns: Mapping[str, Colu
     values = {n: tidied(c.value, na) if c.value.kind == "label" else c.value for n, c in columns.items()}
     texts = {n: values[n].without_empty_levels() for n, c in columns.items() if c.form != "typed"}
     marks = cells.marks_seen | marks_shown(value.levels for value in texts.values())
-    rows = (
-        np.arange(len(cells.columns[0].value.numbers)) + 1 if cells.source_rows is None else cells.source_rows
-    )
     notes = tuple(f"In {name}, {note}." for note in cells.notes)
-    notations = dict.fromkeys(columns, Notation(source.decimal, cells.separator, marks, na))
-    return Table(name, values | texts, rows, {}, notes, notations)
+    notations = {
+        n: Notation(source.decimal, cells.separator, marks, na, c.doubts, c.missing_codes)
+        for n, c in columns.items()
+    }
+    return Table(name, values | texts, _row_numbers(cells), {}, notes, notations)
 
 
 def _named(cells: Cells, file_name: str) -> tuple[dict[str, Column], dict[str, tuple[str, str]]]:
@@ -112,6 +165,8 @@ def _read_column(table: Table, name: str, column: Column, like: Value | None) ->
     else:
         reading = infer(table, name)
         is_digits = reading.value.kind == "number" and "".join(value.levels).isdigit()
+        if column.form == "string" and merged_code(value.levels, len(table)):
+            return Reading(value)
         if column.form == "string" and is_digits:
             return Reading(replace(value.relevelled(sorted(value.levels, key=float)), order="file"))
     return replace(reading, value=_without_codes(reading.value, notation))

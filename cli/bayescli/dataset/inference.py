@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.dates import DATE_LIKE, parse_date
-from bayescli.dataset.numerals import NUMBER_LIKE, UNITS, parse_numbers
+from bayescli.dataset.dates import DATE_LIKE, is_of_doubtful_century, parse_date
+from bayescli.dataset.numerals import NUMBER_LIKE, UNITS, merged_code, parse_numbers
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
 from bayescli.language.values import Value
@@ -40,7 +40,7 @@ def infer(table: Table, name: str) -> Reading:
     column = table.columns[name]
     if not column.levels:
         return Reading(Value(column.numbers))
-    readings = (read(table, name) for read in (_as_truths, as_numbers, as_dates))
+    readings = (read(table, name) for read in (doubted, _as_truths, as_numbers, as_dates))
     return next(filter(None, readings), Reading(column))
 
 
@@ -58,6 +58,12 @@ def cell_fault(table: Table, name: str, text: str, complaint: str, remedy: str) 
     rows = table.name_rows(column.numbers == column.levels.index(text))
     problem = f'column "{name}" of {table.name} has "{text[:60]}" in {rows}, {complaint}'
     return Reading(column, (problem, remedy), cell=text)
+
+
+def doubted(table: Table, name: str) -> Reading | None:
+    doubts = table.notation(name).doubts
+    text = next((text for text in table.columns[name].levels if text in doubts), None) if doubts else None
+    return None if text is None else cell_fault(table, name, text, *doubts[text])
 
 
 def as_numbers(table: Table, name: str) -> Reading | None:
@@ -100,6 +106,9 @@ def as_dates(table: Table, name: str) -> Reading | None:
         doubtful = next(t for t, a, b in zip(column.levels, day_first, month_first, strict=True) if a != b)
         remedy = f"Save the dates as year-month-day, such as 2024-12-31. {_if_labels(name)}"
         return cell_fault(table, name, doubtful, "where the day or the month may come first", remedy)
+    if late := [t for t, d in zip(column.levels, days, strict=True) if is_of_doubtful_century(t, d or 0)]:
+        remedy = f"Save the dates with years of four digits, such as 1958-12-31. {_if_labels(name)}"
+        return cell_fault(table, name, late[0], "whose year does not show its century", remedy)
     value = looked_up(column, days, "date")
     return Reading(value, note=None if column.levels[-1][:4].isdigit() else _example(table, name, value, -1))
 
@@ -120,6 +129,9 @@ def _checked_numbers(table: Table, name: str, numbers: Meanings) -> Reading:
     column = table.columns[name]
     if _are_identifiers(column.levels, numbers):
         return Reading(column, note=f'Column "{name}" is read as labels, as numbers would lose its digits.')
+    if not table.notation(name).decimal and (code := merged_code(column.levels, len(table))):
+        remedy = f'{_if_labels(name)} If it holds numbers, add decimal: "." beside the file\'s path.'
+        return cell_fault(table, name, code, f'which as a number is the same as its "{code[:-1]}"', remedy)
     value = looked_up(column, numbers)
     units = set(UNITS.findall("".join(column.levels)))
     odd = (

@@ -16,6 +16,8 @@ from bayescli.spec.tables import Join
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
+    """The last row of `table` starts out empty and serves rows without a partner, so steps can fill it."""
+
     table: Table
     by: tuple[str, ...]
 
@@ -26,6 +28,7 @@ class Lookup:
     def rows_for(self, table: Table) -> Indices:
         """Each row's partner here, or -1 if it has none or several."""
         theirs, ours = _shared_keys(table, self.table, self.by)
+        ours = ours[:-1]
         partners = np.full(max(theirs.max(initial=0), ours.max(initial=0)) + 2, -1)
         partners[ours] = np.arange(len(ours))
         partners[np.flatnonzero(np.bincount(ours[ours >= 0]) > 1)] = -1
@@ -35,7 +38,7 @@ class Lookup:
     def apply(self, table: Table, names: Sequence[str]) -> Table:
         rows = self.rows_for(table)
         wanted = {name: self.table.columns[name] for name in names}
-        found = {name: replace(v, numbers=np.append(v.numbers, np.nan)[rows]) for name, v in wanted.items()}
+        found = {name: replace(v, numbers=v.numbers[rows]) for name, v in wanted.items()}
         faults = {name: fault for name, fault in self.table.faults.items() if name in found}
         table = table.with_columns(found)
         return replace(
@@ -53,7 +56,12 @@ def join(table: Table, other: Table, spec: Join) -> tuple[Table, Lookup]:
     notes = list(other.notes)
     if shared := [name for name in other.columns if name in table and name not in by]:
         notes.append(f"{listing(shared)} in {other.name} is left out, as {table.name} has it already.")
-    lookup = Lookup(replace(other, columns={n: v for n, v in other.columns.items() if n not in shared}), by)
+    columns = {
+        n: replace(v, numbers=np.append(v.numbers, np.nan))
+        for n, v in other.columns.items()
+        if n not in shared
+    }
+    lookup = Lookup(replace(other, columns=columns, source_rows=np.append(other.source_rows, 0)), by)
     unmatched = lookup.rows_for(table) < 0
     if unmatched.all():
         problem = f"no row of {table.name} has a partner in {other.name}"

@@ -10,15 +10,19 @@ from bayescli.dataset.expressions import derive, passes
 from bayescli.dataset.files import ROW_NAMES, read_table
 from bayescli.dataset.inference import infer, with_readings
 from bayescli.dataset.joins import Lookup, join
+from bayescli.dataset.missing import Suspects, suspected_codes
+from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.recoding import declare_levels, recode, reread_faulty, spelling_notes
 from bayescli.dataset.replay import Recipe, in_final_form
 from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
+from bayescli.dataset.summary_rows import suspected_totals
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import text_column, tidied
 from bayescli.errors import UserError
+from bayescli.language.nodes import Constant
 from bayescli.language.parser import parse
 from bayescli.language.values import Value
-from bayescli.spec.tables import Contrast, DatasetSpec
+from bayescli.spec.tables import Contrast, DatasetSpec, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +67,8 @@ class Dataset:
 
 
 def load_dataset(spec: DatasetSpec) -> Dataset:
-    table = read_table(spec.source) if spec.source else _written_table(spec)
-    others = [read_table(each.source) for each in spec.joins]
+    table = read_table(spec.source, named=_labels_named(spec)) if spec.source else _written_table(spec)
+    others = [read_table(each.source, named=_labels_named(spec)) for each in spec.joins]
     fingerprint = fingerprint_of([table, *others])
     lookups = []
     for each, other in zip(spec.joins, others, strict=True):
@@ -75,10 +79,19 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
     table = _filtered(table, spec, stack)
     for name, changes in spec.recode.items():
         table = recode(table, name, changes)
+    suspects = _suspects(table, spec)
     derivations = []
     for name, text in spec.derive.items():
-        table, step = derive(table, name, text, stack.counted(table))
+        before, (table, step) = table, derive(table, name, text, stack.counted(table))
         derivations.append(step)
+        inherited = [
+            suspects[n] for n in step.inputs if n in suspects and not step.mends(before, suspects[n].rows)
+        ]
+        suspects.pop(step.name, None)
+        suspects |= dict.fromkeys([step.name], inherited[0]) if inherited else {}
+    for column, found in suspects.items():
+        if column not in {name.text for name in spec.levels}:
+            table = found.marked_in(table, column)
     for name, levels in spec.levels.items():
         table = declare_levels(table, name, levels)
     table = table.without_empty_levels()
@@ -100,6 +113,62 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
         imputed=tuple(tables) if spec.imputations else (),
         original=original,
     )
+
+
+def all_rows(dataset: Dataset, source: Source) -> tuple[Table, tuple[str, ...]]:
+    """The dataset's own file after every step but the filter, and the names of the file's columns."""
+    spec = dataset.spec
+    table = read_table(source, named=_labels_named(spec))
+    given = tuple(table.columns)
+    for each in spec.joins:
+        table = join(table, read_table(each.source, named=_labels_named(spec)), each)[0]
+    for name, changes in spec.recode.items():
+        table = recode(table, name, changes, strict=False)
+    table = with_suspects_as_faults(table, dataset)
+    for step in dataset.recipe.derivations:
+        table = step.apply(table)
+    for name in spec.levels:
+        if table.columns[name.text].kind == "label":
+            table = table.with_columns({name.text: table.columns[name.text]})
+    return dataset.recipe.with_final_levels(table, list(table.columns)), given
+
+
+def with_suspects_as_faults(table: Table, dataset: Dataset) -> Table:
+    """For a file of cases. A code that the dataset itself holds has been looked into already."""
+    usual = dataset.table.sound_columns
+    for name in table.columns.keys() & usual.keys():
+        if usual[name].kind == "number" and (
+            found := _unless_recoded(table, name, dataset.spec, usual[name])
+        ):
+            table = found.marked_in(table, name)
+    return table
+
+
+def _labels_named(spec: DatasetSpec) -> set[str]:
+    nodes = (node for text in spec.filters for node in parse(text).walk())
+    tested = {node.value for node in nodes if isinstance(node, Constant) and isinstance(node.value, str)}
+    return tested | {
+        label.text for labels in (*spec.levels.values(), *spec.recode.values()) for label in labels
+    }
+
+
+def _suspects(table: Table, spec: DatasetSpec) -> dict[str, Suspects]:
+    """Codes and totals that the filter and recode have left in. A filter that lets a code in is wrong."""
+    if not spec.source:
+        return {}
+    codes = {name: found for name in table.columns if (found := _unless_recoded(table, name, spec))}
+    for name in (name for text in spec.filters for name in parse(text).names()):
+        if name.name in codes and not codes[name.name].unusual:
+            raise UserError(name.place, codes[name.name].problem, codes[name.name].remedy)
+    is_settled = spec.source.totals == "keep"
+    return codes | ({} if is_settled else suspected_totals(table, _labels_named(spec)))
+
+
+def _unless_recoded(
+    table: Table, name: str, spec: DatasetSpec, usual: Value | None = None
+) -> Suspects | None:
+    news = (new for column, changes in spec.recode.items() if column.text == name for new in changes.values())
+    return suspected_codes(table, name, {parse_number(new.text) for new in news if new}, usual)
 
 
 def _written_table(spec: DatasetSpec) -> Table:

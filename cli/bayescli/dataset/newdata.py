@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from bayescli.dataset.conforming import read_written
 from bayescli.dataset.expressions import Counted, passes
 from bayescli.dataset.files import read_table
 from bayescli.dataset.grids import grid_axis
-from bayescli.dataset.loading import Dataset
+from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
+from bayescli.dataset.numerals import parse_number
+from bayescli.dataset.recoding import recode
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
@@ -31,11 +34,26 @@ def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Tabl
 def cases_from_file(
     source: Source, dataset: Dataset, groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
 ) -> Cases:
-    """`files.read_as_written` gives the same rows as the user wrote them."""
+    """The dataset's own file goes through the dataset's steps. Any other holds final values."""
+    own = dataset.spec.source
+    if own and is_file_of(own, source.path) and (source.sheet, source.object) == (own.sheet, own.object):
+        table, given = all_rows(dataset, source)
+        return Cases(table, source.place, groups, given)
     table = read_table(source, like=dataset.table.sound_columns)
+    for name, changes in dataset.spec.recode.items():
+        # A number that stands for a missing value is no final value.
+        news = {new.text for new in changes.values() if new}
+        codes = {old: None for old, new in changes.items() if new is None and old.text not in news}
+        if name.text in table.sound_columns and table.columns[name.text].kind == "number":
+            table = recode(table, name, {old: None for old in codes if parse_number(old.text)}, strict=False)
+    table = with_suspects_as_faults(table, dataset)
     return Cases(
         _completed(table, table.columns, dataset, source.place), source.place, groups, (*table.columns,)
     )
+
+
+def is_file_of(source: Source, path: Path | None) -> bool:
+    return bool(source.path and path and path.exists() and path.samefile(source.path))
 
 
 def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]) -> list[str]:

@@ -1,24 +1,31 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 
 MARKS = (".", ",")
 NUMBER_LIKE = re.compile(r"[-+−($€£¥\s]*+[.,]?[0-9][0-9.,'’\s]*+(?:[eE][-+]?[0-9]++)?[\s%$€£¥)]*+")
 UNITS = re.compile(r"[%$€£¥]")
+ITEM_CODE = re.compile(r"[1-9][0-9]*(?:\.(0|[1-9][0-9]*))?")
 _CELLS_POLLED = 500
 
 
 @dataclass(frozen=True)
 class Notation:
-    """How a file writes its cells. `marks_seen` are the decimal marks that its columns show beyond doubt."""
+    """How a file writes its cells. `marks_seen` are the decimal marks that its columns show beyond doubt.
+
+    The rest is of one column: `doubts` has a complaint and a remedy for each cell that its reader mistrusts,
+    and `missing_codes` the numbers whose value labels say that there was no answer.
+    """
 
     decimal: str | None = None
     separator: str | None = None
     marks_seen: frozenset[str] = frozenset()
     na: tuple[str, ...] = ("NA",)
+    doubts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    missing_codes: tuple[float, ...] = ()
 
     @property
     def known_mark(self) -> str | None:
@@ -64,6 +71,19 @@ def parse_numbers(texts: Sequence[str], mark: str) -> list[float | None]:
     """As `parse_number`, but quicker for the many plain numbers of a long column."""
     is_plain = _patterns(mark)[0].fullmatch
     return [float(text.replace(",", ".")) if is_plain(text) else parse_number(text, mark) for text in texts]
+
+
+def merged_code(texts: Collection[str], rows: int) -> str | None:
+    """A code such as 1.10, in a column that also has 1.1. Measurements seldom repeat, and run up to 1.99."""
+    if not all(map(ITEM_CODE.fullmatch, texts)):
+        return None
+    ends = [text.partition(".")[2] for text in texts]
+    if rows < 3 * len(texts) and not all(len(end) < 2 or (len(end) == 2 and end <= "30") for end in ends):
+        return None
+    known = set(texts)
+    return next(
+        (t for t, end in zip(texts, ends, strict=True) if end[1:].endswith("0") and t[:-1] in known), None
+    )
 
 
 def marks_shown(columns: Iterable[Sequence[str]]) -> frozenset[str]:

@@ -40,7 +40,7 @@ class Recipe:
         for lookup in self.lookups:
             names = [name for name in lookup.added if name not in given]
             if changed.intersection(lookup.by) and all(key in table for key in lookup.by):
-                table = self._with_final_levels(lookup.apply(table, names), names)
+                table = self.with_final_levels(lookup.apply(table, names), names)
                 changed.update(names)
         for step in self.derivations:
             is_stale = bool(changed.intersection(step.inputs))
@@ -50,7 +50,7 @@ class Recipe:
             if lost := self.lost_inputs(step):
                 table = _out_of_date(table, step.name, lost[0])
             elif not absent:
-                table = self._with_final_levels(step.apply(table), [step.name])
+                table = self.with_final_levels(step.apply(table), [step.name])
             elif step.name in table:
                 problem = f'"{step.name}" cannot be worked out again, as {table.name} lacks {listing(absent)}'
                 table = table.with_fault(step.name, problem, "Give all the columns that it comes from.")
@@ -58,7 +58,7 @@ class Recipe:
                 changed.add(step.name)
         return table
 
-    def _with_final_levels(self, table: Table, names: Collection[str]) -> Table:
+    def with_final_levels(self, table: Table, names: Collection[str]) -> Table:
         sound = [name for name in names if name in self.labels and name not in table.faults]
         return table.with_columns(
             {name: with_levels_of(table.columns[name], self.labels[name]) for name in sound}

@@ -7,7 +7,7 @@ from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Either, Key, Named, Record, Several, Then
 from bayescli.spec.rows import ROWS, some_columns
 from bayescli.spec.scalars import Cell, Choice, FilePath, Pattern, Text, Verbatim, Whole
-from bayescli.spec.tables import Contrast, DatasetSpec, Join, Missing, Source
+from bayescli.spec.tables import FORMATS, Contrast, DatasetSpec, Join, Missing, Source
 from bayescli.spec.tree import Node
 
 EXPRESSION = Text("an expression")
@@ -25,6 +25,12 @@ _SOURCE_KEYS = {
     "separator": Key(Verbatim(), "The character between the cells of a text file."),
     "decimal": Key(Choice(".", ","), "The decimal mark."),
     "na": Key(Several(Verbatim()), "The cells that mean a missing value."),
+    "format": Key(Choice(*FORMATS), "The kind of file, if the end of its name does not say."),
+    "header": Key(
+        Several(Whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
+    ),
+    "skip": Key(Whole(0, limits.HEADER_LINES), "How many lines after the names are not data."),
+    "totals": Key(Choice("skip", "keep"), "What to do with rows that sum up other rows."),
 }
 
 SOURCE = Record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))

@@ -10,6 +10,13 @@ from bayescli.errors import Located, Place
 GroupMeaning = Literal["new", "typical", "average"]
 Contrast = Literal["treatment", "sum", "helmert", "poly"]
 
+# Each is also the end of a file's name.
+FORMATS = (
+    *("csv", "tsv", "txt", "json", "jsonl", "ndjson", "xlsx", "xlsm", "xlsb", "xls", "ods"),
+    *("parquet", "pq", "feather", "arrow", "ipc", "rds", "rda", "rdata"),
+    *("dta", "sav", "zsav", "por", "sas7bdat", "xpt"),
+)
+
 # Column name to cells, all equally long. None is a missing cell. The key's place is where the name stands.
 WrittenRows = Mapping[Located, tuple[Located | None, ...]]
 
@@ -28,6 +35,10 @@ class Source:
     separator: str | None = None
     decimal: str | None = None
     na: tuple[str, ...] | None = None
+    format: str | None = None
+    header: tuple[int, ...] | None = None
+    skip: int | None = None
+    totals: Literal["skip", "keep"] = "skip"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from bayescli.analysis.predictions import predict_cases
 from bayescli.analysis.questions import answer_questions
 from bayescli.dataset.files import read_as_written
-from bayescli.dataset.newdata import cases_from_file
+from bayescli.dataset.newdata import cases_from_file, is_file_of
 from bayescli.errors import NOWHERE, Located, Place
 from bayescli.outputs.document import Document, answers_part
 from bayescli.outputs.tables import predictions_csv
@@ -36,11 +36,12 @@ def predict_file(
     source = replace(_like_the_dataset(path, spec.dataset.source), **reading)
     cases = cases_from_file(source, dataset, groups)
     predictions = predict_cases(spec, dataset, saved.fits, cases)
-    return predictions_csv(read_as_written(source), predictions), (*cases.table.notes, *predictions.notes)
+    written = read_as_written(source, cases.table.source_rows)
+    return predictions_csv(written, predictions), (*cases.table.notes, *predictions.notes)
 
 
 def _like_the_dataset(path: Path, own: Source | None) -> Source:
     """The dataset's own file is read as the spec says. Another shares only its words for missing."""
-    if own and own.path and path.exists() and path.samefile(own.path):
+    if own and is_file_of(own, path):
         return replace(own, place=NOWHERE)
     return Source(NOWHERE, path, na=own.na if own else None)

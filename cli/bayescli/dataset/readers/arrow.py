@@ -1,14 +1,16 @@
-"""Parquet, Feather and JSON Lines."""
+"""Parquet and Feather."""
 
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
+from bayescli.dataset.dates import on_the_clock
 from bayescli.dataset.readers.arrow_arrays import as_floats, as_text_column
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns
-from bayescli.dataset.readers.compression import open_text
+from bayescli.dataset.readers.cells import Cells, Column, plain_columns
+from bayescli.dataset.texts import renamed
 from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
@@ -28,23 +30,19 @@ def read_feather(path: Path, source: Source) -> Cells:
     return _cells(pyarrow.feather.read_table(str(path)))
 
 
-def read_json_lines(path: Path, source: Source) -> Cells:
-    import pyarrow.json
-
-    with open_text(path, source.encoding) as file:
-        content = file.read().encode()
-    try:
-        return _cells(pyarrow.json.read_json(pa.BufferReader(content)))
-    except pa.ArrowInvalid as error:
-        remedy = (
-            "Write one JSON object on each line, with one type for each key and null for a missing value."
-        )
-        raise Unreadable(str(error), remedy) from None
-
-
 def _cells(table: pa.Table) -> Cells:
     names = ["" if name == _PANDAS_ROW_NAMES else name for name in table.column_names]
     found = [(name, _column(name, chunks)) for name, chunks in zip(names, table.columns, strict=True)]
+    # pandas keeps an index of evenly spaced numbers in the metadata alone.
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if (
+            isinstance(index, dict)
+            and index["name"] is not None
+            and (name := str(index["name"])) not in names
+        ):
+            steps = range(index["start"], index["stop"], index["step"])
+            if len(steps) == len(table):
+                found.insert(0, (name, Column(name, Value(np.array(steps, dtype=float)))))
     return plain_columns(sorted(found, key=lambda pair: pair[0] != ""))  # row names come first
 
 
@@ -57,15 +55,25 @@ def _column(name: str, chunks: pa.ChunkedArray) -> Column | None:
         or types.is_time(kind)
     ):
         return Column(name, as_text_column(chunks), "string")
-    array = chunks.combine_chunks()
     if types.is_dictionary(kind):
-        levels = tuple(map(str, array.dictionary.to_pylist()))
-        return Column(name, Value(as_floats(array.indices), "label", levels, "file"))
+        # Chunk by chunk, as Arrow cannot combine dictionaries that hold a null.
+        parts = [
+            renamed(
+                Value(as_floats(chunk.indices), "label", order="file"),
+                [None if level is None else str(level) for level in chunk.dictionary.to_pylist()],
+            )
+            for chunk in chunks.chunks
+        ]
+        levels = tuple(dict.fromkeys(level for part in parts for level in part.levels))
+        codes = np.concatenate([np.zeros(0), *(part.relevelled(levels).numbers for part in parts)])
+        return Column(name, Value(codes, "label", levels, "file"))
+    array = chunks.combine_chunks()
     if types.is_date(kind):
         return Column(name, Value(as_floats(array.cast(pa.date32()).cast(pa.int32())), "date"))
     if types.is_timestamp(kind) or types.is_duration(kind):
         seconds = as_floats(array.cast(pa.int64())) / _TICKS_IN_A_SECOND[kind.unit]
-        return Column(name, Value(seconds / 86_400, "date") if types.is_timestamp(kind) else Value(seconds))
+        is_moment = types.is_timestamp(kind)
+        return Column(name, Value(on_the_clock(seconds, kind.tz), "date") if is_moment else Value(seconds))
     if types.is_boolean(kind):
         return Column(name, Value(as_floats(array), "logical"))
     if types.is_decimal(kind) or types.is_float32(kind):

@@ -1,21 +1,30 @@
 """What a reader hands back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
+from typing import Any, Literal
 
+from bayescli.dataset.texts import text_column
 from bayescli.errors import listing
-from bayescli.language.values import Indices, Value
+from bayescli.language.values import Indices, Value, number_text, numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`form` is "written" for text that may mean anything, and "string" for text in a typed file."""
+    """`form` is "written" for text that may mean anything, and "string" for text in a typed file.
+
+    With `marks_gaps`, written text has its missing cells marked already, as the other forms have, so "NA" may
+    be a label. `doubts` and `missing_codes` are as in a `Notation`.
+    """
 
     header: str
     value: Value
     form: Literal["written", "string", "typed"] = "typed"
     note: str | None = None
+    marks_gaps: bool = False
+    doubts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    missing_codes: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +43,39 @@ def plain_columns(found: Sequence[tuple[str, Column | None]]) -> Cells:
     skipped = [name for name, column in found if column is None]
     notes = (f"what holds no plain values is skipped: {listing(skipped)}",) if skipped else ()
     return Cells([column for _, column in found if column], notes=notes)
+
+
+def column_of(header: str, cells: Sequence[Any], mark: str | None) -> Column:
+    """From cells that each have a type of their own, as in a workbook or in JSON."""
+    if any(isinstance(cell, time | timedelta) for cell in cells):
+        in_seconds = column_of(header, [_seconds(cell) for cell in cells], mark)
+        return replace(in_seconds, note=seconds_note(header))
+    if all(
+        type(cell) is float or (type(cell) is int and abs(cell) < 2**53) or cell in ("", None)
+        for cell in cells
+    ):
+        return Column(header, numbers([None if cell == "" else cell for cell in cells]))  # type: ignore[arg-type]
+    return Column(header, text_column(_text(cell, mark or ".") for cell in cells), "written")
+
+
+def seconds_note(header: str) -> str:
+    return f'Column "{header}" holds times, which are read as numbers of seconds.'
+
+
+def _seconds(cell: Any) -> Any:
+    if isinstance(cell, time):
+        cell = datetime.combine(date.min, cell) - datetime.min
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell
+
+
+def _text(cell: Any, mark: str) -> str | None:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        text = number_text(cell) if cell.is_integer() else repr(cell)
+        # A true 1.234 must not be taken for text with a thousands separator.
+        return (text + "0" * (text[-4:-3] == "." and "e" not in text)).replace(".", mark)
+    return None if cell is None else str(cell)
 
 
 class Unreadable(Exception):

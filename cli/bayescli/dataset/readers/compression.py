@@ -54,5 +54,5 @@ def _only_member(path: Path) -> IO[bytes]:
         names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name]
         if len(names) != 1:
             problem = f"it is an archive of {len(names)} files: {listing(names)}"
-            raise Unreadable(problem, "Unpack the one you need. If it is a workbook, end its name in .xlsx.")
+            raise Unreadable(problem, "Unpack the one you need. If it is a workbook, add format: xlsx.")
         return archive.open(names[0])

@@ -1,33 +1,53 @@
 """Excel and OpenDocument workbooks."""
 
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable
+from bayescli.dataset.dates import DATE_LIKE
+from bayescli.dataset.readers.cells import Cells, Column, Unreadable, column_of
+from bayescli.dataset.readers.excel_formulas import uncalculated
 from bayescli.dataset.readers.layout import Row, has_content, split_grid
-from bayescli.dataset.texts import text_column
 from bayescli.errors import listing, nearest
-from bayescli.language.values import number_text, numbers
 from bayescli.spec.tables import Source
+
+_UNCALCULATED = (
+    "a formula that was never calculated",
+    "Open the workbook in a spreadsheet program and save it, or compute the column with derive.",
+)
+_SWAPPED = (
+    "whose day and month the spreadsheet may have swapped, as it left the dates with a day above 12 as text",
+    "Import the original again with the right order of day and month, or write every date as year-month-day.",
+)
 
 
 def read(path: Path, source: Source) -> Cells:
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
     sheet, sheet_notes = _choose_sheet(workbook, source.sheet)
-    columns, source_rows, notes = split_grid(_grid(workbook, sheet, path.suffix.lower() != ".ods"))
-    return Cells(
-        [_column(header, cells, source) for header, cells in columns], source_rows, sheet_notes + notes
-    )
+    formulas = uncalculated(path, sheet) if is_zipfile(path) else {}
+    columns, source_rows, notes = split_grid(_grid(workbook, sheet, source.format != "ods", formulas), source)
+    texts = set(formulas.values()) - {""}
+    return Cells([_column(*column, source, texts) for column in columns], source_rows, sheet_notes + notes)
 
 
-def _grid(workbook: CalamineWorkbook, name: str, tells_merges: bool) -> list[list[Any]]:
+def _grid(
+    workbook: CalamineWorkbook, name: str, tells_merges: bool, formulas: dict[tuple[int, int], str]
+) -> list[list[Any]]:
     """A cell that is merged down over several rows of data belongs to each of them."""
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=tells_merges)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in rows]
+    if formulas:
+        height, width = (max(places) + 1 for places in zip(*formulas, strict=True))
+        width = max(width, len(grid[0]) if grid else 0)
+        grid = [row + [""] * (width - len(row)) for row in grid + [[]] * (height - len(grid))]
+        for (line, place), formula in formulas.items():
+            grid[line][place] = formula
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if tells_merges else ():
         for row in grid[top + 1 : bottom + 1]:
             if left < len(row) and has_content(row):
@@ -53,17 +73,20 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[str, 
     return chosen, (f'sheet "{chosen}" is read; to read another ({others}), name it with sheet',)
 
 
-def _column(header: str, cells: Row, source: Source) -> Column:
-    if all(type(cell) in (int, float) or cell == "" for cell in cells):
-        return Column(header, numbers([None if cell == "" else cell for cell in cells]))  # type: ignore[arg-type]
-    return Column(header, text_column(_text(cell, source.decimal or ".") for cell in cells), "written")
+def _column(header: str, cells: Row, source: Source, formulas: set[str]) -> Column:
+    column = column_of(header, cells, source.decimal)
+    doubts = {text: _UNCALCULATED for text in column.value.levels if text in formulas}
+    return replace(column, doubts=doubts | dict.fromkeys(_perhaps_swapped(cells), _SWAPPED))
 
 
-def _text(cell: Any, mark: str) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, float):
-        text = number_text(cell) if cell.is_integer() else repr(cell)
-        # A true 1.234 must not be taken for text with a thousands separator.
-        return (text + "0" * (text[-4:-3] == "." and "e" not in text)).replace(".", mark)
-    return str(cell)
+def _perhaps_swapped(cells: Row) -> list[str]:
+    """A spreadsheet that expects the other order converts only those dates that it can read its own way."""
+    dates = {cell for cell in cells if isinstance(cell, date)}
+    if not dates or any(each.day > 12 for each in dates):
+        return []
+    written = filter(None, (DATE_LIKE.fullmatch(cell.strip()) for cell in cells if isinstance(cell, str)))
+    is_half_converted = any(
+        len(first) < 3 and (first + second).isdigit() and max(int(first), int(second)) > 12
+        for first, second in (match.group(1, 3) for match in written)
+    )
+    return [str(each) for each in dates if is_half_converted and each.day != each.month]

@@ -8,23 +8,23 @@ from pathlib import Path
 from bayescli.dataset.downloads import check_hash, fetch
 from bayescli.dataset.readers.cells import Cells, Unreadable
 from bayescli.dataset.readers.compression import SUFFIXES
-from bayescli.dataset.readers.totals import without_totals
 from bayescli.errors import UserError, nearest
-from bayescli.spec.tables import Source
+from bayescli.spec.tables import FORMATS, Source
 
 _READERS = {
     **dict.fromkeys((".rda", ".rdata", ".rds"), "r.read"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel.read"),
     **dict.fromkeys((".parquet", ".pq"), "arrow.read_parquet"),
     **dict.fromkeys((".feather", ".arrow", ".ipc"), "arrow.read_feather"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "arrow.read_json_lines"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_records.read"),
     **dict.fromkeys((".sav", ".zsav"), "statistical.read_spss"),
     ".por": "statistical.read_spss_portable",
     ".dta": "statistical.read_stata",
     ".sas7bdat": "statistical.read_sas",
     ".xpt": "statistical.read_sas_transport",
 }
-_TEXT_READERS = ("delimited.read", "arrow.read_json_lines")
+_TEXT_READERS = ("delimited.read", "json_records.read")
+_SHEET_READERS = ("delimited.read", "excel.read")
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -32,7 +32,15 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
     """The file's name and cells. In a text file, the columns whose header passes `as_text` stay text."""
     path = _locate(source)
     suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
-    reader = _READERS.get(suffix, "delimited.read")
+    if source.format and source.format not in FORMATS:
+        raise UserError(
+            source.place, f'there is no format "{source.format}"', nearest(source.format, FORMATS)
+        )
+    source = replace(source, format=source.format or suffix[1:])
+    reader = _READERS.get(f".{source.format}", "delimited.read")
+    if (source.header or source.skip) and reader not in _SHEET_READERS:
+        problem = f"header and skip are for text files and workbooks, and {path.name} names its own columns"
+        raise UserError(source.place, problem, "Remove them. A filter leaves out rows.")
     module, function = reader.split(".")
     read = getattr(importlib.import_module(f"bayescli.dataset.readers.{module}"), function)
     notes: tuple[str, ...] = ()
@@ -43,7 +51,7 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
 
             source, notes = with_encoding(path, source)
         cells = read(path, source, as_text) if module == "delimited" else read(path, source)
-        return path.name, without_totals(replace(cells, notes=notes + cells.notes))
+        return path.name, replace(cells, notes=notes + cells.notes)
     except Unreadable as error:
         problem, remedy = error.args
     except UnicodeError:

@@ -37,7 +37,7 @@ class _Body:
     keys: list[str]
     blank_rows: set[int] = field(default_factory=set)  # those without all their separators, once read
 
-    def blocks(self, keys: list[str]) -> Iterator[pa.RecordBatch]:
+    def blocks(self, keys: list[str], bare_na_is_null: bool = False) -> Iterator[pa.RecordBatch]:
         return pyarrow.csv.open_csv(
             pa.OSFile(str(self.path)).get_stream(0, self.end),
             pyarrow.csv.ReadOptions(
@@ -49,7 +49,13 @@ class _Body:
                 ignore_empty_lines=False,
                 invalid_row_handler=self._skip_if_blank,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), include_columns=keys),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()),
+                include_columns=keys,
+                null_values=["NA"],
+                strings_can_be_null=bare_na_is_null,
+                quoted_strings_can_be_null=False,
+            ),
         )
 
     def row_numbers(self, rows_read: int) -> Indices:
@@ -70,13 +76,14 @@ def read(
     header: Header,
     lines_above: int,
     as_text: Callable[[str], bool],
+    marks_gaps: bool,
 ) -> Cells | None:
     """None if the rows are uneven or the file ends oddly: the general reader then mends or explains it."""
     with _as_plain_utf8(path, source) as plain:
         end, notes = _end_of_table(plain, separator, header)
         body = _Body(plain, separator, lines_above, end, [str(place) for place in range(len(header.names))])
         try:
-            cells = _read(body, source, dict(zip(body.keys, header.names, strict=True)), as_text)
+            cells = _read(body, source, dict(zip(body.keys, header.names, strict=True)), as_text, marks_gaps)
         except pa.ArrowInvalid:
             return None
         finally:
@@ -84,7 +91,9 @@ def read(
     return cells and replace(cells, notes=header.notes + notes)
 
 
-def _read(body: _Body, source: Source, names: dict[str, str], as_text: Callable[[str], bool]) -> Cells | None:
+def _read(
+    body: _Body, source: Source, names: dict[str, str], as_text: Callable[[str], bool], marks_gaps: bool
+) -> Cells | None:
     mark = source.decimal or ("." if body.separator == "," else None)
     numeric = {key: PlainNumbers(mark) for key, name in names.items() if not as_text(name)}
     na = string_array(["", *(("NA",) if source.na is None else source.na)])
@@ -101,13 +110,15 @@ def _read(body: _Body, source: Source, names: dict[str, str], as_text: Callable[
     vouched |= {key: column for key, column in numeric.items() if marks_shown([column.polled])}
     values = {key: Value(column.numbers()) for key, column in vouched.items()}
     if keys := [key for key in body.keys if key not in values]:
-        texts = pa.Table.from_batches(list(body.blocks(keys)))
-        if any("\n" in texts[key][-1].as_py() for key in keys):  # perhaps a quote that is never closed
+        texts = pa.Table.from_batches(list(body.blocks(keys, marks_gaps)))
+        if any(
+            "\n" in (texts[key][-1].as_py() or "") for key in keys
+        ):  # perhaps a quote that is never closed
             return None
         values |= {key: as_text_column(texts[key]) for key in keys}
     rows = slice(None) if kept.all() else kept
     columns = [
-        Column(name, values.pop(key).take(rows), "written" if key in keys else "typed")
+        Column(name, values.pop(key).take(rows), "written" if key in keys else "typed", marks_gaps=marks_gaps)
         for key, name in names.items()
     ]
     return Cells(columns, body.row_numbers(len(kept))[kept], separator=body.separator, marks_seen=marks)

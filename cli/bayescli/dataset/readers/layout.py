@@ -1,67 +1,194 @@
-"""Where the table lies in a grid of cells: below any title, above any footnotes, among empty rows."""
+"""Where the table lies in a grid of cells: below any title and header rows, above any footnotes."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
+from bayescli.dataset.dates import DATE_LIKE
+from bayescli.dataset.inference import NO_VALUE
 from bayescli.dataset.numerals import NUMBER_LIKE
 from bayescli.dataset.readers.cells import Unreadable
 from bayescli.language.values import Indices
+from bayescli.spec.tables import Source
 
 Row = Sequence[Any]
 Numbered = tuple[int, Row]
 ROWS_SAMPLED = 200
 _COMMENT = re.compile(r"#(\s*\S|#)")
+_SURVEY_MONKEY = ("Response", "Open-Ended Response")
+_QUALTRICS = '{"ImportId"'
+_UNIT = (
+    r"([kcmµμnd]?(g|m|l|s|mol|pa|w|wh|j|hz|v)|(°|deg)? ?[cf]|[%$€£]|usd|eur|gbp|mmhg|bpm|pp[mb]|ha|h|min|sec"
+    r"|lbs?|in|ft|mph|kcal|yrs?|(year|month|week|day|hour|minute|second|point|unit)s?)[23²³]?"
+)
+_UNITS = re.compile(rf"[(\[]\D.*[)\]]|{_UNIT}( ?/ ?{_UNIT})*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Header:
+    """`position` is that of the last row before the data."""
+
     position: int
     names: list[str]
     notes: tuple[str, ...]
 
 
-def find_header(rows: Sequence[Row]) -> Header:
+def rows_sampled(source: Source) -> int:
+    return ROWS_SAMPLED + max(source.header or [0]) + (source.skip or 0)
+
+
+def find_header(rows: Sequence[Row], source: Source) -> Header:
     """The header among the first rows of a grid."""
     filled = [(place, row) for place, row in enumerate(rows) if _filled(row)]
     if not filled:
         raise Unreadable("it is empty", "Give a table with a row of column names and rows of data.")
-    counts = sorted(len(_filled(row)) for _, row in filled)
-    width = counts[len(counts) * 3 // 4]
-    found = next((n for n in range(len(filled) - 1) if not _is_title(filled[n], filled[n + 1], width)), 0)
-    position, header = filled[found]
-    names = [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in header]
-    if all(map(_is_number, _filled(header))):
-        raise Unreadable(
-            "its first row holds numbers, not column names", "Add a row of names above the data."
-        )
-    body = [row for _, row in filled[found + 1 :]]
+    places, notes = _stated_places(rows, source.header) if source.header else _first_place(filled)
+    header = _joined([rows[place] for place in places]) if len(places) > 1 else _texts(rows[places[0]])
+    position = min(places[-1] + (source.skip or 0), len(rows) - 1)
+    below = [(place, row) for place, row in filled if place > position]
+    if source.skip is None and (count := _further_header_rows(header, [row for _, row in below], source)):
+        header = header if source.header else _with_subheadings(header, _texts(below[0][1]))
+        position, example = below[count - 1][0], str(_filled(below[0][1])[0]).strip()[:60]
+        note = f'the header runs on to line {position + 1} ("{example}"), which is skipped'
+        notes += (f"{note}; if that is data, add skip: 0",)
+    names, body = list(header), [row for place, row in filled if place > position]
     if _lacks_name_for_row_names(header, body):
         names.insert(0, "")
     elif len(widths := {len(row) for row in body}) == 1 and not any(_filled(r[len(names) :]) for r in body):
         names += [""] * (widths.pop() - len(names))
+    return Header(position, names, notes)
+
+
+def _stated_places(rows: Sequence[Row], lines: Sequence[int]) -> tuple[list[int], tuple[str, ...]]:
+    for line in lines:
+        if line > len(rows) or not _filled(rows[line - 1]):
+            raise Unreadable(
+                f"line {line} holds no names", "For header, count every line of the file from 1."
+            )
+    return sorted({line - 1 for line in lines}), ()
+
+
+def _first_place(filled: Sequence[Numbered]) -> tuple[list[int], tuple[str, ...]]:
+    counts = sorted(len(_filled(row)) for _, row in filled)
+    width = counts[len(counts) * 3 // 4]
+    found = next((n for n in range(len(filled) - 1) if not _is_title(filled[n], filled[n + 1], width)), 0)
+    position, header = filled[found]
+    if all(map(_is_number, _filled(header))):
+        remedy = f"Add a row of names above the data. If those are the names, add header: {position + 1}."
+        raise Unreadable("its first row holds numbers, not column names", remedy)
     title = str(_filled(filled[0][1])[0]).strip()[:60]
     note = f'the header is on line {position + 1}; what is above it ("{title}") is skipped'
-    return Header(position, names, (note,) if found else ())
+    return [position], (note,) if found else ()
 
 
-def numbered_rows(rows: Iterable[Row]) -> tuple[Header, Iterator[Numbered]]:
+def _further_header_rows(header: list[str], rows: Sequence[Row], source: Source) -> int:
+    """How many of these rows hold questions, subheadings or units."""
+    for count, row in enumerate(rows[:2], 1):
+        if any(str(cell).startswith(_QUALTRICS) for cell in row):
+            return count
+    # A row of descriptions may have one of units below it, which must not pass for data meanwhile.
+    for count in (2, 1):
+        if rows[count:] and all(_continues(header, row, rows[count:], source) for row in rows[:count]):
+            return count
+    return 0
+
+
+def _continues(header: list[str], row: Row, body: Sequence[Row], source: Source) -> bool:
+    """Whether the row belongs to the header. One word among numbers may be just a stray cell."""
+    if len(row) != len(header) or (any(map(_is_figure, _filled(row))) and not {*row} & {*_SURVEY_MONKEY}):
+        return False
+    over_figures, over_labels, recurs = [], [], False
+    for place, (name, cell) in enumerate(zip(header, map(str.strip, _texts(row)), strict=True)):
+        if not cell or cell in (source.na or ()) or NO_VALUE.fullmatch(cell):
+            continue
+        column = _filled([each[place] for each in body if place < len(each)])
+        column = [each for each in column if not NO_VALUE.fullmatch(str(each).strip())]
+        is_new = cell not in map(str.strip, _texts(column))
+        if is_new and cell in _SURVEY_MONKEY and not _filled(row[:1]):
+            return True
+        recurs |= not is_new or bool(re.match(r"[<>≤≥~]? ?\d", cell))
+        is_numeric = bool(column) and sum(map(_is_figure, column)) > 0.8 * len(column)
+        (over_figures if is_numeric else over_labels).append((name.strip(), cell))
+    cells = over_figures + over_labels
+    if not cells or (recurs and not _interlocks(header, row)):
+        return False
+    return (
+        _interlocks(header, row)
+        or len({cell for _, cell in over_figures}) > 1
+        or any(_UNITS.fullmatch(cell) or cell.count(" ") > 2 for _, cell in over_figures)
+        or any(_squeezed(cell) == _squeezed(name) for name, cell in over_figures)
+        or 2 * sum(cell.endswith("?") or _squeezed(cell) == _squeezed(name) for name, cell in cells)
+        > max(len(cells), 2)
+    )
+
+
+def _interlocks(upper: Row, lower: Row) -> bool:
+    """Whether the upper row names the first column, and leaves others for the lower row to name."""
+    if (
+        len(_filled(upper)) < 2
+        or any(map(_is_figure, _filled([*upper, *lower])))
+        or str(upper[0]).endswith(":")
+    ):
+        return False
+    gaps = [cell for name, cell in zip(upper, lower, strict=False) if not _filled([name])]
+    return bool(_filled(upper[:1]) and not _filled(lower[:1]) and _filled(gaps))
+
+
+def _with_subheadings(header: list[str], below: list[str]) -> list[str]:
+    """Columns that share one heading go by their subheadings, with the heading if they need it to differ."""
+    below = (below + [""] * len(header))[: len(header)]
+    is_under = [not name.strip() and bool(cell.strip()) for name, cell in zip(header, below, strict=True)]
+    shares = [this or following for this, following in zip(is_under, [*is_under[1:], False], strict=True)]
+    short = [
+        cell if shared and cell.strip() not in ("", *_SURVEY_MONKEY) else name
+        for name, cell, shared in zip(header, below, shares, strict=True)
+    ]
+    choices = zip(short, _joined([header, below]), shares, strict=True)
+    return [full if shared and short.count(name) > 1 else name for name, full, shared in choices]
+
+
+def _joined(rows: Sequence[Row]) -> list[str]:
+    """Each column's names from top to bottom. A heading also covers the subheadings to its right."""
+    columns: list[list[str]] = []
+    for column in zip_longest(*map(_texts, rows), fillvalue=""):
+        parts = [part.strip() for part in column]
+        first = next((place for place, part in enumerate(parts) if part), 0)
+        columns.append((columns[-1][:first] if columns else parts[:first]) + parts[first:])
+    return [
+        " ".join(dict.fromkeys(p for p in parts if p and p not in _SURVEY_MONKEY)) or parts[-1]
+        for parts in columns
+    ]
+
+
+def _texts(row: Row) -> list[str]:
+    return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.casefold().replace("_", " ").split())
+
+
+def _is_figure(cell: Any) -> bool:
+    return _is_number(cell) or bool(DATE_LIKE.fullmatch(cell.strip()))
+
+
+def numbered_rows(rows: Iterable[Row], source: Source) -> tuple[Header, Iterator[Numbered]]:
     """The rows below the header that hold anything. One that is too long or too short is refused."""
     rows = iter(rows)
-    sample = list(islice(rows, ROWS_SAMPLED))
-    header = find_header(sample)
+    sample = list(islice(rows, rows_sampled(source)))
+    header = find_header(sample, source)
     below = enumerate(chain(sample[header.position + 1 :], rows), 1)
     # A single cell may yet prove to be a footnote.
     return header, ((n, r if len(r) == 1 else _fitted(n, r, header)) for n, r in below if has_content(r))
 
 
-def split_grid(rows: Iterable[Row]) -> tuple[list[tuple[str, Row]], Indices, tuple[str, ...]]:
+def split_grid(rows: Iterable[Row], source: Source) -> tuple[list[tuple[str, Row]], Indices, tuple[str, ...]]:
     """Each column's header and cells, the numbers of the rows kept, and notes."""
-    header, numbered = numbered_rows(rows)
+    header, numbered = numbered_rows(rows, source)
     body, notes = without_footnotes(list(numbered), header)
     columns = list(zip(*(_fitted(n, row, header) for n, row in body), strict=True)) or [()] * len(
         header.names
@@ -113,6 +240,8 @@ def _is_title(this: Numbered, following: Numbered, width: int) -> bool:
     names_follow = not any(map(_is_number, next_cells))
     if _COMMENT.match(str(cells[0])) and (len(cells) < width or names_follow or str(next_cells[0])[0] == "#"):
         return True
+    if not is_set_apart and _interlocks(row, next_row):
+        return False
     if len(cells) == width - 1 and not is_set_apart and len(next_cells) == width:
         # A header over row names is one short too, but then data follows it.
         return len(cells) == 1 and names_follow and bool(str(row[0]).strip())

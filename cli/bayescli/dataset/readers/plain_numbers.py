@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayescli.dataset.numerals import ITEM_CODE, merged_code
 from bayescli.dataset.readers.arrow_arrays import as_floats, as_truths
 from bayescli.language.values import Floats
 
 _CELLS_POLLED = 200
+_MOST_CODES = 5_000
 
 
 @dataclass
@@ -19,6 +21,7 @@ class PlainNumbers:
     mark: str | None
     polled: list[str] = field(default_factory=list)
     _stored: bytearray = field(default_factory=bytearray)  # grows in place, unlike an array
+    _spellings: set[str] | None = field(default_factory=set)  # while they may be codes such as 1.10
 
     def add(self, texts: pa.Array, na: pa.Array) -> bool:
         """False if the block needs a closer look, which the whole column then gets as text."""
@@ -37,6 +40,11 @@ class PlainNumbers:
             if self.mark and pc.match_substring(present, self.mark).true_count:
                 self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
             elif _has_leading_zeros(present):
+                return False
+        if self.polled and self._spellings is not None:
+            may_be_codes = len(self._spellings) < _MOST_CODES and all(map(ITEM_CODE.fullmatch, self.polled))
+            self._spellings = self._spellings.union(present.unique().to_pylist()) if may_be_codes else None
+            if self._spellings and merged_code(self._spellings, len(self.numbers()) + len(texts)):
                 return False
         block = np.full(len(texts), np.nan)
         block[~as_truths(absent)] = numbers

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.dataset.dates import on_the_clock
 from bayescli.dataset.readers import r_objects
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns
 from bayescli.dataset.readers.compression import open_bytes
@@ -71,7 +72,9 @@ def _column(name: str, vector: Any, source: Source) -> Column | None:
     if is_wide or storage not in ("STR", "LGL", "INT", "REAL"):
         return None
     if storage == "STR":
-        texts = Column(name, text_column(_strings(vector, source)), "string")
+        declared = set(_strings(attributes["na_values"], source)) if "na_values" in attributes else ()
+        strings = (None if string in declared else string for string in _strings(vector, source))
+        texts = Column(name, text_column(strings), "string")
         return with_value_labels(texts, _haven_labels(attributes, source))
     if "integer64" in classes:
         integers = vector.value.view(np.int64).tolist()
@@ -81,8 +84,17 @@ def _column(name: str, vector: Any, source: Source) -> Column | None:
     if "factor" in classes:
         levels = _strings(attributes["levels"], source)
         return Column(name, renamed(Value(numbers - 1, "label", order="file"), levels))
-    if "Date" in classes or "POSIXct" in classes:
-        return Column(name, Value(numbers / (1 if "Date" in classes else 86_400), "date"))
+    if "Date" in classes:
+        return Column(name, Value(numbers, "date"))
+    if "POSIXct" in classes:
+        zones = _strings(attributes["tzone"], source) if "tzone" in attributes else []
+        return Column(name, Value(on_the_clock(numbers, next(iter(zones), None)), "date"))
+    # haven keeps the codes that SPSS declares missing, and lists them beside the column.
+    if "na_values" in attributes:
+        numbers[np.isin(numbers, attributes["na_values"].value)] = np.nan
+    if "na_range" in attributes:
+        low, high = attributes["na_range"].value
+        numbers[(low <= numbers) & (numbers <= high)] = np.nan
     column = Column(name, Value(numbers, "logical" if storage == "LGL" else "number"))
     return with_value_labels(column, _haven_labels(attributes, source))
 

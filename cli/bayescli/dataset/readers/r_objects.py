@@ -1,4 +1,4 @@
-"""R's serialised objects, parsed by rdata without its two large costs."""
+"""R's serialised objects, parsed by rdata without its two large costs, and past what it does not know."""
 
 import importlib.util
 import io
@@ -8,7 +8,8 @@ import warnings
 from itertools import islice
 from typing import Any
 
-# Importing the package itself brings in pandas and xarray (0.5 s), which its parser does not use.
+# Importing the package itself brings in pandas and xarray (0.4 s), which its parser does not use.
+# So the parser is loaded under an empty package, which then makes way for the real one.
 if "rdata" not in sys.modules and (_package := importlib.util.find_spec("rdata")):
     sys.modules["rdata"] = importlib.util.module_from_spec(_package)
     try:
@@ -22,12 +23,41 @@ _xdr = sys.modules.get("rdata.parser._xdr") or importlib.import_module("rdata.pa
 _STRING = re.compile(rb"\x00..\x09....[^\x00]*", re.DOTALL)
 
 
-class _Parser(_xdr.ParserXDR):  # type: ignore[name-defined]
-    """Parses each distinct string of a vector once, which is most of the work on a character column."""
+# Types that rdata lacks, from R's serialize.c. They occur in fitted models, never in a plain column.
+_RAW, _WEAK_REFERENCE, _PACKAGE, _BASE_NAMESPACE, _UNBOUND = 24, 23, 248, 250, 252
+_SAME_LAYOUT = {239: 240}  # ATTRLISTSXP and ATTRLANGSXP
+_HAS_ATTRIBUTES = 1 << 9
+_DEPTH = 50_000  # rdata recurses for each object of a workspace
+_NULL = _parser.RObject(_parser.RObjectInfo(_parser.RObjectType.NIL, False, False, False, 0, 0), None, None)
 
+
+class _Parser(_xdr.ParserXDR):  # type: ignore[name-defined]
     file: io.BytesIO
 
+    def parse_R_object(self, references: Any = None, repeats: Any = None, info_int: int | None = None) -> Any:
+        """Reads a type that rdata lacks as NULL."""
+        references = [] if references is None else references
+        if info_int is not None and _parser.RObjectType(info_int) in _parser._parser.BYTECODE_SPECIAL_SET:
+            return super().parse_R_object(references, repeats, _SAME_LAYOUT.get(info_int, info_int))
+        # What bytecode holds as a constant is an ordinary object, which rdata goes on reading as bytecode.
+        start = self.file.tell()
+        flags = int.from_bytes(self.file.read(4))
+        if (kind := flags & 0xFF) not in (_RAW, _WEAK_REFERENCE, _PACKAGE, _BASE_NAMESPACE, _UNBOUND):
+            self.file.seek(start)
+            return super().parse_R_object(references)
+        if kind == _RAW:
+            self.parse_string(self.parse_int())
+        if kind == _PACKAGE:
+            self.parse_int()
+            self._parse_vector_value(references)
+        if kind in (_PACKAGE, _WEAK_REFERENCE):
+            references.append(_NULL)
+        if flags & _HAS_ATTRIBUTES:
+            self.parse_R_object(references)
+        return _NULL
+
     def _parse_vector_value(self, *context: Any) -> list[Any]:
+        """Parses each distinct string once, which is most of the work on a character column."""
         length, file = self.parse_int(), self.file
         content, start = file.getvalue(), file.tell()
         if not length or not _STRING.match(content, start):
@@ -48,6 +78,11 @@ def parse(content: bytes) -> Any:
     body = memoryview(content)[5 if content.startswith((b"RDX2\n", b"RDX3\n")) else 0 :]
     if body[:2] == b"X\n":
         parser = _Parser(body[2:], expand_altrep=True, altrep_constructor_dict=_parser.DEFAULT_ALTREP_MAP)
-        return parser.parse_all().object
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _DEPTH))
+        try:
+            return parser.parse_all().object
+        finally:
+            sys.setrecursionlimit(limit)
     with warnings.catch_warnings(action="ignore"):
         return _parser.parse_data(content).object

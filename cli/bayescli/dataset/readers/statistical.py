@@ -1,7 +1,7 @@
 """Stata, SPSS and SAS files, with their value labels."""
 
+import re
 from collections.abc import Sequence
-from datetime import date, datetime, time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,23 +9,52 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
-from bayescli.dataset.dates import days_since_1970
-from bayescli.dataset.readers.cells import Cells, Column
+from bayescli.dataset.readers.cells import Cells, Column, seconds_note
 from bayescli.dataset.readers.value_labels import with_value_labels
 from bayescli.dataset.texts import text_column
-from bayescli.language.values import Value
+from bayescli.language.values import Floats, Value
 from bayescli.spec.tables import Source
 
+# What a number counts under each display format; the first that fits decides. pyreadstat knows only some of
+# these formats, and takes whole days off a duration.
+_WIDTH = r"[\d.]*"
+_STATA = {
+    r"%-?t[cC](?i:[hms:._ap])+": "milliseconds",
+    r"%-?t[cC].*": "moment in milliseconds",
+    r"%-?t?d.*": "days",
+    r"%-?tw.*": "weeks",
+    r"%-?tm.*": "months",
+    r"%-?tq.*": "quarters",
+    r"%-?th.*": "halves",
+}
+_SPSS = {
+    rf"[DM]?TIME{_WIDTH}": "seconds",
+    rf"(DATETIME|YMDHMS){_WIDTH}": "moment in seconds",
+    rf"([AEJS]?DATE|MOYR|QYR|WKYR){_WIDTH}": "day in seconds",
+}
+_SAS = {
+    rf"(TIME|TIMEAMPM|HHMM|MMSS|TOD|(IS|E|B)8601TM){_WIDTH}": "seconds",
+    rf"(DATETIME|DATEAMPM|MDYAMPM|DTDATE|NLDATM|(IS|E|B)8601D[TNZ]){_WIDTH}": "moment in seconds",
+    rf"(DATE|(WEEK|WORD)DAT[EX]|NLDATE|MONYY|YYMON|JULIAN|(IS|E|B)8601DA){_WIDTH}": "days",
+    rf"(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQ)[BCDNPS]?{_WIDTH}": "days",
+}
+_MONTHS_IN = {"months": 1, "quarters": 3, "halves": 6}
 
-def _read(function: str, path: Path, source: Source) -> Cells:
+
+def _read(function: str, units: dict[str, str], origin: str, path: Path, source: Source) -> Cells:
     options = {"encoding": source.encoding} if source.encoding else {}
-    data, about = getattr(pyreadstat, function)(str(path), output_format="dict", **options)
+    read = getattr(pyreadstat, function)
+    data, about = read(str(path), output_format="dict", disable_datetime_conversion=True, **options)
     formats = about.value_labels
     if function == "read_sas7bdat" and (catalog := _sas_catalog(path)):
         formats = pyreadstat.read_sas7bcat(str(catalog), output_format="dict", **options)[1].value_labels
     columns = []
     for name, cells in data.items():
         column = _column(name, cells, about.readstat_variable_types.get(name) == "float")
+        shown = about.original_variable_types.get(name) or ""
+        unit = next((unit for pattern, unit in units.items() if re.fullmatch(pattern, shown)), None)
+        if unit and column.form == "typed":
+            column = _times(name, np.array(cells, dtype=float), unit, np.datetime64(origin))
         columns.append(with_value_labels(column, formats.get(about.variable_to_label.get(name), {})))
     return Cells(columns)
 
@@ -38,12 +67,8 @@ def _sas_catalog(path: Path) -> Path | None:
 
 
 def _column(name: str, cells: Sequence[Any], is_single_precision: bool) -> Column:
-    first = next((cell for cell in cells if cell is not None and cell == cell), None)
-    if isinstance(first, str | time):
-        return Column(name, text_column(None if cell is None else str(cell) for cell in cells), "string")
-    if isinstance(first, date):
-        moments = (c if isinstance(c, datetime) or not c else datetime.combine(c, time()) for c in cells)
-        return Column(name, Value(np.array([m and days_since_1970(m) for m in moments], dtype=float), "date"))
+    if isinstance(next((cell for cell in cells if cell is not None and cell == cell), None), str):
+        return Column(name, text_column(cell if isinstance(cell, str) else None for cell in cells), "string")
     numbers = np.array(cells, dtype=float)
     if is_single_precision:
         # By way of text, so that 0.1 is the same 0.1 as in a filter.
@@ -51,8 +76,29 @@ def _column(name: str, cells: Sequence[Any], is_single_precision: bool) -> Colum
     return Column(name, Value(numbers))
 
 
-read_stata = partial(_read, "read_dta")
-read_spss = partial(_read, "read_sav")
-read_spss_portable = partial(_read, "read_por")
-read_sas = partial(_read, "read_sas7bdat")
-read_sas_transport = partial(_read, "read_xport")
+def _times(name: str, counts: Floats, unit: str, origin: np.datetime64) -> Column:
+    """Durations as seconds, and the rest as dates. A week, month or quarter is its first day."""
+    if unit in ("seconds", "milliseconds"):
+        seconds = counts if unit == "seconds" else counts / 1000 % 86_400
+        return Column(name, Value(seconds), note=seconds_note(name))
+    start, whole = origin.astype(float), np.nan_to_num(counts).astype(np.int64)
+    if unit == "moment in milliseconds":
+        days = (counts + start * 86_400_000) / 1000 / 86_400
+    elif unit == "moment in seconds":
+        days = (np.round(counts % 1 * 1e6) + (counts // 1 + start * 86_400) * 1e6) / 1e6 / 86_400
+    elif unit == "day in seconds":
+        days = counts // 86_400 + start
+    elif unit == "days":
+        days = whole + start
+    elif unit == "weeks":  # Stata's year has 52, of which the last is longer
+        days = (origin.astype("M8[Y]") + whole // 52).astype("M8[D]").astype(float) + whole % 52 * 7
+    else:
+        days = (origin.astype("M8[M]") + whole * _MONTHS_IN[unit]).astype("M8[D]").astype(float)
+    return Column(name, Value(np.where(np.isnan(counts), np.nan, days), "date"))
+
+
+read_stata = partial(_read, "read_dta", _STATA, "1960-01-01")
+read_spss = partial(_read, "read_sav", _SPSS, "1582-10-14")
+read_spss_portable = partial(_read, "read_por", _SPSS, "1582-10-14")
+read_sas = partial(_read, "read_sas7bdat", _SAS, "1960-01-01")
+read_sas_transport = partial(_read, "read_xport", _SAS, "1960-01-01")

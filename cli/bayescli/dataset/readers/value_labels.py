@@ -1,5 +1,6 @@
 """The names that Stata, SPSS and SAS give to a column's codes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,10 @@ from bayescli.dataset.readers.cells import Column
 from bayescli.dataset.texts import renamed, tidy
 from bayescli.errors import listing
 from bayescli.language.values import Value, number_text
+
+_NO_ANSWER = re.compile(
+    r"refus|\bknow|unknown|missing|applicable|no answer|not (answered|asked)|^(n/?a|dk)$", re.I
+)
 
 
 def with_value_labels(column: Column, labels: Mapping[Any, str]) -> Column:
@@ -29,7 +34,9 @@ def _labelled_numbers(column: Column, names: Mapping[Any, str]) -> Column:
     if len(named) < len(used):
         pairs = listing([f"{number_text(code)} = {names[code]}" for code in named], quote="")
         note = f'Column "{column.header}" stays numbers, as only some have labels ({pairs}).'
-        return replace(column, note=note)
+        return replace(
+            column, note=note, missing_codes=tuple(c for c in named if _NO_ANSWER.search(names[c]))
+        )
     labels = [names[code] for code in used]
     if len(set(labels)) < len(labels):
         labels = [f"{names[code]} ({number_text(code)})" for code in used]

@@ -1,0 +1,257 @@
+"""Rows that are not data: totals, subtotals and means of other rows, and the header over again.
+
+Neither a word such as "Total" nor a sum is enough alone, as both occur in real rows. The less a row says
+about itself, the less likely its figures must be to fit by chance.
+"""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from decimal import Decimal
+from functools import cache, partial
+
+import numpy as np
+
+from bayescli.dataset.missing import Suspects
+from bayescli.dataset.numerals import parse_numbers
+from bayescli.dataset.table import Table
+from bayescli.dataset.texts import looked_up
+from bayescli.language.values import Floats, Indices, Mask, Value
+
+Statistics = tuple[Callable[[Floats], float], ...]
+_PLAIN_TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|sum)\W*", re.I)
+_TOTAL = re.compile(
+    r"\b((sub|grand)?tota(l|ls|le|les|al|ux)|sum|suma|somme|\w*summe|\w*gesamt|итого)\b|[合小总総][计計]",
+    re.I,
+)
+_SUM_OR_MEAN: Statistics = (np.sum, np.mean)
+_HEADINGS: dict[re.Pattern[str], Statistics] = {
+    _TOTAL: _SUM_OR_MEAN,
+    re.compile(r"^(all|overall|combined|both)\b", re.I): _SUM_OR_MEAN,
+    re.compile(
+        r"\b(means?|averages?|avg|mittelwert|durchschnitt|moyenne|media|promedio)\b", re.I
+    ): _SUM_OR_MEAN,
+    re.compile(r"^median\b", re.I): (np.median,),
+    re.compile(r"^(sd|std?\.? ?dev\w*|std|standard deviation)\b", re.I): (partial(np.std, ddof=1), np.std),
+    re.compile(r"^(min|max)(imum)?\W*$", re.I): (np.min, np.max),
+    re.compile(r"^(n|count)\W*$", re.I): (len,),
+}
+# The greatest chance of a coincidence for a row with such a heading, with none, and with any other.
+_HEADED, _BLANK, _UNMARKED = 0.25, 0.01, 0.001
+_ROUNDING, _CLOSE_ROUNDING = 0.005, 0.0001
+_LONGEST_HEADING = 60
+_COLUMNS_TRIED = 20
+_ROWS_TRIED = 20
+
+
+@np.errstate(all="ignore")
+def summary_rows(table: Table) -> Mask:
+    found = _repeated_headers(table)
+    figures = list(_figures(table))[:_COLUMNS_TRIED]
+    if len(table) < 3 or not figures:
+        return found
+    labels = [value for value in table.columns.values() if value.kind == "label"]
+    headed = [(rows, statistics) for value in labels for rows, statistics in _headed(value)]
+    any_headed = np.any([found, *(rows for rows, _ in headed)], axis=0)
+    for rows, statistics in headed:
+        # Another word, such as "Average", may head a summary too, or be an ordinary label.
+        for data in (~any_headed, ~rows & ~found)[: 1 + bool((any_headed & ~rows).any())]:
+            found |= _summing_up(figures, rows, data, statistics, _HEADED)
+    for value in list(table.columns.values())[:3]:
+        if 0 < (blank := value.missing & ~found).sum() <= len(table) / 3:
+            found |= _summing_up(figures, blank, ~blank & ~found, _SUM_OR_MEAN, _BLANK)
+    return found | _unmarked(figures, ~found)
+
+
+def suspected_totals(table: Table, named: Collection[str]) -> dict[str, Suspects]:
+    """For each column, a row that is headed as a total and towers over the others, but does not add up."""
+    found = {}
+    for column in table.columns.values():
+        for heading in {text for text in column.levels if _PLAIN_TOTAL.fullmatch(text)}.difference(named):
+            rows = column.numbers == column.levels.index(heading)
+            for name, value in table.sound_columns.items():
+                rest, own = (value.numbers[each & ~value.missing] for each in (~rows, rows))
+                if value.kind == "number" and len(rest) > 3 * len(own) > 0 and own.min() > 2 * rest.max() > 0:
+                    problem = (
+                        f'"{heading}" in {table.name_rows(rows)} of {table.name} looks like a total of'
+                        f' "{name}", but the other rows do not add up to it'
+                    )
+                    remedy = (
+                        "Leave it out with a filter. If it is data, add totals: keep beside the file's path."
+                    )
+                    found[name] = Suspects(rows, problem, remedy)
+    return found
+
+
+def _repeated_headers(table: Table) -> Mask:
+    """As when files were pasted one below another."""
+    named = [(name, value) for name, value in table.columns.items() if name in value.levels]
+    if len(named) < max(2, len(table.columns) - 1):
+        return np.zeros(len(table), dtype=bool)
+    return np.all([value.numbers == value.levels.index(name) for name, value in named], axis=0)
+
+
+def _figures(table: Table) -> Iterator[Floats]:
+    """The columns of numbers that vary, also those with a stray word."""
+    for name, value in table.columns.items():
+        if value.kind == "label" and name in table.faults:
+            value = looked_up(value, parse_numbers(value.levels, table.notation(name).known_mark or "."))
+        if value.kind == "number" and np.fmax.reduce(value.numbers) > np.fmin.reduce(value.numbers):
+            yield value.numbers
+
+
+def _headed(column: Value) -> Iterator[tuple[Mask, Statistics]]:
+    # One search passes over most labels, of which there may be as many as rows.
+    any_word = re.compile("|".join(pattern.pattern for pattern in _HEADINGS), re.I)
+    texts = {n: x for n, x in enumerate(column.levels) if len(x) <= _LONGEST_HEADING and any_word.search(x)}
+    for pattern, statistics in _HEADINGS.items():
+        if codes := [code for code, text in texts.items() if pattern.search(text)]:
+            yield np.isin(column.numbers, codes), statistics
+
+
+def _summing_up(
+    figures: Sequence[Floats], rows: Mask, data: Mask, statistics: Statistics, limit: float
+) -> Mask:
+    """Those of the rows that sum up all the data, or the data between them and the next such row."""
+    places, others = np.flatnonzero(rows), np.flatnonzero(data)
+    if np.sum in statistics and limit == _HEADED and _are_margins(figures, places, others):
+        return rows
+    cuts = np.searchsorted(others, places)
+    edges = np.unique([0, *cuts, len(others)])
+
+    # In a sorted column, such as the year, the middle row is at the mean as a matter of course.
+    sums = tuple(f for f in statistics if f is np.sum)
+    tried_on = [sums if _is_sorted(x) else statistics for x in figures]
+    rounding = _ROUNDING if limit == _HEADED else _CLOSE_ROUNDING
+
+    @cache
+    def summaries(start: int, stop: int) -> list["_Summary"]:
+        return [_Summary(x[others[start:stop]], own) for x, own in zip(figures, tried_on, strict=True)]
+
+    chances: dict[int, float] = {}
+    for tried, (row, cut) in enumerate(zip(places, cuts, strict=True)):
+        if tried - len(chances) > _ROWS_TRIED + len(chances):
+            break
+        at = int(np.searchsorted(edges, cut))
+        blocks = {(0, len(others)), (edges[max(at - 1, 0)], cut), (cut, edges[min(at + 1, len(edges) - 1)])}
+        chance = min(_chance([x[row] for x in figures], summaries(*block), rounding) for block in blocks)
+        if chance <= 1:
+            chances[row] = chance
+    telling = [chance for chance in chances.values() if chance <= _HEADED]
+    is_pattern = 3 * len(chances) >= 2 * len(places) <= 4 * len(telling) and math.prod(telling) <= limit
+    chosen = [row for row, chance in chances.items() if is_pattern or chance * len(places) <= _UNMARKED]
+    return np.isin(np.arange(len(rows)), chosen)
+
+
+def _is_sorted(x: Floats) -> bool:
+    steps = np.diff(x[~np.isnan(x)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _are_margins(figures: Sequence[Floats], places: Indices, others: Indices) -> bool:
+    """Whether these few rows hold as much as all the others, as totals do wherever they were sorted to."""
+    if not 2 <= len(places) <= len(others) / 2:
+        return False
+    for x in figures:
+        whole, parts = np.nansum(x[places]), np.nansum(x[others])
+        is_telling = np.nanmax(x[places], initial=0) > np.nanmax(
+            x[others], initial=0
+        ) and parts > 100 * _last_digit(parts)
+        if is_telling and any(math.isclose(whole, times * parts, rel_tol=1e-6) for times in (1, 2)):
+            return True
+    return False
+
+
+class _Summary:
+    """What a summary of these cells may show."""
+
+    def __init__(self, cells: Floats, statistics: Statistics) -> None:
+        cells = cells[np.isfinite(cells)]
+        self.parts = np.count_nonzero(cells)
+        self.total = float(cells.sum()) if np.sum in statistics else math.nan
+        self.others = [float(f(cells)) for f in statistics if f is not np.sum and len(cells) > 2]
+        self.largest = float(np.abs(cells).max(initial=0))
+        self.spread = float(cells.std()) if len(cells) else 0.0
+
+    def chance_of_total(self, figure: float, rounding: float) -> float:
+        if self.parts < 2:
+            return 1 if figure == self.total else math.inf
+        is_close = abs(figure - self.total) <= max(_last_digit(figure) / 2, rounding * abs(figure))
+        error = max(_last_digit(figure), 2 * abs(figure - self.total))
+        return min(1, error / max(abs(figure), self.spread, error)) if is_close else math.inf
+
+    def chance_of_other(self, figure: float) -> float:
+        digit = _last_digit(figure)
+        error = min((abs(figure - other) for other in self.others), default=math.inf)
+        is_close = error <= 1e-9 * abs(figure) or (error <= 0.6 * digit and digit <= self.spread / 2)
+        return digit / max(3 * self.spread, digit) if is_close else math.inf
+
+
+def _chance(row: Sequence[float], summaries: Sequence[_Summary], rounding: float) -> float:
+    """Roughly how often a real row would fit as well. Infinite if the row does not fit.
+
+    It fits if most of its figures do, or if one is a sum that exceeds its parts: the rest may be rates.
+    """
+    chances, has_sum = [], False
+    for figure, summary in zip(row, summaries, strict=True):
+        if math.isfinite(figure):
+            as_total = summary.chance_of_total(figure, rounding)
+            has_sum |= as_total <= 0.05 and abs(figure) > summary.largest
+            chances.append(min(as_total, summary.chance_of_other(figure)))
+    fitting = [chance for chance in chances if chance <= 1]
+    return math.prod(fitting) if has_sum or 2 * len(fitting) > len(chances) else math.inf
+
+
+def _unmarked(figures: Sequence[Floats], data: Mask) -> Mask:
+    """Rows known by their figures alone: a sum of all the others, subtotals, or means at either end."""
+    found, places = np.zeros(len(data), dtype=bool), np.flatnonzero(data)
+    if len(places) < 6:
+        return found
+
+    def beside_the_rest(row: int, statistics: Statistics) -> float:
+        rest = places[places != row]
+        return _chance(
+            [x[row] for x in figures], [_Summary(x[rest], statistics) for x in figures], _CLOSE_ROUNDING
+        )
+
+    means = []
+    for x in figures:
+        cells = np.nan_to_num(x if data.all() else x[places], posinf=0, neginf=0)
+        top, total = int(cells.argmax()), cells.sum()
+        if math.isclose(2 * cells[top], total, rel_tol=1e-3):
+            # Doubling doses also add up to about the next one, but then two of them are most of it.
+            is_doubling = 2.1 * np.partition(cells, -2)[-2] >= cells[top] >= 3.9 * np.partition(cells, -3)[-3]
+            found[places[top]] |= not is_doubling and beside_the_rest(places[top], (np.sum,)) <= _UNMARKED * 5
+        if cells.min() >= 0:
+            has_grand_total = math.isclose(3 * cells[top], total, rel_tol=1e-3)
+            parts = np.flatnonzero((cells > 0) & ((np.arange(len(cells)) != top) | (not has_grand_total)))
+            for order in (parts, parts[::-1]):
+                if chain := _subtotals(cells[order]):
+                    found[places[[*order[chain], *[top] * has_grand_total]]] = True
+        means.append(np.abs(cells[[0, -1]] - total / len(cells)) < 0.05 * cells.std())
+    for row in places[[0, -1]][np.sum(means, axis=0) >= max(2, len(figures) / 2)]:
+        # The centre of a designed experiment is at the means too, but its values recur.
+        is_new = sum((x == x[row]).sum() == 1 for x in figures) >= 2
+        found[row] |= is_new and beside_the_rest(row, (np.mean,)) <= _UNMARKED / 10
+    return found
+
+
+def _subtotals(cells: Floats) -> list[int]:
+    """The places of the cells that each add up those since the last one, if they do so to the very end."""
+    chain, running, parts, chance, largest = [], 0.0, 0, 1.0, cells.max(initial=0)
+    for place, cell in enumerate(cells):
+        if math.isclose(cell, running, rel_tol=1e-9):
+            chain.append(place)
+            chance *= _last_digit(cell) / cell if parts > 1 else 1
+            running, parts = 0.0, 0
+        elif running > largest:
+            return []
+        else:
+            running, parts = running + cell, parts + 1
+    is_sure = not parts and 2 <= len(chain) <= len(cells) / 3 and chance <= _UNMARKED / 10
+    return chain if is_sure else []
+
+
+def _last_digit(number: float) -> float:
+    """The worth of the last digit that the number needs, such as 0.01 for 2.75."""
+    return 10.0 ** min(0, int(Decimal(f"{number:.10g}").as_tuple().exponent)) if math.isfinite(number) else 1
