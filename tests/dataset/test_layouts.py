@@ -123,6 +123,10 @@ def test_designed_rows_stay(read):
     assert len(read("id,visit,arm,score\n" + visits)) == 200
     years = "".join(f"{'a' * (n != 50)},{n},{1900 + n},{n % 7}\n" for n in range(101))
     assert len(read("g,id,year,y\n" + years)) == 101
+    assert len(read("panel\n" + "1\n2\n3\n" * 40)) == 120
+    assert len(read("pay\n" + "1000\n3000\n" * 3 + "12000\n")) == 7
+    films = "".join(f"f{n},{n % 2},{n % 3},{n % 5},{60 + n}\n" for n in range(20))
+    assert len(read("title,a,b,c,length\n" + films + "Min,0,0,0,75\n")) == 21
     grid = "".join(f"{a},{b},{a + b}\n" for a in (100, 300, 200) for b in (1000, 3000, 2000))
     assert len(read("a,b,c\n" + grid)) == 9
     assert len(read("case,x\nLow,10\nAverage,20\nHigh,30\n")) == 3

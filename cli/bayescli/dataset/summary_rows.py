@@ -167,7 +167,7 @@ class _Summary:
 
     def __init__(self, cells: Floats, statistics: Statistics) -> None:
         cells = cells[np.isfinite(cells)]
-        self.parts = np.count_nonzero(cells)
+        self.parts, self.step = np.count_nonzero(cells), _common_step(cells)
         self.total = float(cells.sum()) if np.sum in statistics else math.nan
         self.others = [float(f(cells)) for f in statistics if f is not np.sum and len(cells) > 2]
         self.largest = float(np.abs(cells).max(initial=0))
@@ -177,7 +177,7 @@ class _Summary:
         if self.parts < 2:
             return 1 if figure == self.total else math.inf
         is_close = abs(figure - self.total) <= max(_last_digit(figure) / 2, rounding * abs(figure))
-        error = max(_last_digit(figure), 2 * abs(figure - self.total))
+        error = max(_last_digit(figure), self.step, 2 * abs(figure - self.total))
         return min(1, error / max(abs(figure), self.spread, error)) if is_close else math.inf
 
     def chance_of_other(self, figure: float) -> float:
@@ -190,16 +190,16 @@ class _Summary:
 def _chance(row: Sequence[float], summaries: Sequence[_Summary], rounding: float) -> float:
     """Roughly how often a real row would fit as well. Infinite if the row does not fit.
 
-    It fits if most of its figures do, or if one is a sum that exceeds its parts: the rest may be rates.
+    It fits if most of its telling figures do, or if one is a sum above its parts: the rest may be rates.
     """
     chances, has_sum = [], False
     for figure, summary in zip(row, summaries, strict=True):
-        if math.isfinite(figure):
+        if figure and math.isfinite(figure):
             as_total = summary.chance_of_total(figure, rounding)
             has_sum |= as_total <= 0.05 and abs(figure) > summary.largest
             chances.append(min(as_total, summary.chance_of_other(figure)))
-    fitting = [chance for chance in chances if chance <= 1]
-    return math.prod(fitting) if has_sum or 2 * len(fitting) > len(chances) else math.inf
+    fitting, unfit = [chance for chance in chances if chance < 1], chances.count(math.inf)
+    return math.prod(fitting) if has_sum or len(fitting) > unfit or (chances and not unfit) else math.inf
 
 
 def _unmarked(figures: Sequence[Floats], data: Mask) -> Mask:
@@ -238,18 +238,26 @@ def _unmarked(figures: Sequence[Floats], data: Mask) -> Mask:
 
 def _subtotals(cells: Floats) -> list[int]:
     """The places of the cells that each add up those since the last one, if they do so to the very end."""
-    chain, running, parts, chance, largest = [], 0.0, 0, 1.0, cells.max(initial=0)
+    chain, sums, running, parts, largest = [], set(), 0.0, 0, cells.max(initial=0)
     for place, cell in enumerate(cells):
         if math.isclose(cell, running, rel_tol=1e-9):
             chain.append(place)
-            chance *= _last_digit(cell) / cell if parts > 1 else 1
+            sums |= {cell} if parts > 1 else set()
             running, parts = 0.0, 0
         elif running > largest:
             return []
         else:
             running, parts = running + cell, parts + 1
-    is_sure = not parts and 2 <= len(chain) <= len(cells) / 3 and chance <= _UNMARKED / 10
-    return chain if is_sure else []
+    if parts or len(sums) < 2 or len(chain) > len(cells) / 3:
+        return []
+    step = _common_step(cells)
+    return chain if math.prod(max(step, _last_digit(each)) / each for each in sums) <= _UNMARKED / 10 else []
+
+
+def _common_step(cells: Floats) -> float:
+    """Round numbers add up to one another far more often than others do. 0 if they are not whole."""
+    some = np.abs(cells[:1000])
+    return 0 if (some % 1).any() or (some >= 2**53).any() else float(np.gcd.reduce(some.astype(np.int64)))
 
 
 def _last_digit(number: float) -> float:
