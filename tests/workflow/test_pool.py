@@ -154,3 +154,11 @@ def test_a_schedulers_password_is_not_repeated(bayescli, monkeypatch):
     monkeypatch.setattr(distributed, "Client", refuse)
     said = bayescli("fit", write_spec(), "--scheduler", "tls://me:SESAME@127.0.0.1:1", status=2).stderr
     assert "tls://127.0.0.1:1" in said and "SESAME" not in said
+
+
+def test_a_local_worker_says_how_far_its_fit_is(bayescli, monkeypatch):
+    monkeypatch.setattr("bayescli.workflow.processes._POLL_SECONDS", 0.001)
+    heard = []
+    with listening(lambda *told: heard.append(told)):
+        bayescli("fit", write_spec(sampling={"draws": 20_000}), "--no-plots", "--jobs", 2)
+    assert any(stage == "Fitting" and 0 < share < 1 for stage, share in heard)

@@ -14,7 +14,7 @@ from typing import Any
 from bayescli import __version__
 from bayescli.errors import Place, UserError
 from bayescli.privacy import without_secrets
-from bayescli.progress import report
+from bayescli.progress import Progress, report
 from bayescli.workflow.child import run_in_child
 
 _PLACE = Place(key="--scheduler")
@@ -93,7 +93,8 @@ class _Tasks:
         with self._reporting_failure():
             return partial(self._result, self._client.submit(_run, task, _versions(), pure=False))
 
-    def _result(self, future: Any) -> Any:
+    def _result(self, future: Any, _: Progress | None = None) -> Any:
+        """Workers do not say how far a fit is."""
         with self._reporting_failure():
             self._wait_for(future)
             answer = future.result()

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from bayescli.errors import NOWHERE, UserError
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.progress import Progress
+from bayescli.progress import Progress, report
 from bayescli.spec.records import Sampling
 
 Result = TypeVar("Result")
@@ -21,9 +21,10 @@ class Pool:
     """`threads` is how many chains one fit should run at once; None leaves that to the engine.
 
     A task is a module's function and its arguments, which must hold all that it needs: workers share no disk.
+    `submit` gives a function that waits, and may be given a Progress to tell meanwhile.
     """
 
-    submit: Callable[[Callable[[], Any]], Callable[[], Any]] | None = None
+    submit: Callable[[Callable[[], Any]], Callable[..., Any]] | None = None
     threads: int | None = None
 
     def start(self, task: Callable[..., Result], *arguments: Any, **named: Any) -> Callable[[], Result]:
@@ -38,7 +39,8 @@ class Pool:
         """Gives a function that waits for all these fits, and tells its argument how far they are."""
         from bayescli.fitting.sampling import fit_model
 
-        remote = [self.start(fit_model, *job, threads=self.threads) for job in jobs if self.submit]
+        calls = [partial(fit_model, *job, progress=report, threads=self.threads) for job in jobs]
+        remote = [self.submit(call) for call in calls if self.submit]
 
         def wait(progress: Progress | None) -> list[Fitted]:
             fits = []
@@ -46,7 +48,7 @@ class Pool:
                 tell = _share_of(progress, number, len(jobs)) if progress else None
                 if tell:
                     tell("Fitting", 0)
-                fits.append(remote[number]() if remote else fit_model(*job, progress=tell))
+                fits.append(remote[number](tell) if remote else fit_model(*job, progress=tell))
             return fits
 
         return wait

@@ -5,21 +5,29 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from functools import partial
-from typing import TypeVar
+from itertools import count
+from typing import Any, TypeVar
 
 from bayescli.errors import NOWHERE, UserError
+from bayescli.progress import Progress, listening
 
 Result = TypeVar("Result")
+
+_SLOTS, _POLL_SECONDS = 4096, 0.5
+_task_numbers = count()
+_shares: Any = None  # memory that all the processes see, where each task notes how far it is
 
 
 @contextmanager
 def process_executor(jobs: int) -> Iterator[Executor]:
+    global _shares
     others = set(multiprocessing.active_children())
     # A forked child would inherit the locks of this process's threads.
-    executor = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+    context = multiprocessing.get_context("spawn")
+    _shares = _shares or context.RawArray("d", _SLOTS)
+    executor = ProcessPoolExecutor(jobs, context, initializer=_follow_parent, initargs=(_shares,))
     try:
         yield executor
     finally:
@@ -28,20 +36,29 @@ def process_executor(jobs: int) -> Iterator[Executor]:
         executor.shutdown(cancel_futures=True)
 
 
-def submit(executor: Executor, call: Callable[[], Result]) -> Callable[[], Result]:
+def submit(executor: Executor, call: Callable[[], Result]) -> Callable[..., Result]:
     """One dead worker fails every task in its pool, so each of those gets a second try on its own."""
+    slot = next(_task_numbers) % _SLOTS
+    _shares[slot] = 0
     try:
-        future = executor.submit(call)
+        future = executor.submit(_noting_share, call, slot)
     except BrokenExecutor:
-        return partial(_alone, call)
+        return lambda progress=None: _alone(call)
 
-    def wait() -> Result:
+    def result(progress: Progress | None = None) -> Result:
+        while progress and wait([future], _POLL_SECONDS).not_done:
+            progress("Fitting", _shares[slot])
         try:
             return future.result()
         except BrokenExecutor:
             return _alone(call)
 
-    return wait
+    return result
+
+
+def _noting_share(call: Callable[[], Result], slot: int) -> Result:
+    with listening(lambda _, share: _shares.__setitem__(slot, share)):
+        return call()
 
 
 def _alone(call: Callable[[], Result]) -> Result:
@@ -53,7 +70,10 @@ def _alone(call: Callable[[], Result]) -> Result:
             raise UserError(NOWHERE, "the process running this fit was killed, twice", remedy) from None
 
 
-def _follow_parent() -> None:
+def _follow_parent(shares: Any) -> None:
+    global _shares
+    _shares = shares
+
     def leave_after_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
