@@ -22,7 +22,9 @@ def _matching(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) ->
     if _SHELL_EXPANDS:
         return paths
     found = ([] if path.exists() else glob.glob(str(path), recursive=True) for path in paths)  # noqa: PTH207
-    return tuple(Path(n) for path, names in zip(paths, found, strict=True) for n in sorted(names) or [path])
+    return tuple(
+        Path(n) for path, names in zip(paths, found, strict=True) for n in sorted(names) or [str(path)]
+    )
 
 
 # Files are checked where they are read, which gives better messages.
