@@ -101,3 +101,26 @@ def test_a_constant_to_rounding_is_a_constant(study, text, value):
 def test_a_small_spread_is_no_constant(study, text, scale):
     fit = study("y ~ x", draws=DRAWS)
     assert fit.ask(text).summary.sd[0] / scale == pytest.approx(fit["x"].std(ddof=1), rel=1e-4)
+
+
+@pytest.mark.parametrize("left", ["y", "log10(y)"])
+def test_a_few_draws_too_wide_to_average_over_do_not_cost_the_answer(study, left):
+    family, rate = ("gamma", 1) if left == "y" else ("gaussian", np.log(10))
+    sd = np.r_[np.random.default_rng(0).uniform(0.2, 1, DRAWS - 3), 15, 40, 300]
+    tables = {meaning: {"grid": {"x": [1, 2]}, "groups": meaning} for meaning in ("average", "typical")}
+    fit = study(f"{left} ~ x + (1 | h)", family, draws=DRAWS, fixed={"sd(Intercept|h)": sd}, newdata=tables)
+    log_means = np.log(fit.draws("expected(typical)[1]")[0]) + (rate * sd) ** 2 / 2
+    summary = fit.ask("expected(average)[1]").summary
+    assert summary.heavy_tails[0]
+    assert np.log(summary.upper[0]) == pytest.approx(np.quantile(log_means, 0.975), abs=1e-4)
+    assert fit.draws("expected(average)[2] / expected(average)[1]")[0] == pytest.approx(
+        np.exp(rate * fit["x"])
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("freedom", "is_heavy"), [(9, True), (60, False)])
+def test_an_uncertain_sigma_leaves_a_logged_outcome_no_mean(study, seed, freedom, is_heavy):
+    sigma = 0.8 * np.sqrt(freedom / np.random.default_rng(seed).chisquare(freedom, DRAWS))
+    fit = study("log(y) ~ x", draws=DRAWS, fixed={"sigma": sigma, "x": 0}, sampling={"seed": seed})
+    assert withheld(fit, "expected(data)[1]", "predicted(data)[1]") == [[is_heavy]] * 2

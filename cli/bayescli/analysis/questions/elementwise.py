@@ -55,11 +55,11 @@ def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[s
 
 
 def _nears_zero(denominator: Quantity, draws: int, tail_limits: Floats | float) -> Mask:
-    """The rows where it takes both signs, or is so like a normal near 0 that with more draws it might."""
+    """The rows where it often has each sign, or is so like a normal near 0 that with more draws it might."""
     crosses, might = np.zeros((2, denominator.rows), dtype=bool)
     for some in blocks(denominator.rows, draws * denominator.depth):
         values = denominator.at(slice(0, draws), np.arange(some.start, some.stop)).numbers
-        least, low, middle, high, most = np.quantile(values, [0, 0.025, 0.5, 0.975, 1], axis=0)
+        least, low, middle, high, most = np.quantile(values, [0.002, 0.025, 0.5, 0.975, 0.998], axis=0)
         # A skewed value, such as an sd or a rate, thins out before it reaches 0.
         is_even = np.abs(low + high - 2 * middle) < (high - low) / 8
         crosses[some] = ((least < 0) & (most > 0)).any(axis=0)

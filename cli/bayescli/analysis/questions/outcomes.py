@@ -1,21 +1,26 @@
 """A model's means and simulated outcomes as quantities."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, STRICT_LIMIT, USUAL_LIMIT
-from bayescli.analysis.questions.quantity import Quantity, layout_of, with_depth
+from bayescli.analysis.questions.quantity import Quantity, blocks, layout_of, with_depth
 from bayescli.families.categories import Ordinal
-from bayescli.language.values import Floats, Indices, Value, numbers
-from bayescli.model.prediction.measure import Measure, mean_outcome
+from bayescli.language.values import Floats, Indices, Mask, Value, numbers
+from bayescli.model.prediction.measure import Measure, log_rate, mean_outcome
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.prediction.simulation import Simulation
+from bayescli.model.prediction.unseen import Unseen, spread
+from bayescli.model.rows import equal_rows
 
 # Student's t has no sd up to a nu of 2, and a little above that the draws cannot find it.
 _SMALL_NU = 2.5
 # So few groups leave their sd a tail that falls like a low power, and a log link exponentiates it.
 _FEW_GROUPS = 6
+# Past either, the sd of 4,000 draws differs about twofold from seed to seed.
+_UNCERTAIN_VARIANCE, _LARGE_VARIANCE = 0.9, 1.5**2
 
 
 def measured(measure: Measure, scenario: Scenario, categories: tuple[str, ...] = ()) -> Quantity:
@@ -50,20 +55,36 @@ def predicted_outcome(scenario: Scenario, name: str) -> Quantity:
 
 
 def _tail_limits(scenario: Scenario, with_noise: bool) -> Floats | float:
-    outcome, blocks = scenario.model.outcome, scenario.source.posterior.blocks
+    outcome, draws = scenario.model.outcome, scenario.source.posterior.blocks
     family, curves = outcome.family, [step.kind for step in outcome.transform.curves]
     if outcome.categories or "trials" in family.wrappers or "logit" in curves or family.bounds == (0, 1):
         return NO_LIMIT
-    if with_noise and "nu" in blocks and np.quantile(blocks["nu"], 0.1) <= _SMALL_NU:
+    if with_noise and "nu" in draws and np.quantile(draws["nu"], 0.1) <= _SMALL_NU:
         return STRICT_LIMIT
-    limits = np.full(len(scenario), USUAL_LIMIT)
-    if "mu" in scenario.inputs and (
-        family.link.name == "log" or "log" in curves or "lognormal" in family.name
-    ):
-        for unseen in scenario.inputs["mu"].new + scenario.inputs["mu"].averaged:
-            if unseen.part.effects.levels <= _FEW_GROUPS:
-                limits[unseen.values.any(axis=1)] = STRICT_LIMIT
-    return limits
+    if "mu" in scenario.inputs and (rate := log_rate(outcome)):
+        return np.where(_exponentiates_too_much(scenario, rate, with_noise), STRICT_LIMIT, USUAL_LIMIT)
+    return USUAL_LIMIT
+
+
+def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -> Mask:
+    """The rows whose variance on the log scale, of unseen groups and of noise, is uncertain or large."""
+    inputs, posterior = scenario.inputs["mu"], scenario.source.posterior
+    unseen, found = inputs.new + inputs.averaged, []
+    is_logged = scenario.model.outcome.family.link.name != "log" and "sigma" in posterior.blocks
+    noise = (rate * posterior.blocks["sigma"].T) ** 2 if is_logged else 0
+    first, copy_of = equal_rows([column for term in unseen for column in term.values.T], len(scenario))
+
+    def variance(terms: Sequence[Unseen], rows: Indices) -> Floats:
+        taken = [term.take(rows) for term in terms]
+        return (rate * spread([taken], posterior.blocks, (posterior.draws, len(rows)))[0, 0]) ** 2
+
+    for some in blocks(len(first), posterior.draws):
+        whole = variance(unseen, first[some]) + noise
+        drawn = whole if with_noise else variance(inputs.new, first[some])
+        usual, high = np.quantile(whole, [0.5, 0.99], axis=0)
+        found.append((high - usual > _UNCERTAIN_VARIANCE) | (np.median(drawn, axis=0) > _LARGE_VARIANCE))
+    few = [term.values.any(axis=1) for term in unseen if term.part.effects.levels <= _FEW_GROUPS]
+    return np.any([np.concatenate(found)[copy_of], *few], axis=0)
 
 
 def outcome_like(scenario: Scenario) -> Value:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -66,6 +67,14 @@ class Transform:
     @property
     def curves(self) -> list[Step]:
         return [step for step in self.steps if step.kind != "line"]
+
+    @property
+    def log_rate(self) -> float:
+        """How fast the raw outcome's logarithm grows with the modelled one, if the last curve is a log."""
+        if not self.curves or self.curves[-1].kind != "log":
+            return 0.0
+        lines = takewhile(lambda step: step.kind == "line", reversed(self.steps))
+        return 1 / abs(math.prod(step.slope for step in lines))
 
     def forward(self, y: Floats, clip: bool = False) -> Floats:
         """NaN outside its domain, unless clipped to it."""

@@ -65,10 +65,20 @@ class Point:
         return self.view.model.values(self.linear, self.covariates, self.view.blocks)
 
 
-def population(view: View, keys: Sequence[str]) -> Callable[[Floats], Point]:
-    """The group at any standard normal deviates, one for each of these predictors."""
+def spread_over_groups(view: View, keys: Sequence[str]) -> Floats:
     terms = [[unseen.take(view.rows) for unseen in view.scenario.inputs[key].averaged] for key in keys]
-    root = spread(terms, view.blocks, view.shape)
+    return spread(terms, view.blocks, view.shape)
+
+
+def population(view: View, keys: Sequence[str], widest: float = np.inf) -> Callable[[Floats], Point]:
+    """The group at any standard normal deviates, one for each of these predictors.
+
+    `widest` caps the sd of mu over groups.
+    """
+    root = spread_over_groups(view, keys)
+    if widest < np.inf:
+        of_mu = root[keys.index("mu")]
+        of_mu /= np.maximum(1, np.linalg.norm(of_mu, axis=0) / widest)
 
     def at(deviates: Floats) -> Point:
         return Point(view, dict(zip(keys, np.einsum("ij...,j...->i...", root, deviates), strict=True)))
