@@ -14,7 +14,7 @@ import pytest
 from bayescli.errors import UserError
 from bayescli.progress import listening
 from bayescli.workflow.pool import open_pool
-from projects import contents, line_data, write_data, write_spec
+from projects import PROGRAM, contents, line_data, write_data, write_spec
 
 
 @pytest.fixture
@@ -162,3 +162,15 @@ def test_a_local_worker_says_how_far_its_fit_is(bayescli, monkeypatch):
     with listening(lambda *told: heard.append(told)):
         bayescli("fit", write_spec(sampling={"draws": 20_000}), "--no-plots", "--jobs", 2)
     assert any(stage == "Fitting" and 0 < share < 1 for stage, share in heard)
+
+
+def test_a_lost_scheduler_gives_one_message_and_no_traceback(bayescli, scheduler):
+    spec = write_spec(sampling={"draws": 20_000})
+    command = [*PROGRAM, "fit", spec, "--scheduler", scheduler.scheduler.address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        while run.poll() is None and not any(scheduler.processing().values()):
+            time.sleep(0.02)
+        scheduler.close()
+        scheduler.processes[0].kill()
+        said = run.communicate(timeout=120)[1]
+    assert run.returncode == 2 and "was lost" in said and "Traceback" not in said

@@ -37,8 +37,9 @@ def cluster(address: str) -> Iterator[Callable[[Callable[[], Any]], Callable[[],
         remedy = "Install bayescli with its cluster extra, or run: pip install distributed"
         raise UserError(_PLACE, "Dask is not installed", remedy) from None
     # Dask logs a traceback, with the address, for each failure that is reported here.
-    for library in ("distributed", "tornado", "asyncio"):
-        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("distributed", "tornado", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     shown = without_secrets(address)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the data travel with the task on purpose
@@ -108,7 +109,7 @@ class _Tasks:
 
     def _wait_for(self, future: Any) -> None:
         """Dask itself would wait for ever."""
-        polls, had_workers = 0, time.monotonic()
+        polls, had_workers, waited = 0, time.monotonic(), 0.0
         while not future.done():
             if self._loss:
                 raise ConnectionError
@@ -116,7 +117,9 @@ class _Tasks:
             if (polls := polls + 1) % _POLLS_A_CHECK:
                 continue
             if self._client.nthreads(callback_timeout=_GRACE):
-                had_workers = time.monotonic()
+                if waited:
+                    report("Fitting", 0)
+                had_workers, waited = time.monotonic(), 0.0
             elif (waited := time.monotonic() - had_workers) < _GRACE:
                 report("Waiting for the cluster, which has no workers left", 0)
             else:
