@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from bayescli.imputation.logistic import draw_labels
+from bayescli.imputation.conditionals import pick
+from bayescli.imputation.regression import log_chances, logistic_draw
+
+
+def draw_labels(known, codes, unknown, rng):
+    seen = codes == np.arange(codes.max() + 1)[:, None]
+    return pick(log_chances(unknown, logistic_draw(known, seen, rng)), rng)
 
 
 @pytest.mark.parametrize("slopes", [[0, 1.5], [0, 1, -2, 0.5]])

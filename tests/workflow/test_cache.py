@@ -81,7 +81,7 @@ def test_a_damaged_file_is_made_again(bayescli, name):
 
 def test_a_saved_fit_of_another_format_is_not_read(bayescli, sampled, monkeypatch):
     fit(bayescli)
-    monkeypatch.setattr("bayescli.outputs.draws_file.FORMAT", 2)
+    monkeypatch.setattr("bayescli.outputs.draws_file.FORMAT", 3)
     fit(bayescli, title="New")
     assert len(sampled) == 2
 

@@ -26,7 +26,7 @@ def with_gaps(**rows):
 
 def test_only_the_models_columns_drop_rows():
     found = prepared(with_gaps(x=[0, 1], y=[1, 2], g=[9]))
-    assert (len(found.model.table), found.dropped, found.scored) == (57, {"y": 2, "x": 2}, None)
+    assert (len(found.model.table), found.completion.dropped, found.scored) == (57, {"y": 2, "x": 2}, None)
 
 
 def test_gaps_can_be_refused_and_no_rows_left_always_is():
@@ -39,12 +39,12 @@ def test_gaps_can_be_refused_and_no_rows_left_always_is():
 def test_derived_columns_follow_their_imputed_sources_and_priors_are_learned_once():
     data = with_gaps(x=[0, 1, 2], y=[5])
     found = prepared(data, "y ~ x + square", derive={"square": "x^2"}, missing={"impute": 4})
-    assert len(found.models) == 4 and found.imputed == {"y": 1, "x": 3, "square": 3}
-    assert np.flatnonzero(~found.scored).tolist() == [5]
-    xs = np.array([model.table.columns["x"].numbers for model in found.models])
+    assert len(found.models) == 4 and found.completion.imputed == {"x": 3, "square": 3}
+    assert 6 not in found.model.table.source_rows and found.scored is None
+    xs = np.array([model.population.columns["x"].numbers for model in found.models])
     assert (xs[:, 3:] == data["x"][3:]).all() and len({tuple(x[:3]) for x in xs}) > 1
     for model, x in zip(found.models, xs, strict=True):
-        assert model.table.columns["square"].numbers == pytest.approx(x**2)
+        assert model.population.columns["square"].numbers == pytest.approx(x**2)
         assert model.priors is found.model.priors
 
 

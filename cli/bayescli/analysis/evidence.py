@@ -50,6 +50,7 @@ def evidence_of(results: Results) -> Evidence:
     model, dataset = results.fits[0].model, results.dataset
     table, y = model.table, model.rows.observed.y
     original = dataset.original or dataset.table
+    original = original.take(np.isin(original.source_rows, table.source_rows))
     if len(results.fits) > 1 and len(original) == len(table):
         table = replace(table, columns=original.columns)
         y = np.where(table.columns[model.outcome.name].missing, np.nan, y)

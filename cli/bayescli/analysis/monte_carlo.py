@@ -12,6 +12,7 @@ from bayescli.model.fitted import Convergence, Fitted
 from bayescli.slicing import line_blocks
 
 _BLOCK_VALUES = 2**17
+_TAIL = 0.05
 _LEAST_BATCHES, _MOST_BATCHES, _LEAST_LENGTH = 4, 40, 25
 
 
@@ -63,7 +64,7 @@ def monte_carlo_errors(draws: Floats, batching: Batching) -> Errors:
     return Errors(*errors)
 
 
-def pooled_convergence(fits: Sequence[Fitted]) -> Convergence:
+def sampler_convergence(fits: Sequence[Fitted]) -> Convergence:
     """The imputations' chains are never compared: they have different data."""
     return Convergence(
         np.max([fit.convergence.rhat for fit in fits], axis=0),
@@ -72,9 +73,34 @@ def pooled_convergence(fits: Sequence[Fitted]) -> Convergence:
     )
 
 
+def pooled_convergence(fits: Sequence[Fitted]) -> Convergence:
+    """No more effective draws than the variation between the imputations allows, however long each chain."""
+    within = sampler_convergence(fits)
+    if len(fits) == 1:
+        return within
+    parts = [
+        _sizes_between(pooled([fit.posterior.blocks[key][some] for fit in fits]), len(fits))
+        for key, block in fits[0].posterior.layout.items()
+        for some in line_blocks(len(block.names), len(fits) * fits[0].posterior.draws, _BLOCK_VALUES)
+    ]
+    bulk, tail = np.hstack(parts)
+    return Convergence(within.rhat, np.minimum(within.ess_bulk, bulk), np.minimum(within.ess_tail, tail))
+
+
+def _sizes_between(draws: Floats, imputations: int) -> Floats:
+    """For the bulk and for the tails, with each imputation's mean as one independent figure."""
+
+    def size(values: Floats) -> Floats:
+        between = values.reshape(len(values), imputations, -1).mean(axis=2).var(axis=1, ddof=1) / imputations
+        return np.divide(values.var(axis=1), between, out=np.full(len(values), np.inf), where=between > 0)
+
+    low, high = np.quantile(draws, [_TAIL, 1 - _TAIL], axis=1, keepdims=True)
+    return np.array([size(draws), np.minimum(size(draws <= low), size(draws <= high))])
+
+
 def parameter_errors(fits: Sequence[Fitted]) -> Errors:
     blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in fits[0].posterior.layout)
-    each = [monte_carlo_errors(block, Batching(len(fits))) for block in blocks]
+    each = [_pooled_errors(block, len(fits)) for block in blocks]
     return Errors(np.concatenate([e.mean for e in each]), np.concatenate([e.sd for e in each]))
 
 
@@ -82,6 +108,19 @@ def answer_errors(answer: Answer, fits: Sequence[Fitted]) -> Errors:
     """A long answer keeps too few draws to tell, so it is taken to mix as slowly as the slowest parameter."""
     draws = sum(fit.posterior.draws for fit in fits)
     if answer.draws.shape[1] == draws:
-        return monte_carlo_errors(answer.draws, Batching(len(fits)))
-    effective = np.fmin.reduce(np.sum([fit.convergence.ess_bulk for fit in fits], axis=0), initial=draws)
-    return Errors(answer.summary.sd / np.sqrt(effective), np.full(len(answer.draws), np.nan))
+        return _pooled_errors(answer.draws, len(fits))
+    effective = np.fmin.reduce(pooled_convergence(fits).ess_bulk, initial=draws)
+    mean = answer.summary.sd / np.sqrt(effective)
+    if answer.draws.shape[1] >= _LEAST_LENGTH * len(fits) > _LEAST_LENGTH:
+        # A row with an imputed value varies between imputations more than any parameter does.
+        mean = np.maximum(mean, monte_carlo_errors(answer.draws, Batching(len(fits), redrawn=True)).mean)
+    return Errors(mean, np.full(len(answer.draws), np.nan))
+
+
+def _pooled_errors(draws: Floats, imputations: int) -> Errors:
+    """The imputations' means carry the sampler's error too, but a few of them can agree by chance."""
+    within = monte_carlo_errors(draws, Batching(imputations))
+    if imputations == 1:
+        return within
+    between = monte_carlo_errors(draws, Batching(imputations, redrawn=True))
+    return Errors(np.maximum(within.mean, between.mean), np.maximum(within.sd, between.sd))

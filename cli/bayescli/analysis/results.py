@@ -111,7 +111,7 @@ class Leaning:
 @dataclass(frozen=True, eq=False)
 class Results:
     """`fits` has one entry for each imputation. `dropped` counts the rows lost to each column's gaps, and
-    `imputed` the cells filled. `convergence` has the worst R-hat and the summed ESS over the imputations.
+    `imputed` the cells filled. `convergence` has the worst R-hat of any imputation, and the ESS of them all.
     `agreement` is None for a fit to the priors alone.
     """
 

@@ -1,12 +1,16 @@
-"""Hashes that tell whether two fits would be the same."""
+"""Hashes that tell whether two fits would be the same, and whether a fit belongs to a spec."""
 
 import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 
 import numpy as np
 
+from bayescli.dataset.table import Table
 from bayescli.engines.choice import engine_version
 from bayescli.model.model import Model
-from bayescli.spec.records import Sampling
+from bayescli.spec.records import Sampling, Spec
 from bayescli.stan.program import plain_program
 
 
@@ -22,4 +26,33 @@ def fit_key(model: Model, sampling: Sampling) -> str:
     for name, value in program.data.items():
         digest.update(ascii((name, np.shape(value))).encode())
         digest.update(np.ascontiguousarray(value, dtype="<f8").data)
+    return digest.hexdigest()
+
+
+def spec_key(
+    spec: Spec, model: Model, tables: Sequence[Table], columns: Iterable[str], imputations: int
+) -> str:
+    """Of what the user said and of the data. Stored fits hold it, so no release may change it.
+
+    It leaves out all that bayescli chooses: default priors, the Stan program and the versions.
+    """
+    names = sorted(set(columns))
+    said = {
+        "formulas": [formula.text.split() for formula in spec.formulas],
+        "family": [model.outcome.family.name, model.outcome.family.link.name],
+        "priors": sorted(
+            [p.key.text, "".join(p.prior.text.split()), repr((p.lower, p.upper))] for p in spec.priors
+        ),
+        "contrasts": {name.text: contrast for name, contrast in spec.dataset.contrasts.items()},
+        "sampling": {name: value for name, value in asdict(spec.sampling).items() if value is not None},
+        "prior_only": model.prior_only,
+        "imputations": imputations,
+    }
+    digest = hashlib.sha256(json.dumps(said, sort_keys=True).encode())
+    for table in tables:
+        for name in names:
+            value = table.columns[name]
+            digest.update(json.dumps([name, value.kind, value.levels, value.coding, len(table)]).encode())
+            # Zero and NaN each have several bit patterns.
+            digest.update(np.where(value.missing, np.nan, value.numbers + 0.0).astype("<f8", copy=False).data)
     return digest.hexdigest()

@@ -1,1 +1,1 @@
-"""Missing values filled in by chained equations."""
+"""Missing values filled in by chained equations that agree with the model being fitted."""

@@ -1,65 +1,382 @@
-"""Multiple imputation by chained equations, in the manner of R's mice."""
+"""Chained equations that are compatible with the model being fitted (Bartlett and others 2015).
 
-from collections.abc import Sequence
-from dataclasses import replace
+A sweep draws the model's parameters given the filled-in data, and then each column's gaps given those. Values
+are proposed from the other predictors, and weighed by the model's own likelihood of the row's outcome. An
+auxiliary column is regressed on the model's columns and its outcome, and only adds a factor to that weight.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescli.dataset.table import Table
-from bayescli.errors import NOWHERE, UserError
-from bayescli.imputation.conditional import draw_donors
-from bayescli.imputation.variables import Variable, usable_predictors, variable
-from bayescli.language.values import Indices, Mask
+from bayescli.errors import UserError
+from bayescli.fitting.convergence import effective_size
+from bayescli.imputation.columns import MOST_INDICATORS, Column, learn_column
+from bayescli.imputation.conditionals import Conditional, Given, pick
+from bayescli.imputation.gaps import Cells, Gaps, groups_of, with_values
+from bayescli.imputation.parameters import ParameterChain
+from bayescli.imputation.regression import group_means
+from bayescli.language.values import Floats, Indices
+from bayescli.model.fitted import Problem
+from bayescli.model.model import SINGLE_EFFECTS, Model
+from bayescli.model.predictor import Blocks
+from bayescli.progress import Progress
+from bayescli.slicing import evenly_spaced
 
-_SWEEPS = 10
-
-
-def impute(table: Table, columns: Sequence[str], count: int, rng: np.random.Generator) -> list[Table]:
-    """`count` copies of the table, with the gaps in `columns` filled by values that occur in them.
-
-    Each of these columns predicts the others. A grouping factor must hold labels, not numbers.
-    """
-    variables = [_checked_variable(table, name) for name in dict.fromkeys(columns)]
-    if not any(each.missing.size for each in variables):
-        return [table] * count
-    variables.sort(key=lambda each: (len(each.missing), each.name))
-    usable = usable_predictors(variables, len(table))
-    return [_completed(table, _chain(variables, usable, stream)) for stream in rng.spawn(count)]
-
-
-def _checked_variable(table: Table, name: str) -> Variable:
-    value = table.column(name, NOWHERE)
-    if value.missing.all():
-        problem = f'column "{name}" of {table.name} has no observed value to impute from'
-        raise UserError(NOWHERE, problem, "Leave the column out, or check the filter and `na`.")
-    if np.isinf(value.numbers).any():
-        problem = f'column "{name}" of {table.name} has an infinite value, so nothing can be imputed from it'
-        raise UserError(NOWHERE, problem, "Filter those rows out, or derive the column differently.")
-    return variable(name, value)
+_TUNINGS = (0, 1, 12)
+_BURN_IN, _BURN_IN_SHARE = 20, 0.15
+_LEAST_SPACING, _MOST_SPACING = 4, 60
+# With fewer effective sweeps, their number cannot itself be judged.
+_LEAST_EFFECTIVE = 20
+_GROWTH = 1.5
+_KEPT_FOR_AN_IMPUTATION = 8
+_LEAST_PROPOSALS, _MOST_PROPOSALS, _ROWS_AT_ONCE = 3, 12, 20_000
+# Of a score, as powers of 10: an outcome may tell a value loosely, or to within a thousandth.
+_STEP_SIZES = (-2.5, 0.0)
+_ROWS_FOR_SQUARES = 20
+# The name under which the outcome, as it is modelled, predicts auxiliary columns. No column can have it.
+_OUTCOME = ""
 
 
-def _chain(variables: Sequence[Variable], usable: Mask, rng: np.random.Generator) -> dict[Variable, Indices]:
-    """Each variable's donors after some sweeps from a random start."""
-    donors = {each: rng.integers(len(each.observed), size=len(each.missing)) for each in variables}
-    encoded = np.hstack([each.filled(each.encoded, donors[each]) for each in variables])
-    stops = np.cumsum([each.encoded.shape[1] for each in variables])
-    targets = [place for place, each in enumerate(variables) if each.missing.size and each.codes.any()]
-    # Coarser groups come first, so that nested ones explain what is left. A row's own id says nothing.
-    grouping = [each for each in variables if each.role == "group" and each.codes.max() + 1 < len(each.codes)]
-    grouping.sort(key=lambda each: each.codes.max())
-    for _ in range(_SWEEPS if len(targets) > 1 else 1):
-        for place in targets:
-            target, stop = variables[place], stops[place]
-            factors = [each.filled(each.codes, donors[each]) for each in grouping if each is not target]
-            donors[target] = draw_donors(target, encoded[:, usable[place]], factors, rng)
-            encoded[target.missing, stop - target.encoded.shape[1] : stop] = target.encoded[donors[target]]
-    return donors
+_UNSETTLED_ADVICE = (
+    "The data say very little about the missing values. Leave out the emptiest column, name columns that "
+    "predict it under using, or tighten the priors."
+)
 
 
-def _completed(table: Table, donors: dict[Variable, Indices]) -> Table:
-    columns = {}
-    for each, chosen in donors.items():
-        if chosen.size:
-            value = table.columns[each.name]
-            columns[each.name] = replace(value, numbers=each.filled(value.numbers[each.observed], chosen))
-    return table.with_columns(columns)
+def impute(
+    gaps: Gaps,
+    model: Model,
+    start: Cells,
+    count: int,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+) -> tuple[list[Cells], tuple[Problem, ...]]:
+    """One chain, which runs until it is worth `count` independent sweeps, and is thinned to that many."""
+    chain, wanted = _Chain(gaps, model, start, rng), max(count, _LEAST_EFFECTIVE)
+    names = [name for name, main in zip(_names(model), _is_main(model), strict=True) if main]
+    length, longest = _BURN_IN + _LEAST_SPACING * wanted, _MOST_SPACING * wanted
+    traces: list[Floats] = []
+    kept: dict[int, Cells] = {}
+    stride, tunings = 1, set(_TUNINGS)
+    while True:
+        for sweep in range(len(traces), length):
+            if progress:
+                progress("Imputing", sweep / length)
+            traces.append(chain.sweep(sweep in tunings))
+            if sweep % stride == 0:
+                kept[sweep] = chain.cells()
+            if len(kept) > 2 * _KEPT_FOR_AN_IMPUTATION * count:
+                stride *= 2
+                kept = {number: cells for number, cells in kept.items() if number % stride == 0}
+        first = max(_BURN_IN, int(_BURN_IN_SHARE * length))
+        worth = _effective_sweeps(np.array(traces[first:]).T)
+        if worth.min() >= wanted or length >= longest:
+            break
+        tunings.add(length)
+        length = min(int(_GROWTH * length), longest)
+    settled = [cells for number, cells in kept.items() if number >= first]
+    chosen = [settled[place] for place in evenly_spaced(count, len(settled))]
+    slowest = int(worth[: len(names)].argmin())
+    if worth[slowest] >= wanted / 2:
+        return chosen, ()
+    finding = (
+        f"the imputations did not settle: for {names[slowest]}, {length:,} sweeps are worth only "
+        f"{worth[slowest]:.0f} independent ones"
+    )
+    return chosen, (Problem(finding, _UNSETTLED_ADVICE),)
+
+
+def _names(model: Model) -> list[str]:
+    return [name for block in model.blocks.values() for name in block.names]
+
+
+def _is_main(model: Model) -> list[bool]:
+    return [kind not in SINGLE_EFFECTS for kind in model.kinds]
+
+
+@np.errstate(all="ignore")
+def _effective_sweeps(traces: Floats) -> Floats:
+    """The two halves count as two chains, so that a drift lowers it. A constant needs no sweeps."""
+    half = traces.shape[1] // 2
+    sizes = effective_size(traces[:, -2 * half :].reshape(len(traces), 2, half))
+    return np.where((np.ptp(traces, axis=1) > 0) & np.isfinite(sizes), sizes, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class _Gap:
+    """A column's `rows` with gaps. They share values by `unit`, and `first` has one row for each value."""
+
+    name: str
+    rows: Indices
+    unit: Indices
+    first: Indices
+
+
+class _Chain:
+    """`_values` holds every column that takes part. A whole number is kept as it was drawn, unrounded."""
+
+    def __init__(self, gaps: Gaps, model: Model, start: Cells, rng: np.random.Generator) -> None:
+        self._gaps, self._model, self._rng = gaps, model, rng
+        self._blank = _needed_columns(gaps, model)
+        self._parameters, self._blocks = ParameterChain(rng), None if model.prior_only else model.start
+        self._swept = False
+        table, observed = gaps.filled(start), model.rows.observed
+        names = [*gaps.predictors, *gaps.auxiliary, *gaps.imputed]
+        self._values = {name: table.columns[name].numbers.astype(float) for name in names}
+        self._values[_OUTCOME] = np.full(len(table), np.nan)
+        self._values[_OUTCOME][gaps.fitted] = observed.modelled
+        self._censored = np.zeros((len(table), int(observed.censored.any())))
+        self._censored[gaps.fitted] = observed.row_censoring[:, None]
+        self._informed = gaps.fitted.copy()
+        self._informed[gaps.fitted] = observed.row_weights > 0
+        # Weights may count rows or only compare them, and the second is the cautious reading.
+        self._weights = np.ones(len(table))
+        self._weights[gaps.fitted] = np.maximum(observed.row_weights / observed.row_weights.mean(), 1e-6)
+        self._columns = self._learned_columns()
+        self._units = {name: gaps.units(name) for name in self._values}
+        self._conditionals: dict[str, Conditional] = {}
+        self._incomplete = [self._gap(name) for name in gaps.imputed]
+        self._groups = {each: groups_of(table, each) for each in gaps.groupings}
+        self._table = self._filled(slice(None), {})
+
+    def sweep(self, retune: bool) -> Floats:
+        """Gives what should have settled: the main parameters, and the mean of each column's gaps."""
+        if self._blocks is not None:
+            self._blocks = self._drawn_parameters(retune)
+            for name in self._auxiliary:
+                rows = self._rows_with(name)
+                self._update(name, self._for_auxiliary(name, rows, {}), rows)
+        for gap in self._incomplete:
+            if gap.name != self._gaps.outcome:
+                self._redraw_predictor(gap)
+            elif self._blocks is not None:
+                self._redraw_outcome(gap, self._blocks)
+        self._swept = True
+        blocks = self._blocks or self._model.start
+        main = np.concatenate([blocks[key][:, 0] for key in self._model.blocks])[_is_main(self._model)]
+        means = [
+            self._encoded(g.name, g.first).mean(axis=0) for g in self._incomplete if g.name in self._columns
+        ]
+        return np.concatenate([main, *means])
+
+    def cells(self) -> Cells:
+        return {g.name: self._recorded(g.name, self._values[g.name][g.rows]) for g in self._incomplete}
+
+    # What is learned once.
+
+    def _learned_columns(self) -> dict[str, Column]:
+        gaps, outcome, columns = self._gaps, self._model.outcome, {}
+        for name in [*gaps.predictors, *gaps.auxiliary]:
+            value = gaps.table.column(name, gaps.dataset.spec.place)
+            observed = value.numbers[~value.missing]
+            if observed.size and np.isfinite(observed).all():
+                columns[name] = learn_column(observed, name in gaps.labelled, value.kind == "date")
+        is_free = outcome.family.support.lower == -np.inf
+        columns[_OUTCOME] = learn_column(self._model.rows.observed.modelled, bool(outcome.labels), is_free)
+        return columns
+
+    def _gap(self, name: str) -> _Gap:
+        rows = np.flatnonzero(self._gaps.where[name])
+        _, first, unit = np.unique(self._units[name][rows], return_index=True, return_inverse=True)
+        return _Gap(name, rows, unit, rows[first])
+
+    @property
+    def _auxiliary(self) -> list[str]:
+        """The fullest first, as each is regressed on those before it."""
+        usable = [
+            name for name in self._gaps.auxiliary if name in self._columns and self._rows_with(name).size
+        ]
+        return sorted(usable, key=lambda name: np.isnan(self._values[name]).sum())
+
+    def _rows_with(self, auxiliary: str) -> Indices:
+        return np.flatnonzero(self._gaps.fitted & ~np.isnan(self._values[auxiliary]))
+
+    # The model's parameters, and the regressions of columns on each other.
+
+    def _drawn_parameters(self, retune: bool) -> Blocks:
+        model = self._model.on(self._table.take(self._gaps.fitted))
+        if not self._swept:
+            # The stand-ins blur every relation. Rows without any start the chain much nearer its goal.
+            whole = np.flatnonzero(~np.any(list(self._gaps.where.values()), axis=0)[self._gaps.fitted])
+            if len(whole) >= 5 + 2 * sum(_is_main(model)):
+                with suppress(UserError):
+                    some = replace(model, table=model.table.take(whole), rows=model.rows.take(whole))
+                    return self._parameters.draw(some, retune=True)
+        return self._parameters.draw(model, retune)
+
+    def _encoded(self, name: str, rows: Indices | slice, values: Floats | None = None) -> Floats:
+        column = self._columns[name]
+        encoded = column.as_predictors(self._values[name][rows] if values is None else values)
+        without_square = column.continuous and len(self._weights) < _ROWS_FOR_SQUARES * len(self._columns)
+        return encoded[:, :-1] if without_square else encoded
+
+    def _regressors(self, target: str) -> list[str]:
+        grouping = {name for each in self._groups if len(each) == 1 for name in each}
+        return [n for n in self._gaps.predictors if n in self._columns and n != target and n not in grouping]
+
+    def _groupings_of(self, name: str) -> list[Indices]:
+        """Those that can give a column intercepts: it is no part of them, and varies within them."""
+        units = self._units[name].max()
+        return [groups for each, groups in self._groups.items() if name not in each and groups.max() < units]
+
+    def _for_predictor(self, name: str) -> Given:
+        every, groups = slice(None), self._groupings_of(name)
+        design = np.hstack(
+            [np.ones((len(self._weights), 1)), *(self._encoded(n, every) for n in self._regressors(name))]
+        )
+        if name in self._gaps.constant_in:
+            return Given(group_means(design, self._units[name]), groups)
+        # With the groups' means, a relation within groups may differ from that between them.
+        return Given(np.hstack([design, *(group_means(design[:, 1:], each) for each in groups)]), groups)
+
+    def _for_auxiliary(self, name: str, rows: Indices, changed: Mapping[str, Floats]) -> Given:
+        parts = [np.ones((len(rows), 1)), self._censored[rows]]
+        parts += [self._encoded(n, rows, changed.get(n)) for n in [_OUTCOME, *self._regressors(name)]]
+        for earlier in self._auxiliary[: self._auxiliary.index(name)]:
+            parts += [self._encoded(earlier, rows), np.isnan(self._values[earlier][rows, None])]
+        return Given(np.hstack(parts), [groups[rows] for groups in self._groupings_of(name)])
+
+    def _update(self, name: str, given: Given, rows: Indices) -> Conditional:
+        """`given` is for these rows. Those of a group that shares one value count as one between them."""
+        values, units = self._values[name][rows], self._units[name][rows]
+        weights = self._weights[rows] / np.bincount(units)[units]
+        if name not in self._conditionals:
+            sizes = [int(groups.max()) + 1 for groups in self._groupings_of(name)]
+            known = ~self._gaps.table.columns[name].missing[rows]
+            self._conditionals[name] = Conditional(
+                self._columns[name], given.take(known), values[known], sizes
+            )
+            for _ in range(_BURN_IN):
+                self._conditionals[name].update(given.take(known), values[known], weights[known], self._rng)
+        else:
+            self._conditionals[name].update(given, values, weights, self._rng)
+        return self._conditionals[name]
+
+    # The gaps.
+
+    def _redraw_predictor(self, gap: _Gap) -> None:
+        """Each move picks among proposals and the present value, so it is exact however few they are."""
+        name, rng, column = gap.name, self._rng, self._columns[gap.name]
+        given, each_unit = self._for_predictor(name), np.unique(self._units[name], return_index=True)[1]
+        conditional = self._update(name, given.take(each_unit), each_unit)
+        given, count = given.take(gap.first), self._proposals(gap)
+        if not column.continuous and column.classes <= MOST_INDICATORS:
+            atoms = np.repeat(column.atoms[:, None], len(gap.first), axis=1)
+            self._move(
+                gap,
+                atoms,
+                np.append([np.full(len(gap.first), -np.inf)], conditional.log_density(given, atoms), 0),
+            )
+            return
+        self._move(gap, conditional.draw(given, count, rng), 0.0)
+        if column.continuous:
+            # Steps from a point near the present value (Tjelmeland 2004) reach where proposals seldom do.
+            present = self._values[name][gap.first]
+            size = 10 ** rng.uniform(*_STEP_SIZES, len(present))
+            noise = rng.standard_normal((count + 1, len(present))) * size
+            near = column.values(column.scores(present) + noise[0] + noise[1:])
+            near[:, column.class_of(present) < len(column.atoms)] = np.nan
+            self._move(gap, near, conditional.log_density(given, np.vstack([present, near])))
+
+    def _redraw_outcome(self, gap: _Gap, blocks: Blocks) -> None:
+        """The model proposes, and only the auxiliary columns weigh."""
+        model, count = self._model.on(self._table.take(gap.rows)), self._proposals(gap)
+        outcome, rows = model.outcome, model.rows
+        drawn = outcome.draw(rows.observed, model.values_on(rows, blocks), self._rng, (count, len(rows)))
+        if outcome.labels:
+            column = self._gaps.table.columns[gap.name]
+            number_of = dict(zip(column.texts(), column.numbers, strict=True))
+            drawn = np.array([number_of.get(label, np.nan) for label in outcome.labels])[
+                drawn.astype(np.intp)
+            ]
+        self._move(gap, drawn.astype(float), 0.0)
+        self._values[_OUTCOME][gap.rows] = self._model.on(self._table.take(gap.rows)).rows.observed.modelled
+
+    def _proposals(self, gap: _Gap) -> int:
+        return int(np.clip(_ROWS_AT_ONCE // len(gap.rows), _LEAST_PROPOSALS, _MOST_PROPOSALS))
+
+    def _move(self, gap: _Gap, proposals: Floats, log_weights: Floats | float) -> None:
+        """`log_weights` are for the present values and then the proposals."""
+        options = np.vstack([self._values[gap.name][gap.first], proposals])
+        step = max(1, _ROWS_AT_ONCE // len(gap.rows))
+        evidence = [self._evidence(gap, options[at : at + step]) for at in range(0, len(options), step)]
+        total = np.vstack(evidence) + log_weights
+        chosen = pick(np.where(np.isnan(total), -np.inf, total), self._rng)
+        self._values[gap.name][gap.rows] = options[chosen, np.arange(len(chosen))][gap.unit]
+        self._table = self._filled(slice(None), {})
+        for grouping in self._groups:
+            if gap.name in grouping:
+                self._groups[grouping] = groups_of(self._table, grouping)
+
+    def _evidence(self, gap: _Gap, options: Floats) -> Floats:
+        """The log-likelihood of the outcome and the auxiliary columns, for each option and unit."""
+        rows, values = np.tile(gap.rows, len(options)), options[:, gap.unit].ravel()
+        total = np.full(len(rows), -np.inf)
+        possible = np.flatnonzero(np.isfinite(values))
+        table, changed = self._filled(rows[possible], {gap.name: values[possible]}), {gap.name: values}
+        informed = self._informed[rows[possible]]
+        total[possible[~informed]] = self._by_row(table.take(~informed), self._predictable)[0]
+        total[possible[informed]], modelled = self._by_row(table.take(informed), self._likelihood)
+        if gap.name == self._gaps.outcome:
+            total[np.isfinite(total)] = 0
+            changed[_OUTCOME] = np.zeros(len(rows))
+            changed[_OUTCOME][possible[informed]] = modelled
+        for name in self._auxiliary if self._blocks is not None else ():
+            told = np.flatnonzero(np.isin(rows, self._rows_with(name)) & np.isfinite(total))
+            given = self._for_auxiliary(name, rows[told], {n: x[told] for n, x in changed.items()})
+            density = self._conditionals[name].log_density(given, self._values[name][None, rows[told]])[0]
+            units = self._units[name]
+            total[told] += density / np.bincount(units)[units[rows[told]]]
+        places = (np.arange(len(options))[:, None] * options.shape[1] + gap.unit).ravel()
+        return np.bincount(places, total).reshape(options.shape)
+
+    def _by_row(self, table: Table, compute: Callable[[Table], Floats]) -> Floats:
+        """Minus infinity for the rows that a term or the outcome refuses."""
+        found, rows = np.full((2, len(table)), -np.inf), np.arange(len(table))
+        while rows.size:
+            try:
+                found[:, rows] = compute(table)
+                break
+            except UserError as error:
+                if np.shape(error.rows) != rows.shape:
+                    raise
+                table, rows = table.take(~error.rows), rows[~error.rows]
+        return found
+
+    @np.errstate(all="ignore")
+    def _likelihood(self, table: Table) -> Floats:
+        """Also the outcome as it is modelled. A weight says how many rows there are, not how sure each is."""
+        model = self._model.on(table)
+        observed = model.rows.observed
+        if self._blocks is None:
+            return np.array([np.zeros(len(table)), observed.modelled])
+        once = replace(observed, known={key: x for key, x in observed.known.items() if key != "weights"})
+        likelihood = model.outcome.log_likelihood(once, model.values_on(model.rows, self._blocks))
+        return np.array([likelihood[0], observed.modelled])
+
+    def _predictable(self, table: Table) -> Floats:
+        model = self._model
+        for part in [*model.predictors, *filter(None, [model.nonlinear])]:
+            part.design(model.scope(table))
+        return np.zeros((2, len(table)))
+
+    def _recorded(self, name: str, values: Floats) -> Floats:
+        return self._columns[name].recorded(values) if name in self._columns else values
+
+    def _filled(self, rows: Indices | slice, changed: Mapping[str, Floats]) -> Table:
+        gaps = self._gaps
+        columns = {n: self._recorded(n, changed.get(n, self._values[n][rows])) for n in gaps.imputed}
+        return with_values(gaps.dataset, self._blank.take(rows), columns, gaps.required)
+
+
+def _needed_columns(gaps: Gaps, model: Model) -> Table:
+    """A wide table would be slow to copy for every proposal."""
+    recipe, table = gaps.dataset.recipe, gaps.table
+    names = {*model.columns, *gaps.imputed, *(name for grouping in gaps.groupings for name in grouping)}
+    names |= {name for step in recipe.derivations for name in (step.name, *step.inputs)}
+    names |= {name for lookup in recipe.lookups for name in (*lookup.by, *lookup.added)}
+    return replace(table, columns={name: value for name, value in table.columns.items() if name in names})

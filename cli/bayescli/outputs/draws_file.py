@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import h5py
 import numpy as np
@@ -12,9 +13,9 @@ from bayescli import __version__
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.outputs.netcdf import NetcdfGroup, free_name
-from bayescli.outputs.saved_fit import packed, unpacked
+from bayescli.outputs.saved_fit import Provenance, arrays_of, packed, unpacked
 
-FORMAT = 1
+FORMAT = 2
 _AXES = ("chain", "draw")
 _ARVIZ_NAMES = {
     "lp__": "lp",
@@ -38,8 +39,8 @@ class _Variable:
     labels: Sequence[str] = ()
 
 
-def draws_file(fits: Sequence[Fitted], key: str) -> bytes:
-    """Each imputation's chains follow the last one's. `key` identifies the models and settings."""
+def draws_file(fits: Sequence[Fitted], provenance: Provenance) -> bytes:
+    """Each imputation's chains follow the last one's."""
     image = io.BytesIO()
     with h5py.File(image, "w", track_order=True) as file:
         posterior, statistics = (_group_of_draws(file, name, fits) for name in ("posterior", "sample_stats"))
@@ -55,16 +56,23 @@ def draws_file(fits: Sequence[Fitted], key: str) -> bytes:
             statistics.add_variable(
                 _ARVIZ_NAMES[name], values > 0 if name == "divergent__" else values, _AXES
             )
-        _add_saved_fit(NetcdfGroup(file, "saved_fit"), fits, key)
+        _add_saved_fit(NetcdfGroup(file, "saved_fit"), fits, provenance)
     return image.getvalue()
 
 
-def read_fits(content: bytes, key: str, models: Sequence[Model]) -> tuple[Fitted, ...] | None:
-    """None if the file has another format or another key."""
+def read_provenance(content: bytes) -> Provenance | None:
+    """None if the file has another format."""
     with h5py.File(io.BytesIO(content), "r") as file:
-        index = json.loads(file["saved_fit/index"][:].tobytes())
-        if (index["format"], index["key"]) != (FORMAT, key):
+        if (index := _index(file))["format"] != FORMAT:
             return None
+        cells = [arrays_of(entry, file["saved_fit/numbers"], "imputed") for entry in index["fits"]]
+    return Provenance(index["key"], index["spec"], cells)
+
+
+def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
+    """Formats 1 and 2 hold the draws alike."""
+    with h5py.File(io.BytesIO(content), "r") as file:
+        index = _index(file)
         numbers, posterior = file["saved_fit/numbers"][:], file["posterior"]
         draws = posterior["chain"].size * posterior["draw"].size // len(models)
         blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].blocks.items()}
@@ -75,6 +83,10 @@ def read_fits(content: bytes, key: str, models: Sequence[Model]) -> tuple[Fitted
         unpacked(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
         for number, (model, entry) in enumerate(zip(models, index["fits"], strict=True))
     )
+
+
+def _index(file: h5py.File) -> dict[str, Any]:
+    return json.loads(file["saved_fit/index"][:].tobytes())
 
 
 def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> NetcdfGroup:
@@ -101,8 +113,8 @@ def _variables(model: Model) -> Iterator[_Variable]:
             yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
 
 
-def _add_saved_fit(group: NetcdfGroup, fits: Sequence[Fitted], key: str) -> None:
-    entries, numbers = packed(fits)
-    index = json.dumps({"format": FORMAT, "key": key, "fits": entries})
+def _add_saved_fit(group: NetcdfGroup, fits: Sequence[Fitted], provenance: Provenance) -> None:
+    entries, numbers = packed(fits, provenance.cells)
+    index = json.dumps({"format": FORMAT, "key": provenance.key, "spec": provenance.spec, "fits": entries})
     group.add_axis("index", np.frombuffer(index.encode(), np.uint8))
     group.add_axis("numbers", numbers)

@@ -1,7 +1,8 @@
 """All of a fit but its model and its parameters' draws, as plain data and back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,21 @@ from bayescli.model.model import Model
 from bayescli.model.posterior import Posterior
 
 
-def packed(fits: Sequence[Fitted]) -> tuple[list[dict[str, Any]], Floats]:
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """`key` is of all that decides the draws, and `spec` of the part that the user gave.
+
+    `cells` holds, for each imputation that bayescli drew, the values put into each column's gaps.
+    """
+
+    key: str
+    spec: str
+    cells: Sequence[Mapping[str, Floats]]
+
+
+def packed(
+    fits: Sequence[Fitted], cells: Sequence[Mapping[str, Floats]]
+) -> tuple[list[dict[str, Any]], Floats]:
     """All arrays go into one run of numbers, and an entry for each fit says where each is."""
     arrays: list[np.ndarray] = []
     end = 0
@@ -35,19 +50,22 @@ def packed(fits: Sequence[Fitted]) -> tuple[list[dict[str, Any]], Floats]:
             "convergence": stored(vars(fit.convergence)),
             "log_priors": stored(fit.posterior.log_priors),
             "sampler": stored(fit.posterior.sampler),
+            "imputed": stored(imputed),
         }
-        for fit in fits
+        for fit, imputed in zip(fits, cells or [{}] * len(fits), strict=True)
     ]
     return entries, np.concatenate([array.ravel() for array in arrays], dtype=float)
 
 
-def unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
-    def arrays(part: str) -> dict[str, Any]:
-        return {
-            name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
-            for name, (start, end, shape, kind) in entry[part].items()
-        }
+def arrays_of(entry: dict[str, Any], numbers: Any, part: str) -> dict[str, Any]:
+    return {
+        name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
+        for name, (start, end, shape, kind) in entry[part].items()
+    }
 
+
+def unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
+    arrays = partial(arrays_of, entry, numbers)
     attempts = tuple(
         Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
         for attempt in entry["attempts"]

@@ -11,6 +11,10 @@ from bayescli.analysis.summaries import summarise_parameters
 from bayescli.model.fitted import Fitted
 from bayescli.workflow.prepare import Prepared
 
+_POOLED_ESS = (
+    "The ESS counts the variation between imputations. To raise it, ask for more imputations, not draws."
+)
+
 
 def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     spec = prepared.spec
@@ -20,9 +24,9 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     return Results(
         spec=spec,
         dataset=prepared.dataset,
-        dropped=prepared.dropped,
-        imputed=prepared.imputed,
-        notes=prepared.notes,
+        dropped=prepared.completion.dropped,
+        imputed=prepared.completion.imputed,
+        notes=(*prepared.notes, *[_POOLED_ESS] * (len(fits) > 1)),
         fits=tuple(fits),
         names=names,
         parameters=parameters,

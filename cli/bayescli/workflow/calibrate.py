@@ -35,7 +35,7 @@ class Plan:
 
 def calibrate_model(prepared: Prepared, count: int, pool: Pool, progress: Progress | None) -> Calibration:
     """`prepared` is for the priors alone. The predictors stay as they are, and so do the default priors."""
-    spec, model = prepared.spec, generative(prepared.model)
+    spec, model = prepared.spec, generative(prepared.models[0])
     place, sampling = spec.formulas[0].place, replace(spec.sampling, draws=max(spec.sampling.draws, RANKS))
     draws = max(sampling.draws, math.ceil(count * _PRIOR_DRAWS_FOR_A_TRUTH / sampling.chains))
     (prior,) = pool.start_fits([(model, replace(sampling, draws=draws))])(progress)

@@ -28,11 +28,11 @@ def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[Progress
     folder, key = fit_folder(out, prepared.spec), cache_key(prepared)
     if saved := saved_fits(prepared, folder, key):
         return lambda _: saved
-    sample = pool.start_fits(prepared.jobs)
+    sample = prepared.start_fits(pool)
 
     def wait(progress: Progress | None) -> Sequence[Fitted]:
         fits = sample(progress)
-        keep_unpublished(fits, folder, key)
+        keep_unpublished(prepared, fits, folder, key)
         return fits
 
     return wait

@@ -1,7 +1,8 @@
 """A dataset's gaps: the rows are dropped or refused, or the gaps are filled several times over."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,88 +10,124 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
-from bayescli.language.formula import Expansion
-from bayescli.language.nodes import Call, Name, Node
-from bayescli.language.values import Mask
+from bayescli.language.values import Floats, Mask
+from bayescli.model.fitted import Problem
 from bayescli.model.formulas import Formulas
+from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
+from bayescli.progress import Progress
 from bayescli.randomness import stream
 
+if TYPE_CHECKING:
+    from bayescli.imputation.gaps import Gaps
 
-@dataclass(frozen=True, eq=False)
-class Complete:
-    """`tables` all hold the same source rows. See `Prepared` for the rest."""
+_TRIES_FOR_STAND_INS = 60
+_NO_ORIGINAL = (
+    "The imputations come without the original, so a value counts as imputed only where they differ."
+)
 
-    tables: tuple[Table, ...]
-    scored: Mask | None
+
+@dataclass(eq=False)
+class Completion:
+    """A model for each of `count` complete data sets. Gaps are imputed only when those are first wanted.
+
+    `model` has their terms and priors, and stand-ins for any `gaps`. `cells` are the imputed values.
+    `scored` marks the rows whose outcome was observed and not imputed; it is None if that is all of them.
+    """
+
+    dataset: Dataset
+    model: Model
     dropped: Mapping[str, int]
-    imputed: Mapping[str, int]
-    notes: tuple[str, ...]
+    imputed: Mapping[str, int] = field(default_factory=dict)
+    scored: Mask | None = None
+    notes: tuple[str, ...] = ()
+    count: int = 1
+    gaps: "Gaps | None" = None
+    stand_ins: Mapping[str, Floats] = field(default_factory=dict)
+    cells: Sequence[Mapping[str, Floats]] = ()
+    problems: tuple[Problem, ...] = ()
+    made: tuple[Model, ...] = ()
+
+    def models(self, seed: int, progress: Progress | None = None) -> tuple[Model, ...]:
+        if self.gaps and not self.made:
+            from bayescli.imputation.chained import impute
+
+            rng = stream(seed, "imputation")
+            cells, self.problems = impute(self.gaps, self.model, self.stand_ins, self.count, rng, progress)
+            self.fill(cells)
+        return self.made or (self.model,)
+
+    def fill(self, cells: Sequence[Mapping[str, Floats]]) -> None:
+        if gaps := self.gaps:
+            self.cells = cells
+            self.made = tuple(_on_fitted(self.model.on, gaps, gaps.filled(each)) for each in cells)
 
 
-def complete_tables(dataset: Dataset, formulas: Formulas, seed: int) -> Complete:
+def complete(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
+    if dataset.spec.missing.policy == "impute" and not dataset.imputed:
+        required = formulas.required_columns(dataset.table)
+        if any(dataset.table.columns[name].missing.any() for name in required):
+            return _imputed_here(dataset, formulas, learn)
+    return _from_tables(dataset, formulas, learn)
+
+
+def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
     required = formulas.required_columns(dataset.table)
     tables = list(dataset.imputed) or [dataset.table]
-    if dataset.spec.missing.policy == "impute" and not dataset.imputed:
-        tables = _imputations(dataset, formulas, seed)
     refuse_at = dataset.spec.place if dataset.spec.missing.policy == "error" else None
     if len(tables) == 1:
         table, dropped = complete_rows(tables[0], required, refuse_at)
         _refuse_no_rows(len(table), dataset, dropped)
-        return Complete((table,), None, dropped, {}, ())
+        return Completion(dataset, learn(table), dropped)
     if refuse_at:
         for table in tables:
             complete_rows(table, required, refuse_at)
     gaps = {name: np.any([table.columns[name].missing for table in tables], axis=0) for name in required}
     kept = ~np.any(list(gaps.values()), axis=0)
     _refuse_no_rows(int(kept.sum()), dataset, _counts(gaps))
-    original = dataset.original if dataset.imputed else dataset.table
-    filled = {name: _filled(name, tables, original)[kept] for name in required}
+    filled = {name: _filled(name, tables, dataset.original)[kept] for name in required}
     unobserved = np.any([filled.get(n.name, ~kept[kept]) for n in outcome_columns(formulas.outcome)], axis=0)
     tables = _with_shared_levels([table.take(kept) for table in tables], formulas.columns(dataset.table))
-    notes = (_NO_ORIGINAL,) if original is None else ()
-    return Complete(
-        (*tables,), ~unobserved if unobserved.any() else None, _counts(gaps), _counts(filled), notes
+    model, scored = learn(tables[0]), ~unobserved if unobserved.any() else None
+    notes, made = (_NO_ORIGINAL,) * (dataset.original is None), (model, *map(model.on, tables[1:]))
+    return Completion(dataset, model, _counts(gaps), _counts(filled), scored, notes, len(made), made=made)
+
+
+def _imputed_here(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
+    from bayescli.imputation.gaps import find_gaps
+
+    gaps = find_gaps(dataset, formulas)
+    model, stand_ins, table = _with_stand_ins(gaps, learn)
+    if not gaps.imputed:
+        return Completion(gaps.dataset, model, gaps.dropped, notes=gaps.notes)
+    filled = {name: gaps.table.columns[name].missing & ~table.columns[name].missing for name in gaps.required}
+    scored = ~gaps.where[gaps.outcome][gaps.fitted] if gaps.outcome else None
+    count = dataset.spec.missing.imputations
+    return Completion(
+        gaps.dataset, model, gaps.dropped, _counts(filled), scored, gaps.notes, count, gaps, stand_ins
     )
 
 
-_NO_ORIGINAL = (
-    "The imputations come without the original, so a value counts as imputed only where they differ."
-)
+def _with_stand_ins(
+    gaps: "Gaps", learn: Callable[[Table], Model]
+) -> tuple[Model, Mapping[str, Floats], Table]:
+    """Others are tried in a row that refuses its own, as one with more successes than trials does."""
+    attempts, fitted = np.zeros(len(gaps.table), dtype=np.intp), np.flatnonzero(gaps.fitted)
+    has_gap = np.any([np.zeros(len(attempts), dtype=bool), *gaps.where.values()], axis=0)
+    while True:
+        table = gaps.filled(stand_ins := gaps.stand_ins(attempts))
+        try:
+            return _on_fitted(learn, gaps, table), stand_ins, table
+        except UserError as error:
+            refused = fitted[error.rows] if np.shape(error.rows) == fitted.shape else fitted[:0]
+            if not has_gap[refused].any() or attempts.max() == _TRIES_FOR_STAND_INS:
+                raise
+            attempts[refused] += 1
 
 
-def _imputations(dataset: Dataset, formulas: Formulas, seed: int) -> list[Table]:
-    """Raw columns are imputed and the derived ones follow, so that x and its square always agree."""
-    from bayescli.imputation.chained import impute
-
-    table, missing = dataset.table, dataset.spec.missing
-    required = formulas.required_columns(table)
-    if not any(table.columns[name].missing.any() for name in required):
-        return [table]
-    wanted = [*required, *(column.text for column in missing.using)]
-    sources = list(dict.fromkeys(source for name in wanted for source in dataset.sources_of(name)))
-    factors = {name: table.columns[name].as_labels() for name in _factors(formulas) if name in sources}
-    filled = impute(table.with_columns(factors), sources, missing.imputations, stream(seed, "imputation"))
-    with_gaps = [name for name in sources if table.columns[name].missing.any()]
-    tables = []
-    for each in filled:
-        changed = {name: each.columns[name] for name in with_gaps}
-        for name in factors.keys() & changed.keys():
-            # Back from a label to the value of a row that has it.
-            codes, rows = np.unique(factors[name].codes, return_index=True)
-            changed[name] = table.columns[name].take(rows[np.searchsorted(codes, changed[name].codes)])
-        tables.append(dataset.rederive(table, changed))
-    return tables
-
-
-def _factors(formulas: Formulas) -> list[str]:
-    """The columns that the formulas use as labels, though they may hold numbers."""
-    sides = [side for side in (formulas.main, *dict(formulas.others).values()) if isinstance(side, Expansion)]
-    nodes: list[Node] = [factor for side in sides for bar in side.bars for factor in bar.factors]
-    for call in (node for side in sides for variable in side.variables() for node in variable.walk()):
-        if isinstance(call, Call) and call.function == "factor":
-            nodes += call.positional[:1]
-    return [node.name for node in nodes if isinstance(node, Name)]
+def _on_fitted(model_of: Callable[[Table], Model], gaps: "Gaps", table: Table) -> Model:
+    model = model_of(table.take(gaps.fitted).without_empty_levels())
+    return replace(model, population=None if gaps.fitted.all() else table.without_empty_levels())
 
 
 def _filled(name: str, tables: Sequence[Table], original: Table | None) -> Mask:

@@ -11,8 +11,8 @@ from bayescli.workflow.prepare import prepare
 
 def explanation(spec: Spec, stan: bool) -> str:
     prepared = prepare(spec)
-    model = prepared.model
-    rows = rows_part(prepared.dataset, model, prepared.dropped, prepared.imputed, len(prepared.models))
+    model, completion = prepared.model, prepared.completion
+    rows = rows_part(prepared.dataset, model, completion.dropped, completion.imputed, completion.count)
     document = {**model_part(spec, model), "rows": rows}
     return sections(
         opening_lines(document),

@@ -6,6 +6,7 @@ from typing import Any
 from bayescli.analysis.results import Results
 from bayescli.outputs.document import results_document
 from bayescli.outputs.json_text import results_bytes
+from bayescli.outputs.saved_fit import Provenance
 from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
 from bayescli.workflow.cache import DRAWS
 from bayescli.workflow.pictures import picture_files
@@ -13,7 +14,9 @@ from bayescli.workflow.pictures import picture_files
 RESULTS, REPORT = "results.json", "report.html"
 
 
-def output_files(results: Results, record: Mapping[str, Any], key: str, plots: bool) -> dict[str, bytes]:
+def output_files(
+    results: Results, record: Mapping[str, Any], provenance: Provenance, plots: bool
+) -> dict[str, bytes]:
     from bayescli.outputs.draws_file import draws_file
 
     program = results.fits[0].program
@@ -23,7 +26,7 @@ def output_files(results: Results, record: Mapping[str, Any], key: str, plots: b
         "quantiles.csv": quantiles_csv(results),
         "model.stan": program.code.encode(),
         "data.json": program.json(),
-        DRAWS: draws_file(results.fits, key),
+        DRAWS: draws_file(results.fits, provenance),
     }
     if results.agreement:
         files["fitted.csv"] = fitted_csv(results.fits[0].model, results.agreement)

@@ -17,12 +17,12 @@ from bayescli.model.fitted import Fitted
 from bayescli.outputs.json_text import json_bytes
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.cache import cache_key, fit_folder, keep_unpublished, saved_fits
+from bayescli.workflow.cache import cache_key, fit_folder, keep_unpublished, provenance, saved_fits
 from bayescli.workflow.files import REPORT, RESULTS, output_files
 from bayescli.workflow.folder import Folder
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared, prepare
-from bayescli.workflow.record import record_of, source_hash
+from bayescli.workflow.record import inputs_of, record_of, source_hash
 
 WaitForFits = Callable[[Progress | None], Sequence[Fitted]]
 
@@ -51,11 +51,11 @@ def start_fit(spec: Spec, options: FitOptions, pool: Pool) -> Callable[[Progress
     folder = fit_folder(options.out, spec, options.prior_only)
     folder.check()
     prepared = prepare(spec, options.prior_only)
-    job = _Job(prepared, folder, record_of(prepared), cache_key(prepared), options.plots)
+    job = _Job(prepared, folder, cache_key(prepared), options.plots)
     if not options.force and (unchanged := job.unchanged()):
         return lambda _: unchanged
     saved = None if options.force else saved_fits(prepared, folder, job.key)
-    sample = (lambda _: saved) if saved else pool.start_fits(prepared.jobs)
+    sample = (lambda _: saved) if saved else prepared.start_fits(pool)
     return partial(job.finish, sample, bool(saved), time.perf_counter() - began)
 
 
@@ -63,7 +63,6 @@ def start_fit(spec: Spec, options: FitOptions, pool: Pool) -> Callable[[Progress
 class _Job:
     prepared: Prepared
     folder: Folder
-    record: dict[str, Any]
     key: str
     plots: bool
 
@@ -88,14 +87,15 @@ class _Job:
         if progress:
             progress("Answering and writing", 1)
         try:
-            files = output_files(analyse(self.prepared, fits), self.record, self.key, self.plots)
+            record, origin = record_of(self.prepared), provenance(self.prepared, self.key)
+            files = output_files(analyse(self.prepared, fits), record, origin, self.plots)
             seconds["total"] = preparing + time.perf_counter() - resumed
             files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": reused})
-            remarks, sampling = _replacing_recorded(self.folder, self.record), self.prepared.spec.sampling
-            facts = {"fit": self.key, "outputs": self._outputs_key()}
+            remarks, sampling = _replacing_recorded(self.folder, record), self.prepared.spec.sampling
+            facts = {"fit": self.key, "spec": origin.spec, "outputs": self._outputs_key()}
             self.folder.publish(files, facts | {"seed": sampling.seed, "engine": sampling.engine})
         except UserError:
-            keep_unpublished(fits, self.folder, self.key)
+            keep_unpublished(self.prepared, fits, self.folder, self.key)
             raise
         if REPORT not in files and (report := self.folder.path / REPORT).exists():
             remarks += (f"{report} is not from this run. It was edited or put there, so it has been left.",)
@@ -104,7 +104,14 @@ class _Job:
     def _outputs_key(self) -> str:
         """Of all that the outputs depend on."""
         prepared, table = self.prepared, self.prepared.model.table
-        inputs = [self.key, self.record, source_hash(), prepared.notes, table.name, list(table.columns)]
+        inputs = [
+            self.key,
+            inputs_of(prepared),
+            source_hash(),
+            prepared.notes,
+            table.name,
+            list(table.columns),
+        ]
         return hashlib.sha256(ascii(inputs).encode() + table.source_rows.tobytes()).hexdigest()
 
 

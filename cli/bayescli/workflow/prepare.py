@@ -1,6 +1,6 @@
 """A spec to models that are ready to sample. Every mistake that can be found without draws is found here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bayescli import limits
@@ -10,38 +10,48 @@ from bayescli.dataset.loading import Dataset, load_dataset
 from bayescli.dataset.table import Table
 from bayescli.language.values import Mask
 from bayescli.model.build import build_model, model_notes
+from bayescli.model.fitted import Fitted
 from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
 from bayescli.outputs.plots.options import check_plots
+from bayescli.progress import Progress
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling, Spec
-from bayescli.workflow.completion import complete_tables
+from bayescli.workflow.completion import Completion, complete
+from bayescli.workflow.pool import Pool
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """`models` has one entry for each imputation, all with the same terms, priors and source rows.
-
-    `scored` marks the rows whose outcome was observed and not imputed; it is None if that is all of them.
-    """
+    """`models` has one entry for each imputation, all with the terms, priors and source rows of `model`."""
 
     spec: Spec
-    dataset: Dataset
-    models: tuple[Model, ...]
-    scored: Mask | None
-    dropped: Mapping[str, int]
-    imputed: Mapping[str, int]
+    completion: Completion
+    imputation_seed: int
     notes: tuple[str, ...]
     newdata_files: tuple[Table, ...]
 
     @property
+    def dataset(self) -> Dataset:
+        return self.completion.dataset
+
+    @property
     def model(self) -> Model:
-        return self.models[0]
+        """Gaps that are still to be imputed hold stand-ins here."""
+        return self.completion.model
+
+    @property
+    def scored(self) -> Mask | None:
+        return self.completion.scored
 
     @property
     def imputes(self) -> bool:
-        """Whether the imputations were drawn here, and so depend on the seed."""
-        return len(self.models) > 1 and not self.dataset.imputed
+        """Whether the imputations are drawn here, and so depend on the seed."""
+        return self.completion.gaps is not None
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return self.completion.models(self.imputation_seed)
 
     @property
     def jobs(self) -> list[tuple[Model, Sampling]]:
@@ -53,23 +63,37 @@ class Prepared:
             for number, (model, seed) in enumerate(zip(self.models, seeds, strict=True))
         ]
 
+    def start_fits(self, pool: Pool) -> Callable[[Progress | None], list[Fitted]]:
+        """Gives a function that waits for the fits. The first also bears any problem of the imputing."""
+        started = None if self.imputes else pool.start_fits(self.jobs)
+
+        def wait(progress: Progress | None) -> list[Fitted]:
+            self.completion.models(self.imputation_seed, progress)
+            first, *others = (started or pool.start_fits(self.jobs))(progress)
+            last = replace(first.attempts[-1], problems=self.completion.problems + first.problems)
+            return [replace(first, attempts=(*first.attempts[:-1], last)), *others]
+
+        return wait
+
 
 def prepare(
     spec: Spec, prior_only: bool = False, dataset: Dataset | None = None, imputation_seed: int | None = None
 ) -> Prepared:
     dataset = dataset or load_dataset(spec.dataset)
-    formulas = read_formulas(spec.formulas, dataset.table, dataset.bookkeeping)
-    complete = complete_tables(
-        dataset, formulas, spec.sampling.seed if imputation_seed is None else imputation_seed
-    )
-    model = build_model(spec, formulas, complete.tables[0], dataset.contrasts)
-    model = replace(model, prior_only=True) if prior_only else model
+    formulas, contrasts = read_formulas(spec.formulas, dataset.table, dataset.bookkeeping), dataset.contrasts
+
+    def learn(table: Table) -> Model:
+        model = build_model(spec, formulas, table, contrasts)
+        return replace(model, prior_only=True) if prior_only else model
+
+    completion = complete(dataset, formulas, learn)
+    dataset, model = completion.dataset, completion.model
     check_questions(spec, dataset, model)
     check_plots(spec, dataset.table)
-    models = (model, *(model.on(table) for table in complete.tables[1:]))
     used = formulas.columns(dataset.table)
     named = [name for name in dataset.table.columns if name in used or name in spec.merged]
     files = tuple(read_table(table.file) for table in spec.newdata.values() if table.file)
     on_files = (note for table in files for note in table.notes if note not in table.subjects)
-    notes = (*dict.fromkeys([*dataset.notes_on(named), *on_files]), *complete.notes, *model_notes(model))
-    return Prepared(spec, dataset, models, complete.scored, complete.dropped, complete.imputed, notes, files)
+    notes = (*dict.fromkeys([*dataset.notes_on(named), *on_files]), *completion.notes, *model_notes(model))
+    seed = spec.sampling.seed if imputation_seed is None else imputation_seed
+    return Prepared(spec, completion, seed, notes, files)

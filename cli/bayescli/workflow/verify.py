@@ -34,7 +34,7 @@ def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None
     recorded = _read_record(path, spec)
     # With the recorded imputations, only the sampler adds noise, and a smaller change can be seen.
     prepared = prepare(spec, imputation_seed=recorded["record"]["seed"])
-    sample = pool.start_fits(prepared.jobs)
+    sample = prepared.start_fits(pool)
 
     def finish(progress: Progress | None) -> Verified:
         results = analyse(prepared, sample(progress))

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.analysis.monte_carlo import Batching, monte_carlo_errors
+from bayescli.analysis.monte_carlo import Batching, Errors, monte_carlo_errors
 from bayescli.analysis.precision import LAST_DIGIT, least_quantile_errors
 from bayescli.analysis.results import FIGURES
 from bayescli.analysis.summaries import MAD_TO_SD
@@ -49,10 +49,22 @@ class Gap:
 
 def gaps(pair: RecordedAndNew, batching: Batching) -> list[Gap]:
     recorded, now = _figures(pair.recorded, pair.now, pair.draws, batching)
+    if batching.fits > 1 and not batching.redrawn:
+        fewer = max(1.0, len(pair.draws) / pair.recorded_draws)
+        within = monte_carlo_errors(pair.draws[None], batching)
+        recorded, now = _sampler_only(recorded, within, fewer), _sampler_only(now, within, 1)
     rounding = _ROUNDING * max(abs(np.nan_to_num(side["median"])) for side in (recorded, now))
     if now["median"] == now["sd"] == 0:
         rounding = _ROUNDING  # format 1 kept what arithmetic left of a constant 0
     return [*_moments(recorded, now, rounding), *_shares(pair, recorded, now, rounding, batching)]
+
+
+def _sampler_only(cell: Cell, within: Errors, fewer: float) -> Cell:
+    """Both runs have the same imputations, so what varies between those is left only in the rounding."""
+    return dict(cell) | {
+        name: min(cell[name], math.hypot(error.item() * fewer**0.5, cell[name] * LAST_DIGIT / 2))
+        for name, error in (("mcse_mean", within.mean), ("mcse_sd", within.sd))
+    }
 
 
 def moment_gaps(recorded: Cell, now: Cell, draws: Floats, batching: Batching) -> list[Gap]:

@@ -1,18 +1,19 @@
 """Which recorded figures a new fit does not reproduce."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy
 
-from bayescli.analysis.monte_carlo import Batching
+from bayescli.analysis.monte_carlo import Batching, sampler_convergence
 from bayescli.analysis.results import Results
 from bayescli.analysis.summaries import pooled
 from bayescli.analysis.verification.checksums import checksums
 from bayescli.analysis.verification.figures import Gap, RecordedAndNew, gaps, moment_gaps
+from bayescli.model.fitted import Fitted
 
 Document = Mapping[str, Any]
 
@@ -64,6 +65,7 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
     before, after = recorded["record"], now["record"]
     # The same inputs give other imputations only with other versions of the libraries, or on other machines.
     same_inputs = all(before[key] == after[key] for key in ("data", "spec"))
+    same_inputs |= "imputed_from" in after and before.get("imputed_from") == after["imputed_from"]
     redrawn = same_inputs and bool(after["imputations"]) and before["imputations"] != after["imputations"]
     batching = Batching(len(results.fits), redrawn)
     found = [
@@ -76,7 +78,10 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
     allowed = _allowance(len(errors), batching, now["diagnostics"]["draws"])
     beyond = [Moved(name, sd, tuple(gap for gap in each if gap.errors > allowed)) for name, sd, each in found]
     moved = sorted((each for each in beyond if each.gaps), key=lambda m: -max(gap.errors for gap in m.gaps))
-    mismatches, inputs = tuple(_mismatches(recorded, now)), tuple(_changed_inputs(before, after))
+    mismatches, inputs = (
+        tuple(_mismatches(recorded, now, results.fits)),
+        tuple(_changed_inputs(before, after)),
+    )
     worst, defaults = max(errors, default=0.0), tuple(_changed_defaults(recorded, now))
     return Verdict(len(errors), allowed, worst, tuple(moved), mismatches, inputs, defaults)
 
@@ -152,10 +157,11 @@ def _elpd_gap(recorded: Document, now: Document) -> Gap:
     return Gap("elpd", old, new, float(np.nan_to_num(abs(old - new) / math.sqrt(variance))))
 
 
-def _mismatches(recorded: Document, now: Document) -> Iterator[str]:
+def _mismatches(recorded: Document, now: Document, fits: Sequence[Fitted]) -> Iterator[str]:
     if (old := recorded["rows"]["used"]) != (new := now["rows"]["used"]):
         yield f"{new:,} rows are used; {old:,} were recorded"
-    old, new = (side["diagnostics"]["min_ess_bulk"] for side in (recorded, now))
+    # Of the sampler alone: with imputations, a low ESS comes from their number and varies widely by chance.
+    old, new = recorded["diagnostics"]["min_ess_bulk"], np.fmin.reduce(sampler_convergence(fits).ess_bulk)
     if old and new and new < min(_ESS_NEEDED, old / 4):
         yield f"the refit is too imprecise to confirm the record: its ESS is {new:,.0f}, and was {old:,.0f}"
     for noun in ("parameter", "question"):

@@ -1,0 +1,61 @@
+"""Draws of a model's parameters from one NUTS chain, which is carried on while the data under it change."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayescli.engine_records import Run
+from bayescli.engines.embedded import Embedded
+from bayescli.fitting.metric import metric_of, metric_root
+from bayescli.fitting.modes import tune
+from bayescli.limits import SEED
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+from bayescli.stan.observation_model import quick_observation_model
+from bayescli.stan.program import assemble
+from bayescli.stan.tuning import Tuning
+from bayescli.stan.variables import posterior_of, reported_variables
+
+_WARMUP = 75
+_TRANSITIONS = 4
+# Cautious, as the step size must also suit the data to come.
+_ADAPT_DELTA = 0.9
+_TREEDEPTH = 7
+
+
+class ParameterChain:
+    """Between tunings the changes of variable, metric and step size are fixed, so a draw is a Gibbs step."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._last: dict[str, Any] = {}
+
+    def draw(self, model: Model, retune: bool) -> Blocks:
+        """`model` has the same terms and priors each time."""
+        if self._last and not retune:
+            built = Embedded(assemble(model, quick_observation_model(model), self._tuning))
+            # A draw that rounds to the very bound of a parameter cannot be started from.
+            with suppress(RuntimeError, ValueError):
+                self._run = replace(self._run, starts=built.unconstrain(self._last)[None])
+                return self._advance(model, built)
+        return self._tuned_draw(model)
+
+    def _tuned_draw(self, model: Model) -> Blocks:
+        tuned = tune(model, self._rng)
+        mode = tuned.modes[0]
+        metric = metric_of(metric_root(tuned.built, mode, model.structure.effect_count))
+        self._tuning: Tuning = tuned.tuning
+        self._run: Run = Run(0, 1, _TRANSITIONS, _WARMUP, _ADAPT_DELTA, _TREEDEPTH, 1, metric, mode[None], 1)
+        return self._advance(model, tuned.built)
+
+    def _advance(self, model: Model, built: Embedded) -> Blocks:
+        run, declared = replace(self._run, seed=int(self._rng.integers(SEED))), built.program.start
+        draws = built.sample(run, [*reported_variables(model), *declared], None)
+        self._run = replace(run, warmup=0, step_size=float(draws.sampler["stepsize__"][0, -1]))
+        self._last = {
+            name: draws.variables[name][0, -1] if name in draws.variables else start
+            for name, start in declared.items()
+        }
+        return posterior_of(model, built.program, draws).at(slice(-1, None))
