@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import optimize, special, stats
 
+from bayescli.fitting.sampling import fit_model
+from bayescli.spec.records import Sampling
 from modelling import model_of, study
 
 
@@ -107,3 +110,101 @@ def test_a_monotonic_effect_may_change_with_an_uncentred_number():
 def test_a_rare_label_does_not_get_a_vast_prior(rare):
     model = model_of({"won": np.arange(1000) % 2, "rare": rare}, "won ~ rare", "bernoulli")
     assert model.priors.coefficients.priors[1].arguments == (3, 0, 10)
+
+
+def posterior_and_likelihood(data, formula, family, log_likelihood, start):
+    """The posterior means in units of their sds, from SciPy's maximum of the likelihood."""
+    fit = fit_model(model_of(data, formula, family), Sampling())
+    best = optimize.minimize(
+        lambda b: -log_likelihood(b), start, method="Nelder-Mead", options={"maxiter": 9999}
+    )
+    draws = fit.posterior.blocks["b"]
+    assert best.success
+    assert not fit.problems
+    return np.abs(draws.mean(axis=1) - best.x) / draws.std(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("predictors", "truth"),
+    [
+        (lambda rng: rng.lognormal(0, 2.5, (900, 1)), [-2, 1.2]),
+        (lambda rng: np.append(1e6, rng.normal(70, 8, 800))[:, None], [-14, 0.2]),
+        (lambda rng: rng.lognormal(0, 2, (900, 1)) * (rng.random((900, 1)) < 0.3), [-1, 2]),
+        (lambda rng: rng.normal(size=(6000, 1)), [0, 40]),
+        (lambda rng: rng.normal(size=(900, 3)), [12, 9, -9, 9]),
+    ],
+    ids=["skewed", "one far row", "mostly zero", "strong", "several strong"],
+)
+def test_a_logistic_slope_stays_where_the_data_put_it(predictors, truth):
+    rng = np.random.default_rng(4)
+    x = predictors(rng)
+    y = 1 * (rng.logistic(truth[0] + x @ truth[1:]) > 0)
+
+    def log_likelihood(b):
+        return special.log_expit((2 * y - 1) * (b[0] + x @ b[1:])).sum()
+
+    data = {"y": y} | dict(zip("abc", x.T, strict=False))
+    assert posterior_and_likelihood(data, "y ~ .", "bernoulli", log_likelihood, truth).max() < 0.4
+
+
+def test_correlated_predictors_may_have_large_opposed_slopes():
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=40)
+    columns = np.column_stack([np.ones(40), x, x + rng.normal(0, 0.15, 40)])
+    y = rng.normal(columns @ [0, 10, -10])
+    data = {"x": x, "z": columns[:, 2], "y": y}
+    gaps = posterior_and_likelihood(
+        data, "y ~ x + z", "gaussian", lambda b: -np.sum((y - columns @ b) ** 2), [1, 9, -9]
+    )
+    assert gaps.max() < 0.2
+
+
+def test_a_few_failures_decide_a_weibull_shape():
+    times = np.exp(12) * np.random.default_rng(6).weibull(0.4, 3000)
+    fit = fit_model(
+        model_of({"t": np.minimum(times, 1), "c": 1 * (times > 1)}, "t | cens(c) ~ 1", "weibull"), Sampling()
+    )
+    # Failures this rare have logarithms that are exponential below the limit, with the shape as their rate.
+    exact = stats.gamma((times < 1).sum(), scale=-1 / np.log(times[times < 1]).sum())
+    assert fit.posterior.parameters["shape"].mean() == pytest.approx(exact.mean(), abs=0.4 * exact.std())
+
+
+def test_separation_widens_no_prior():
+    x = np.linspace(-1, 1, 30)
+    slope = model_of({"x": x, "y": 1 * (x > 0)}, "y ~ x", "bernoulli").priors.coefficients.priors[1]
+    assert slope.arguments == pytest.approx((3, 0, 2.5 / x.std()))
+
+
+def test_a_widened_prior_follows_a_change_of_unit():
+    rng = np.random.default_rng(7)
+    x = np.append(500, rng.normal(size=500))
+    y = 1 * (rng.logistic(15 * x) > 0)
+    before, after = (model_of({"x": each, "y": y}, "y ~ x", "bernoulli") for each in (x, 7 - x / 1000))
+    slopes = [model.priors.coefficients.priors[1].spread for model in (before, after)]
+    assert slopes[0] > 7
+    assert slopes[1] == pytest.approx(1000 * slopes[0], rel=1e-3)
+
+
+@pytest.mark.parametrize(("family", "key"), [("bernoulli", "Intercept"), ("cumulative", "threshold")])
+def test_a_stated_intercept_is_at_the_means_even_beside_a_far_row(family, key):
+    x = np.append(1000, np.linspace(-1, 1, 99))
+    own = model_of(
+        {"x": x, "y": np.arange(100) % 2}, "y ~ x", family, {key: "normal(0, 1)"}
+    ).priors.coefficients
+    shift = own.threshold_shift[0] if family == "cumulative" else -own.to_original[0, 1]
+    assert shift == pytest.approx(10)
+
+
+def test_a_frequency_table_gets_the_priors_of_its_rows():
+    table = {
+        "x": np.array([0, 1, 2, 3, 9.0]),
+        "y": np.array([0, 1, 0, 1, 1]),
+        "n": np.array([40, 9, 30, 5, 1]),
+    }
+    rows = {name: np.repeat(column, table["n"]) for name, column in table.items()}
+    weighted, expanded = (
+        model_of(table, "y | weights(n) ~ x", "bernoulli"),
+        model_of(rows, "y ~ x", "bernoulli"),
+    )
+    spreads = [[prior.spread for prior in model.priors.coefficients.priors] for model in (weighted, expanded)]
+    np.testing.assert_allclose(*spreads)

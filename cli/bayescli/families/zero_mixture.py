@@ -27,7 +27,7 @@ class ZeroMixture(Family):
     def __init_subclass__(cls) -> None:
         if wraps := getattr(cls, "wraps", None):
             cls.links, cls.wrappers, cls.mu_range = wraps.links, wraps.wrappers, wraps.mu_range
-            cls.closed_tails, support = wraps.closed_tails, wraps.support
+            cls.closed_tails, cls.far_tails, support = wraps.closed_tails, wraps.far_tails, wraps.support
             description = support.description if support.discrete else f"0 and {support.description}"
             cls.support = replace(support, description=description, atoms=(0,))
 
@@ -57,6 +57,11 @@ class ZeroMixture(Family):
         rest = (1 - values[self.share]) * tails.tail(self.rest, y, values, upper)
         return rest if upper else values[self.share] + rest
 
+    def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        if not upper:
+            return super().log_tail(y, values, upper)
+        return values.log1m(self.share) + tails.log_tail(self.rest, y, values, upper)
+
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return (1 - values[self.share]) * tails.partial_mean(self.rest, y, values, upper)
 
@@ -77,6 +82,11 @@ class ZeroMixture(Family):
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         rest = (1 - rows[self.share]) * self.rest.stan_tail(rows, y, upper)
         return rest if upper else rows[self.share] + rest
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        if not upper:
+            return super().stan_log_tail(rows, y, upper)
+        return rows.log1m(self.share) + self.rest.stan_log_tail(rows, y, upper)
 
     def _log_zero(self, values: Values) -> Floats:
         if not isinstance(self.rest, Counts):

@@ -11,6 +11,7 @@ from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Problem
 from bayescli.model.model import SINGLE_EFFECTS, Model
 from bayescli.model.posterior import Posterior
+from bayescli.model.predictor import Blocks
 
 HIGHEST_RHAT = 1.01
 LEAST_ESS_A_CHAIN = 100
@@ -46,12 +47,12 @@ class Health:
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """`shares` are those of the modes that the chains took in turn."""
+    """`modes` are those that the chains took in turn, each with its share of the mass; none if only one."""
 
     model: Model
     posterior: Posterior
     convergence: Convergence
-    shares: Sequence[float] = (1.0,)
+    modes: Sequence[tuple[Blocks, float]] = ()
 
     @cached_property
     def health(self) -> Health:
@@ -68,7 +69,7 @@ class Diagnosis:
 
     def problems(self) -> Iterator[Problem]:
         health = self.health
-        if len(self.shares) > 1 and (health.rhat > HIGHEST_RHAT or health.chains == 1):
+        if self.modes and (health.rhat > HIGHEST_RHAT or health.chains == 1):
             yield self._separate_modes()
             return
         if health.divergences:
@@ -130,13 +131,18 @@ class Diagnosis:
         return self._worst(scores, 0.8 * scores.max())
 
     def _separate_modes(self) -> Problem:
-        place, chains = self._worst(self._rhats * np.isin(range(len(self._keys)), [*self._main]), 0)[0], []
-        for draws in np.split(list(self.posterior.parameters.values())[place], self.posterior.chains):
-            chains.append(f"{np.median(draws):.3g}")
-        shares = ", ".join(f"{share:.0%}" for share in self.shares)
-        finding = f"the posterior has {len(self.shares)} separate modes, with about {shares} of its mass"
-        values = listing(list(dict.fromkeys(chains[: len(self.shares)])), quote="")
-        return Problem(f"{finding}; the chains put {self._name(place)} near {values}", _ONE_WAY)
+        """Names the parameter in which they lie most sds of one chain apart."""
+        first_chain = self.posterior.at(slice(self.posterior.draws // self.posterior.chains))
+        gaps = {}
+        for place, (key, row) in ((place, self._keys[place]) for place in self._main):
+            gaps[place] = np.ptp([point[key][row] for point, _ in self.modes]) / (
+                first_chain[key][row].std() or 1
+            )
+        shares = listing([f"{share:.0%}" for _, share in self.modes], quote="")
+        finding = f"the posterior has {len(self.modes)} separate modes, with about {shares} of its mass"
+        return Problem(
+            f"{finding}, which differ most in {self._name(max(gaps, key=gaps.__getitem__))}", _ONE_WAY
+        )
 
     def _mixing_advice(self, place: int) -> str:
         if not self.health.long_enough:

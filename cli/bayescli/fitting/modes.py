@@ -8,7 +8,8 @@ import numpy as np
 from bayescli.engines.embedded import Embedded
 from bayescli.fitting.approximation import Approximator
 from bayescli.fitting.refusals import has_far_rows, refuse_exact_fit, refuse_lost_tails
-from bayescli.fitting.search import Mode, Search, Target
+from bayescli.fitting.search import Mode, NoStart, Search, Target
+from bayescli.fitting.starts import with_fitted_family
 from bayescli.fitting.stretching import slack_directions
 from bayescli.fitting.tuning import folded, posterior_tuning, prior_tuning
 from bayescli.language.values import Floats
@@ -21,6 +22,7 @@ from bayescli.stan.tuning import Tuning
 _MOST_ROUNDS = 4
 _MOST_SEARCHES = 3
 _SETTLED = 0.4
+_FAR_OFF = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,42 +60,50 @@ def tune(model: Model, rng: np.random.Generator) -> Tuned:
     if model.prior_only:
         target = Target(model, quick, prior_tuning(model))
         return Tuned(target, [Mode(target.climb(target.position(model.start)))])
-    with suppress(_NoMode):
-        tuned, point = _tuned(model, quick, rng, patient=False)
+    with suppress(_NoMode, NoStart):
+        tuned, point = _tuned(model, quick, model.start, rng)
         if not has_far_rows(model, point):
             return tuned
-    tuned, point = _tuned(model, quick_observation_model(model, safe=True), rng, patient=True)
+    safe = quick_observation_model(model, safe=True)
+    start = with_fitted_family(model, model.start) if has_far_rows(model, model.start) else model.start
+    refuse_lost_tails(model, start)
+    try:
+        tuned, point = _tuned(model, safe, start, rng)
+    except _NoMode:
+        return _unguided(model, safe, start, rng)
     refuse_lost_tails(model, point)
     return tuned
 
 
 def non_centred(tuned: Tuned, rng: np.random.Generator) -> Tuned:
     """For when the mode misled the placing of effects. The chains still start from it."""
-    model = tuned.target.model
-    target = Target(model, tuned.target.observation_model, prior_tuning(model))
-    return Tuned(target, [Mode(target.possible(target.position(tuned.point), rng))], guided=False)
+    return _unguided(tuned.target.model, tuned.target.observation_model, tuned.point, rng)
+
+
+def _unguided(
+    model: Model, observation_model: list[Fragment], start: Blocks, rng: np.random.Generator
+) -> Tuned:
+    """Tuned by the priors alone, which also suits a search across them."""
+    target = Target(model, observation_model, prior_tuning(model))
+    position = target.possible(target.position(start), rng)
+    if not model.nonlinear:
+        return Tuned(target, [Mode(position)], guided=False)
+    return Tuned(
+        target, Search(target, target.climb(position), rng).across_the_priors().modes(), guided=False
+    )
 
 
 def _tuned(
-    model: Model, observation_model: list[Fragment], rng: np.random.Generator, patient: bool
+    model: Model, observation_model: list[Fragment], start: Blocks, rng: np.random.Generator
 ) -> tuple[Tuned, Blocks]:
-    """Also its first mode, as a point. If `patient`, a model with no mode is left non-centred."""
+    """Also its first mode, as a point."""
     if not model.nonlinear:
-        with suppress(*[_NoMode] * patient):
-            return _around_the_heaviest_mode(model, observation_model, model.start, rng)
-        refuse_lost_tails(model, model.start)
-    target = Target(model, observation_model, prior_tuning(model))
-    start = target.position(model.start)
-    if not patient and target.height(start) == -np.inf:
-        raise _NoMode
-    modes = [Mode(start := target.possible(start, rng))]
-    if model.nonlinear:
-        modes = Search(target, target.climb(start), rng).across_the_priors().modes()
-    point = target.point(modes[0].position)
-    if model.nonlinear and len(modes) == 1:
+        return _around_the_heaviest_mode(model, observation_model, start, rng)
+    rough = _unguided(model, observation_model, start, rng)
+    if len(rough.found) == 1:
         with suppress(_NoMode):
-            return _around_the_heaviest_mode(model, observation_model, point, rng)
-    return Tuned(target, modes, guided=False), point
+            return _around_the_heaviest_mode(model, observation_model, rough.point, rng)
+    return rough, rough.point
 
 
 def _around_the_heaviest_mode(
@@ -127,10 +137,14 @@ def _settled(
     keys = [key for key, block in model.blocks.items() if block.kind in ("sd", "family")]
     levels = model.structure.family_intercepts
     for _ in range(_MOST_ROUNDS):
-        target, start = _target(model, observation_model, *_tuning_near(approximator, point))
+        tuning, centre = _tuning_near(approximator, point)
+        target, start = _target(model, observation_model, tuning, centre)
         before, point = point, target.point(position := target.climb(start))
         steady = np.allclose(before["b"][levels], point["b"][levels], rtol=0, atol=_SETTLED)
-        if not model.effects or (steady and all(np.allclose(before[k], point[k], _SETTLED, 0) for k in keys)):
+        steady = steady and all(np.allclose(before[key], point[key], _SETTLED, 0) for key in keys)
+        # Newton's method stalls where one far row holds all the curvature.
+        stalled = (np.abs(point["b"] - centre["b"])[:, 0] * np.sqrt(tuning.info) > _FAR_OFF).any()
+        if (steady or not model.effects) and not stalled:
             break
     return target, position, point
 

@@ -45,17 +45,18 @@ def has_far_rows(model: Model, point: Blocks) -> bool:
 
 
 @np.errstate(all="ignore")
-def refuse_lost_tails(model: Model, point: Blocks) -> None:
+def refuse_lost_tails(model: Model, point: Blocks, diverged: bool = False) -> None:
     family, observed = model.outcome.family, model.rows.observed
     if family.far_tails or not observed.censored.any():
         return
-    lost = (_distribution(model, point).log_likelihood()[0] < _LOST)[model.rows.distinct.copy_of]
+    least = _FAR if diverged else _LOST
+    lost = (_distribution(model, point).log_likelihood()[0] < least)[model.rows.distinct.copy_of]
     if (lost := lost & observed.censored & (observed.row_weights > 0)).any():
         raise UserError(
             model.outcome.left.calls["cens"].place,
             f"the limit in {model.table.name_rows(lost)} of {model.table.name} is too far out for the "
-            f"{family.name} family: the chance of passing it is under 1e-280",
-            "Check that limit, or use a family with a longer tail, such as negbinomial or student.",
+            f"{family.name} family: the chance of passing it is too small to compute with",
+            "Check that limit, or use a family with a longer tail.",
         )
 
 

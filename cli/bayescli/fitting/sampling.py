@@ -13,7 +13,7 @@ from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
 from bayescli.fitting.metric import metric_of, metric_root, scattered
 from bayescli.fitting.modes import Tuned, non_centred, tune
-from bayescli.fitting.refusals import refuse_flat_priors, refuse_saturated_terms
+from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
 from bayescli.fitting.retries import first_attempt, next_attempt
 from bayescli.language.values import Floats
 from bayescli.limits import SEED
@@ -47,8 +47,11 @@ def fit_model(
         report = partial(progress, stage) if progress else None
         posterior = posterior_of(model, program, engine.sample(run, reported_variables(model), report))
         convergence = convergence_of(posterior, threads)
-        diagnosis = Diagnosis(model, posterior, convergence, [mode.share for mode in tuned.found])
+        rivals = [(tuned.target.point(mode.position), mode.share) for mode in tuned.found if mode.share < 1]
+        diagnosis = Diagnosis(model, posterior, convergence, rivals)
         health = diagnosis.health
+        if health.divergences and not model.prior_only:
+            refuse_lost_tails(model, tuned.point, diverged=True)
         attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
         if attempt and tuned.guided and model.effects and health.rhat > _MISPLACED_RHAT:

@@ -28,6 +28,10 @@ _VALLEY = 2.0
 _BETWEEN = (0.5, 0.25, 0.75, 0.1, 0.9)
 
 
+class NoStart(UserError):
+    """The density is zero wherever it was tried."""
+
+
 class Target:
     """A model's program under one tuning, built. A position is a point on its unconstrained scale."""
 
@@ -55,7 +59,7 @@ class Target:
             if self.height(moved) > -np.inf:
                 return moved
         model = self.model
-        raise UserError(
+        raise NoStart(
             model.nonlinear.node.place if model.nonlinear else model.predictors[0].place,
             "no values of the parameters were found under which these rows could occur",
             "Check that the formula is defined in every row, and that the priors and bounds allow the data.",
@@ -64,7 +68,7 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """`share` is of the mass of all the modes found, by Laplace's approximation."""
+    """`share` is of the mass of all the modes that are kept, by Laplace's approximation."""
 
     position: Floats
     share: float = 1.0
@@ -101,7 +105,8 @@ class Search:
             return [Mode(peaks[0][1])]
         masses = np.array([height + log_volume(self._target.built, peak, effects) for height, peak in peaks])
         shares = np.exp(masses - np.logaddexp.reduce(masses))
-        return [Mode(peaks[n][1], shares[n]) for n in np.argsort(-shares) if shares[n] >= _LEAST_SHARE]
+        kept = [n for n in np.argsort(-shares) if shares[n] >= _LEAST_SHARE]
+        return [Mode(peaks[n][1], shares[n] / shares[kept].sum()) for n in kept]
 
     def _climb(self, moves: Iterable[Move]) -> None:
         for move in moves:

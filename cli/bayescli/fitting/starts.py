@@ -52,20 +52,9 @@ class Starts:
     def to_coefficients(self, b: Floats) -> Move:
         return partial(self.with_coefficients, b)
 
-    @np.errstate(all="ignore")
     def with_coefficients(self, b: Floats, point: Blocks) -> Blocks:
         """With the family's parameters refitted, or else the climb would undo the move to suit them."""
-        model, point = self.thinned, {**point, "b": b[:, None]}
-        for name, (prior, _) in model.priors.family.items():
-            link = model.outcome.links[name]
-            tried = link.inverse(link.forward(point[name]) + _LINK_OFFSETS)
-            tried = tried[:, (prior.lower < tried[0]) & (tried[0] < prior.upper)]
-            if prior.name != "constant" and tried.size:
-                blocks = {key: np.repeat(point[key], tried.size, axis=1) for key in model.blocks}
-                values = model.values_on(model.centred, blocks | {name: tried})
-                heights = model.outcome.log_likelihood(model.rows.observed, values).sum(axis=1)
-                point[name] = tried[:, [np.nan_to_num(heights, nan=-np.inf).argmax()]]
-        return point
+        return with_fitted_family(self.thinned, {**point, "b": b[:, None]})
 
     def _other_scales(self) -> Iterator[Move]:
         """Effects may be shrunk away, with their signal taken for noise, or be left free."""
@@ -140,6 +129,22 @@ class Starts:
             b = mode["b"][:, 0].copy()
             b[free] += change
             yield self.to_coefficients(b)
+
+
+@np.errstate(all="ignore")
+def with_fitted_family(model: Model, point: Blocks) -> Blocks:
+    """Each of the family's parameters in turn takes the likeliest of a range of values."""
+    point = dict(point)
+    for name, (prior, _) in model.priors.family.items():
+        link = model.outcome.links[name]
+        tried = link.inverse(link.forward(point[name]) + _LINK_OFFSETS)
+        tried = tried[:, (prior.lower < tried[0]) & (tried[0] < prior.upper)]
+        if prior.name != "constant" and tried.size:
+            blocks = {key: np.repeat(point[key], tried.size, axis=1) for key in model.blocks}
+            values = model.values_on(model.centred, blocks | {name: tried})
+            heights = model.outcome.log_likelihood(model.rows.observed, values).sum(axis=1)
+            point[name] = tried[:, [np.nan_to_num(heights, nan=-np.inf).argmax()]]
+    return point
 
 
 def _changed(changes: Blocks, point: Blocks) -> Blocks:

@@ -57,9 +57,13 @@ def boundary(model: Model, softness: float, observation_model: list[Fragment]) -
     constant[own] = model.priors.coefficients.constant[own]
     predictor = next(text for f in observation_model if " eta = " in (text := f.blocks.get("model", "")))
     lower, upper = (end if np.isfinite(end) else None for end in model.outcome.family.predictor_range)
+    mean, per_row = model.structure.by_key["mu"], predictor.startswith("vector")
+    # Scaling the coefficients scales the predictor only if it is made of nothing else.
+    alone = not (mean.parts or mean.offsets) and all(p.free for p in model.priors.coefficients.priors[own])
+    scaled = len(mean.columns) * (alone and per_row and None not in (lower, upper))
     return render(
         "boundary", {"b_constant": constant, "softness": softness}, size=len(constant), lower=lower,
-        upper=upper, predictor=predictor, per_row=predictor.startswith("vector"),
+        upper=upper, predictor=predictor, per_row=per_row, scaled=scaled,
     )  # fmt: skip
 
 

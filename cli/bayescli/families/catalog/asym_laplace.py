@@ -10,6 +10,7 @@ from bayescli.language.values import Floats
 
 class AsymmetricLaplace(LocationScale):
     tails, closed_tails = "exponential", True
+    far_tails = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (*super().parameters(sample), probability_parameter("quantile"))
@@ -30,8 +31,11 @@ class AsymmetricLaplace(LocationScale):
         return values["mu"] + values["sigma"] * (up / q - down / (1 - q))
 
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return np.exp(self.log_tail(y, values, upper))
+
+    def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         q, short, past = _mirrored(y, values, upper)
-        return q * np.exp((1 - q) * short) - (1 - q) * np.expm1(-q * past)
+        return (1 - q) * short + np.log(q - (1 - q) * np.expm1(-q * past))
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         q, short, past = _mirrored(y, values, upper)
@@ -46,10 +50,13 @@ class AsymmetricLaplace(LocationScale):
         rows.add(z, 0.5 - q)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return apply("exp", self.stan_log_tail(rows, y, upper))
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         z, q = rows.local("distance", stan_standardised(y, rows)), rows["quantile"]
         z, q, rest = (-z, 1 - q, q) if upper else (z, q, 1 - q)
         short, past = apply("fmin", z, 0), apply("fmax", z, 0)
-        return q * apply("exp", rest * short) - rest * apply("expm1", -q * past)
+        return rest * short + apply("log", q - rest * apply("expm1", -q * past))
 
 
 def _mirrored(y: Floats, values: Values, upper: bool) -> tuple[Floats, Floats, Floats]:

@@ -14,6 +14,7 @@ _UNSHIFTED = Lognormal(IDENTITY)
 
 class ShiftedLognormal(Family):
     links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
+    far_tails = True
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """The shift is unknown, so the spread is the one that a large shift would leave."""
@@ -38,6 +39,9 @@ class ShiftedLognormal(Family):
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         return _UNSHIFTED.tail(_elapsed(y, values), values, upper)
 
+    def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return _UNSHIFTED.log_tail(_elapsed(y, values), values, upper)
+
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         shift = values["ndt"] * self.tail(y, values, upper)
         return shift + _UNSHIFTED.partial_mean(_elapsed(y, values), values, upper)
@@ -49,6 +53,9 @@ class ShiftedLognormal(Family):
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         return _UNSHIFTED.stan_tail(rows, apply("fmax", y - rows["ndt"], 1e-300), upper)
+
+    def stan_log_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        return _UNSHIFTED.stan_log_tail(rows, apply("fmax", y - rows["ndt"], 1e-300), upper)
 
 
 def _elapsed(y: Floats, values: Values) -> Floats:

@@ -21,6 +21,8 @@ _STEP_LENGTHS = 2.0 ** np.arange(-9, 4)
 _NEGLIGIBLE_GAIN = 0.01
 # Under separation the standard error comes from the prior, and is 0.7 of the estimate: so nothing widens.
 _DOUBT = 1.5
+# Narrower pulls several strong effects in together; wider lets them overshoot, as a flat prior does.
+_REACH = 1.5
 
 
 def with_widened_defaults(model: Model) -> Model:
@@ -56,7 +58,7 @@ def _reaching(prior: Prior, value: float) -> Prior:
     """`value` is on the scale of the parameter's link."""
     if not prior.key and prior.name in ("normal", "student_t", "lognormal"):
         *others, centre, scale = prior.arguments
-        reach = abs(value - centre) * (1 if prior.name == "student_t" else WIDTH)
+        reach = abs(value - centre) * (_REACH if prior.name == "student_t" else WIDTH)
         return replace(prior, arguments=(*others, centre, max(scale, reach)))
     if not prior.key and prior.name == "exponential":
         return replace(prior, arguments=(min(prior.arguments[0], math.exp(-value)),))
