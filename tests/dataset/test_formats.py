@@ -276,6 +276,13 @@ def save_workbook(rows):
 def test_durations_in_a_workbook_are_seconds(read, cells):
     save_workbook([["t"], [timedelta(hours=30)], [time(0, 1, 30)]])
     assert cells(read(name="data.xlsx"), "t") == [108_000, 90]
+    book = openpyxl.load_workbook("data.xlsx")
+    book.active["A2"].number_format = "h:mm"
+    book.save("data.xlsx")
+    assert cells(read(name="data.xlsx"), "t") == [108_000, 90]
+    save_workbook([["t"], [5], [7], [time(0, 1, 30)]])
+    with pytest.raises(UserError, match="among numbers"):
+        cells(read(name="data.xlsx"), "t")
 
 
 def test_dates_that_a_spreadsheet_converted_by_half(load, cells):

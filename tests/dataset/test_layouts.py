@@ -158,6 +158,11 @@ def test_a_first_row_without_figures_may_be_data(sheet, row):
     assert len(sheet([NAMES, row, *ROWS]).table) == 13
 
 
+def test_questions_above_a_table_of_labels(sheet):
+    rows = [["Q1", "Q2"], ["Say if you cycle", "Where you live"], *[["Yes", "North"], ["No", "South"]] * 8]
+    assert sheet(rows).table.columns["Q1"].levels == ("No", "Yes")
+
+
 def test_subheadings_name_the_columns_of_a_grid(sheet, cells):
     header = [
         ["id", "Rate", "", "", "", "", "Use", ""],

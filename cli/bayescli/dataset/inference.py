@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.dataset.dates import DATE_LIKE, is_of_doubtful_century, parse_date
-from bayescli.dataset.numerals import NUMBER_LIKE, UNITS, merged_code, parse_numbers
+from bayescli.dataset.numerals import IN_A_SPEC, NUMBER_LIKE, UNITS, merged_code, parse_numbers
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
 from bayescli.language.values import Value
@@ -179,6 +179,8 @@ def stray_cell(table: Table, name: str, text: str, among: str) -> Reading:
         remedy = (
             f"If it means missing, add na: [{na}] beside the file's path; otherwise correct or recode it."
         )
+        if table.notation(name) is not IN_A_SPEC and table.columns[name].take([0]).texts() == [text]:
+            remedy += " If its row belongs to the header, add skip: 1."
     return cell_fault(table, name, text, f"among {among}", f"{remedy} {_if_labels(name)}")
 
 

@@ -30,7 +30,8 @@ class Suspects:
 
     def marked_in(self, table: Table, name: str) -> Table:
         if self.unusual:
-            return table.with_column_notes({name: f"The {self.problem}. {self.remedy}"})
+            derived = "" if f'"{name}"' in self.problem else f', and "{name}" is derived from it'
+            return table.with_column_notes({name: f"The {self.problem}{derived}. {self.remedy}"})
         return table.with_fault(name, self.problem, self.remedy)
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
 from bayescli.language.values import Floats, Indices, Mask, Value
 
-Statistics = tuple[Callable[[Floats], float], ...]
+Statistics = tuple[Callable[..., Any], ...]
 _PLAIN_TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|sum)\W*", re.I)
 _TOTAL = re.compile(
     r"\b((sub|grand)?tota(l|ls|le|les|al|ux)|sum|suma|somme|\w*summe|\w*gesamt|итого)\b|[合小总総][计計]",
@@ -36,6 +37,7 @@ _HEADINGS: dict[re.Pattern[str], Statistics] = {
     re.compile(r"^(min|max)(imum)?\W*$", re.I): (np.min, np.max),
     re.compile(r"^(n|count)\W*$", re.I): (len,),
 }
+_ANY_HEADING = re.compile("|".join(pattern.pattern for pattern in _HEADINGS), re.I)
 # The greatest chance of a coincidence for a row with such a heading, with none, and with any other.
 _HEADED, _BLANK, _UNMARKED = 0.25, 0.01, 0.001
 _ROUNDING, _CLOSE_ROUNDING = 0.005, 0.0001
@@ -101,9 +103,9 @@ def _figures(table: Table) -> Iterator[Floats]:
 
 
 def _headed(column: Value) -> Iterator[tuple[Mask, Statistics]]:
-    # One search passes over most labels, of which there may be as many as rows.
-    any_word = re.compile("|".join(pattern.pattern for pattern in _HEADINGS), re.I)
-    texts = {n: x for n, x in enumerate(column.levels) if len(x) <= _LONGEST_HEADING and any_word.search(x)}
+    # Letters and digits run together are identifiers, of which there may be as many as rows.
+    worded = ((n, x) for n, x in enumerate(column.levels) if x.isalpha() or not x.isalnum())
+    texts = {n: x for n, x in worded if len(x) <= _LONGEST_HEADING and _ANY_HEADING.search(x)}
     for pattern, statistics in _HEADINGS.items():
         if codes := [code for code, text in texts.items() if pattern.search(text)]:
             yield np.isin(column.numbers, codes), statistics
@@ -129,7 +131,7 @@ def _summing_up(
         return [_Summary(x[others[start:stop]], own) for x, own in zip(figures, tried_on, strict=True)]
 
     chances: dict[int, float] = {}
-    for tried, (row, cut) in enumerate(zip(places, cuts, strict=True)):
+    for tried, (row, cut) in enumerate(zip(places.tolist(), cuts, strict=True)):
         if tried - len(chances) > _ROWS_TRIED + len(chances):
             break
         at = int(np.searchsorted(edges, cut))
@@ -152,14 +154,15 @@ def _are_margins(figures: Sequence[Floats], places: Indices, others: Indices) ->
     """Whether these few rows hold as much as all the others, as totals do wherever they were sorted to."""
     if not 2 <= len(places) <= len(others) / 2:
         return False
+    chance = 1.0
     for x in figures:
-        whole, parts = np.nansum(x[places]), np.nansum(x[others])
-        is_telling = np.nanmax(x[places], initial=0) > np.nanmax(
-            x[others], initial=0
-        ) and parts > 100 * _last_digit(parts)
-        if is_telling and any(math.isclose(whole, times * parts, rel_tol=1e-6) for times in (1, 2)):
-            return True
-    return False
+        own, rest = x[places], x[others]
+        whole, parts = float(np.nansum(own)), float(np.nansum(rest))
+        # Each level of subtotals holds everything once more.
+        adds_up = parts > 0 and any(math.isclose(whole, levels * parts, rel_tol=1e-6) for levels in (1, 2, 3))
+        if adds_up and np.nanmax(own) > np.nanmax(rest):
+            chance *= max(_last_digit(parts), _common_step(rest[np.isfinite(rest)])) / parts
+    return chance <= _UNMARKED
 
 
 class _Summary:

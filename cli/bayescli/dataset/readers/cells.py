@@ -9,6 +9,8 @@ from bayescli.dataset.texts import text_column
 from bayescli.errors import listing
 from bayescli.language.values import Indices, Value, number_text, numbers
 
+_FIRST_MARCH = datetime(1900, 3, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -47,14 +49,16 @@ def plain_columns(found: Sequence[tuple[str, Column | None]]) -> Cells:
 
 def column_of(header: str, cells: Sequence[Any], mark: str | None) -> Column:
     """From cells that each have a type of their own, as in a workbook or in JSON."""
-    if any(isinstance(cell, time | timedelta) for cell in cells):
+    kinds = set(map(type, cells))
+    if kinds & {time, timedelta} and not kinds & {int, float, date}:
         in_seconds = column_of(header, [_seconds(cell) for cell in cells], mark)
         return replace(in_seconds, note=seconds_note(header))
-    if all(
-        type(cell) is float or (type(cell) is int and abs(cell) < 2**53) or cell in ("", None)
-        for cell in cells
+    if kinds <= {int, float, str, type(None)} and not (
+        str in kinds and any(c for c in cells if type(c) is str)
     ):
-        return Column(header, numbers([None if cell == "" else cell for cell in cells]))  # type: ignore[arg-type]
+        value = numbers([None if cell == "" else cell for cell in cells] if str in kinds else cells)  # type: ignore[arg-type]
+        if int not in kinds or not (abs(value.numbers) >= 2**53).any():
+            return Column(header, value)
     return Column(header, text_column(_text(cell, mark or ".") for cell in cells), "written")
 
 
@@ -63,7 +67,9 @@ def seconds_note(header: str) -> str:
 
 
 def _seconds(cell: Any) -> Any:
-    if isinstance(cell, time):
+    if isinstance(cell, datetime) and cell < _FIRST_MARCH:  # 30 hours shown as 6:00 is 1 January 1900
+        cell -= datetime(1899, 12, 31)
+    elif isinstance(cell, time):
         cell = datetime.combine(date.min, cell) - datetime.min
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from bayescli.dataset.readers.compression import open_text
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
 
+_BATCH = 500
 _VALUE_START = re.compile(r"[^\s\ufeff]")
 _REMEDY = 'Write an array of objects, as in [{"x": 1}, {"x": 2}], or one object on each line.'
 
@@ -20,13 +22,15 @@ def read(path: Path, source: Source) -> Cells:
     with open_text(path, source.encoding) as file:
         text = file.read()
     columns: dict[str, list[Any]] = {}
-    for number, record in enumerate(_records(text)):
-        if not isinstance(record, dict):
-            raise Unreadable(f"record {number + 1} is not an object with named values", _REMEDY)
-        if record.keys() != columns.keys():
-            columns |= {name: [None] * number for name in record if name not in columns}
+    records, count = _records(text), 0
+    while batch := list(islice(records, _BATCH)):
+        if odd := [number for number, record in enumerate(batch, count + 1) if not isinstance(record, dict)]:
+            raise Unreadable(f"record {odd[0]} is not an object with named values", _REMEDY)
+        names = dict.fromkeys(chain.from_iterable(batch))
+        columns |= {name: [None] * count for name in names if name not in columns}
         for name, cells in columns.items():
-            cells.append(record.get(name))
+            cells.extend(map(dict.get, batch, repeat(name)))
+        count += len(batch)
     return plain_columns([(name, _column(name, cells, source)) for name, cells in columns.items()])
 
 

@@ -101,7 +101,9 @@ def _continues(header: list[str], row: Row, body: Sequence[Row], source: Source)
     """Whether the row belongs to the header. One word among numbers may be just a stray cell."""
     if len(row) != len(header) or (any(map(_is_figure, _filled(row))) and not {*row} & {*_SURVEY_MONKEY}):
         return False
-    over_figures, over_labels, recurs = [], [], False
+    over_figures: list[tuple[str, str]] = []
+    over_labels: list[tuple[str, str]] = []
+    recurs, questions = False, 0
     for place, (name, cell) in enumerate(zip(header, map(str.strip, _texts(row)), strict=True)):
         if not cell or cell in (source.na or ()) or NO_VALUE.fullmatch(cell):
             continue
@@ -112,12 +114,15 @@ def _continues(header: list[str], row: Row, body: Sequence[Row], source: Source)
             return True
         recurs |= not is_new or bool(re.match(r"[<>≤≥~]? ?\d", cell))
         is_numeric = bool(column) and sum(map(_is_figure, column)) > 0.8 * len(column)
+        answers = set(_texts(column))
+        questions += 0 < len(answers) <= len(column) / 4 and len(cell) > max(map(len, answers))
         (over_figures if is_numeric else over_labels).append((name.strip(), cell))
     cells = over_figures + over_labels
     if not cells or (recurs and not _interlocks(header, row)):
         return False
     return (
         _interlocks(header, row)
+        or (questions > 1 and not over_figures)
         or len({cell for _, cell in over_figures}) > 1
         or any(_UNITS.fullmatch(cell) or cell.count(" ") > 2 for _, cell in over_figures)
         or any(_squeezed(cell) == _squeezed(name) for name, cell in over_figures)
@@ -128,11 +133,8 @@ def _continues(header: list[str], row: Row, body: Sequence[Row], source: Source)
 
 def _interlocks(upper: Row, lower: Row) -> bool:
     """Whether the upper row names the first column, and leaves others for the lower row to name."""
-    if (
-        len(_filled(upper)) < 2
-        or any(map(_is_figure, _filled([*upper, *lower])))
-        or str(upper[0]).endswith(":")
-    ):
+    words = _filled(upper if {*lower} & {*_SURVEY_MONKEY} else [*upper, *lower])
+    if len(_filled(upper)) < 2 or any(map(_is_figure, words)) or str(upper[0]).endswith(":"):
         return False
     gaps = [cell for name, cell in zip(upper, lower, strict=False) if not _filled([name])]
     return bool(_filled(upper[:1]) and not _filled(lower[:1]) and _filled(gaps))
