@@ -154,7 +154,7 @@ def truncated_above_the_mean(rng: Random) -> Columns:
 @design("y ~ x", "student", {"Intercept": 0, "x": 2})
 def far_outliers(rng: Random) -> Columns:
     x = rng.normal(size=90)
-    y = np.append(rng.normal(2 * x, 0.3), rng.normal(0, 0.5, 10))
+    y = np.append(2 * x + 0.3 * rng.standard_t(3, 90), rng.normal(0, 0.5, 10))
     return {"x": np.append(x, rng.normal(12, 0.5, 10)), "y": y}
 
 

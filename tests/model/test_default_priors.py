@@ -95,7 +95,7 @@ def test_stated_priors_stay_on_near_copies_as_they_are():
 def test_the_intercept_follows_only_a_rare_event(events, centre):
     data = {"events": [events] * 20, "n": [10**6] * 20}
     [intercept] = model_of(data, "events | trials(n) ~ 1", "binomial").priors.coefficients.priors
-    assert intercept.arguments == pytest.approx((3, centre, 2.5), rel=0.1)
+    assert intercept.arguments == pytest.approx((7, centre, 2.5), rel=0.1)
 
 
 def test_a_monotonic_effect_may_change_with_an_uncentred_number():
@@ -109,7 +109,7 @@ def test_a_monotonic_effect_may_change_with_an_uncentred_number():
 @pytest.mark.parametrize("rare", [["common"] * 999 + ["rare"], [0] * 999 + [1]])
 def test_a_rare_label_does_not_get_a_vast_prior(rare):
     model = model_of({"won": np.arange(1000) % 2, "rare": rare}, "won ~ rare", "bernoulli")
-    assert model.priors.coefficients.priors[1].arguments == (3, 0, 10)
+    assert model.priors.coefficients.priors[1].arguments == (7, 0, 10)
 
 
 def posterior_and_likelihood(data, formula, family, log_likelihood, start):
@@ -172,7 +172,7 @@ def test_a_few_failures_decide_a_weibull_shape():
 def test_separation_widens_no_prior():
     x = np.linspace(-1, 1, 30)
     slope = model_of({"x": x, "y": 1 * (x > 0)}, "y ~ x", "bernoulli").priors.coefficients.priors[1]
-    assert slope.arguments == pytest.approx((3, 0, 2.5 / x.std()))
+    assert slope.arguments == pytest.approx((7, 0, 2.5 / x.std()))
 
 
 def test_a_widened_prior_follows_a_change_of_unit():

@@ -17,6 +17,8 @@ from bayescli.terms.products import Term
 
 # rstanarm's width: a change of one sd in an input moves the outcome by up to a few of its sds.
 WIDTH = 2.5
+# With heavier tails, the interval of a slope under separation reaches absurd odds.
+_DEGREES_OF_FREEDOM = 7.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class PredictorScale:
     def prior(self, centre: float, size: float) -> Prior:
         """Where the scale is only a guess, the prior's tails must let the data overrule it."""
         arguments = centre, float(WIDTH * size)
-        return Prior("normal", arguments) if self.evident else Prior("student_t", (3.0, *arguments))
+        return Prior("normal", arguments) if self.evident else Prior("student_t", (_DEGREES_OF_FREEDOM, *arguments))
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,9 @@ def with_widened_defaults(model: Model) -> Model:
     centres = np.array([prior.start() for prior in located] + pilot.family_starts())
     spreads = np.array([min(prior.spread, 1e6) for prior in located] + [WIDTH] * len(names))
     estimates, errors = pilot.mode(centres, spreads)
+    if model.rows.observed.censored.any():
+        # The outcome's own mean is then no guess at the intercept: even a doubtful estimate is better.
+        errors[np.flatnonzero(priors.coefficients.constant[moving])] = 0
     nearest = np.clip(centres, estimates - _DOUBT * errors, estimates + _DOUBT * errors).tolist()
     return replace(model, priors=_reaching_all(priors, moving, names, nearest))
 
