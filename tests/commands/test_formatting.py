@@ -107,3 +107,8 @@ def test_a_pipe_has_no_width(bayescli, monkeypatch):
     wide = bayescli("describe", "d.csv").stdout
     monkeypatch.setenv("COLUMNS", "30")
     assert bayescli("describe", "d.csv").stdout == wide
+
+
+def test_a_far_quantile_gets_no_decimals_that_it_never_had():
+    column = ColumnFormat.of([30.7], [35.2], None)
+    assert [column.write(number, 35.2) for number in (3.9, 1_321_000.0)] == ["3.9", "1,321,000"]

@@ -61,7 +61,10 @@ def _subjects(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[tup
     for answer in answers:
         few = 0 < len(answer.draws) <= _MOST_QUANTITIES and answer.draws.shape[1] == draws
         if few and answer.kind != "category":
-            yield answer.question.name.text, answer.draws, answer.kind
+            each = zip(answer.draws, answer.summary.heavy_tails, strict=True)
+            # In a heavy tail the few far draws would decide the distance, so their ranks stand in.
+            quantities = [np.searchsorted(np.sort(own), own) if heavy else own for own, heavy in each]
+            yield answer.question.name.text, np.array(quantities), answer.kind
     for name in main_names(fits[0].posterior):
         yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None], "parameter"
 

@@ -43,19 +43,18 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
         for name, kind, cell in zip(results.names, kinds, cells, strict=True)
         if single_effects or kind not in SINGLE_EFFECTS
     }
-    groups = [name for name, kind in zip(results.names, kinds, strict=True) if kind == "group effect"]
     return {
         "format": FORMAT,
         **model_part(results.spec, model),
         "rows": rows_part(results.dataset, model, results.dropped, results.imputed, len(fits)),
-        "notes": _without_groups(list(results.notes), groups),
+        "notes": list(results.notes),
         "equation": equation_lines(model, parameters),
         "interval": {"probability": report.interval, "kind": report.kind},
         "parameters": parameters,
         "effects": _effects(fits),
         **answers_part(results.answers, fits, report),
         **(_agreement_part(results.agreement) if results.agreement else {"loo": None}),
-        "diagnostics": _without_groups(_diagnostics(results), groups),
+        "diagnostics": _diagnostics(results),
         "sensitivity": [_to_places(asdict(leaning), 3) for leaning in results.sensitivity],
         "record": dict(record),
     }
@@ -171,18 +170,6 @@ def _effects(fits: Sequence[Fitted]) -> Document:
         found[each.name] = {"kind": each.kind, "count": each.count, "names": each.hash_of_names}
         found[each.name]["checksums"] = {figure: values.tolist() for figure, values in sums.items()}
     return found
-
-
-def _without_groups(part: Any, names: Sequence[str]) -> Any:
-    """Wherever a text names one group's effect, `x|school[Ash]` becomes `x|school[...]`."""
-    if isinstance(part, dict):
-        return {key: _without_groups(value, names) for key, value in part.items()}
-    if isinstance(part, list | tuple):
-        return [_without_groups(value, names) for value in part]
-    if isinstance(part, str) and "|" in part:
-        for name in sorted((name for name in names if name in part), key=len, reverse=True):
-            part = part.replace(name, f"{name[: name.index('[', name.index('|'))]}[...]")
-    return part
 
 
 def _to_places(part: Document, places: int) -> Document:

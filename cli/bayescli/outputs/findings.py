@@ -40,7 +40,7 @@ def withheld_lines(cells: Iterable[Document]) -> list[str]:
         return []
     return [
         f"A dash means that {HEAVY_TAILS}: a few far draws would decide them.",
-        "The median and the interval are sound.",
+        "Read the median and the interval instead.",
     ]
 
 

@@ -56,6 +56,8 @@ class ColumnFormat:
         size = _size(number, self.style)
         if size and not round(size, self.places):
             return significant(number, 1, self.style)
+        if spread and size > 100 * _size(spread, self.style) and size % 10 ** max(0, 2 - self.places) == 0:
+            return significant(number, 3, self.style)  # so far out in a tail, it was rounded more coarsely
         return _styled(number, decimals(size, self.places), self.style)
 
 

@@ -41,7 +41,7 @@ def _total(pointwise: Floats, weights: Floats, groups: Indices | None) -> tuple[
     """With `groups` the error is taken over them, as the rows of one new group are not independent."""
     if groups is None:
         return total(pointwise, weights)
-    sums = np.bincount(groups, weights * pointwise)
+    sums = np.bincount(groups, weights * pointwise).astype(float)
     return total(sums, np.ones(len(sums)))
 
 

@@ -24,7 +24,7 @@ def loo_compare_csv(comparison: Comparison) -> bytes:
             ("rows", np.full(len(standings), comparison.row_count)),
             ("max_pareto_k", np.array([each.highest_k for each in candidates])),
             ("refitted_rows", np.array([each.refits for each in candidates])),
-            ("decisive_row", [each.decisive and str(each.decisive.row) for each in standings]),
+            ("decisive_row", [str(each.decisive.row) if each.decisive else None for each in standings]),
         ]
     )
 
