@@ -35,14 +35,13 @@ def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple
     axes = read_axes(model, dataset)
     step = max(1, sum(fit.posterior.draws for fit in fits) // _DRAWS)
     sources = [_thinned(source, step) for source in sources_of(fits, spec.sampling.seed)]
-    draws = [source.posterior.draws for source in sources]
     curves = []
     for axis in [axis for axis in axes if axis.grid is not None][:_MOST_CURVES]:
         # Nobody asked for this picture, so a made-up case that the model cannot take only leaves it out.
         with suppress(UserError):
             cases = _along(axis, axes, dataset)
             parts = [expected_outcome(TypicalScenario(source, cases)) for source in sources]
-            curves.append(answer(_question(axis, axes, model), parts, draws, spec.report))
+            curves.append(answer(_question(axis, axes, model), parts, sources, spec.report))
     return tuple(curves)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.analysis.pareto import fit_tails
 from bayescli.language.values import Floats, Mask
+from bayescli.model.model import Model
 
 # The highest index that passes. Where only the draws can tell, it is above that of a lognormal(0, 1.25).
 USUAL_LIMIT = 0.6
@@ -17,10 +18,22 @@ USUAL_LIMIT = 0.6
 STRICT_LIMIT = 0.2
 # A probability always has a mean and an sd.
 NO_LIMIT = math.inf
+# Student's t has no sd up to a nu of 2, and a little above that the draws cannot find it.
+SMALL_NU = 2.5
 
+_UNDER_HEAVY_PRIORS = 0.4
 _DRAWS_FOR_ONE_IN_THE_TAIL, _SHORTEST_TAIL = 32, 8
 _NO_SD = 0.5
 _MOST_FROM_ONE_DRAW = 0.8
+
+
+def limit_for(model: Model) -> float:
+    """With no data, a prior that has no sd passes its tails on, though draws seldom go far into them."""
+    is_heavy = model.prior_only and any(
+        prior.name == "cauchy" or (prior.name == "student_t" and prior.arguments[0] <= SMALL_NU)
+        for prior in model.priors.each()
+    )
+    return _UNDER_HEAVY_PRIORS if is_heavy else USUAL_LIMIT
 
 
 @np.errstate(all="ignore")

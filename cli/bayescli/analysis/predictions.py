@@ -42,12 +42,13 @@ def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: C
     check_cases(cases, model, dataset)
     if not len(cases.table):
         raise UserError(cases.place, f"{cases.table.name} has no rows", "Give at least one case.")
-    scenarios = [Scenario(source, cases) for source in sources_of(fits, spec.sampling.seed)]
+    sources = sources_of(fits, spec.sampling.seed)
+    scenarios = [Scenario(source, cases) for source in sources]
 
     def summary(parts: list[Quantity] | None) -> Summary | None:
         question = QuestionSpec(Located("predict"), Located("predict", cases.place))
-        draws, report = [fit.posterior.draws for fit in fits], replace(spec.report, quantiles=())
-        return answer(question, parts, draws, report).summary if parts else None
+        report = replace(spec.report, quantiles=())
+        return answer(question, parts, sources, report).summary if parts else None
 
     expected = [expected_outcome(each) for each in scenarios] if outcome.has_mean else None
     predicted = None if outcome.categories else [predicted_outcome(each, "") for each in scenarios]

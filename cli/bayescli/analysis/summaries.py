@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from bayescli.analysis.heavy_tails import NO_LIMIT, USUAL_LIMIT, has_heavy_tails
+from bayescli.analysis.heavy_tails import NO_LIMIT, has_heavy_tails, limit_for
 from bayescli.analysis.precision import rounded
 from bayescli.analysis.results import FIGURES, Summary
 from bayescli.language.values import Floats
@@ -51,7 +51,7 @@ def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[
             report.interval,
             report.kind,
             report.quantiles,
-            USUAL_LIMIT,
+            limit_for(fits[0].model),
         )
         for key in layout
     ]

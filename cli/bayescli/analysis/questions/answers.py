@@ -7,12 +7,13 @@ from typing import Any, Literal
 import numpy as np
 
 from bayescli import limits
-from bayescli.analysis.heavy_tails import NO_LIMIT
+from bayescli.analysis.heavy_tails import NO_LIMIT, USUAL_LIMIT, limit_for
 from bayescli.analysis.questions.quantity import Quantity, blocks, joint_inputs
 from bayescli.analysis.results import Answer, Summary
 from bayescli.analysis.summaries import joined, pooled, summarise
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices, Value
+from bayescli.model.prediction.scenario import DrawSource
 from bayescli.model.rows import equal_rows
 from bayescli.progress import tracked
 from bayescli.slicing import evenly_spaced
@@ -24,8 +25,11 @@ _LEAST_DRAWS_KEPT = 10
 AnswerKind = Literal["number", "count", "logical", "category"]
 
 
-def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[int], report: Report) -> Answer:
-    """`parts` has the quantity in each imputation, and `draws` how many draws that has."""
+def answer(
+    question: QuestionSpec, parts: Sequence[Quantity], sources: Sequence[DrawSource], report: Report
+) -> Answer:
+    """`parts` has the quantity in each imputation."""
+    draws = [source.posterior.draws for source in sources]
     quantity, total = parts[0], sum(draws)
     _refuse_other_rows(question, parts)
     like = sample(question, quantity)
@@ -37,10 +41,12 @@ def answer(question: QuestionSpec, parts: Sequence[Quantity], draws: Sequence[in
         question.interval or report.interval,
         sorted({*report.quantiles, *question.quantiles}),
     )
-    limits = np.repeat(quantity.row_tail_limits[first], depth) if like.kind == "number" else None
+    by_row = quantity.row_tail_limits if like.kind == "number" else np.full(quantity.rows, NO_LIMIT)
+    limits = np.repeat(by_row[first], depth)
+    limits[limits == USUAL_LIMIT] = limit_for(sources[0].model)
     summaries, thinned, is_whole, done = [], [], True, 0
     for values in _tables(question, parts, draws, first, categories if like.kind == "label" else ()):
-        own, done = NO_LIMIT if limits is None else limits[done : done + len(values)], done + len(values)
+        own, done = limits[done : done + len(values)], done + len(values)
         summaries.append(summary := summarise(values, interval, report.kind, quantiles, own))
         if (is_constant := summary.sd == 0).any():
             values = np.where(is_constant[:, None], summary.median[:, None], values)

@@ -33,15 +33,15 @@ def answer_questions(
     if not asked:
         return ()
     every = list(dict.fromkeys([*spec.questions, *asked]))
+    sources = sources_of(fits, spec.sampling.seed)
     subjects = [
         Subject(
             source, dataset, build_cases(spec.newdata, dataset, source.model.population or source.model.table)
         )
-        for source in sources_of(fits, spec.sampling.seed)
+        for source in sources
     ]
     parts = dict(zip(every, zip(*(_read(every, subject) for subject in subjects), strict=True), strict=True))
-    draws = [subject.draws for subject in subjects]
-    return tuple(answer(question, parts[question], draws, spec.report) for question in asked)
+    return tuple(answer(question, parts[question], sources, spec.report) for question in asked)
 
 
 def _read(questions: Sequence[QuestionSpec], subject: Subject) -> list[Quantity]:

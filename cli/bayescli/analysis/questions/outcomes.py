@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.analysis.heavy_tails import NO_LIMIT, STRICT_LIMIT, USUAL_LIMIT
+from bayescli.analysis.heavy_tails import NO_LIMIT, SMALL_NU, STRICT_LIMIT, USUAL_LIMIT
 from bayescli.analysis.questions.quantity import Quantity, blocks, layout_of, with_depth
 from bayescli.families.categories import Ordinal
 from bayescli.language.values import Floats, Indices, Mask, Value, numbers
@@ -15,8 +15,6 @@ from bayescli.model.prediction.simulation import Simulation
 from bayescli.model.prediction.unseen import Unseen, spread
 from bayescli.model.rows import equal_rows
 
-# Student's t has no sd up to a nu of 2, and a little above that the draws cannot find it.
-_SMALL_NU = 2.5
 # So few groups leave their sd a tail that falls like a low power, and a log link exponentiates it.
 _FEW_GROUPS = 6
 # Past either, the sd of 4,000 draws differs about twofold from seed to seed.
@@ -59,7 +57,7 @@ def _tail_limits(scenario: Scenario, with_noise: bool) -> Floats | float:
     family, curves = outcome.family, [step.kind for step in outcome.transform.curves]
     if outcome.categories or "trials" in family.wrappers or "logit" in curves or family.bounds == (0, 1):
         return NO_LIMIT
-    if with_noise and "nu" in draws and np.quantile(draws["nu"], 0.1) <= _SMALL_NU:
+    if with_noise and "nu" in draws and np.quantile(draws["nu"], 0.1) <= SMALL_NU:
         return STRICT_LIMIT
     if "mu" in scenario.inputs and (rate := log_rate(outcome)):
         return np.where(_exponentiates_too_much(scenario, rate, with_noise), STRICT_LIMIT, USUAL_LIMIT)
