@@ -38,7 +38,8 @@ def with_widened_defaults(model: Model) -> Model:
     estimates, errors = pilot.mode(centres, spreads)
     if model.rows.observed.censored.any():
         # The outcome's own mean is then no guess at the intercept: even a doubtful estimate is better.
-        errors[np.flatnonzero(priors.coefficients.constant[moving])] = 0
+        own = np.flatnonzero(priors.coefficients.constant[moving])
+        estimates[own], errors[own] = centres[own] + (estimates - centres)[own] * WIDTH / _REACH, 0
     nearest = np.clip(centres, estimates - _DOUBT * errors, estimates + _DOUBT * errors).tolist()
     return replace(model, priors=_reaching_all(priors, moving, names, nearest))
 
