@@ -60,6 +60,13 @@ class Column:
         x = self.origin + self.unit * x
         return np.where((x > self.lower) & (x < self.upper), x, np.nan)
 
+    @np.errstate(all="ignore")
+    def log_slopes(self, values: Floats) -> Floats:
+        """Of the scores, against the values."""
+        x, power = (values - self.origin) / self.unit, self.power
+        slopes = 1 / (x * (1 - x)) if power is None else (power or 1) * x ** (power - 1)
+        return np.log(slopes) - np.log(self.unit) - np.log(self.spread)
+
     def recorded(self, values: Floats) -> Floats:
         return np.rint(values) + 0.0 if self.whole else values
 
@@ -80,9 +87,13 @@ def learn_column(observed: Floats, labelled: bool, unbounded: bool = False) -> C
     distinct, counts = np.unique(observed, return_counts=True)
     whole = bool((distinct == np.rint(distinct)).all())
     heaped = counts >= max(_ATOM_SHARE * len(observed), _ATOM_ROWS)
-    if whole:
+    if whole and len(distinct) > 1:
         heaped[1:-1] = False
-    few = len(distinct) <= min(_FEW_VALUES, len(observed) / 2) or (~heaped).sum() < _LEAST_FOR_A_DENSITY
+        heaped[[0, -1]] &= counts[[0, -1]] > counts[[1, -2]]
+    # A count that thins out may go higher than was seen. A rating may not.
+    is_count = whole and distinct[0] == 0 and counts[-1] < _ATOM_SHARE * len(observed)
+    few = len(distinct) <= min(_FEW_VALUES, len(observed) / 2) and not is_count
+    few |= (~heaped).sum() < _LEAST_FOR_A_DENSITY
     if labelled or few:
         return Column(distinct)
     rest, margin = observed[~np.isin(observed, distinct[heaped])], 0.5 * whole
@@ -111,7 +122,5 @@ def _standardised(column: Column, values: Floats) -> Column:
 @np.errstate(all="ignore")
 def _normality(column: Column, values: Floats) -> float:
     """The values' log-likelihood if their scores are normal, as Box and Cox (1964) compare transforms."""
-    x, power = (values - column.origin) / column.unit, column.power
-    slopes = 1 / (x * (1 - x)) if power is None else (power or 1) * x ** (power - 1)
-    height = np.log(slopes).sum() - len(x) * (np.log(column.scores(values).std()) + np.log(column.unit))
+    height = column.log_slopes(values).sum() - len(values) * np.log(column.scores(values).std())
     return float(height) if np.isfinite(height) else -np.inf

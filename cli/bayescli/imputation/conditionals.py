@@ -18,6 +18,7 @@ _RIDGE = 0.25
 _COMPONENTS, _CONCENTRATION, _PRIOR_ROWS = 4, 0.05, 3
 _LEAST_VARIANCE = 1e-8
 _CELLS_AT_ONCE = 2**20
+_PLACES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,14 @@ class Conditional:
             self._classes.update(given, classes, weights, rng)
         if self._scores:
             rest = classes == len(self.column.atoms)
-            self._scores.update(given.take(rest), self.column.scores(values[rest]), weights[rest], rng)
+            given, values = given.take(rest), values[rest]
+            if self.column.whole:
+                # Unrounded, or the mixture would spend a narrow component on each number.
+                spread = (np.arange(_PLACES)[:, None] + rng.random(len(values))) / _PLACES - 0.5
+                options = np.rint(values) + spread
+                density = self._scores.log_density(given, self.column.scores(options))
+                values = options[pick(density + self.column.log_slopes(options), rng), range(len(values))]
+            self._scores.update(given, self.column.scores(values), weights[rest], rng)
 
     def draw(self, given: Given, count: int, rng: np.random.Generator) -> Floats:
         """Shaped (count, rows). NaN stands for a value that the column cannot take."""
