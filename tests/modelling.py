@@ -11,12 +11,16 @@ from bayescli.workflow.prepare import prepare
 
 
 def model_of(columns, formula, family="gaussian", priors=None, **dataset):
-    rows = {name: np.asarray(values).tolist() for name, values in columns.items()}
+    return prepared_of(columns, formula, family, priors, **dataset).model
+
+
+def prepared_of(columns, formula, family="gaussian", priors=None, **dataset):
+    rows = {name: [None if x != x else x for x in np.asarray(v).tolist()] for name, v in columns.items()}
     spec = {"dataset": {"rows": rows, **dataset}, "formula": formula, "family": family}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.yaml")
         path.write_text(json.dumps(spec | ({"priors": priors} if priors else {})))
-        return prepare(read_spec(path)).model
+        return prepare(read_spec(path))
 
 
 def study(rows=96):

@@ -37,6 +37,8 @@ _LEAST_PROPOSALS, _MOST_PROPOSALS, _ROWS_AT_ONCE = 3, 12, 20_000
 # Of a score, as powers of 10: an outcome may tell a value loosely, or to within a thousandth.
 _STEP_SIZES = (-2.5, 0.0)
 _ROWS_FOR_SQUARES = 20
+# The test of whether this share of the gaps lies past a column's ends. No one row's log-likelihood passes it.
+_SHARE_BEYOND, _MOST_GAIN = 0.1, 5.0
 # The name under which the outcome, as it is modelled, predicts auxiliary columns. No column can have it.
 _OUTCOME = ""
 
@@ -147,6 +149,8 @@ class _Chain:
         """Gives what should have settled: the main parameters, and the mean of each column's gaps."""
         if self._blocks is not None:
             self._blocks = self._drawn_parameters(retune)
+            for gap in () if self._swept else self._incomplete:
+                self._open_if_cut_off(gap)
             for name in self._auxiliary:
                 rows = self._rows_with(name)
                 self._update(name, self._for_auxiliary(name, rows, {}), rows)
@@ -258,6 +262,24 @@ class _Chain:
 
     # The gaps.
 
+    def _open_if_cut_off(self, gap: _Gap) -> None:
+        """Whole numbers that look like a closed scale are none, if the outcomes call for values past it."""
+        column, value = self._columns.get(gap.name), self._gaps.table.columns[gap.name]
+        observed = value.numbers[~value.missing]
+        if not column or not column.atoms.size or gap.name in self._gaps.labelled or (observed % 1).any():
+            return
+        inside = np.unique(np.quantile(observed, np.linspace(0, 1, 30), method="nearest"))
+        beyond = np.append(inside[-1] + np.arange(1, 4), inside[0] - np.arange(1, 4))
+        beyond = beyond[(beyond >= 0) | (inside[0] < 0)]
+        best_inside, best_beyond = (
+            np.fmax.reduce(self._evidence(gap, np.repeat(each[:, None], len(gap.first), axis=1)))
+            for each in (inside, beyond)
+        )
+        with np.errstate(invalid="ignore"):
+            gains = np.exp(np.minimum(best_beyond - best_inside, _MOST_GAIN))
+        if len(inside) > 2 and np.nansum(np.log(1 + _SHARE_BEYOND * (gains - 1))) > _MOST_GAIN:
+            self._columns[gap.name] = learn_column(observed, labelled=False, cut_off=True)
+
     def _redraw_predictor(self, gap: _Gap) -> None:
         """Each move picks among proposals and the present value, so it is exact however few they are."""
         name, rng, column = gap.name, self._rng, self._columns[gap.name]
@@ -302,9 +324,7 @@ class _Chain:
     def _move(self, gap: _Gap, proposals: Floats, log_weights: Floats | float) -> None:
         """`log_weights` are for the present values and then the proposals."""
         options = np.vstack([self._values[gap.name][gap.first], proposals])
-        step = max(1, _ROWS_AT_ONCE // len(gap.rows))
-        evidence = [self._evidence(gap, options[at : at + step]) for at in range(0, len(options), step)]
-        total = np.vstack(evidence) + log_weights
+        total = self._evidence(gap, options) + log_weights
         chosen = pick(np.where(np.isnan(total), -np.inf, total), self._rng)
         self._values[gap.name][gap.rows] = options[chosen, np.arange(len(chosen))][gap.unit]
         self._table = self._filled(slice(None), {})
@@ -314,6 +334,10 @@ class _Chain:
 
     def _evidence(self, gap: _Gap, options: Floats) -> Floats:
         """The log-likelihood of the outcome and the auxiliary columns, for each option and unit."""
+        if len(options) > (step := max(1, _ROWS_AT_ONCE // len(gap.rows))):
+            return np.vstack(
+                [self._evidence(gap, options[at : at + step]) for at in range(0, len(options), step)]
+            )
         rows, values = np.tile(gap.rows, len(options)), options[:, gap.unit].ravel()
         total = np.full(len(rows), -np.inf)
         possible = np.flatnonzero(np.isfinite(values))
@@ -325,7 +349,7 @@ class _Chain:
             total[np.isfinite(total)] = 0
             changed[_OUTCOME] = np.zeros(len(rows))
             changed[_OUTCOME][possible[informed]] = modelled
-        for name in self._auxiliary if self._blocks is not None else ():
+        for name in filter(self._conditionals.__contains__, self._auxiliary):
             told = np.flatnonzero(np.isin(rows, self._rows_with(name)) & np.isfinite(total))
             given = self._for_auxiliary(name, rows[told], {n: x[told] for n, x in changed.items()})
             density = self._conditionals[name].log_density(given, self._values[name][None, rows[told]])[0]

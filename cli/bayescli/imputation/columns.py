@@ -83,7 +83,8 @@ class Column:
         return np.array(columns).reshape(len(columns), len(values)).T * ~np.isnan(values)[:, None]
 
 
-def learn_column(observed: Floats, labelled: bool, unbounded: bool = False) -> Column:
+def learn_column(observed: Floats, labelled: bool, unbounded: bool = False, cut_off: bool = False) -> Column:
+    """With `cut_off`, gaps are known to hide an end of the column, so what looks like its end is none."""
     distinct, counts = np.unique(observed, return_counts=True)
     whole = bool((distinct == np.rint(distinct)).all())
     heaped = counts >= max(_ATOM_SHARE * len(observed), _ATOM_ROWS)
@@ -94,6 +95,8 @@ def learn_column(observed: Floats, labelled: bool, unbounded: bool = False) -> C
     is_count = whole and distinct[0] == 0 and counts[-1] < _ATOM_SHARE * len(observed)
     few = len(distinct) <= min(_FEW_VALUES, len(observed) / 2) and not is_count
     few |= (~heaped).sum() < _LEAST_FOR_A_DENSITY
+    if cut_off:
+        heaped, few = np.zeros_like(heaped), False
     if labelled or few:
         return Column(distinct)
     rest, margin = observed[~np.isin(observed, distinct[heaped])], 0.5 * whole

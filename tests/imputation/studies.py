@@ -1,0 +1,46 @@
+"""Simulated data with gaps, imputed, and analysed by least squares and Rubin's rules."""
+
+import numpy as np
+from scipy.special import expit, stdtrit
+
+from modelling import prepared_of
+
+
+def hidden(values, chance, rng):
+    return np.where(rng.random(len(values)) < chance, np.nan, values)
+
+
+def rising_with(y, steepness=1.5):
+    """Chances of a gap that average a half."""
+    return expit(steepness * (y - np.median(y)) / y.std())
+
+
+def imputed(columns, formula, family="gaussian", count=10, using=(), **more):
+    missing = {"impute": count} | ({"using": list(using)} if using else {})
+    return prepared_of(columns, formula, family, missing=missing, **more)
+
+
+def copies(*arguments, **named):
+    """Each imputation's columns as plain arrays; labels are their codes."""
+    prepared = imputed(*arguments, **named)
+    tables = [model.population or model.table for model in prepared.models]
+    assert not prepared.completion.problems
+    return [{name: value.numbers for name, value in table.columns.items()} for table in tables]
+
+
+def least_squares(outcome, *predictors):
+    """The coefficients and then sigma, and their variances."""
+    design = np.column_stack([np.ones(len(outcome)), *predictors])
+    coefficients, (squares,), *_ = np.linalg.lstsq(design, outcome)
+    freedom = len(design) - design.shape[1]
+    variances = np.append(np.diag(np.linalg.inv(design.T @ design)), 0.5 / freedom) * squares / freedom
+    return np.append(coefficients, np.sqrt(squares / freedom)), variances
+
+
+def pooled(fits):
+    """The estimate and the half-width of its 95% interval."""
+    estimates, variances = map(np.array, zip(*fits, strict=True))
+    between = (1 + 1 / len(fits)) * estimates.var(axis=0, ddof=1)
+    total = variances.mean(axis=0) + between
+    freedom = (len(fits) - 1) * (total / between) ** 2
+    return estimates.mean(axis=0), stdtrit(freedom, 0.975) * np.sqrt(total)
