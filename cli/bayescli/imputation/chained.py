@@ -124,7 +124,8 @@ class _Chain:
     def __init__(self, gaps: Gaps, model: Model, start: Cells, rng: np.random.Generator) -> None:
         self._gaps, self._model, self._rng = gaps, model, rng
         self._blank = _needed_columns(gaps, model)
-        self._parameters, self._blocks = ParameterChain(rng), None if model.prior_only else model.start
+        self._parameters = ParameterChain(rng)
+        self._blocks: Blocks | None = None if model.prior_only else model.start
         self._swept = False
         table, observed = gaps.filled(start), model.rows.observed
         names = [*gaps.predictors, *gaps.auxiliary, *gaps.imputed]
@@ -238,7 +239,7 @@ class _Chain:
         return Given(np.hstack([design, *(group_means(design[:, 1:], each) for each in groups)]), groups)
 
     def _for_auxiliary(self, name: str, rows: Indices, changed: Mapping[str, Floats]) -> Given:
-        parts = [np.ones((len(rows), 1)), self._censored[rows]]
+        parts: list[np.ndarray] = [np.ones((len(rows), 1)), self._censored[rows]]
         parts += [self._encoded(n, rows, changed.get(n)) for n in [_OUTCOME, *self._regressors(name)]]
         for earlier in self._auxiliary[: self._auxiliary.index(name)]:
             parts += [self._encoded(earlier, rows), np.isnan(self._values[earlier][rows, None])]
@@ -288,11 +289,8 @@ class _Chain:
         given, count = given.take(gap.first), self._proposals(gap)
         if not column.continuous and column.classes <= MOST_INDICATORS:
             atoms = np.repeat(column.atoms[:, None], len(gap.first), axis=1)
-            self._move(
-                gap,
-                atoms,
-                np.append([np.full(len(gap.first), -np.inf)], conditional.log_density(given, atoms), 0),
-            )
+            never = np.full(len(gap.first), -np.inf)  # the present value is among the atoms
+            self._move(gap, atoms, np.vstack([never, conditional.log_density(given, atoms)]))
             return
         self._move(gap, conditional.draw(given, count, rng), 0.0)
         if column.continuous:
@@ -356,7 +354,7 @@ class _Chain:
             units = self._units[name]
             total[told] += density / np.bincount(units)[units[rows[told]]]
         places = (np.arange(len(options))[:, None] * options.shape[1] + gap.unit).ravel()
-        return np.bincount(places, total).reshape(options.shape)
+        return np.bincount(places, total).astype(float).reshape(options.shape)
 
     def _by_row(self, table: Table, compute: Callable[[Table], Floats]) -> Floats:
         """Minus infinity for the rows that a term or the outcome refuses."""
@@ -383,9 +381,11 @@ class _Chain:
         return np.array([likelihood[0], observed.modelled])
 
     def _predictable(self, table: Table) -> Floats:
-        model = self._model
-        for part in [*model.predictors, *filter(None, [model.nonlinear])]:
-            part.design(model.scope(table))
+        model, scope = self._model, self._model.scope(table)
+        for predictor in model.predictors:
+            predictor.design(scope)
+        if model.nonlinear:
+            model.nonlinear.design(scope)
         return np.zeros((2, len(table)))
 
     def _recorded(self, name: str, values: Floats) -> Floats:

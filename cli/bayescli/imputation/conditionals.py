@@ -112,10 +112,12 @@ class _NormalMixture:
     """A linear regression with group intercepts, whose residuals may be skewed or have several peaks."""
 
     def __init__(self, columns: int, sizes: Sequence[int]) -> None:
-        self._slopes, self._effects = np.zeros(columns), [np.zeros(size) for size in sizes]
+        self._slopes: Floats = np.zeros(columns)
+        self._effects = [np.zeros(size) for size in sizes]
         self._group_variances = np.ones(len(sizes))
         self._shares = np.full(_COMPONENTS, 1 / _COMPONENTS)
-        self._means, self._variances = np.zeros(_COMPONENTS), np.ones(_COMPONENTS)
+        self._means: Floats = np.zeros(_COMPONENTS)
+        self._variances: Floats = np.ones(_COMPONENTS)
 
     def update(self, given: Given, scores: Floats, weights: Floats, rng: np.random.Generator) -> None:
         component = pick(self._log_joint(scores - self._centre(given)), rng)
@@ -171,7 +173,7 @@ class _Logistic:
     def __init__(self, classes: int, sizes: Sequence[int]) -> None:
         self._classes, self._effects = classes, [np.zeros((classes - 1, size)) for size in sizes]
         self._group_variances = np.ones(len(sizes))
-        self._slopes = np.empty(0)
+        self._slopes: Floats = np.empty(0)
 
     def update(self, given: Given, classes: Indices, weights: Floats, rng: np.random.Generator) -> None:
         seen = (classes == np.arange(self._classes)[:, None]) * weights

@@ -28,6 +28,9 @@ _TREEDEPTH = 7
 class ParameterChain:
     """Between tunings the changes of variable, metric and step size are fixed, so a draw is a Gibbs step."""
 
+    _tuning: Tuning
+    _run: Run
+
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
         self._last: dict[str, Any] = {}
@@ -46,8 +49,8 @@ class ParameterChain:
         tuned = tune(model, self._rng)
         mode = tuned.modes[0]
         metric = metric_of(metric_root(tuned.built, mode, model.structure.effect_count))
-        self._tuning: Tuning = tuned.tuning
-        self._run: Run = Run(0, 1, _TRANSITIONS, _WARMUP, _ADAPT_DELTA, _TREEDEPTH, 1, metric, mode[None], 1)
+        self._tuning = tuned.tuning
+        self._run = Run(0, 1, _TRANSITIONS, _WARMUP, _ADAPT_DELTA, _TREEDEPTH, 1, metric, mode[None], 1)
         return self._advance(model, tuned.built)
 
     def _advance(self, model: Model, built: Embedded) -> Blocks:

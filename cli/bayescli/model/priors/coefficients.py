@@ -35,7 +35,11 @@ class PredictorScale:
     def prior(self, centre: float, size: float) -> Prior:
         """Where the scale is only a guess, the prior's tails must let the data overrule it."""
         arguments = centre, float(WIDTH * size)
-        return Prior("normal", arguments) if self.evident else Prior("student_t", (_DEGREES_OF_FREEDOM, *arguments))
+        return (
+            Prior("normal", arguments)
+            if self.evident
+            else Prior("student_t", (_DEGREES_OF_FREEDOM, *arguments))
+        )
 
 
 @dataclass(frozen=True, eq=False)
