@@ -66,8 +66,9 @@ def test_a_censored_row_is_scored_but_has_no_residual(fit_of):
 
 def test_each_imputation_is_scored_and_imputed_outcomes_are_not(fit_of):
     data = line_data()
+    data["proxy"] = data["y"] + np.random.default_rng(0).normal(size=60)
     data["y"][:6], data["x"][6:12] = np.nan, np.nan
-    prepared, fits = fit_of(data, dataset={"path": "data.csv", "missing": {"impute": 3}})
+    prepared, fits = fit_of(data, dataset={"path": "data.csv", "missing": {"impute": 3, "using": ["proxy"]}})
     found = agreement(fits, prepared.scored, Report())
     each = [agreement([fit], prepared.scored, Report()).scores for fit in fits]
     assert np.isnan(found.scores.elpd).tolist() == [True] * 6 + [False] * 54

@@ -142,9 +142,10 @@ def test_held_out_groups_are_new_groups(bayescli):
 
 def test_only_outcomes_that_were_observed_are_scored(bayescli):
     data = line_data()
+    data["proxy"] = data["y"] + np.random.default_rng(0).normal(size=60)
     data["y"][:5], data["x"][5:9] = np.nan, np.nan
     write_data(columns=data)
-    dataset = {"path": "data.csv", "missing": {"impute": 2}}
+    dataset = {"path": "data.csv", "missing": {"impute": 2, "using": ["proxy"]}}
     write_spec("a.yaml", dataset=dataset, formula="y ~ x")
     write_spec("b.yaml", dataset=dataset)
     text, _ = compare(bayescli, "--cv", "group:arm")
