@@ -110,10 +110,21 @@ def test_imputations_are_the_recorded_ones_whatever_the_seed(bayescli):
     write_data(columns=data)
     keys = {"dataset": {"path": "data.csv", "missing": {"impute": 3}}, "priors": {"slopes": "normal(0, 50)"}}
     bayescli("fit", write_spec(**keys), "--no-plots")
-    bayescli("verify", "line.yaml", "--seed", 2)
+    assert "not the recorded ones" not in bayescli("verify", "line.yaml", "--seed", 2).stdout
     write_spec(**keys, formula=f"y ~ x + arm + offset({read_json(RECORD)['parameters']['x']['sd'] / 2} * x)")
     assert re.search(r"x +mean", bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout)
     write_spec(**keys)
     data["y"] += read_json(RECORD)["parameters"]["x"]["sd"] * 0.5 * data["x"]
     write_data(columns=data)
     assert re.search(r"x +mean", bayescli("verify", "line.yaml", status=1).stdout)
+
+
+def test_other_imputations_from_the_same_inputs_are_pointed_out(bayescli):
+    data = line_data()
+    data["x"][:9] = float("nan")
+    write_data(columns=data)
+    bayescli("fit", write_spec(dataset={"path": "data.csv", "missing": {"impute": 3}}), "--no-plots")
+    recorded = read_json(RECORD)
+    recorded["record"]["imputations"] = "as another release drew them"
+    RECORD.write_text(json.dumps(recorded))
+    assert "not the recorded ones" in bayescli("verify", "line.yaml").stdout

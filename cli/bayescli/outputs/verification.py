@@ -87,6 +87,11 @@ def _remarks(verdict: Verdict) -> list[str]:
             f"The default priors have changed since the record: {'; '.join(defaults[:_MOST_PRIORS])}{more}.",
             "That may be the cause. Run fit to accept the new results, or state the old priors in the spec.",
         ]
+    if verdict.redrawn:
+        remarks += [
+            "The imputations are not the recorded ones, so only a change beyond their variation shows.",
+            "With few imputations that is a very large change. Run fit to record the new ones.",
+        ]
     inputs = "; ".join(verdict.changed_inputs)
     return [*remarks, f"Changed since the record: {inputs}." if inputs else "No recorded input has changed."]
 

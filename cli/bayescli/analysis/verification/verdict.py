@@ -44,7 +44,8 @@ class Moved:
 class Verdict:
     """`mismatches` are exact differences, in words. `worst` and `allowed` count Monte Carlo errors.
 
-    `changed_defaults` are the default priors that bayescli itself now chooses otherwise.
+    `changed_defaults` are the default priors that bayescli itself now chooses otherwise. `redrawn` says that
+    the same inputs gave other imputations.
     """
 
     figures: int
@@ -54,6 +55,7 @@ class Verdict:
     mismatches: tuple[str, ...]
     changed_inputs: tuple[str, ...]
     changed_defaults: tuple[str, ...]
+    redrawn: bool
 
     @property
     def agrees(self) -> bool:
@@ -83,7 +85,7 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
         tuple(_changed_inputs(before, after)),
     )
     worst, defaults = max(errors, default=0.0), tuple(_changed_defaults(recorded, now))
-    return Verdict(len(errors), allowed, worst, tuple(moved), mismatches, inputs, defaults)
+    return Verdict(len(errors), allowed, worst, tuple(moved), mismatches, inputs, defaults, redrawn)
 
 
 def _allowance(figures: int, batching: Batching, draws: int) -> float:
