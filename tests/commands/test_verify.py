@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from projects import contents, line_data, read_json, write_data, write_spec
@@ -106,10 +107,13 @@ def test_a_missing_or_damaged_record_is_an_error_and_other_specs_go_on(bayescli,
 
 def test_imputations_are_the_recorded_ones_whatever_the_seed(bayescli):
     data = line_data()
+    data["proxy"] = data["y"] + np.random.default_rng(0).normal(size=60)
     data["y"][:25] = float("nan")
     write_data(columns=data)
-    keys = {"dataset": {"path": "data.csv", "missing": {"impute": 3}}, "priors": {"slopes": "normal(0, 50)"}}
+    dataset = {"path": "data.csv", "missing": {"impute": 3, "using": ["proxy"]}}
+    keys = {"dataset": dataset, "priors": {"slopes": "normal(0, 50)"}}
     bayescli("fit", write_spec(**keys), "--no-plots")
+    assert read_json(RECORD)["rows"]["imputations"] == 3
     assert "not the recorded ones" not in bayescli("verify", "line.yaml", "--seed", 2).stdout
     write_spec(**keys, formula=f"y ~ x + arm + offset({read_json(RECORD)['parameters']['x']['sd'] / 2} * x)")
     assert re.search(r"x +mean", bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout)
