@@ -124,10 +124,10 @@ class _NormalMixture:
         precisions = weights / self._variances[component]
         for number, groups in enumerate(given.groups):
             effects = self._effects[number]
-            left = scores - self._centre(given) - self._means[component] + effects[groups]
+            rest = scores - self._centre(given) - self._means[component] + effects[groups]
             total = np.bincount(groups, precisions, len(effects)) + 1 / self._group_variances[number]
             noise = rng.standard_normal(len(effects)) * np.sqrt(total)
-            effects[:] = (np.bincount(groups, precisions * left, len(effects)) + noise) / total
+            effects[:] = (np.bincount(groups, precisions * rest, len(effects)) + noise) / total
             self._group_variances[number] = (0.05 + effects @ effects) / rng.chisquare(1 + len(effects))
         left = scores - self._of_groups(given)
         # The components' priors take their scale from all the residuals together.

@@ -265,9 +265,12 @@ def _refuse_unusable(gaps: Gaps) -> None:
         raise UserError(place, problem, "Check the filter and `na`.")
     for name in gaps.imputed:
         value = table.column(name, place)
-        if value.missing.all():
-            problem = f'column "{name}" of {table.name} has no observed value to impute from'
-            raise UserError(place, problem, "Leave the column out, or check the filter and `na`.")
+        if value.missing[gaps.fitted].all():
+            problem = f'column "{name}" of {table.name} has no observed value in the rows with an outcome'
+            remedy = (
+                "If it belongs to a person or group, add their term, such as (1 | id). Else leave it out."
+            )
+            raise UserError(place, problem, remedy)
         if np.isinf(value.numbers).any():
             problem = f'column "{name}" of {table.name} has an infinite value, so it cannot be imputed'
             raise UserError(place, problem, "Filter those rows out, or derive the column differently.")
