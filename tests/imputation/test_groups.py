@@ -74,3 +74,18 @@ def test_a_missing_school_comes_from_the_pupil_and_a_row_with_no_pupil_is_left_o
     (model,) = prepared.models
     assert prepared.completion.dropped == {"pupil": 1}
     assert (model.table.columns["school"].numbers == np.delete(pupil, 77) // 5).all()
+
+
+@pytest.mark.parametrize("kind", ["arm", "number"])
+def test_a_large_groups_value_is_as_uncertain_as_its_effect_makes_it(kind):
+    """Each group's mean is known, and is its value plus an effect. Bayes' rule gives the value from that."""
+    rng = np.random.default_rng(8)
+    x = np.arange(120) % 2 * 2.0 - 1 if kind == "arm" else rng.normal(size=120)
+    means, group = x + rng.normal(size=120), np.repeat(np.arange(120), 8)
+    columns = {"g": group, "x": np.where(group < 30, np.nan, x[group]), "y": rng.normal(means[group], 0.1)}
+    priors = {"Intercept": "normal(0, 0.01)", "x": "constant(1)", "sd": "constant(1)"}
+    filled = copies(columns, "y ~ 0 + Intercept + x + (1 | g)", count=40, priors=priors)
+    drawn, known = np.array([d["x"][:240:8] for d in filled]), means[:30]
+    centre, variance = (np.tanh(known), 1 - np.tanh(known) ** 2) if kind == "arm" else (known / 2, 0.5)
+    assert np.sqrt(np.mean((drawn.mean(axis=0) - centre) ** 2)) < 0.25
+    assert drawn.var(axis=0, ddof=1).mean() == pytest.approx(np.mean(variance), rel=0.25)

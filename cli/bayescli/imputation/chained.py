@@ -5,9 +5,10 @@ are proposed from the other predictors, and weighed by the model's own likelihoo
 auxiliary column is regressed on the model's columns and its outcome, and only adds a factor to that weight.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from bayescli.fitting.convergence import effective_size
 from bayescli.imputation.columns import MOST_INDICATORS, Column, learn_column
 from bayescli.imputation.conditionals import Conditional, Given, pick
 from bayescli.imputation.gaps import Cells, Gaps, groups_of, with_values
+from bayescli.imputation.group_effects import Shifted, effects_of, shifted
 from bayescli.imputation.parameters import ParameterChain
 from bayescli.imputation.regression import group_means
 from bayescli.language.values import Floats, Indices
+from bayescli.model.effects import Effects
 from bayescli.model.fitted import Problem
 from bayescli.model.model import SINGLE_EFFECTS, Model
 from bayescli.model.predictor import Blocks
@@ -110,12 +113,16 @@ def _effective_sweeps(traces: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Gap:
-    """A column's `rows` with gaps. They share values by `unit`, and `first` has one row for each value."""
+    """A column's `rows` with gaps. They share values by `unit`, and `first` has one row for each value.
+
+    The effects in `moving` are shifted against any change of value.
+    """
 
     name: str
     rows: Indices
     unit: Indices
     first: Indices
+    moving: Sequence[Effects] = ()
 
 
 class _Chain:
@@ -158,6 +165,8 @@ class _Chain:
         for gap in self._incomplete:
             if gap.name != self._gaps.outcome:
                 self._redraw_predictor(gap)
+                if moving := self._effects_beside(gap):
+                    self._redraw_predictor(replace(gap, moving=moving))
             elif self._blocks is not None:
                 self._redraw_outcome(gap, self._blocks)
         self._swept = True
@@ -189,6 +198,10 @@ class _Chain:
         _, first, unit = np.unique(self._units[name][rows], return_index=True, return_inverse=True)
         return _Gap(name, rows, unit, rows[first])
 
+    def _effects_beside(self, gap: _Gap) -> list[Effects]:
+        wanted = self._blocks is not None and self._informed[gap.rows].any()
+        return effects_of(self._model, self._gaps.constant_in.get(gap.name, ())) if wanted else []
+
     @property
     def _auxiliary(self) -> list[str]:
         """The fullest first, as each is regressed on those before it."""
@@ -211,7 +224,7 @@ class _Chain:
                 with suppress(UserError):
                     some = replace(model, table=model.table.take(whole), rows=model.rows.take(whole))
                     return self._parameters.draw(some, retune=True)
-        return self._parameters.draw(model, retune)
+        return self._parameters.draw(model, retune, catch_up=any(map(self._effects_beside, self._incomplete)))
 
     def _encoded(self, name: str, rows: Indices | slice, values: Floats | None = None) -> Floats:
         column = self._columns[name]
@@ -325,7 +338,11 @@ class _Chain:
         total = self._evidence(gap, options) + log_weights
         chosen = pick(np.where(np.isnan(total), -np.inf, total), self._rng)
         self._values[gap.name][gap.rows] = options[chosen, np.arange(len(chosen))][gap.unit]
-        self._table = self._filled(slice(None), {})
+        before, self._table = self._table, self._filled(slice(None), {})
+        if gap.moving:
+            rows = gap.rows[self._informed[gap.rows]]
+            model = self._model.on(self._table.take(rows))
+            self._blocks = self._shifted(gap, model, before.take(rows), self._units[gap.name][rows]).blocks
         for grouping in self._groups:
             if gap.name in grouping:
                 self._groups[grouping] = groups_of(self._table, grouping)
@@ -340,9 +357,12 @@ class _Chain:
         total = np.full(len(rows), -np.inf)
         possible = np.flatnonzero(np.isfinite(values))
         table, changed = self._filled(rows[possible], {gap.name: values[possible]}), {gap.name: values}
-        informed = self._informed[rows[possible]]
+        places = (np.arange(len(options))[:, None] * options.shape[1] + gap.unit).ravel()
+        informed, table = self._informed[rows[possible]], replace(table, source_rows=possible)
         total[possible[~informed]] = self._by_row(table.take(~informed), self._predictable)[0]
-        total[possible[informed]], modelled = self._by_row(table.take(informed), self._likelihood)
+        total[possible[informed]], modelled = self._by_row(
+            table.take(informed), partial(self._likelihood, gap, rows, places)
+        )
         if gap.name == self._gaps.outcome:
             total[np.isfinite(total)] = 0
             changed[_OUTCOME] = np.zeros(len(rows))
@@ -353,7 +373,6 @@ class _Chain:
             density = self._conditionals[name].log_density(given, self._values[name][None, rows[told]])[0]
             units = self._units[name]
             total[told] += density / np.bincount(units)[units[rows[told]]]
-        places = (np.arange(len(options))[:, None] * options.shape[1] + gap.unit).ravel()
         return np.bincount(places, total).astype(float).reshape(options.shape)
 
     def _by_row(self, table: Table, compute: Callable[[Table], Floats]) -> Floats:
@@ -370,15 +389,30 @@ class _Chain:
         return found
 
     @np.errstate(all="ignore")
-    def _likelihood(self, table: Table) -> Floats:
-        """Also the outcome as it is modelled. A weight says how many rows there are, not how sure each is."""
+    def _likelihood(self, gap: _Gap, rows: Indices, cases: Indices, table: Table) -> Floats:
+        """Also the outcome as it is modelled. The table's `source_rows` are places in `rows` and `cases`."""
         model = self._model.on(table)
         observed = model.rows.observed
         if self._blocks is None:
             return np.array([np.zeros(len(table)), observed.modelled])
+        # A weight says how many rows there are, not how sure each one is.
         once = replace(observed, known={key: x for key, x in observed.known.items() if key != "weights"})
-        likelihood = model.outcome.log_likelihood(once, model.values_on(model.rows, self._blocks))
-        return np.array([likelihood[0], observed.modelled])
+        if gap.moving:
+            moved = self._shifted(
+                gap, model, self._table.take(rows[table.source_rows]), cases[table.source_rows]
+            )
+            values, log_prior = (
+                model.values(moved.linear, model.rows.covariates, self._blocks),
+                moved.log_prior,
+            )
+        else:
+            values, log_prior = model.values_on(model.rows, self._blocks), np.zeros(1)
+        return np.array([model.outcome.log_likelihood(once, values)[0] + log_prior, observed.modelled])
+
+    def _shifted(self, gap: _Gap, model: Model, before: Table, cases: Indices) -> Shifted:
+        assert self._blocks is not None
+        linear = model.linear(model.on(before).rows.designs, self._blocks)
+        return shifted(model, self._blocks, gap.moving, linear, cases)
 
     def _predictable(self, table: Table) -> Floats:
         model, scope = self._model, self._model.scope(table)

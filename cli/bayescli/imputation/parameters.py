@@ -19,7 +19,7 @@ from bayescli.stan.tuning import Tuning
 from bayescli.stan.variables import posterior_of, reported_variables
 
 _WARMUP = 75
-_TRANSITIONS = 4
+_TRANSITIONS, _TRANSITIONS_TO_CATCH_UP = 4, 16
 # Cautious, as the step size must also suit the data to come.
 _ADAPT_DELTA = 0.9
 _TREEDEPTH = 7
@@ -35,13 +35,17 @@ class ParameterChain:
         self._rng = rng
         self._last: dict[str, Any] = {}
 
-    def draw(self, model: Model, retune: bool) -> Blocks:
-        """`model` has the same terms and priors each time."""
+    def draw(self, model: Model, retune: bool, catch_up: bool = False) -> Blocks:
+        """`model` has the same terms and priors each time.
+
+        With `catch_up`, effects were moved outside this chain, which runs on until it has forgotten its own.
+        """
         if self._last and not retune:
             built = Embedded(assemble(model, quick_observation_model(model), self._tuning))
             # A draw that rounds to the very bound of a parameter cannot be started from.
             with suppress(RuntimeError, ValueError):
-                self._run = replace(self._run, starts=built.unconstrain(self._last)[None])
+                draws = _TRANSITIONS_TO_CATCH_UP if catch_up else _TRANSITIONS
+                self._run = replace(self._run, draws=draws, starts=built.unconstrain(self._last)[None])
                 return self._advance(model, built)
         return self._tuned_draw(model)
 

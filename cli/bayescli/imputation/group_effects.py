@@ -1,0 +1,63 @@
+"""Group effects that move against a change in their group's own value.
+
+With many rows in a group, its effect and its value pin each other down, and neither could move alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.imputation.regression import group_sums
+from bayescli.language.values import Floats, Indices
+from bayescli.model.effects import Effects
+from bayescli.model.model import Model
+from bayescli.model.predictor import Blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted:
+    """The predictors' values and the parameters after the shift, and each row's share of the log prior."""
+
+    linear: Mapping[str, Floats]
+    blocks: Blocks
+    log_prior: Floats
+
+
+def effects_of(model: Model, columns: Sequence[str]) -> list[Effects]:
+    """Those of the groups that these columns name."""
+    return [
+        each
+        for each in model.effects
+        if each.grouping and [n.name for f in each.grouping.factors for n in f.names()] == list(columns)
+    ]
+
+
+def shifted(
+    model: Model, blocks: Blocks, moving: Sequence[Effects], before: Mapping[str, Floats], cases: Indices
+) -> Shifted:
+    """The effects take up what they can of each predictor's change from `before`, by least squares.
+
+    Rows with the same number in `cases` are one group's, with one value. The shift keeps volumes, so the
+    effects' prior is all that it adds to a value's weight.
+    """
+    linear, blocks = dict(model.linear(model.rows.designs, blocks)), dict(blocks)
+    _, first, cases, sizes = np.unique(cases, return_index=True, return_inverse=True, return_counts=True)
+    log_prior = np.zeros(len(first))
+    for effects in moving:
+        shifts = np.zeros((len(first), effects.width))
+        for predictor in model.predictors:
+            for part, design in zip(predictor.parts, model.rows.designs[predictor.key].parts, strict=True):
+                if part.effects is effects and design.index is not None:
+                    z, groups = design.values, design.index[first]
+                    products = group_sums((z[:, :, None] * z[:, None]).reshape(len(z), -1), cases)
+                    wanted = group_sums(z * (before[predictor.key] - linear[predictor.key]).T, cases)
+                    inverse = np.linalg.pinv(products.reshape(len(first), z.shape[1], -1))
+                    shifts[:, part.columns] = shift = np.vecdot(inverse, wanted[:, None])
+                    linear[predictor.key] = linear[predictor.key] + np.vecdot(z, shift[cases])
+        table = blocks[effects.key("r")].reshape(effects.width, -1).copy()
+        table[:, groups] = moved = table[:, groups] + shifts.T
+        covariance = effects.covariance(blocks)[0] + np.finfo(float).tiny * np.eye(effects.width)
+        log_prior -= (moved * np.linalg.solve(covariance, moved)).sum(axis=0) / 2
+        blocks[effects.key("r")] = table.reshape(-1, 1)
+    return Shifted(linear, blocks, (log_prior / sizes)[cases])
