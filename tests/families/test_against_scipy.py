@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from bayescli.model.likelihoods.independent import IndependentRows
 from families.outcomes import (
     FAMILIES,
     LABELLED,
@@ -74,13 +75,15 @@ def test_distribution(family, lb, ub):
     left = wrapped(family, *["trunc(lb, ub)"] * (lb > -np.inf or ub < np.inf))
     outcome, observed = learned(left, family, y=y, lb=[lb] * 8, ub=[ub] * 8)
     values = values_of(outcome, observed, typical_mu(family))
-    np.testing.assert_allclose(outcome.log_likelihood(observed, values)[0], np.log(truth.density(y)), 1e-8)
+    np.testing.assert_allclose(
+        IndependentRows(outcome).log_likelihood(observed, values)[0], np.log(truth.density(y)), 1e-8
+    )
     np.testing.assert_allclose(outcome.mean(observed, values), np.full((1, 8), truth.mean()), 1e-6)
     points = np.array([-np.inf, -1, 0, 0.1, 0.3, 0.5, 0.93, 1, 1.7, 2, 3, 5, 5.7, 6.2, 8, 9, 12, np.inf])
     found = [outcome.cdf(observed, values, at)[0, 0] for at in points]
     np.testing.assert_allclose(found, truth.cdf(points), atol=1e-9)
     many = values_of(outcome, observed, typical_mu(family), DRAWS)
-    draws = outcome.draw(observed, many, np.random.default_rng(1), (DRAWS, 8)).ravel()
+    draws = IndependentRows(outcome).draw(observed, many, np.random.default_rng(1), (DRAWS, 8)).ravel()
     assert draws.min() >= lb and draws.max() <= ub and outcome.family.support.holds(draws).all()
     np.testing.assert_allclose((draws[:, None] <= points).mean(axis=0), truth.cdf(points), atol=STRAY)
 
@@ -96,7 +99,9 @@ def test_censoring(family, truncated):
     )
     truth = Truth(family, *bounds)
     wanted = [truth.density(y), 1 - truth.cdf(y), truth.cdf(y), truth.cdf(y2) - truth.cdf(y)]
-    found = outcome.log_likelihood(observed, values_of(outcome, observed, typical_mu(family)))
+    found = IndependentRows(outcome).log_likelihood(
+        observed, values_of(outcome, observed, typical_mu(family))
+    )
     np.testing.assert_allclose(found[0], np.log(wanted), 1e-8)
 
 
@@ -106,7 +111,9 @@ def test_censoring(family, truncated):
 def test_known_errors_and_weights(wrapper, sd):
     outcome, observed = learned(f"y | {wrapper} + weights(w)", "gaussian", y=[1, 3], s=[0.5, 2], w=[2, 0.5])
     values, truth = values_of(outcome, observed, 2), stats.norm(2, sd)
-    np.testing.assert_allclose(outcome.log_likelihood(observed, values)[0], truth.logpdf([1, 3]) * [2, 0.5])
+    np.testing.assert_allclose(
+        IndependentRows(outcome).log_likelihood(observed, values)[0], truth.logpdf([1, 3]) * [2, 0.5]
+    )
     np.testing.assert_allclose(outcome.cdf(observed, values, 2.5)[0], truth.cdf(2.5))
 
 
@@ -114,14 +121,16 @@ def test_truncation_far_in_a_tail():
     outcome, observed = learned("y | trunc(lb = 26)", "gaussian", y=[26.1] * 8)
     values, truth = values_of(outcome, observed, 2, DRAWS), stats.truncnorm(30, np.inf, 2, 0.8)
     np.testing.assert_allclose(outcome.mean(observed, values), truth.mean())
-    draws = outcome.draw(observed, values, np.random.default_rng(1), (DRAWS, 8))
+    draws = IndependentRows(outcome).draw(observed, values, np.random.default_rng(1), (DRAWS, 8))
     assert stats.kstest(draws.ravel(), truth.cdf).statistic < STRAY
 
 
 def test_a_hurdle_with_a_tiny_mean_gives_ones():
     outcome, observed = learned("y", "hurdle_poisson", y=[0, 1])
     values = values_of(outcome, observed, 1e-14, 100)
-    assert set(outcome.draw(observed, values, np.random.default_rng(1), (100, 2)).ravel()) == {0, 1}
+    assert set(
+        IndependentRows(outcome).draw(observed, values, np.random.default_rng(1), (100, 2)).ravel()
+    ) == {0, 1}
     np.testing.assert_allclose(outcome.mean(observed, values), 0.75)
 
 
@@ -148,14 +157,21 @@ def test_categories(family, link):
     y, truth = some_outcomes(family), true_probabilities(family, link)
     outcome, observed = learned("y", f"{family}({link})", y=y)
     means = THRESHOLDS if family == "categorical" else [MU]
-    linear = {key: np.full((DRAWS, 8), mean) for key, mean in zip(outcome.means, means, strict=True)}
+    linear = {key: np.full((DRAWS, 8), mean) for key, mean in zip(outcome.family.means, means, strict=True)}
     values = outcome.values(linear, {"threshold": np.broadcast_to(THRESHOLDS[:, None, None], (3, DRAWS, 1))})
     np.testing.assert_allclose(outcome.mean(observed, values)[0, :, 0], truth)
-    np.testing.assert_allclose(outcome.log_likelihood(observed, values)[0], np.log(truth[y.astype(int)]))
+    np.testing.assert_allclose(
+        IndependentRows(outcome).log_likelihood(observed, values)[0], np.log(truth[y.astype(int)])
+    )
     np.testing.assert_allclose([outcome.cdf(observed, values, k)[0, 0] for k in range(4)], np.cumsum(truth))
-    draws = outcome.draw(observed, values, np.random.default_rng(1), (DRAWS, 8)).ravel().astype(int)
+    draws = (
+        IndependentRows(outcome)
+        .draw(observed, values, np.random.default_rng(1), (DRAWS, 8))
+        .ravel()
+        .astype(int)
+    )
     np.testing.assert_allclose(np.cumsum(np.bincount(draws)) / draws.size, np.cumsum(truth), atol=STRAY)
-    if outcome.thresholds:
+    if outcome.family.ordered:
         start = outcome.family.thresholds_for(truth)
         np.testing.assert_allclose(start, THRESHOLDS - MU)
 
@@ -166,4 +182,4 @@ def test_links_of_a_probability(link):
     values = outcome.values({"mu": np.array([[0.7, 0.7], [-6, 3]])}, {})
     np.testing.assert_allclose(values["mu"], LATENT[link].cdf([[0.7, 0.7], [-6, 3]]))
     wanted = [LATENT[link].logcdf(-6), LATENT[link].logsf(3)]
-    np.testing.assert_allclose(outcome.log_likelihood(observed, values)[1], wanted)
+    np.testing.assert_allclose(IndependentRows(outcome).log_likelihood(observed, values)[1], wanted)

@@ -13,6 +13,8 @@ import pytest
 from bayescli.errors import UserError
 from bayescli.families.catalog import exponential
 from bayescli.language.values import labels, logical
+from bayescli.model.likelihoods.independent import IndependentRows
+from bayescli.parameters.stated import StatedPriors
 from families.outcomes import FAMILIES, learned, scope_of, some_outcomes, takes, values_of
 
 COLUMNS = {"y": [0, 1, 2, 3], "x": [0.5, -1, 2, 3], "n": [3, 3, 1, 3], "c": [0, 1, 2, 0]}
@@ -84,16 +86,16 @@ def test_the_second_label_is_the_event_and_is_named():
 def test_a_declared_level_with_no_rows_stays():
     declared = replace(labels(["low", "high"]).relevelled(["low", "mid", "high"]), order="declared")
     outcome, observed = learned("y", "cumulative", y=declared)
-    assert (outcome.categories, outcome.thresholds, observed.y.tolist()) == (
+    assert (outcome.categories, outcome.family.count - 1, observed.y.tolist()) == (
         ("low", "mid", "high"),
         2,
         [0, 2],
     )
-    assert np.diff(outcome.start_thresholds(observed)) > 0
+    assert np.diff(outcome.family.blocks(outcome.sample(observed, 0.0), StatedPriors([]))[0].start) > 0
 
 
 def test_a_categorical_outcome_has_a_predictor_for_all_labels_but_the_first():
-    assert learned("word", "categorical", **COLUMNS)[0].means == {"mu2": "b", "mu3": "c"}
+    assert learned("word", "categorical", **COLUMNS)[0].family.means == {"mu2": "b", "mu3": "c"}
 
 
 def test_notes_count_censoring_and_weights():
@@ -109,7 +111,7 @@ def test_newdata_needs_a_column_only_for_what_reads_it():
     values = values_of(outcome, observed, 2.0)
     assert (outcome.mean(conditions, values) == 2).all()
     with pytest.raises(UserError, match='no column "n"'):
-        outcome.draw(conditions, values, np.random.default_rng(1), (1, 4))
+        IndependentRows(outcome).draw(conditions, values, np.random.default_rng(1), (1, 4))
 
 
 def test_trials_in_newdata():
@@ -182,6 +184,7 @@ def test_a_constant_outcome_has_proper_defaults_and_travels_to_workers(family):
 def test_the_commonest_families_do_not_load_scipy_special():
     script = """
 import sys, numpy as np
+from bayescli.model.likelihoods.independent import IndependentRows
 from bayescli.dataset.table import Table
 from bayescli.errors import Located
 from bayescli.language.columns import ColumnScope
@@ -191,8 +194,9 @@ from bayescli.model.outcome import learn_outcome
 scope = ColumnScope(Table("t", {"y": numbers([0, 1])}, np.arange(2)))
 for family in ("gaussian", "bernoulli", "binomial", "categorical", "poisson"):
     outcome = learn_outcome(parse(Located("y")), Located(family), scope)
-    values = outcome.values(dict.fromkeys(outcome.means, np.ones((1, 2))), {"sigma": np.ones((1, 1))})
-    outcome.log_likelihood(outcome.observe(scope), values), outcome.mean(outcome.observe(scope), values)
+    values = outcome.values(dict.fromkeys(outcome.family.means, np.ones((1, 2))), {"sigma": np.ones((1, 1))})
+    IndependentRows(outcome).log_likelihood(outcome.observe(scope), values)
+outcome.mean(outcome.observe(scope), values)
 sys.exit("scipy.special" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -7,8 +7,8 @@ from scipy import stats
 
 from bayescli.families.catalog import family_class
 from bayescli.language.stan import Code
+from bayescli.model.likelihoods.independent import IndependentRows, stan_density
 from bayescli.stan.fragment import Fragment, program_text
-from bayescli.stan.likelihood import likelihood
 from families.outcomes import FAMILIES, TRIALS, TYPICAL, learned, some_outcomes, takes, typical_mu
 
 COUNTS = np.array([1, 3, 1, 2, 1, 1, 4, 2.0])
@@ -57,14 +57,14 @@ class Twins:
     def __init__(self, outcome, observed, counts, varying, mu):
         self.outcome, self.observed, self.counts = outcome, observed, counts
         rows, others = len(observed), [p.name for p in outcome.parameters(observed, 0.0)]
-        self.sizes = dict.fromkeys(outcome.means, rows if varying in ("mu", "all") else 0)
+        self.sizes = dict.fromkeys(outcome.family.means, rows if varying in ("mu", "all") else 0)
         self.sizes |= dict.fromkeys(others, rows if varying in ("others", "all") else 0)
-        self.linear = [key for key, size in self.sizes.items() if size or key in outcome.means]
+        self.linear = [key for key, size in self.sizes.items() if size or key in outcome.family.means]
         centres = {key: TYPICAL.get(key, mu) for key in self.sizes}
         centres |= {key: outcome.links[key].forward(np.array(centres[key])) for key in self.linear}
-        if outcome.thresholds:
-            self.sizes["threshold"] = outcome.thresholds
-            centres["threshold"] = np.linspace(-1, 1.5, outcome.thresholds)
+        if outcome.family.ordered:
+            self.sizes["threshold"] = outcome.family.count - 1
+            centres["threshold"] = np.linspace(-1, 1.5, outcome.family.count - 1)
         self.centre = np.concatenate(
             [np.broadcast_to(centres[key], size or 1) for key, size in self.sizes.items()]
         )
@@ -77,7 +77,7 @@ class Twins:
             f"vector[{n}] {names[key]};" if n else f"real {names[key]};" for key, n in self.sizes.items()
         ]
         own = Fragment({"data": "int N;", "parameters": "\n".join(declared)})
-        fragment = likelihood(self.outcome, self.observed, self.counts, linear, constant)
+        fragment = stan_density(self.outcome, self.observed, self.counts, linear, constant)
         return program_text([], [own, fragment]), {"N": len(self.observed), **fragment.data}
 
     def in_numpy(self, points):
@@ -88,7 +88,9 @@ class Twins:
         }
         if "threshold" in parts:
             parts["threshold"] = parts["threshold"].T[:, :, None]
-        each = self.outcome.log_likelihood(self.observed, self.outcome.values(linear=linear, constant=parts))
+        each = IndependentRows(self.outcome).log_likelihood(
+            self.observed, self.outcome.values(linear=linear, constant=parts)
+        )
         return each.sum(axis=1) if self.counts is None else each @ self.counts
 
     def check(self, points):

@@ -5,6 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from bayescli.errors import UserError
+from bayescli.model.likelihoods.independent import IndependentRows
 from families.outcomes import learned, scipy_parts, scope_of, values_of
 
 Y = np.array([0.2, 0.5, 0.9])
@@ -37,12 +38,12 @@ def test_density_mean_and_draws(left, forward, inverse):
     values, normal = values_of(outcome, observed, 0.6), stats.norm(0.6, 0.8)
     slope = (forward(Y + 1e-6) - forward(Y - 1e-6)) / 2e-6
     wanted = normal.logpdf(forward(Y)) + np.log(abs(slope))
-    np.testing.assert_allclose(outcome.log_likelihood(observed, values)[0], wanted, 1e-7)
+    np.testing.assert_allclose(IndependentRows(outcome).log_likelihood(observed, values)[0], wanted, 1e-7)
     np.testing.assert_allclose(
         outcome.cdf(observed, values, Y)[0], (normal.cdf if slope[0] > 0 else normal.sf)(forward(Y))
     )
     np.testing.assert_allclose(outcome.mean(observed, values), true_mean("gaussian", inverse), 1e-7)
-    draws = outcome.draw(observed, values, np.random.default_rng(1), (1, 3))
+    draws = IndependentRows(outcome).draw(observed, values, np.random.default_rng(1), (1, 3))
     np.testing.assert_allclose(draws[0], [inverse(z) for z in np.random.default_rng(1).normal(0.6, 0.8, 3)])
     assert outcome.name == "y"
 
@@ -78,7 +79,9 @@ def test_a_logged_gaussian_is_a_lognormal_even_when_censored():
         learned(f"{y} | cens(c)", f, y=Y, c=[0, 1, -1])
         for y, f in (("log(y)", "gaussian"), ("y", "lognormal"))
     ]
-    np.testing.assert_allclose(*(o.log_likelihood(rows, values_of(o, rows, 0.6)) for o, rows in pair))
+    np.testing.assert_allclose(
+        *(IndependentRows(o).log_likelihood(rows, values_of(o, rows, 0.6)) for o, rows in pair)
+    )
 
 
 def test_no_probability_lies_outside_the_domain():
@@ -93,7 +96,7 @@ def test_a_shifted_count_takes_no_jacobian():
     outcome, observed = learned("I(10 - 2 * y)", "poisson", y=[1, 2, 5])
     values = values_of(outcome, observed, 3)
     np.testing.assert_allclose(
-        outcome.log_likelihood(observed, values)[0], stats.poisson(3).logpmf([8, 6, 0])
+        IndependentRows(outcome).log_likelihood(observed, values)[0], stats.poisson(3).logpmf([8, 6, 0])
     )
     np.testing.assert_allclose(outcome.cdf(observed, values, 2), stats.poisson(3).sf(5))
 

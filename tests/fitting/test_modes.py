@@ -30,9 +30,9 @@ def test_a_smooth_follows_fast_cycles_that_could_pass_for_noise():
     x = np.linspace(0, 16, 190)
     y = np.random.default_rng(1).normal(6 * np.sin(2 * np.pi * x))
     model = model_of({"x": x, "y": y}, "y ~ s(x, k = 50)", priors={"Intercept": "flat", "slopes": "flat"})
-    design, scales = model.rows.designs["mu"], model.priors.effects[1].sd[0].arguments
-    rest = np.linalg.qr(design.matrix, mode="complete").Q[:, 2:].T
-    values, vectors = np.linalg.eigh((wiggles := rest @ design.parts[0].values) @ wiggles.T)
+    (straight, curved), scales = model.rows.designs["mu"].values(), model.layout["sd_1"].priors[0].arguments
+    rest = np.linalg.qr(straight.values, mode="complete").Q[:, 2:].T
+    values, vectors = np.linalg.eigh((basis := rest @ curved.values) @ basis.T)
     sds, sigma = np.meshgrid(np.geomspace(0.01, 1e5, 150), np.geomspace(0.5, 8, 150))
     variances = sds[..., None] ** 2 * np.maximum(values, 0) + sigma[..., None] ** 2
     log_density = -(np.log(variances) + (vectors.T @ rest @ y) ** 2 / variances).sum(axis=-1) / 2

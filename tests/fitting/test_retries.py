@@ -12,10 +12,9 @@ from bayescli.engines.embedded import Embedded
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis, Health
 from bayescli.fitting.retries import first_attempt, next_attempt
-from bayescli.model.fitted import Attempt
-from bayescli.model.posterior import Posterior
+from bayescli.model.fitted import Attempt, Posterior
 from bayescli.spec.records import Sampling
-from stan.every_term import build
+from components.examples import build
 
 SOUND = Health(chains=4, draws=4000, divergences=0, stuck=False, steps_a_draw=7, rhat=1.0, ess=4000)
 QUICK, FULL = Attempt(100, 0.7, 7, 1), Attempt(1000, 0.9, 10, 1)
@@ -87,14 +86,14 @@ def test_only_a_long_warm_up_replaces_the_metric(engine):
 
 def problems_after(name, spoil):
     model, rng = build(name), np.random.default_rng(1)
-    blocks = {key: rng.normal(size=(len(block.names), 4000)) for key, block in model.blocks.items()}
+    blocks = {key: rng.normal(size=(len(block.names), 4000)) for key, block in model.layout.items()}
     sampler = {
         "lp__": rng.normal(size=(4, 1000)),
         "divergent__": np.zeros((4, 1000)),
         "n_leapfrog__": np.ones(1),
     }
     spoil(blocks, sampler["divergent__"].reshape(-1))
-    posterior = Posterior(model.blocks, blocks, {}, sampler)
+    posterior = Posterior(model.layout, blocks, {}, sampler)
     return list(Diagnosis(model, posterior, convergence_of(posterior)).problems())
 
 
@@ -131,4 +130,4 @@ def test_a_single_group_is_named_by_its_term():
     def spoil(blocks, _):
         blocks["r_1"][5, :1000] += 1
 
-    assert "the effects behind sd(x|school)" in problems_after("slopes", spoil)[0].finding
+    assert "the effects of x|school" in problems_after("slopes", spoil)[0].finding

@@ -7,8 +7,8 @@ import pytest
 from bayescli.errors import UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.spec.records import Sampling
+from components.examples import build
 from modelling import model_of, study
-from stan.every_term import build
 
 
 def assert_moments(draws, mean, sd):

@@ -5,7 +5,6 @@ import pytest
 from scipy.special import expit
 
 from bayescli.fitting.sampling import fit_model
-from bayescli.model.model import SINGLE_EFFECTS
 from bayescli.spec.records import Sampling
 from imputation.studies import hidden, imputed, rising_with
 from modelling import model_of
@@ -57,8 +56,7 @@ MODELS = {
 
 def main_draws(model):
     parameters = fit_model(model, Sampling(chains=2, draws=150)).posterior.parameters
-    pairs = zip(parameters.items(), model.kinds, strict=True)
-    return np.array([draws for (name, draws), kind in pairs if kind not in SINGLE_EFFECTS])
+    return np.array(list(parameters.values()))[model.is_main]
 
 
 @pytest.mark.parametrize("name", MODELS)

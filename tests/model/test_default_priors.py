@@ -11,14 +11,14 @@ from modelling import model_of, study
 
 def prior_of_predictor(model):
     """The mean and covariance over the rows that the priors give, with each group sd at its prior mean."""
-    own, design = model.priors.coefficients, model.rows.designs["mu"]
-    columns = design.matrix @ own.to_original - own.threshold_shift
+    own, design = model.b, model.rows.designs["mu"]
+    columns = design[model.coefficients].values @ own.to_original - own.shift
     centres, spreads = np.array([prior.arguments[-2:] for prior in own.priors]).T
     covariance = (columns * spreads**2) @ columns.T
-    for part, inputs in zip(model.predictors[0].parts, design.parts, strict=True):
-        effects = model.priors.effects[part.effects.number]
+    for term in model.other_terms:
+        inputs, effects = design[term], model.layout[term.effects.key("sd")]
         values = inputs.values if effects.to_original is None else inputs.values @ effects.to_original
-        values = values * [prior.spread for prior in effects.sd]
+        values = values * [prior.spread for prior in effects.priors]
         covariance += (
             values @ values.T * (1 if inputs.index is None else inputs.index[:, None] == inputs.index)
         )
@@ -46,21 +46,21 @@ def test_the_outcomes_unit_and_origin_carry_through(terms):
     before, after = (model_of(data | {"y": y}, f"y ~ {terms}") for y in (data["y"], 500 + 1000 * data["y"]))
     np.testing.assert_allclose(prior_of_predictor(after)[0], 500 + 1000 * prior_of_predictor(before)[0])
     np.testing.assert_allclose(prior_of_predictor(after)[1], 1e6 * prior_of_predictor(before)[1], atol=1e-3)
-    assert after.priors.family["sigma"][0].spread == pytest.approx(
-        1000 * before.priors.family["sigma"][0].spread
+    assert after.layout["sigma"].priors[0].spread == pytest.approx(
+        1000 * before.layout["sigma"].priors[0].spread
     )
 
 
 def test_a_plain_slope_has_rstanarms_prior():
     data = study()
-    intercept, slope = model_of(data, "y ~ x").priors.coefficients.priors
+    intercept, slope = model_of(data, "y ~ x").b.priors
     assert intercept.arguments == pytest.approx((data["y"].mean(), 2.5 * data["y"].std(ddof=1)), rel=0.01)
     assert slope.arguments == pytest.approx((0, 2.5 * data["y"].std() / data["x"].std()), rel=0.01)
 
 
 def prior_sds_from(model, coefficients):
     """How many prior sds these coefficients, as reported, lie from the prior's centre."""
-    own = model.priors.coefficients
+    own = model.b
     centres, spreads = np.array([prior.arguments[-2:] for prior in own.priors]).T
     return np.abs(np.linalg.solve(own.to_original, coefficients) - centres) / spreads
 
@@ -72,7 +72,7 @@ def test_heavy_censoring_leaves_the_truth_within_the_priors(family, outcome, sid
     data = {"y": outcome(side * np.minimum(hidden, -2)), "c": side * (hidden > -2)}
     model = model_of(data, "y | cens(c) ~ 1", family)
     assert prior_sds_from(model, [0]) < 1
-    assert model.priors.family["sigma"][0].spread > 1
+    assert model.layout["sigma"].priors[0].spread > 1
 
 
 def test_a_column_of_squared_years_may_bend_the_curve():
@@ -88,13 +88,13 @@ def test_stated_priors_stay_on_near_copies_as_they_are():
     data = study()
     data["twin"] = data["x"] + data["z"] / 100
     model = model_of(data, "y ~ x + twin", priors={"slopes": "normal(0, 1)"})
-    np.testing.assert_allclose(model.priors.coefficients.to_original[1:], np.eye(3)[1:], atol=1e-12)
+    np.testing.assert_allclose(model.b.to_original[1:], np.eye(3)[1:], atol=1e-12)
 
 
 @pytest.mark.parametrize(("events", "centre"), [(1, -8.1), (300_000, 0), (999_999, 8.1)])
 def test_the_intercept_follows_only_a_rare_event(events, centre):
     data = {"events": [events] * 20, "n": [10**6] * 20}
-    [intercept] = model_of(data, "events | trials(n) ~ 1", "binomial").priors.coefficients.priors
+    [intercept] = model_of(data, "events | trials(n) ~ 1", "binomial").b.priors
     assert intercept.arguments == pytest.approx((7, centre, 2.5), rel=0.1)
 
 
@@ -103,13 +103,13 @@ def test_a_monotonic_effect_may_change_with_an_uncentred_number():
     year = 2000 + 3 * data["z"]
     model = model_of(data | {"year": year, "y": data["dose"] * (year - 2000)}, "y ~ year * mo(dose)")
     assert prior_sds_from(model, [0, 0, -2000, 1]).max() < 1
-    np.testing.assert_array_equal(model.priors.coefficients.to_original[:, 2:], np.eye(4)[:, 2:])
+    np.testing.assert_array_equal(model.b.to_original[:, 2:], np.eye(4)[:, 2:])
 
 
 @pytest.mark.parametrize("rare", [["common"] * 999 + ["rare"], [0] * 999 + [1]])
 def test_a_rare_label_does_not_get_a_vast_prior(rare):
     model = model_of({"won": np.arange(1000) % 2, "rare": rare}, "won ~ rare", "bernoulli")
-    assert model.priors.coefficients.priors[1].arguments == (7, 0, 10)
+    assert model.b.priors[1].arguments == (7, 0, 10)
 
 
 def posterior_and_likelihood(data, formula, family, log_likelihood, start):
@@ -171,7 +171,7 @@ def test_a_few_failures_decide_a_weibull_shape():
 
 def test_separation_widens_no_prior():
     x = np.linspace(-1, 1, 30)
-    slope = model_of({"x": x, "y": 1 * (x > 0)}, "y ~ x", "bernoulli").priors.coefficients.priors[1]
+    slope = model_of({"x": x, "y": 1 * (x > 0)}, "y ~ x", "bernoulli").b.priors[1]
     assert slope.arguments == pytest.approx((7, 0, 2.5 / x.std()))
 
 
@@ -180,7 +180,7 @@ def test_a_widened_prior_follows_a_change_of_unit():
     x = np.append(500, rng.normal(size=500))
     y = 1 * (rng.logistic(15 * x) > 0)
     before, after = (model_of({"x": each, "y": y}, "y ~ x", "bernoulli") for each in (x, 7 - x / 1000))
-    slopes = [model.priors.coefficients.priors[1].spread for model in (before, after)]
+    slopes = [model.b.priors[1].spread for model in (before, after)]
     assert slopes[0] > 7
     assert slopes[1] == pytest.approx(1000 * slopes[0], rel=1e-3)
 
@@ -188,10 +188,8 @@ def test_a_widened_prior_follows_a_change_of_unit():
 @pytest.mark.parametrize(("family", "key"), [("bernoulli", "Intercept"), ("cumulative", "threshold")])
 def test_a_stated_intercept_is_at_the_means_even_beside_a_far_row(family, key):
     x = np.append(1000, np.linspace(-1, 1, 99))
-    own = model_of(
-        {"x": x, "y": np.arange(100) % 2}, "y ~ x", family, {key: "normal(0, 1)"}
-    ).priors.coefficients
-    shift = own.threshold_shift[0] if family == "cumulative" else -own.to_original[0, 1]
+    own = model_of({"x": x, "y": np.arange(100) % 2}, "y ~ x", family, {key: "normal(0, 1)"}).b
+    shift = own.shift[0] if family == "cumulative" else -own.to_original[0, 1]
     assert shift == pytest.approx(10)
 
 
@@ -206,5 +204,5 @@ def test_a_frequency_table_gets_the_priors_of_its_rows():
         model_of(table, "y | weights(n) ~ x", "bernoulli"),
         model_of(rows, "y ~ x", "bernoulli"),
     )
-    spreads = [[prior.spread for prior in model.priors.coefficients.priors] for model in (weighted, expanded)]
+    spreads = [[prior.spread for prior in model.b.priors] for model in (weighted, expanded)]
     np.testing.assert_allclose(*spreads)

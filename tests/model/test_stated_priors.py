@@ -6,10 +6,9 @@ from scipy import stats
 
 from bayescli.engines.embedded import Embedded
 from bayescli.fitting.sampling import fit_model
-from bayescli.model.priors.distributions import DISTRIBUTIONS
-from bayescli.model.priors.listing import prior_lines
+from bayescli.model.program import plain_program
+from bayescli.parameters.distributions import DISTRIBUTIONS
 from bayescli.spec.records import Sampling
-from bayescli.stan.program import plain_program
 from modelling import model_of, study
 
 IN_SCIPY = {
@@ -54,7 +53,7 @@ def test_every_distribution_is_held_against_scipy():
 @pytest.mark.parametrize("text", IN_SCIPY)
 def test_a_prior_has_its_density_and_support(text):
     model = model_of(study(), "y ~ x", priors={"x": text})
-    built, prior = Embedded(plain_program(model)), model.priors.coefficients.priors[1]
+    built, prior = Embedded(plain_program(model)), model.b.priors[1]
     variables = built.constrain(built.unconstrain(built.program.start) + 0.3)
     density = variables["log_prior"][built.program.priors.index("x")]
     assert density == pytest.approx(IN_SCIPY[text].logpdf(variables["b"][1]))
@@ -70,7 +69,7 @@ def test_the_most_particular_key_wins():
     }
     priors |= {"sigma~z": "normal(0, 5)", "sd": "normal(0, 6)", "sd(x | school)": "normal(0, 7)"}
     model = model_of(study(), ["y ~ arm + x + (x | school)", "sigma ~ z + (1 | item)"], priors=priors)
-    stated = {line.parameter: int(line.prior[-2]) for line in prior_lines(model) if not line.is_default}
+    stated = {line.parameter: int(line.prior[-2]) for line in model.prior_lines if not line.is_default}
     assert stated == {
         "arm[b]": 1,
         "arm[c]": 2,

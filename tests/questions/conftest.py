@@ -8,8 +8,7 @@ import yaml
 
 from bayescli.analysis.questions import answer_questions
 from bayescli.errors import Located
-from bayescli.model.fitted import Fitted
-from bayescli.model.posterior import Posterior
+from bayescli.model.fitted import Fitted, Posterior
 from bayescli.spec.reader import read_spec
 from bayescli.spec.records import QuestionSpec
 from bayescli.workflow.prepare import Prepared, prepare
@@ -38,7 +37,7 @@ def columns():
 
 def made_up_posterior(model, draws, seed, fixed):
     rng, blocks = np.random.default_rng(seed), {}
-    for key, block in model.blocks.items():
+    for key, block in model.layout.items():
         shape = len(block.names), draws
         values = {
             "sd": rng.uniform(0.5, 1.2, shape),
@@ -50,7 +49,7 @@ def made_up_posterior(model, draws, seed, fixed):
         for place, name in enumerate(block.names):
             values[place] = fixed.get(name, values[place])
         blocks[key] = values
-    return Posterior(model.blocks, blocks, {}, {"lp__": np.zeros((1, draws))})
+    return Posterior(model.layout, blocks, {}, {"lp__": np.zeros((1, draws))})
 
 
 @dataclass

@@ -13,7 +13,7 @@ FROM_R = json.loads(Path(__file__).with_name("model_matrices.json").read_text())
 def test_columns_are_those_of_model_matrix(case):
     contrasts = {"contrasts": {"a": case["contrast"]}} if "contrast" in case else {}
     model = model_of(FROM_R["data"], f"y ~ {case['terms']}", **contrasts)
-    np.testing.assert_allclose(model.rows.designs["mu"].matrix, case["matrix"], atol=1e-7)
+    np.testing.assert_allclose(model.rows.designs["mu"][model.coefficients].values, case["matrix"], atol=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,9 @@ from modelling import model_of, study
     ],
 )
 def test_the_unpenalised_columns_span_each_line_once(terms, straight):
-    curved, plain = (model_of(study(), f"y ~ {each}").rows.designs["mu"].matrix for each in (terms, straight))
+    curved, plain = (
+        next(iter(model_of(study(), f"y ~ {each}").rows.designs["mu"].values())).values
+        for each in (terms, straight)
+    )
     assert curved.shape == plain.shape
     assert np.linalg.matrix_rank(np.hstack([curved, plain])) == plain.shape[1]

@@ -45,7 +45,7 @@ def test_derived_columns_follow_their_imputed_sources_and_priors_are_learned_onc
     assert (xs[:, 3:] == data["x"][3:]).all() and len({tuple(x[:3]) for x in xs}) > 1
     for model, x in zip(found.models, xs, strict=True):
         assert model.population.columns["square"].numbers == pytest.approx(x**2)
-        assert model.priors is found.model.priors
+        assert model.layout is found.model.layout
 
 
 def test_numbered_groups_are_imputed_as_labels_and_stay_numbers():

@@ -13,10 +13,9 @@ from bayescli.language.values import Floats, Value
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import group_columns
 from bayescli.model.prediction.measure import Measure, mean_outcome
-from bayescli.model.prediction.typical import TypicalScenario
-from bayescli.model.predictor import Predictor
-from bayescli.terms.categorical import Categorical
-from bayescli.terms.monotonic import Monotonic
+from bayescli.model.prediction.scenario import TypicalScenario
+from bayescli.terms.base import Predictor
+from bayescli.terms.catalog import term_functions
 
 _POINTS = 50
 _MOST_LABELS = 30
@@ -41,7 +40,12 @@ class Axis:
 def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     """A derived column gives way to those it comes from, so that x and its square move together."""
     predictors = _behind_the_mean(model)
-    factors = [factor for predictor in predictors for term in predictor.terms for factor in term.factors]
+    factors = [
+        factor
+        for p in predictors
+        for effect in model.coefficients.effects[p.key]
+        for factor in effect.factors
+    ]
     covariates = list(model.nonlinear.covariates.values()) if model.nonlinear else []
     bounds = [node for name, node in model.outcome.left.arguments.items() if name in ("lb", "ub")]
 
@@ -49,9 +53,12 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
         names = [name.name for node in nodes for name in node.names() if name.name in model.table]
         return list(dict.fromkeys(source for name in names for source in _sources(name, model, dataset)))
 
-    shown = sources([*covariates, *(factor.node for factor in factors)])
-    only_held = sources([*bounds, *(node for predictor in predictors for node in predictor.offsets)])
-    stepwise = sources(factor.node for factor in factors if isinstance(factor, Categorical | Monotonic))
+    of_terms = [call for predictor in predictors for call in predictor.calls(term_functions())]
+    shown = sources([*covariates, *(factor.node for factor in factors), *of_terms])
+    only_held = sources(
+        [*bounds, *(node for predictor in predictors for node in predictor.expansion.offsets)]
+    )
+    stepwise = sources(factor.node for factor in factors if factor.levels)
     return [
         _axis(name, model.table.columns[name], name in shown, name in stepwise)
         for name in dict.fromkeys([*shown, *only_held])
@@ -61,7 +68,7 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
 def _behind_the_mean(model: Model) -> list[Predictor]:
     scenario = TypicalScenario(unfitted(model), Cases(model.table.take(np.arange(1))))
     read = Measure(mean_outcome, scenario).predictors
-    return [predictor for predictor in model.predictors if predictor.key in read]
+    return [predictor for key, predictor in model.predictors.items() if key in read]
 
 
 def _sources(name: str, model: Model, dataset: Dataset) -> tuple[str, ...]:

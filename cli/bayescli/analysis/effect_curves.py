@@ -15,11 +15,9 @@ from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
-from bayescli.model.fitted import Fitted
+from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.model import Model
-from bayescli.model.posterior import Posterior
-from bayescli.model.prediction.scenario import DrawSource
-from bayescli.model.prediction.typical import TypicalScenario
+from bayescli.model.prediction.scenario import DrawSource, TypicalScenario
 from bayescli.spec.records import PlotSpec, QuestionSpec, Spec
 
 _MOST_CURVES = 12
@@ -66,11 +64,9 @@ def _question(axis: Axis, axes: Sequence[Axis], model: Model) -> QuestionSpec:
     held = [other.held_text for other in axes if other is not axis]
     if len(held) > _MOST_NAMED:
         held = ["the other predictors at their means or commonest values"]
-    held += ["a typical group"] * any(effects.grouping for effects in model.effects)
+    held += ["a typical group"] * bool(model.groups)
     held += ["one trial"] * bool({"trials", "failures"} & set(outcome.left.arguments))
-    is_probability = (
-        bool(outcome.labels) or "trials" in outcome.family.wrappers or outcome.family.name == "bernoulli"
-    )
+    is_probability = outcome.labels or outcome.family.counts_successes
     label = f"Probability of {outcome.subject}" if is_probability else f"Expected {outcome.subject}"
     return QuestionSpec(
         name=Located(axis.name),

@@ -29,8 +29,7 @@ class Evidence:
     @property
     def is_binary(self) -> bool:
         family, trials = self.model.outcome.family, self.model.rows.observed.trials
-        one_trial = trials is not None and bool((trials == 1).all())
-        return family.name == "bernoulli" or one_trial or (family.name == "binomial" and trials is None)
+        return family.counts_successes and (trials is None or bool((trials == 1).all()))
 
     @property
     def outcome_label(self) -> str:

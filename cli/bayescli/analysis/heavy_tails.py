@@ -31,7 +31,7 @@ def limit_for(model: Model) -> float:
     """With no data, a prior that has no sd passes its tails on, though draws seldom go far into them."""
     is_heavy = model.prior_only and any(
         prior.name == "cauchy" or (prior.name == "student_t" and prior.arguments[0] <= SMALL_NU)
-        for prior in model.priors.each()
+        for prior in model.priors
     )
     return _UNDER_HEAVY_PRIORS if is_heavy else USUAL_LIMIT
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayescli.families.base import Values
 from bayescli.language.values import Floats
-from bayescli.model.outcome import Observed, Outcome
+from bayescli.model.likelihoods.base import Likelihood
+from bayescli.model.outcome import Observed
 from bayescli.slicing import line_blocks
 
 Result = TypeVar("Result")
@@ -27,12 +28,15 @@ def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Itera
         yield from threads.map(task, line_blocks(rows, draws, _BLOCK_VALUES))
 
 
-def likelihood_and_mean(outcome: Outcome, observed: Observed, values: Values) -> tuple[Floats, Floats]:
+def likelihood_and_mean(likelihood: Likelihood, observed: Observed, values: Values) -> tuple[Floats, Floats]:
     """Both shaped (rows, draws), and as if each weight were 1. For categories the mean is the probability of
     the row's own.
     """
     known = {name: array for name, array in observed.known.items() if name != "weights"}
-    log_likelihood = outcome.log_likelihood(replace(observed, known=known), values).T
+    outcome, log_likelihood = (
+        likelihood.outcome,
+        likelihood.log_likelihood(replace(observed, known=known), values).T,
+    )
     if outcome.categories:
         return log_likelihood, np.exp(log_likelihood)
     mean = outcome.mean(observed, values).T if outcome.has_mean else np.nan

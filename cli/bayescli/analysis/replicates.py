@@ -7,8 +7,8 @@ import numpy as np
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.model.predictor import Blocks
 from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
 
@@ -37,4 +37,4 @@ def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, 
 def simulate(model: Model, rows: Rows, blocks: Blocks, rng: np.random.Generator) -> Floats:
     """One outcome for each draw and row."""
     shape = (blocks["b"].shape[1], len(rows))
-    return model.outcome.draw(rows.observed, model.values_on(rows, blocks), rng, shape)
+    return model.likelihood.draw(rows.observed, model.values_on(rows, blocks), rng, shape)

@@ -48,7 +48,7 @@ def _densities(fits: Sequence[Fitted], agreement: Agreement) -> _Densities:
         for name in fits[0].posterior.log_priors
     }
     totals = np.stack([sum(priors.values(), np.zeros_like(likelihood)), likelihood])
-    return _Densities(totals, priors, {prior.key for prior in fits[0].model.priors.each()})
+    return _Densities(totals, priors, {prior.key for prior in fits[0].model.priors})
 
 
 def _centred(each: Sequence[Floats]) -> Floats:

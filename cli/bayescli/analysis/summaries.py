@@ -9,9 +9,7 @@ from bayescli.analysis.heavy_tails import NO_LIMIT, has_heavy_tails, limit_for
 from bayescli.analysis.precision import rounded
 from bayescli.analysis.results import FIGURES, Summary
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Fitted
-from bayescli.model.model import SINGLE_EFFECTS
-from bayescli.model.posterior import Posterior
+from bayescli.model.fitted import Fitted, Posterior
 from bayescli.slicing import line_blocks
 from bayescli.spec.records import Report
 
@@ -59,8 +57,8 @@ def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[
 
 
 def main_names(posterior: Posterior) -> list[str]:
-    """All the parameters but the effects of single groups and the wiggles of smooths."""
-    blocks = [block for block in posterior.layout.values() if block.kind not in SINGLE_EFFECTS]
+    """All the parameters but the effects of single groups and the penalised coefficients of smooths."""
+    blocks = [block for block in posterior.layout.values() if block.main]
     return [name for block in blocks for name in block.names]
 
 

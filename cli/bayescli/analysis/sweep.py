@@ -10,8 +10,8 @@ from bayescli.analysis.psis import leave_one_out
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.model.predictor import Blocks
 from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks
 from bayescli.progress import UNNAMED_STAGE, report
 
 # Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
@@ -84,7 +84,7 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
     @np.errstate(invalid="ignore", over="ignore")
     def one(block: slice) -> tuple[Floats, Floats]:
         some, (counts, shares, _) = rows.take(block), sums[:, block]
-        likelihood, mean = likelihood_and_mean(model.outcome, some.observed, model.values_on(some, blocks))
+        likelihood, mean = likelihood_and_mean(model.likelihood, some.observed, model.values_on(some, blocks))
         if (weights := some.observed.weights) is not None:
             likelihood = np.where(weights[:, None] > 0, likelihood, 0)
         left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))

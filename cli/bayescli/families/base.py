@@ -1,25 +1,41 @@
 """The shape that every family has."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from markupsafe import Markup
 
+from bayescli.component import Component
+from bayescli.errors import UserError
 from bayescli.families.links import LOG, LOGIT, Link
 from bayescli.families.sample import Sample
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.values import Values
+from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Value
+from bayescli.parameters.blocks import Blocks, ParameterBlock
+from bayescli.parameters.prior import Prior
+from bayescli.parameters.stated import ONE_NUMBER, StatedPriors
+from bayescli.stan import declarations
+from bayescli.stan.context import ProgramContext
+from bayescli.stan.fragment import Fragment
 
 __all__ = ["Family", "Parameter", "Sample", "Shape", "StanRows", "Support", "Values"]
 
 Shape = tuple[int, ...]
+Tails = Literal["normal", "exponential", "power"] | None
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """`link` is for when it has a formula. `prior` is its default: a distribution's name and arguments."""
+    """`link` is for when it has a formula. `prior` is its default: a distribution's name and arguments.
+
+    A row's variance goes as the `variance_power` of a dispersion, or nearly.
+    """
 
     name: str
     link: Link
@@ -27,15 +43,34 @@ class Parameter:
     upper: float
     prior: tuple[str, tuple[float, ...]]
     typical: float
+    variance_power: int = 0
+
+    @property
+    def on_link_scale(self) -> float:
+        return float(self.link.forward(np.asarray(self.typical)))
+
+    def block(self, stated: StatedPriors) -> ParameterBlock:
+        """For when it has no formula."""
+        name = self.name
+        prior = stated.find(name, [(name, "a parameter")], ONE_NUMBER) or Prior(*self.prior)
+        prior = prior.within(self.lower, self.upper, name)
+        if prior.name == "constant" and prior.start() in (self.lower, self.upper):
+            remedy = f"Fix it strictly between {self.lower:g} and {self.upper:g}, or change family."
+            raise UserError(prior.place, f"{name} cannot be {prior.start():g}", remedy)
+        start = np.array([prior.start(self.typical)])
+        return ParameterBlock(
+            name, "family", (name,), start, (prior,), least=0, rank=1, is_scale=True,
+            advice="Give {name} a tighter prior, fix it with constant(), or use a family without it.",
+        )  # fmt: skip
 
 
 def scale_parameter(name: str, size: float) -> Parameter:
-    return Parameter(name, LOG, 0, math.inf, ("exponential", (1 / size,)), size)
+    return Parameter(name, LOG, 0, math.inf, ("exponential", (1 / size,)), size, 2)
 
 
 def shape_parameter(name: str, typical: float) -> Parameter:
     """Within a factor of 50 or so of the typical value, as predictors may explain most of the spread."""
-    return Parameter(name, LOG, 0, math.inf, ("lognormal", (math.log(typical), 2.0)), typical)
+    return Parameter(name, LOG, 0, math.inf, ("lognormal", (math.log(typical), 2.0)), typical, -1)
 
 
 def probability_parameter(name: str) -> Parameter:
@@ -66,7 +101,7 @@ PROPORTIONS = Support("numbers strictly between 0 and 1", 0, 1)
 COUNTS = Support("whole numbers of 0 or more", 0, discrete=True, atoms=(0,))
 
 
-class Family:
+class Family(Component):
     """`links` lists the links of mu, the default first. `wrappers` lists what may follow the outcome's bar.
 
     A tail is P(Y > y) if `upper`, and else P(Y <= y). Methods are called only with `y` inside the support.
@@ -79,7 +114,17 @@ class Family:
     noise: str | None = None  # the parameter that scales the residual about mu
     closed_tails = False  # whether stan_tail keeps a finite gradient where it underflows to 0
     far_tails = False  # whether log_tail and stan_log_tail hold where the tail itself underflows
-    heavy_tailed = False  # whether outliers can have a mode of their own
+    closed_zero = False  # whether it has log_zero and stan_log_zero
+    tails: Tails = None  # on the real line, with mean_of_exp and reach
+    tail_parameter: str | None = None  # the one that can make the tails fall as a low power
+    exponentiates = False  # whether mu is on the scale of the outcome's logarithm
+    counts_successes = False
+    least_squares = False  # whether the log-likelihood is a sum of squares of the outcome less the predictor
+    normal_on_its_link = False  # whether it is a parabola in the predictor
+    merging_pays_below = 0.95  # the share of rows that are distinct
+    categories: tuple[str, ...] = ()
+    ordered = False
+    intercept_block: str | None = None  # it stands in for mu's intercept, and moves against the predictor
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -108,9 +153,41 @@ class Family:
         return sorted(self.link.forward(np.array(self.mu_range, dtype=float)).tolist())
 
     @property
-    def normal_on_its_link(self) -> bool:
-        """Whether the log-likelihood is exactly a parabola in mu's predictor."""
-        return False
+    def title(self) -> str:
+        """Its name in mathematics."""
+        return self.name.title().replace("_", "")
+
+    @property
+    def means(self) -> dict[str, str]:
+        """The key of each of the outcome's predictors, and the prefix of its coefficients' names."""
+        return {"mu": ""}
+
+    def learn(self, outcome: Value, node: Node) -> "Family":
+        """Itself, with whatever it takes from the outcome's column."""
+        return self
+
+    def blocks(self, sample: Sample, stated: StatedPriors) -> list[ParameterBlock]:
+        """Beyond its `parameters`."""
+        return []
+
+    def constants(self, blocks: Blocks) -> dict[str, Floats]:
+        """The values of those blocks, as its methods read them."""
+        return {}
+
+    def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
+        for name, block in (
+            (name, block) for name, block in program.layout.items() if block.kind == "family"
+        ):
+            program.add_prior(name, name, block.priors)
+            if folding := program.folding(name):
+                fragment, computed = declarations.folded(name, folding)
+                yield from (fragment, declarations.scalar(name, block.priors[0], f"({computed})[1]"))
+            else:
+                yield declarations.scalar(name, block.priors[0])
+
+    def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
+        """What its distribution is a function of."""
+        return parameters
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """The centre and spread of mu's predictor, for default priors."""
@@ -137,6 +214,20 @@ class Family:
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         """The tail's share of the mean, for trunc()."""
+        raise NotImplementedError
+
+    def mean_of_exp(self, rate: float, values: Values) -> Floats:
+        """The mean of exp(rate * Y), for a logged outcome. Needed only with normal tails."""
+        raise NotImplementedError
+
+    def reach(self, values: Values) -> Floats:
+        """How many sigmas from mu the density still matters."""
+        return np.array(20.0)
+
+    def log_zero(self, values: Values) -> Floats:
+        raise NotImplementedError
+
+    def stan_log_zero(self, rows: StanRows) -> Code:
         raise NotImplementedError
 
     def stan_density(self, rows: StanRows) -> None:

@@ -1,11 +1,24 @@
 """What the families of labelled outcomes share. An outcome is its category's position, from 0."""
 
-import numpy as np
+from collections.abc import Iterator, Mapping
 
+import numpy as np
+from markupsafe import Markup
+
+from bayescli import limits, mathml
+from bayescli.errors import UserError, counted, listing
 from bayescli.families.base import Family, Sample, Shape, StanRows, Support, Values
 from bayescli.families.links import FOR_CATEGORIES, Link
+from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Value
+from bayescli.parameters.blocks import Blocks, ParameterBlock
+from bayescli.parameters.distributions import DISTRIBUTIONS
+from bayescli.parameters.prior import WIDTH, Prior
+from bayescli.parameters.stated import PriorKey, StatedPriors
+from bayescli.stan.context import ProgramContext
+from bayescli.stan.declarations import part_of
+from bayescli.stan.fragment import Fragment, render
 
 
 class Categories(Family):
@@ -13,10 +26,22 @@ class Categories(Family):
 
     wrappers = ("weights",)
 
-    def __init__(self, link: Link, count: int = 2) -> None:
+    def __init__(self, link: Link, categories: tuple[str, ...] = ("", ""), outcome_name: str = "") -> None:
         super().__init__(link)
-        self.count = count
-        self.support = Support("labels", 0, count - 1, discrete=True, atoms=(0, count - 1))
+        self.categories, self.count, self.outcome_name = categories, len(categories), outcome_name
+        self.support = Support("labels", 0, self.count - 1, discrete=True, atoms=(0, self.count - 1))
+
+    def learn(self, outcome: Value, node: Node) -> "Categories":
+        if self.ordered and outcome.kind == "label" and outcome.order == "sorted":
+            remedy = (
+                f"List the labels from lowest to highest under dataset.levels: {listing(outcome.levels)}."
+            )
+            raise UserError(node.place, f"{node.text} is text, so its order is not known", remedy)
+        levels = outcome.as_labels().without_empty_levels().levels
+        if not 2 <= len(levels) <= limits.CATEGORIES:
+            remedy = f"The {self.name} family needs 2 to {limits.CATEGORIES} categories."
+            raise UserError(node.place, f"{node.text} has {counted(len(levels), 'distinct value')}", remedy)
+        return type(self)(self.link, levels, node.names()[0].name)
 
     def probabilities(self, values: Values) -> list[Floats]:
         """One array for each category."""
@@ -41,10 +66,48 @@ class Ordinal(Categories):
     """mu is the predictor itself. The link turns its distance from a threshold into a probability."""
 
     links: tuple[Link, ...] = FOR_CATEGORIES
-    ordered_thresholds = False
+    ordered, intercept_block, ordered_thresholds = True, "threshold", False
+    event: str  # whose probability it models at threshold k
+    falls = True  # whether a higher predictor lowers that probability
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         return 0.0, 1.0
+
+    def blocks(self, sample: Sample, stated: StatedPriors) -> list[ParameterBlock]:
+        names, level = tuple(f"threshold[{n}]" for n in range(1, self.count)), float(sample.offset.mean())
+        priors = []
+        for name in names:
+            keys: list[PriorKey] = [(name, "a parameter"), ("threshold", "a class of parameters")]
+            if (prior := stated.find(name, keys, [*DISTRIBUTIONS, "flat"])) and prior.bounded:
+                raise UserError(
+                    prior.place, "a threshold cannot be bounded", "Use a prior such as normal(0, 3)."
+                )
+            priors.append(prior or Prior("student_t", (3.0, level, WIDTH)))
+        counts = np.bincount(sample.y.astype(np.intp), sample.weights, self.count)
+        padded = counts + 0.5 * (counts.sum() / len(sample.y) if counts.any() else 1)
+        start = self.thresholds_for(padded / padded.sum()) + level
+        return [ParameterBlock("threshold", "threshold", names, start, tuple(priors), rank=-1)]
+
+    def constants(self, blocks: Blocks) -> dict[str, Floats]:
+        return {"threshold": blocks["threshold"][:, :, None]}
+
+    def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
+        yield from super().stan_parameters(program)
+        program.add_priors("threshold", program.layout["threshold"], range(self.count - 1))
+        start = {"threshold": part_of("threshold")}
+        yield render("thresholds", {}, start, size=self.count - 1, ordered=self.ordered_thresholds)
+
+    def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
+        return {**parameters, "threshold": mathml.symbol("threshold")}
+
+    def equations(self) -> list[mathml.Line]:
+        sides = [
+            mathml.below(mathml.symbol("threshold"), mathml.symbol("k")),
+            mathml.of_row(mathml.symbol("mu")),
+        ]
+        event = mathml.of_row(mathml.words(self.outcome_name)) + mathml.SPACE + mathml.words(self.event)
+        left = mathml.applied(self.link.name, mathml.applied("Pr", event)) + mathml.operator("=")
+        return [[left, mathml.operator("−").join(sides if self.falls else reversed(sides))]]
 
     def thresholds_for(self, shares: Floats) -> Floats:
         """The thresholds that give the categories these shares when mu is 0."""

@@ -16,12 +16,7 @@ class Counts(Family):
 
     links: tuple[Link, ...] = FOR_POSITIVES
     support, mu_range = COUNTS, (0, math.inf)
-
-    def log_zero(self, values: Values) -> Floats:
-        raise NotImplementedError
-
-    def stan_log_zero(self, rows: StanRows) -> Code:
-        raise NotImplementedError
+    closed_zero = True
 
 
 class Successes(Counts):
@@ -29,6 +24,7 @@ class Successes(Counts):
 
     links, mu_range = FOR_PROBABILITIES, (0, 1)
     wrappers = (*Counts.wrappers, "trials")
+    counts_successes = True
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         trials = sample.known.get("trials", np.ones_like(sample.y))

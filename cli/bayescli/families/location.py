@@ -1,30 +1,20 @@
 """What the families on the whole real line share: a location mu and a scale sigma."""
 
-from typing import Literal
-
 import numpy as np
 
-from bayescli.families.base import REALS, Family, Parameter, Sample, StanRows, Values, scale_parameter
+from bayescli.families.base import REALS, Family, Parameter, Sample, StanRows, Tails, Values, scale_parameter
 from bayescli.families.links import FOR_REALS, IDENTITY
-from bayescli.language.stan import Code
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
 class LocationScale(Family):
     links, support, noise = FOR_REALS, REALS, "sigma"
-    tails: Literal["normal", "exponential", "power"] = "normal"
+    tails: Tails = "normal"
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         net = sample.y - sample.offset if self.link is IDENTITY else sample.y
         return (scale_parameter("sigma", sample.uncensored_spread(net)),)
-
-    def mean_of_exp(self, rate: float, values: Values) -> Floats:
-        """The mean of exp(rate * Y), for a logged outcome. Needed only with normal tails."""
-        raise NotImplementedError
-
-    def reach(self, values: Values) -> Floats:
-        """How many sigmas from mu the density still matters."""
-        return np.array(20.0)
 
 
 def standardised(y: Floats, values: Values) -> Floats:
@@ -33,3 +23,19 @@ def standardised(y: Floats, values: Values) -> Floats:
 
 def stan_standardised(y: Code, rows: StanRows) -> Code:
     return (y - rows["mu"]) / rows["sigma"]
+
+
+def with_known_error(values: Values) -> Values:
+    """se(): a known standard error for each row, in place of sigma or added to it."""
+    error = values["se"]
+    return values.knowing(sigma=np.sqrt(error**2 + values["sigma"] ** 2) if "sigma" in values else error)
+
+
+def stan_with_known_error(rows: StanRows) -> StanRows:
+    """Apply it after choosing the rows."""
+    if "se" not in rows.known:
+        return rows
+    if "sigma" not in rows.linear and "sigma" not in rows.constant:
+        return rows.replacing(sigma=rows.data("se", rows.known["se"]))
+    variance = rows.data("se_squared", rows.known["se"] ** 2) + apply("square", rows["sigma"])
+    return rows.replacing(sigma=rows.local("total_sigma", apply("sqrt", variance)))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayescli.families.links import IDENTITY, Link, negated
-from bayescli.families.stan_sheet import StanSheet
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
+from bayescli.stan.builder import CodeBuilder
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class StanRows:
     `label` names a subset, and `positions` are its places among all rows.
     """
 
-    sheet: StanSheet
+    builder: CodeBuilder
     y: Floats
     weights: Floats | None
     known: Mapping[str, Floats]
@@ -38,7 +38,7 @@ class StanRows:
             y=self.y[chosen],
             weights=None if self.weights is None else self.weights[chosen],
             known={name: array[chosen] for name, array in self.known.items()},
-            label=self.sheet.new_label(f"{self.label}_{label}"),
+            label=self.builder.new_label(f"{self.label}_{label}"),
             positions=(self.positions if self.label else np.arange(len(self.y)))[chosen],
         )
 
@@ -48,24 +48,24 @@ class StanRows:
 
     @property
     def size(self) -> str:
-        return str(self.sheet.declare("int", f"n{self.label}", len(self.y))) if self.label else "N"
+        return str(self.builder.declare("int", f"n{self.label}", len(self.y))) if self.label else "N"
 
     def data(self, name: str, array: Floats) -> Code:
-        return self.sheet.declare(f"vector[{self.size}]", name + self.label, np.asarray(array, dtype=float))
+        return self.builder.declare(f"vector[{self.size}]", name + self.label, np.asarray(array, dtype=float))
 
     def integers(self, name: str, array: np.ndarray) -> Code:
-        return self.sheet.declare(f"array[{self.size}] int", name + self.label, array.astype(np.int64))
+        return self.builder.declare(f"array[{self.size}] int", name + self.label, array.astype(np.int64))
 
     def as_integers(self, data: Code) -> Code:
         """A declared vector once more, for the functions that take counts."""
-        return self.sheet.declare(
-            f"array[{self.size}] int", f"whole_{data}", self.sheet.data[data.text].astype(int)
+        return self.builder.declare(
+            f"array[{self.size}] int", f"whole_{data}", self.builder.data[data.text].astype(int)
         )
 
     def local(self, name: str, value: Code) -> Code:
         if value.text.isidentifier():
             return value
-        return self.sheet.define(
+        return self.builder.define(
             f"vector[{self.size}]" if value.per_row else "real", name + self.label, value
         )
 
@@ -95,12 +95,12 @@ class StanRows:
     def each(self, name: str, call: str, **arguments: Code) -> Code:
         """A distribution function row by row, as its vector form gives only the sum."""
         entries = {key: self.local(key, argument).at("n") for key, argument in arguments.items()}
-        return self.sheet.fill(self.size, name + self.label, call.format(**entries))
+        return self.builder.fill(self.size, name + self.label, call.format(**entries))
 
     def distinct(self, array: Floats) -> tuple["StanRows", Floats]:
         """One row for each distinct value, as its `y`, and the weight of each. They have no predictors."""
         values, place = np.unique(array, return_inverse=True)
-        label = self.sheet.new_label(f"{self.label}_distinct")
+        label = self.builder.new_label(f"{self.label}_distinct")
         rows = replace(self, y=values, weights=None, known={}, linear={}, label=label)
         return rows, np.bincount(place, self.weights).astype(float)
 
@@ -112,7 +112,7 @@ class StanRows:
             term, factor = factor * term, None
         is_negative = len((positive := negated(term)).text) < len(term.text)
         total = -self._total(positive, times) if is_negative else self._total(term, times)
-        self.sheet.add(total if factor is None else factor * total)
+        self.builder.add(total if factor is None else factor * total)
 
     def _total(self, term: Code, times: Mapping[str, Floats]) -> Code:
         name, factor = next(iter(times.items()), ("", None))
@@ -124,4 +124,4 @@ class StanRows:
             return Code(f"sum({term})") if term.per_row else Code(self.size) * term
         if term.per_row:
             return Code(f"dot_product({self.data(name, factor)}, {term})")
-        return self.sheet.declare("real", f"total_{name}{self.label}", float(factor.sum())) * term
+        return self.builder.declare("real", f"total_{name}{self.label}", float(factor.sum())) * term

@@ -7,11 +7,14 @@ import numpy as np
 from bayescli.families import tails
 from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values, probability_parameter
 from bayescli.families.binary import stan_chance
-from bayescli.families.counts import Counts
-from bayescli.families.links import Link
-from bayescli.families.without_zero import WithoutZero
+from bayescli.families.links import Link, log1m_exp
+from bayescli.families.restricted_draws import draw_between
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
+
+_INHERITED = (
+    "links wrappers mu_range closed_tails far_tails exponentiates counts_successes merging_pays_below"
+)
 
 
 class ZeroMixture(Family):
@@ -26,10 +29,16 @@ class ZeroMixture(Family):
 
     def __init_subclass__(cls) -> None:
         if wraps := getattr(cls, "wraps", None):
-            cls.links, cls.wrappers, cls.mu_range = wraps.links, wraps.wrappers, wraps.mu_range
-            cls.closed_tails, cls.far_tails, support = wraps.closed_tails, wraps.far_tails, wraps.support
+            for name in _INHERITED.split():
+                setattr(cls, name, getattr(wraps, name))
+            support = wraps.support
             description = support.description if support.discrete else f"0 and {support.description}"
             cls.support = replace(support, description=description, atoms=(0,))
+
+    @property
+    def title(self) -> str:
+        wrapped = self.wraps(self.link)
+        return super().title.replace(wrapped.name.title(), wrapped.title)
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         return self.rest.scale(self._explained(sample))
@@ -67,7 +76,7 @@ class ZeroMixture(Family):
 
     def stan_density(self, rows: StanRows) -> None:
         zero = rows.y == 0
-        if not isinstance(self.rest, Counts):
+        if not self.rest.closed_zero:
             stan_chance(self.share, zero * 1.0, ~zero * 1.0, rows)
         elif zero.any():
             zeros = rows.where(zero, "at_zero")
@@ -75,7 +84,7 @@ class ZeroMixture(Family):
             zeros.add(apply("log", zeros[self.share] + (1 - zeros[self.share]) * by_chance))
         if not zero.all():
             positive = rows.where(~zero, "positive")
-            if isinstance(self.rest, Counts):
+            if self.rest.closed_zero:
                 positive.add(positive.log1m(self.share))
             self.rest.stan_density(positive)
 
@@ -89,14 +98,14 @@ class ZeroMixture(Family):
         return rows.log1m(self.share) + self.rest.stan_log_tail(rows, y, upper)
 
     def _log_zero(self, values: Values) -> Floats:
-        if not isinstance(self.rest, Counts):
+        if not self.rest.closed_zero:
             return values.log(self.share)
         share = values[self.share]
         return np.log(share + (1 - share) * np.exp(self.rest.log_zero(values)))
 
     def _explained(self, sample: Sample) -> Sample:
         """The rows that the wrapped family could have given."""
-        return sample if isinstance(self.rest, Counts) else sample.where(sample.y > 0)
+        return sample if self.rest.closed_zero else sample.where(sample.y > 0)
 
 
 class ZeroInflated(ZeroMixture):
@@ -110,5 +119,45 @@ class Hurdle(ZeroMixture):
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)
-        if isinstance(self.rest, Counts):
+        if self.rest.closed_zero:
             self.rest = WithoutZero(self.rest)
+
+
+class WithoutZero(Family):
+    def __init__(self, counts: Family) -> None:
+        super().__init__(counts.link)
+        self.counts, self.support = counts, counts.support
+
+    def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
+        return self.counts.parameters(sample)
+
+    def mean(self, values: Values) -> Floats:
+        return self.counts.mean(values) / self._kept(values)
+
+    def log_density(self, y: Floats, values: Values) -> Floats:
+        return self.counts.log_density(y, values) - log1m_exp(self.counts.log_zero(values))
+
+    def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return draw_between(self.counts, np.zeros(()), np.array(np.inf), values, rng, shape)
+
+    def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
+        if upper:
+            return np.minimum(self.counts.tail(y, values, True) / self._kept(values), 1)
+        zero = np.exp(self.counts.log_zero(values))
+        below = (self.counts.tail(y, values, False) - zero) / self._kept(values)
+        return np.where(zero < 0.5, below, 1 - self.tail(y, values, True)) * (y > 0)
+
+    def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
+        return self.counts.partial_mean(y, values, upper) / self._kept(values)
+
+    def stan_density(self, rows: StanRows) -> None:
+        self.counts.stan_density(rows)
+        rows.add(-apply("log1m_exp", self.counts.stan_log_zero(rows)))
+
+    def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
+        log_zero = rows.local("log_zero", self.counts.stan_log_zero(rows))
+        tail = self.counts.stan_tail(rows, y, upper)
+        return (tail if upper else tail - apply("exp", log_zero)) / -apply("expm1", log_zero)
+
+    def _kept(self, values: Values) -> Floats:
+        return -np.expm1(self.counts.log_zero(values))

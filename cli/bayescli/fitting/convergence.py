@@ -10,8 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Convergence
-from bayescli.model.posterior import Posterior
+from bayescli.model.fitted import Convergence, Posterior
 from bayescli.slicing import line_blocks
 
 _NUMBERS_AT_ONCE = 64_000

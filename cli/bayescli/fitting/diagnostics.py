@@ -8,10 +8,9 @@ import numpy as np
 
 from bayescli.errors import listing
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Convergence, Problem
-from bayescli.model.model import SINGLE_EFFECTS, Model
-from bayescli.model.posterior import Posterior
-from bayescli.model.predictor import Blocks
+from bayescli.model.fitted import Convergence, Posterior, Problem
+from bayescli.model.model import Model
+from bayescli.parameters.blocks import Blocks
 
 HIGHEST_RHAT = 1.01
 LEAST_ESS_A_CHAIN = 100
@@ -98,14 +97,14 @@ class Diagnosis:
     @cached_property
     def _keys(self) -> list[tuple[str, int]]:
         """Each parameter's block, and its place there."""
-        return [(key, n) for key, block in self.model.blocks.items() for n in range(len(block.names))]
+        return [(key, n) for key, block in self.model.layout.items() for n in range(len(block.names))]
 
     @cached_property
     def _main(self) -> dict[int, Floats]:
         """The standardised ranks of the main parameters that vary, by their places."""
         found = {}
         for place, draws in enumerate(self.posterior.parameters.values()):
-            if self.model.blocks[self._keys[place][0]].kind not in SINGLE_EFFECTS and np.ptp(draws) > 0:
+            if self.model.layout[self._keys[place][0]].main and np.ptp(draws) > 0:
                 ranks = draws.argsort().argsort()
                 found[place] = (ranks - ranks.mean()) / ranks.std()
         return found
@@ -113,9 +112,9 @@ class Diagnosis:
     def _name(self, place: int) -> str:
         """Single effects go by their term: their own names would list people."""
         key, row = self._keys[place]
-        for effects in (effects for effects in self.model.effects if effects.key("r") == key):
-            return f"the effects behind {effects.sd_names()[row // effects.levels]}"
-        return self.model.blocks[key].names[row]
+        if (block := self.model.layout[key]).main:
+            return block.names[row]
+        return f"the effects of {block.columns[row * len(block.columns) // len(block.names)]}"
 
     def _named(self, places: Sequence[int]) -> str:
         return listing(list(dict.fromkeys(map(self._name, places)))[:_MOST_NAMED], quote="")
@@ -165,24 +164,15 @@ class Diagnosis:
 
     def _remedy(self, place: int) -> str:
         model, (key, row), name = self.model, self._keys[place], self._name(place)
-        family, kind = model.outcome.family, model.blocks[key].kind
-        if kind == "cor":
-            return f"The data say little about {name}: give cor the prior lkj(4), or write || in its term."
-        if kind == "sd" or kind in SINGLE_EFFECTS:
-            name = name.removeprefix("the effects behind ")
-            return f"The data say too little about {name}: give it a tighter prior, or take its term out."
+        family, block = model.outcome.family, model.layout[key]
         crowded = [each for each in model.effects if 2 * each.size > len(model.rows)]
-        if kind == "family" and crowded:
-            term = listing(crowded[0].sd_names(), quote="")
+        if key in model.family_layout and crowded:
+            term = listing(model.layout[crowded[0].key("sd")].names, quote="")
             return (
                 f"With so few rows for each effect, {name} is hard to tell from {term}: simplify that term."
             )
-        if kind == "family":
-            return f"Give {name} a tighter prior, fix it with constant(), or use a family without it."
-        if key == "b" and model.priors.coefficients.priors[row].shrinks:
+        if block is model.b and block.priors[row].shrinks:
             return "Shrink less sharply, as with horseshoe(df = 3), or use a normal prior."
-        if family.link_overreaches:
+        if block is model.b and family.link_overreaches:
             return f"The {family.link.name} link lets the mean reach its limit: use {family.links[0].name}."
-        if kind == "coefficient" and model.nonlinear:
-            return f"Give {name} a tighter or bounded prior, or write the formula with fewer unknowns."
-        return f"The data hardly limit {name}, as when a predictor separates the outcomes: state its prior."
+        return block.advice.replace("{name}", name)

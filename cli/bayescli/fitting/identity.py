@@ -10,8 +10,8 @@ import numpy as np
 from bayescli.dataset.table import Table
 from bayescli.engines.choice import engine_version
 from bayescli.model.model import Model
+from bayescli.model.program import plain_program
 from bayescli.spec.records import Sampling, Spec
-from bayescli.stan.program import plain_program
 
 
 def program_hash(model: Model) -> str:
@@ -21,7 +21,7 @@ def program_hash(model: Model) -> str:
 
 def fit_key(model: Model, sampling: Sampling) -> str:
     program = plain_program(model)
-    described = (program.code, model.blocks, sampling, engine_version(sampling.engine))
+    described = (program.code, model.names, sampling, engine_version(sampling.engine))
     digest = hashlib.sha256(ascii(described).encode())
     for name, value in program.data.items():
         digest.update(ascii((name, np.shape(value))).encode())

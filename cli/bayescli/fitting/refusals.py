@@ -5,10 +5,10 @@ import numpy as np
 from bayescli.errors import UserError
 from bayescli.families.tails import log_between
 from bayescli.language.values import Floats
-from bayescli.model.effects import PartDesign
 from bayescli.model.model import Model
 from bayescli.model.outcome.distribution import Distribution
-from bayescli.model.predictor import Blocks
+from bayescli.parameters.blocks import Blocks
+from bayescli.terms.base import TermDesign
 
 _ROUNDING = 1e-11
 # Log probabilities. A number underflows at about -740, and chains stray well beyond the mode.
@@ -16,7 +16,7 @@ _FAR, _FAR_TRUNCATED, _LOST = -300.0, -50.0, -650.0
 
 
 def refuse_flat_priors(model: Model) -> None:
-    for prior in model.priors.each():
+    for prior in model.priors:
         if prior.name == "flat" and not np.isfinite([prior.lower, prior.upper]).all():
             problem = f'the flat prior of "{prior.key}" cannot be drawn from'
             raise UserError(
@@ -26,13 +26,13 @@ def refuse_flat_priors(model: Model) -> None:
 
 def refuse_exact_fit(model: Model, mode: Blocks) -> None:
     noise, observed = model.outcome.noise, model.rows.observed
-    if noise is None or noise not in mode or model.priors.family[noise][0].key or "se" in observed.known:
+    if noise is None or noise not in mode or model.layout[noise].priors[0].key or "se" in observed.known:
         return
     constant = len(observed) > 1 and np.ptp(observed.modelled) == 0
     if constant or mode[noise].item() < _ROUNDING * model.start[noise].item():
         problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"
         remedy = "Check that the outcome varies, and was not computed from the predictors."
-        raise UserError(model.predictors[0].place, problem, remedy)
+        raise UserError(model.place, problem, remedy)
 
 
 @np.errstate(all="ignore")
@@ -66,24 +66,23 @@ def refuse_saturated_terms(model: Model) -> None:
     Under a normal likelihood the tuning takes the funnel out. Under others it cannot.
     """
     family, observed = model.outcome.family, model.rows.observed
-    spread = next((name for name in ("sigma", "shape", "phi") if name in model.outcome.links), None)
-    if not spread or family.discrete or "se" in observed.known or observed.row_weights.max() > 1:
+    if not (dispersion := model.outcome.dispersion) or family.discrete or "se" in observed.known:
         return
-    if spread in model.priors.family and (model.priors.family[spread][0].key or family.normal_on_its_link):
+    own = model.layout.get(spread := dispersion.name)
+    if observed.row_weights.max() > 1 or (own and (own.priors[0].key or family.normal_on_its_link)):
         return
-    for predictor in (each for each in model.predictors if each.role == "mean"):
-        for part, design in zip(predictor.parts, model.rows.designs[predictor.key].parts, strict=True):
-            stated = any(prior.key for prior in model.priors.effects[part.effects.number].sd)
-            if not stated and _fits_every_row(design):
-                raise UserError(
-                    part.effects.place,
-                    f"({part.effects.place.marked.strip('()')}) has an effect for every row, so the data "
-                    f"cannot tell it from {spread}",
-                    f"Take out the term or its slope, or state a prior that holds {spread} away from 0.",
-                )
+    for groups in (groups for groups in model.groups if "mu" in groups.predictors):
+        stated = any(prior.key for prior in model.layout[groups.effects.key("sd")].priors)
+        if not stated and _fits_every_row(model.rows.designs["mu"][groups]):
+            raise UserError(
+                groups.place,
+                f"({groups.place.marked.strip('()')}) has an effect for every row, so the data cannot tell "
+                f"it from {spread}",
+                f"Take out the term or its slope, or state a prior that holds {spread} away from 0.",
+            )
 
 
-def _fits_every_row(design: PartDesign) -> bool:
+def _fits_every_row(design: TermDesign) -> bool:
     if design.index is None or np.bincount(design.index).max() > (width := design.values.shape[1]):
         return False
     products: Floats = np.zeros((design.index.max() + 1, width, width))
@@ -93,5 +92,5 @@ def _fits_every_row(design: PartDesign) -> bool:
 
 
 def _distribution(model: Model, point: Blocks) -> Distribution:
-    rows = model.centred_distinct
+    rows = model.centred.distinct.rows
     return Distribution(model.outcome.family, rows.observed, model.values_on(rows, point))

@@ -23,7 +23,7 @@ _HOPELESS_STEPS = 500
 
 def first_attempt(sampling: Sampling, model: Model, guided: bool) -> Attempt:
     """Starts strictly where a quick run is known to fail."""
-    if not guided or any(prior.shrinks for prior in model.priors.coefficients.priors):
+    if not guided or any(prior.shrinks for prior in model.b.priors):
         warmup, adapt_delta, depth = _FULL_WARMUP, _ADAPT_DELTAS[1], _FULL_TREEDEPTH
     else:
         warmup, adapt_delta, depth = _SHORT_WARMUP, _quick_adapt_delta(model), _QUICK_TREEDEPTH
@@ -34,9 +34,9 @@ def first_attempt(sampling: Sampling, model: Model, guided: bool) -> Attempt:
 
 def _quick_adapt_delta(model: Model) -> float:
     """Below Stan's 0.8, so that 7 steps cross a nearly normal posterior, or 15 a very large one."""
-    if any(effects.grouping and effects.levels <= _VERY_FEW_GROUPS for effects in model.effects):
+    if any(effects.groups <= _VERY_FEW_GROUPS for effects in model.effects):
         return _ADAPT_DELTAS[0]
-    size = model.structure.effect_count
+    size = model.effect_count
     return 0.75 if size > _VERY_MANY_EFFECTS else 0.62 if size > _MANY_EFFECTS else 0.7
 
 

@@ -11,20 +11,19 @@ from bayescli.engine_records import Run
 from bayescli.engines.choice import engine_for
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
-from bayescli.fitting.metric import metric_of, metric_root, scattered
-from bayescli.fitting.modes import Tuned, non_centred, tune
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
 from bayescli.fitting.retries import first_attempt, next_attempt
-from bayescli.language.values import Floats
+from bayescli.fitting.tuning.metric import metric_of, scattered
+from bayescli.fitting.tuning.tuner import Tuned, non_centred, tune
 from bayescli.limits import SEED
 from bayescli.model.fitted import Attempt, Fitted
 from bayescli.model.model import Model
+from bayescli.model.program import posterior_of, reported_variables
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling
-from bayescli.stan.variables import posterior_of, reported_variables
 
-# Chains this far apart suggest that the mode misled the placing of effects, which no metric can mend.
-_MISPLACED_RHAT = 1.2
+# Chains this far apart suggest that the mode misled the partial non-centring, which no metric can mend.
+_MISLED_RHAT = 1.2
 
 
 def fit_model(
@@ -37,12 +36,12 @@ def fit_model(
     refuse_flat_priors(model) if model.prior_only else refuse_saturated_terms(model)
     if progress:
         progress("Tuning", 0)
-    tuned, roots = _with_roots(tune(model, stream(sampling.seed, "tuning")))
+    tuned = tune(model, stream(sampling.seed, "tuning"))
     attempts: list[Attempt] = []
     attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
     while attempt:
         stage = "Sampling again, more strictly" if attempts else "Sampling"
-        run = _run(tuned, roots, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
+        run = _run(tuned, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
         engine, program = engine_for(sampling.engine, tuned.built), tuned.built.program
         report = partial(progress, stage) if progress else None
         posterior = posterior_of(model, program, engine.sample(run, reported_variables(model), report))
@@ -54,29 +53,22 @@ def fit_model(
             refuse_lost_tails(model, tuned.point, diverged=True)
         attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
-        if attempt and tuned.guided and model.effects and health.rhat > _MISPLACED_RHAT:
-            tuned, roots = _with_roots(non_centred(tuned, stream(sampling.seed, "non-centred")))
+        if attempt and tuned.guided and model.effects and health.rhat > _MISLED_RHAT:
+            tuned = non_centred(tuned, stream(sampling.seed, "non-centred"))
     return Fitted(model, posterior, convergence, program, tuple(attempts))
-
-
-def _with_roots(tuned: Tuned) -> tuple[Tuned, list[Floats]]:
-    """With the metric's root at each mode, which retries share."""
-    effects = tuned.target.model.structure.effect_count
-    return tuned, [metric_root(tuned.built, mode, effects) for mode in tuned.modes]
 
 
 def _run(
     tuned: Tuned,
-    roots: list[Floats],
     sampling: Sampling,
     attempt: Attempt,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Run:
     """The chains take the modes in turn."""
-    turns = islice(cycle(zip(tuned.modes, roots, strict=True)), sampling.chains)
-    starts = np.array([scattered(tuned.built, mode, root, rng) for mode, root in turns])
+    turns = islice(cycle(zip(tuned.found, tuned.metric_roots, strict=True)), sampling.chains)
+    starts = np.array([scattered(tuned.built, mode.position, root, rng) for mode, root in turns])
     return Run(
         int(rng.integers(SEED)), sampling.chains, sampling.draws, attempt.warmup, attempt.adapt_delta,
-        attempt.max_treedepth, attempt.thin, metric_of(roots[0]), starts, threads,
+        attempt.max_treedepth, attempt.thin, metric_of(tuned.metric_roots[0]), starts, threads,
     )  # fmt: skip

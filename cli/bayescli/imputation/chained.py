@@ -22,12 +22,12 @@ from bayescli.imputation.group_effects import Shifted, effects_of, shifted
 from bayescli.imputation.parameters import ParameterChain
 from bayescli.imputation.regression import group_means
 from bayescli.language.values import Floats, Indices
-from bayescli.model.effects import Effects
 from bayescli.model.fitted import Problem
-from bayescli.model.model import SINGLE_EFFECTS, Model
-from bayescli.model.predictor import Blocks
+from bayescli.model.model import Model
+from bayescli.parameters.blocks import Blocks
 from bayescli.progress import Progress
 from bayescli.slicing import evenly_spaced
+from bayescli.terms.catalog.groups import Groups
 
 _TUNINGS = (0, 1, 12)
 _BURN_IN, _BURN_IN_SHARE = 20, 0.15
@@ -62,7 +62,7 @@ def impute(
 ) -> tuple[list[Cells], tuple[Problem, ...]]:
     """One chain, which runs until it is worth `count` independent sweeps, and is thinned to that many."""
     chain, wanted = _Chain(gaps, model, start, rng), max(count, _LEAST_EFFECTIVE)
-    names = [name for name, main in zip(_names(model), _is_main(model), strict=True) if main]
+    names = [name for name, main in zip(model.names, model.is_main, strict=True) if main]
     length, longest = _BURN_IN + _LEAST_SPACING * wanted, _MOST_SPACING * wanted
     traces: list[Floats] = []
     kept: dict[int, Cells] = {}
@@ -95,14 +95,6 @@ def impute(
     return chosen, (Problem(finding, _UNSETTLED_ADVICE),)
 
 
-def _names(model: Model) -> list[str]:
-    return [name for block in model.blocks.values() for name in block.names]
-
-
-def _is_main(model: Model) -> list[bool]:
-    return [kind not in SINGLE_EFFECTS for kind in model.kinds]
-
-
 @np.errstate(all="ignore")
 def _effective_sweeps(traces: Floats) -> Floats:
     """The two halves count as two chains, so that a drift lowers it. A constant needs no sweeps."""
@@ -122,7 +114,7 @@ class _Gap:
     rows: Indices
     unit: Indices
     first: Indices
-    moving: Sequence[Effects] = ()
+    moving: Sequence[Groups] = ()
 
 
 class _Chain:
@@ -171,7 +163,7 @@ class _Chain:
                 self._redraw_outcome(gap, self._blocks)
         self._swept = True
         blocks = self._blocks or self._model.start
-        main = np.concatenate([blocks[key][:, 0] for key in self._model.blocks])[_is_main(self._model)]
+        main = np.concatenate([blocks[key][:, 0] for key in self._model.layout])[self._model.is_main]
         means = [
             self._encoded(g.name, g.first).mean(axis=0) for g in self._incomplete if g.name in self._columns
         ]
@@ -198,7 +190,7 @@ class _Chain:
         _, first, unit = np.unique(self._units[name][rows], return_index=True, return_inverse=True)
         return _Gap(name, rows, unit, rows[first])
 
-    def _effects_beside(self, gap: _Gap) -> list[Effects]:
+    def _effects_beside(self, gap: _Gap) -> list[Groups]:
         wanted = self._blocks is not None and self._informed[gap.rows].any()
         return effects_of(self._model, self._gaps.constant_in.get(gap.name, ())) if wanted else []
 
@@ -220,7 +212,7 @@ class _Chain:
         if not self._swept:
             # The stand-ins blur every relation. Rows without any start the chain much nearer its goal.
             whole = np.flatnonzero(~np.any(list(self._gaps.where.values()), axis=0)[self._gaps.fitted])
-            if len(whole) >= 5 + 2 * sum(_is_main(model)):
+            if len(whole) >= 5 + 2 * sum(model.is_main):
                 with suppress(UserError):
                     some = replace(model, table=model.table.take(whole), rows=model.rows.take(whole))
                     return self._parameters.draw(some, retune=True)
@@ -319,7 +311,9 @@ class _Chain:
         """The model proposes, and only the auxiliary columns weigh."""
         model, count = self._model.on(self._table.take(gap.rows)), self._proposals(gap)
         outcome, rows = model.outcome, model.rows
-        drawn = outcome.draw(rows.observed, model.values_on(rows, blocks), self._rng, (count, len(rows)))
+        drawn = model.likelihood.draw(
+            rows.observed, model.values_on(rows, blocks), self._rng, (count, len(rows))
+        )
         if outcome.labels:
             column = self._gaps.table.columns[gap.name]
             number_of = dict(zip(column.texts(), column.numbers, strict=True))
@@ -407,7 +401,7 @@ class _Chain:
             )
         else:
             values, log_prior = model.values_on(model.rows, self._blocks), np.zeros(1)
-        return np.array([model.outcome.log_likelihood(once, values)[0] + log_prior, observed.modelled])
+        return np.array([model.likelihood.log_likelihood(once, values)[0] + log_prior, observed.modelled])
 
     def _shifted(self, gap: _Gap, model: Model, before: Table, cases: Indices) -> Shifted:
         assert self._blocks is not None
@@ -417,7 +411,7 @@ class _Chain:
     def _predictable(self, table: Table) -> Floats:
         model, scope = self._model, self._model.scope(table)
         for predictor in model.predictors:
-            predictor.design(scope)
+            model.design(predictor, scope)
         if model.nonlinear:
             model.nonlinear.design(scope)
         return np.zeros((2, len(table)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from bayescli.imputation.regression import group_sums
 from bayescli.language.values import Floats, Indices
-from bayescli.model.effects import Effects
 from bayescli.model.model import Model
-from bayescli.model.predictor import Blocks
+from bayescli.parameters.blocks import Blocks
+from bayescli.terms.catalog.groups import Groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +24,17 @@ class Shifted:
     log_prior: Floats
 
 
-def effects_of(model: Model, columns: Sequence[str]) -> list[Effects]:
+def effects_of(model: Model, columns: Sequence[str]) -> list[Groups]:
     """Those of the groups that these columns name."""
     return [
         each
-        for each in model.effects
-        if each.grouping and [n.name for f in each.grouping.factors for n in f.names()] == list(columns)
+        for each in model.groups
+        if [n.name for f in each.grouping.factors for n in f.names()] == list(columns)
     ]
 
 
 def shifted(
-    model: Model, blocks: Blocks, moving: Sequence[Effects], before: Mapping[str, Floats], cases: Indices
+    model: Model, blocks: Blocks, moving: Sequence[Groups], before: Mapping[str, Floats], cases: Indices
 ) -> Shifted:
     """The effects take up what they can of each predictor's change from `before`, by least squares.
 
@@ -44,17 +44,17 @@ def shifted(
     linear, blocks = dict(model.linear(model.rows.designs, blocks)), dict(blocks)
     _, first, cases, sizes = np.unique(cases, return_index=True, return_inverse=True, return_counts=True)
     log_prior = np.zeros(len(first))
-    for effects in moving:
+    for term in moving:
+        effects = term.effects
         shifts = np.zeros((len(first), effects.width))
-        for predictor in model.predictors:
-            for part, design in zip(predictor.parts, model.rows.designs[predictor.key].parts, strict=True):
-                if part.effects is effects and design.index is not None:
-                    z, groups = design.values, design.index[first]
-                    products = group_sums((z[:, :, None] * z[:, None]).reshape(len(z), -1), cases)
-                    wanted = group_sums(z * (before[predictor.key] - linear[predictor.key]).T, cases)
-                    inverse = np.linalg.pinv(products.reshape(len(first), z.shape[1], -1))
-                    shifts[:, part.columns] = shift = np.vecdot(inverse, wanted[:, None])
-                    linear[predictor.key] = linear[predictor.key] + np.vecdot(z, shift[cases])
+        for key in term.predictors:
+            design = model.rows.designs[key][term]
+            z, groups = design.values, np.asarray(design.index)[first]
+            products = group_sums((z[:, :, None] * z[:, None]).reshape(len(z), -1), cases)
+            wanted = group_sums(z * (before[key] - linear[key]).T, cases)
+            inverse = np.linalg.pinv(products.reshape(len(first), z.shape[1], -1))
+            shifts[:, effects.columns_in(key)] = shift = np.vecdot(inverse, wanted[:, None])
+            linear[key] = linear[key] + np.vecdot(z, shift[cases])
         table = blocks[effects.key("r")].reshape(effects.width, -1).copy()
         table[:, groups] = moved = table[:, groups] + shifts.T
         covariance = effects.covariance(blocks)[0] + np.finfo(float).tiny * np.eye(effects.width)

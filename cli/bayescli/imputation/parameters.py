@@ -8,15 +8,13 @@ import numpy as np
 
 from bayescli.engine_records import Run
 from bayescli.engines.embedded import Embedded
-from bayescli.fitting.metric import metric_of, metric_root
-from bayescli.fitting.modes import tune
+from bayescli.fitting.tuning.metric import metric_of
+from bayescli.fitting.tuning.tuner import tune
 from bayescli.limits import SEED
 from bayescli.model.model import Model
-from bayescli.model.predictor import Blocks
-from bayescli.stan.observation_model import quick_observation_model
-from bayescli.stan.program import assemble
+from bayescli.model.program import assemble, observation_model, posterior_of, reported_variables
+from bayescli.parameters.blocks import Blocks
 from bayescli.stan.tuning import Tuning
-from bayescli.stan.variables import posterior_of, reported_variables
 
 _WARMUP = 75
 _TRANSITIONS, _TRANSITIONS_TO_CATCH_UP = 4, 16
@@ -41,7 +39,7 @@ class ParameterChain:
         With `catch_up`, effects were moved outside this chain, which runs on until it has forgotten its own.
         """
         if self._last and not retune:
-            built = Embedded(assemble(model, quick_observation_model(model), self._tuning))
+            built = Embedded(assemble(model, observation_model(model), self._tuning)[0])
             # A draw that rounds to the very bound of a parameter cannot be started from.
             with suppress(RuntimeError, ValueError):
                 draws = _TRANSITIONS_TO_CATCH_UP if catch_up else _TRANSITIONS
@@ -51,9 +49,9 @@ class ParameterChain:
 
     def _tuned_draw(self, model: Model) -> Blocks:
         tuned = tune(model, self._rng)
-        mode = tuned.modes[0]
-        metric = metric_of(metric_root(tuned.built, mode, model.structure.effect_count))
-        self._tuning = tuned.tuning
+        mode = tuned.found[0].position
+        metric = metric_of(tuned.metric_roots[0])
+        self._tuning = tuned.target.tuning
         self._run = Run(0, 1, _TRANSITIONS, _WARMUP, _ADAPT_DELTA, _TREEDEPTH, 1, metric, mode[None], 1)
         return self._advance(model, tuned.built)
 

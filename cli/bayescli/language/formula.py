@@ -12,9 +12,6 @@ from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthe
 Product = tuple[Node, ...]
 _Terms = dict[frozenset[str], None]
 
-_UNSUPPORTED = {"mvbind", "me", "mi", "mm", "mmc", "gp", "ar", "ma", "arma", "cs", "cosy", "car", "sar"}
-_UNSUPPORTED |= {"fcor", "unstr", "t2", "te", "ti", "gr", "Surv"}
-
 
 @dataclass(frozen=True)
 class Bar:
@@ -91,11 +88,6 @@ class _Expander:
                     raise UserError(node.place, "an offset can only be added", "Write + offset(...).")
                 self.offsets.append(bind(node, "x")["x"])
                 return {}
-            case Call() if node.function in _UNSUPPORTED:
-                remedy = (
-                    "The terms on offer are groups, s(), bs(), ns(), poly(), mo(), offset() and expressions."
-                )
-                raise UserError(node.place, f"{node.function}() terms are not supported", remedy)
             case Name(name="."):
                 return self._variables([Name(node.place, name) for name in self.dot])
             case Binary(operator="*" | ":" | "/" | "^" | "%in%"):

@@ -9,6 +9,10 @@ from bayescli.language.formula import Expansion, expand
 from bayescli.language.nodes import Binary, Call, Name, Node, Sum
 from bayescli.language.parser import parse
 from bayescli.model.outcome import outcome_columns
+from bayescli.terms.catalog import encodings, term_functions
+
+# Of brms, mgcv and survival. They are refused by name, unless the catalog has them.
+_KNOWN_ELSEWHERE = "mvbind me mi mm mmc gp ar ma arma cs cosy car sar fcor unstr t2 te ti gr Surv"
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ def read_formulas(sources: Sequence[Located], table: Table, not_predictors: Sequ
             others[name.name] = name, expand(right, dot)
     nonlinear = any(name.name in others for name in main.names())
     formulas = Formulas(outcome, main if nonlinear else expand(main, dot), tuple(others.values()), main)
+    _refuse_terms_not_on_offer(formulas)
     _refuse_outcome_as_predictor(formulas)
     return formulas
 
@@ -77,6 +82,15 @@ def _sides(source: Located) -> tuple[Node, Node]:
 def _tested_for_missing(node: Node) -> set[str]:
     tests = [call for call in node.walk() if isinstance(call, Call) and call.function == "is.na"]
     return {name.name for test in tests for name in test.names()}
+
+
+def _refuse_terms_not_on_offer(formulas: Formulas) -> None:
+    offered = [*term_functions(), *encodings(), "offset"]
+    sides = [side for side in (formulas.main, *dict(formulas.others).values()) if isinstance(side, Expansion)]
+    for node in (node for side in sides for node in side.variables() if isinstance(node, Call)):
+        if node.function in _KNOWN_ELSEWHERE.split() and node.function not in offered:
+            remedy = f"The terms on offer are groups, {'(), '.join(offered)}() and expressions."
+            raise UserError(node.place, f"{node.function}() terms are not supported", remedy)
 
 
 def _refuse_outcome_as_predictor(formulas: Formulas) -> None:

@@ -1,7 +1,7 @@
 """Everything that the likelihood reads of some rows, and the same with equal rows merged."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +9,20 @@ import numpy as np
 
 from bayescli.language.values import Floats, Indices
 from bayescli.model.outcome import Observed
-from bayescli.model.predictor import Design
+from bayescli.terms.base import Design
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """`same_as` are rows that these only re-express, and that may already know which of them are equal."""
+
     designs: Mapping[str, Design]
     covariates: Mapping[str, Floats]
     observed: Observed
+    mergeable: bool
+    same_as: "Rows | None" = None
 
     def __len__(self) -> int:
         return len(self.observed)
@@ -26,12 +30,7 @@ class Rows:
     def take(self, rows: Any) -> "Rows":
         designs = {key: design.take(rows) for key, design in self.designs.items()}
         covariates = {text: values[rows] for text, values in self.covariates.items()}
-        return Rows(designs, covariates, self.observed.take(rows))
-
-    def offset(self, key: str) -> Floats | float:
-        """A predictor's offset: 0 if it has none, or is a nonlinear formula."""
-        offset = self.designs[key].offset if key in self.designs else None
-        return 0.0 if offset is None else offset
+        return Rows(designs, covariates, self.observed.take(rows), self.mergeable)
 
     def arrays(self) -> list[np.ndarray]:
         in_designs = [array for design in self.designs.values() for array in design.arrays()]
@@ -39,7 +38,11 @@ class Rows:
 
     @cached_property
     def distinct(self) -> "Distinct":
-        first, copy_of = equal_rows(self.arrays(), len(self))
+        if self.same_as is not None:
+            return replace(found := self.same_as.distinct, rows=self.only(found.first))
+        first, copy_of = (
+            equal_rows(self.arrays(), len(self)) if self.mergeable else [np.arange(len(self))] * 2
+        )
         return Distinct(self.only(first), np.bincount(copy_of).astype(float), copy_of, first)
 
     def only(self, rows: Indices) -> "Rows":

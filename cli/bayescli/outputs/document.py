@@ -20,8 +20,7 @@ from bayescli.analysis.verification.checksums import checksums
 from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
-from bayescli.model.model import SINGLE_EFFECTS, Model
-from bayescli.model.priors.listing import prior_lines
+from bayescli.model.model import Model
 from bayescli.outputs.equation import equation_lines
 from bayescli.outputs.findings import HEAVY_TAILS
 from bayescli.spec.records import Report, Spec
@@ -35,13 +34,14 @@ _DECIMALS = {"rhat": 3, "ess_bulk": 0, "ess_tail": 0}
 def results_document(results: Results, record: Mapping[str, Any], single_effects: bool = False) -> Document:
     """With `single_effects` they are listed among the parameters, as format 1 had them."""
     fits, model, report = results.fits, results.fits[0].model, results.spec.report
-    draws, kinds = sum(fit.posterior.draws for fit in fits), model.kinds
+    draws = sum(fit.posterior.draws for fit in fits)
+    blocks = [block for block in model.layout.values() for _ in block.names]
     diagnostics = {name: getattr(results.convergence, name).round(n) for name, n in _DECIMALS.items()}
     cells = _cells(results.parameters, parameter_errors(fits), draws, diagnostics)
     parameters = {
-        name: {"kind": kind, **cell}
-        for name, kind, cell in zip(results.names, kinds, cells, strict=True)
-        if single_effects or kind not in SINGLE_EFFECTS
+        name: {"kind": block.kind, **cell}
+        for name, block, cell in zip(results.names, blocks, cells, strict=True)
+        if single_effects or block.main
     }
     return {
         "format": FORMAT,
@@ -71,7 +71,7 @@ def model_part(spec: Spec, model: Model) -> Document:
         "formula": [formula.text for formula in spec.formulas],
         "family": model.outcome.family.name,
         "prior_only": model.prior_only,
-        "priors": [asdict(line) for line in prior_lines(model)],
+        "priors": [asdict(line) for line in model.prior_lines],
     }
 
 

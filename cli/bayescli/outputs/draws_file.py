@@ -75,7 +75,7 @@ def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
         index = _index(file)
         numbers, posterior = file["saved_fit/numbers"][:], file["posterior"]
         draws = posterior["chain"].size * posterior["draw"].size // len(models)
-        blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].blocks.items()}
+        blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].layout.items()}
         for each in _variables(models[0]):
             target = blocks[each.block][:, each.rows]
             target[...] = posterior[each.name][:].reshape(len(models), draws, -1).mT.reshape(target.shape)
@@ -102,14 +102,14 @@ def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> Netcd
 def _variables(model: Model) -> Iterator[_Variable]:
     """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], as we do."""
     taken = set(_AXES)
-    grouped = {effects.key("r"): effects for effects in model.effects}
-    for key, block in model.blocks.items():
-        if key not in grouped or not (grouping := grouped[key].grouping):
+    grouped = {groups.effects.key("r"): groups for groups in model.groups}
+    for key, block in model.layout.items():
+        if key not in grouped:
             yield from (_Variable(free_name(name, taken), key, row) for row, name in enumerate(block.names))
             continue
-        axis, labels = free_name(grouping.name, taken), grouping.labels
-        for number, column in enumerate(grouped[key].columns):
-            name = free_name(column.qualified(f"{column.name}|{grouping.name}"), taken)
+        axis, labels = free_name(grouped[key].grouping.name, taken), grouped[key].grouping.labels
+        for number, column in enumerate(grouped[key].column_names()):
+            name = free_name(column, taken)
             yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
 
 

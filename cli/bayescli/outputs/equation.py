@@ -5,12 +5,11 @@ from typing import Any
 
 from bayescli.model.model import Model
 from bayescli.model.outcome import Outcome
-from bayescli.model.predictor import Predictor
 from bayescli.outputs.numbers import estimate
+from bayescli.terms.base import Predictor
 
 Estimates = Mapping[str, Mapping[str, Any]]
 
-_MOST_TERMS = 24
 _WIDTH = 96
 _QUALIFIERS = {
     "lb": "truncated below at",
@@ -25,10 +24,10 @@ def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str
     lines = [_likelihood(model.outcome)]
     if model.nonlinear:
         lines.append(f"{_linked('mu', model)} = {' '.join(model.nonlinear.node.place.marked.split())}")
-    for predictor in model.predictors:
-        lines += _wrapped(f"{_left_side(predictor, model)} =", _terms(predictor, estimates))
+    for predictor in model.predictors.values():
+        lines += _wrapped(f"{_left_side(predictor, model)} =", _terms(predictor.key, model, estimates))
     if estimates:
-        lines += [f"{name} = {_estimate(estimates[name])}" for name in model.priors.family]
+        lines += [f"{name} = {_estimate(estimates[name])}" for name in model.family_layout]
     return lines
 
 
@@ -46,12 +45,15 @@ def trials_text(outcome: Outcome) -> str | None:
 
 
 def _likelihood(outcome: Outcome) -> str:
-    others = {name: name for name in outcome.links if name not in outcome.means}
+    others = {name: name for name in outcome.links if name not in outcome.family.means}
     if known := outcome.left.arguments.get("se"):
         others["sigma"] = f"sqrt(({known.text})^2 + sigma^2)" if "sigma" in others else known.text
     inputs = [trials_text(outcome) or "1"] * ("trials" in outcome.family.wrappers)
-    inputs += [*(f"mu[{label}]" if label else "mu" for label in outcome.means.values()), *others.values()]
-    inputs += ["thresholds"] * bool(outcome.thresholds)
+    inputs += [
+        *(f"mu[{label}]" if label else "mu" for label in outcome.family.means.values()),
+        *others.values(),
+    ]
+    inputs += [f"{key}s" for key in [outcome.family.intercept_block] if key]
     link = f", {outcome.family.link.name} link" if outcome.categories else ""
     distribution = f"{outcome.family.name}({', '.join(inputs)})"
     return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(qualifiers(outcome))}"
@@ -70,21 +72,11 @@ def _linked(name: str, model: Model) -> str:
     return name if link == "identity" else f"{link}({name})"
 
 
-def _terms(predictor: Predictor, estimates: Estimates | None) -> list[str]:
+def _terms(key: str, model: Model, estimates: Estimates | None) -> list[str]:
     """Each with its sign."""
-    terms = []
-    for number, (term, name) in enumerate(predictor.columns[:_MOST_TERMS], predictor.first + 1):
-        coefficient = _estimate(estimates[predictor.qualified(name)]) if estimates else f"b{number}"
-        signed = f"- {coefficient[1:]}" if coefficient.startswith("-") else f"+ {coefficient}"
-        terms.append(f"{signed} * {name}" if term.factors else signed)
-    if len(predictor.columns) > _MOST_TERMS:
-        terms.append(f"+ ({len(predictor.columns) - _MOST_TERMS:,} more)")
-    terms += [f"+ offset({node.text})" for node in predictor.offsets]
-    for part in predictor.parts:
-        names = " + ".join(column.name for column in part.effects.columns[part.columns])
-        grouping = part.effects.grouping
-        terms.append(f"+ ({names} | {grouping.name})" if grouping else f"+ {names}")
-    return terms or ["+ 0"]
+    estimated = (lambda name: _estimate(estimates[name])) if estimates else None
+    texts = [text for term in model.terms_of(key) for text in term.text(key, estimated)]
+    return [f"- {text[1:]}" if text.startswith("-") else f"+ {text}" for text in texts or ["0"]]
 
 
 def _estimate(cell: Mapping[str, Any]) -> str:

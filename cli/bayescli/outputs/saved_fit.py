@@ -9,9 +9,8 @@ import numpy as np
 
 from bayescli.engine_records import Program
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
+from bayescli.model.fitted import Attempt, Convergence, Fitted, Posterior, Problem
 from bayescli.model.model import Model
-from bayescli.model.posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +69,6 @@ def unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], num
         Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
         for attempt in entry["attempts"]
     )
-    posterior = Posterior(model.blocks, blocks, arrays("log_priors"), arrays("sampler"))
+    posterior = Posterior(model.layout, blocks, arrays("log_priors"), arrays("sampler"))
     program = Program(entry["code"], arrays("data"), arrays("start"))
     return Fitted(model, posterior, Convergence(**arrays("convergence")), program, attempts)

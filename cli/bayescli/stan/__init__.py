@@ -1,1 +1,1 @@
-"""A Model to a Stan Program."""
+"""The pieces that Stan programs are written with. Each component writes its own share."""

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayescli.language.stan import number
-from bayescli.model.priors.prior import Prior
+from bayescli.parameters.blocks import ParameterBlock
+from bayescli.parameters.prior import Prior
+from bayescli.stan.context import selection
 from bayescli.stan.fragment import Fragment, Start, render
-from bayescli.stan.log_priors import selection
 from bayescli.stan.tuning import Folding
 
 
@@ -30,13 +31,9 @@ def part_of(name: str, positions: Sequence[int] | slice = slice(None)) -> Start:
     return lambda point: point[name][positions, 0]
 
 
-def vector(
-    name: str,
-    labels: Sequence[str],
-    priors: Sequence[Prior],
-    computed: Mapping[str, Sequence[int]],
-) -> Fragment:
+def vector(block: ParameterBlock, computed: Mapping[str, Sequence[int]]) -> Fragment:
     """`computed` gives the Stan expression for some of its elements; the rest are declared or fixed here."""
+    name, priors = block.key, block.priors
     size, taken = len(priors), {position for positions in computed.values() for position in positions}
     fixed = [n for n in range(size) if priors[n].name == "constant"]
     by_bounds: dict[str, list[int]] = {}
@@ -52,7 +49,7 @@ def vector(
     if fixed:
         pieces["[" + ", ".join(number(priors[n].start()) for n in fixed) + "]'"] = fixed
     assigned = [(selection(positions, size), expression) for expression, positions in pieces.items()]
-    return render("vector", {}, starts, name=name, labels=labels, declared=declared, assigned=assigned)
+    return render("vector", {}, starts, name=name, labels=block.names, declared=declared, assigned=assigned)
 
 
 def _bounds(prior: Prior) -> str:

@@ -6,10 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from bayescli.language.stan import number
-from bayescli.model.predictor import Blocks
+from bayescli.language.stan import Code, number
+from bayescli.parameters.blocks import Blocks
 
 BLOCKS = (
     "functions",
@@ -35,6 +33,7 @@ class Fragment:
     blocks: Mapping[str, str] = field(default_factory=dict)
     data: Mapping[str, Any] = field(default_factory=dict)
     start: Mapping[str, Start] = field(default_factory=dict)
+    defines: Code | None = None  # a local variable of the model block
 
 
 def render(
@@ -65,7 +64,9 @@ def _comment(text: object) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> Any:
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDERS),
         undefined=jinja2.StrictUndefined,

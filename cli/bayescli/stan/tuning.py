@@ -1,22 +1,21 @@
 """Changes of variable that make a posterior easy to sample. Any values leave the posterior as it was."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bayescli.language.values import Floats, Indices
-from bayescli.model.effects import Effects
-from bayescli.model.predictor import Blocks
+from bayescli.parameters.blocks import Blocks, GaussianBlock
 
 
 @dataclass(frozen=True, eq=False)
 class Nesting:
-    """Each effect lies within the group `parents` of a coarser term, whose effects pull on it by `pull`."""
+    """Each effect lies within the group `parents` of a coarser term, with the cross-precision `cross`."""
 
-    coarser: Effects
+    coarser: GaussianBlock
     parents: Indices
-    pull: Floats
+    cross: Floats
 
 
 @dataclass(frozen=True)
@@ -34,18 +33,18 @@ class Power:
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
-    """A normal approximation to what the rows say of each group's effects, given the coarser parameters.
+class NonCentring:
+    """A partial non-centring: what the rows say of each level's effects, given the coarser parameters.
 
-    Its precision is `info` (groups, columns, columns). Its precision times its mean, column after column, is
-    `score - pull @ b + level_pull * mean(threshold)`, less the pull of each nesting. Both are divided by
-    `variance`, a sum of shares: each times its power of a parameter, if it has one.
+    Its precision is `info` (levels, columns, columns). Its precision times its mean, column after column, is
+    `score - cross @ b`, less the same for each nesting, plus `intercept_cross` times the mean of the block
+    that it names. Both are divided by `variance`, a sum of shares: each times its power of a parameter.
     """
 
     info: Floats
     score: Floats
-    pull: Floats
-    level_pull: Floats | None
+    cross: Floats
+    intercept_cross: tuple[str, Floats] | None
     nestings: tuple[Nesting, ...]
     variance: Mapping[Power | None, float]
 
@@ -57,7 +56,7 @@ class Widening:
     Its precision is `prior + 1 / (variances @ [1, *squares of those sds])`.
     """
 
-    terms: tuple[Effects, ...]
+    terms: tuple[GaussianBlock, ...]
     prior: Floats
     variances: Floats
 
@@ -74,10 +73,10 @@ class Folding:
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Preconditioning:
     """Orthogonal directions across all terms' standardised effects, and how much to add along each."""
 
-    directions: Mapping[Effects, Floats]
+    directions: Mapping[GaussianBlock, Floats]
     extra: Floats
 
 
@@ -91,12 +90,12 @@ class Tuning:
     centre: Floats
     factor: Floats
     info: Floats
-    placements: Mapping[Effects, Placement]
+    partial: Mapping[GaussianBlock, NonCentring]
     widening: Widening | None = None
-    stretch: Stretch | None = None
+    preconditioning: Preconditioning | None = None
     foldings: Mapping[str, Folding] = field(default_factory=dict)
     softness: float | None = None
 
 
-def coarsest_first(effects: tuple[Effects, ...]) -> list[Effects]:
+def coarsest_first(effects: Sequence[GaussianBlock]) -> list[GaussianBlock]:
     return sorted(effects, key=lambda each: each.levels)

@@ -1,1 +1,1 @@
-"""One file for each kind of term: learned from the fit's rows, replayed on any others."""
+"""The summands of linear predictors, and the columns that they are made of."""

@@ -1,21 +1,27 @@
 """How one variable of a formula becomes columns of numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from bayescli.errors import UserError, row_listing
-from bayescli.language.columns import ColumnScope
+from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.degrees import Degrees, degrees
 from bayescli.language.nodes import Node
-from bayescli.language.values import Floats, Value
+from bayescli.language.values import Floats, Indices, Value
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
     """A number stands for itself. Other kinds of variable override the three methods."""
 
+    steady: ClassVar[bool] = True  # whether its columns are the same in every draw
+
     node: Node
+    levels: tuple[str, ...] = field(
+        default=(), kw_only=True
+    )  # the only values that it takes, if it is discrete
 
     def names(self) -> list[str]:
         return [self.node.text]
@@ -25,6 +31,10 @@ class Encoding:
 
     def matrix(self, scope: ColumnScope) -> Floats:
         return finite_numbers(self.node, scope)[:, None]
+
+    def positions(self, scope: ColumnScope) -> Indices:
+        """Of each row among the levels."""
+        return known_labels(present(self.node, scope), self.levels, self.node).codes
 
     def _indexed(self, suffixes: "range | list[str] | tuple[str, ...]") -> list[str]:
         return [f"{self.node.text}[{suffix}]" for suffix in suffixes]
@@ -57,3 +67,11 @@ def _refuse_rows(bad: np.ndarray, node: Node, scope: ColumnScope) -> None:
         problem = f"{node.text} is missing, infinite or undefined in {rows} of {scope.table.name}"
         remedy = "Mend or filter out those rows, or change the expression."
         raise UserError(node.place, problem, remedy).in_rows(bad)
+
+
+def levels_of(value: Value, node: Node) -> tuple[str, ...]:
+    levels = ("FALSE", "TRUE") if value.kind == "logical" else value.as_labels().without_empty_levels().levels
+    if len(levels) < 2:
+        problem = f'{node.text} has only the label "{levels[0]}" in the rows used'
+        raise UserError(node.place, problem, "Take it out of the formula, or widen the filter.")
+    return levels

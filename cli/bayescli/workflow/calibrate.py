@@ -13,7 +13,7 @@ from bayescli.errors import Place, UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.model.predictor import Blocks
+from bayescli.parameters.blocks import Blocks
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import Sampling

@@ -1,11 +1,11 @@
 """How a spec is understood, in words."""
 
+from bayescli.model.program import plain_program
 from bayescli.outputs.document import model_part, rows_part
 from bayescli.outputs.equation import equation_lines
 from bayescli.outputs.terminal import opening_lines, prior_lines
 from bayescli.outputs.text import section, sections
 from bayescli.spec.records import Spec
-from bayescli.stan.program import plain_program
 from bayescli.workflow.prepare import prepare
 
 

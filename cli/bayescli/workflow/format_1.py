@@ -20,7 +20,6 @@ from bayescli.dataset.table import Table
 from bayescli.model.fitted import Fitted
 from bayescli.model.formulas import read_formulas
 from bayescli.model.outcome.distribution import Distribution
-from bayescli.model.priors.listing import prior_lines
 from bayescli.outputs.draws_file import read_fits
 from bayescli.randomness import stream
 from bayescli.slicing import line_blocks
@@ -89,18 +88,18 @@ def _same_model(results: Mapping[str, Any], prepared: Prepared) -> bool:
     model, rows = prepared.model, results["rows"]
     return (
         (results["family"], results["prior_only"]) == (model.outcome.family.name, model.prior_only)
-        and list(results["parameters"]) == [name for block in model.blocks.values() for name in block.names]
-        and _stated(results["priors"]) == _stated(map(asdict, prior_lines(model)))
+        and list(results["parameters"]) == model.names
+        and _stated(results["priors"]) == _stated(map(asdict, model.prior_lines))
         and (rows["used"], rows["imputations"] or 1) == (len(model.table), len(prepared.models))
     )
 
 
 def _stated(lines: Iterable[Mapping[str, Any]]) -> list[tuple[str, str, list[str]]]:
-    return [
+    return sorted(
         (line["parameter"], line["prior"], re.findall(r"(?:above|below) [^ ,]+", line["remark"]))
         for line in lines
         if not line["is_default"]
-    ]
+    )
 
 
 def _same_hashes(results: Mapping[str, Any], prepared: Prepared) -> bool:

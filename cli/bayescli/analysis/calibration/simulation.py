@@ -15,7 +15,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
 from bayescli.model.outcome.transform import Transform
-from bayescli.model.predictor import Blocks
+from bayescli.parameters.blocks import Blocks
 from bayescli.slicing import evenly_spaced
 
 RANKS = 100
@@ -31,7 +31,9 @@ def generative(model: Model) -> Model:
         raise UserError(
             outcome.left.calls["weights"].place, problem, "Calibrate the model without weights()."
         )
-    return replace(model, outcome=outcome).observing(replace(observed, y=observed.modelled))
+    return replace(model, likelihood=replace(model.likelihood, outcome=outcome)).observing(
+        replace(observed, y=observed.modelled)
+    )
 
 
 def simulated(model: Model, truth: Blocks, rng: np.random.Generator) -> Observed:
@@ -69,10 +71,6 @@ def _log_likelihood(model: Model, blocks: Blocks) -> Floats:
     distinct = model.rows.distinct
 
     def of_block(block: slice) -> Floats:
-        rows = distinct.rows.take(block)
-        return (
-            model.outcome.log_likelihood(rows.observed, model.values_on(rows, blocks))
-            @ distinct.counts[block]
-        )
+        return model.log_likelihood(distinct.rows.take(block), blocks) @ distinct.counts[block]
 
     return sum(over_blocks(of_block, len(distinct.rows), RANKS), np.zeros(RANKS))

@@ -6,7 +6,6 @@ from bayescli.analysis.comparison.records import Candidate, Method
 from bayescli.errors import listing
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
-from bayescli.terms.categorical import Categorical
 
 _FEW = 100
 
@@ -50,11 +49,9 @@ def caveats(
 
 
 def _has_coefficients_for(model: Model, column: str) -> bool:
-    factors = (
-        factor for predictor in model.predictors for term in predictor.terms for factor in term.factors
-    )
-    return any(isinstance(f, Categorical) and [n.name for n in f.node.names()] == [column] for f in factors)
+    factors = (f for own in model.coefficients.effects.values() for effect in own for f in effect.factors)
+    return any(f.levels and f.steady and [n.name for n in f.node.names()] == [column] for f in factors)
 
 
 def _grouping_factors(candidates: Sequence[Candidate]) -> list[str]:
-    return sorted({e.grouping.name for each in candidates for e in each.model.effects if e.grouping})
+    return sorted({e.grouping.name for each in candidates for e in each.model.groups})

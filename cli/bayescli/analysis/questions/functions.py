@@ -66,7 +66,7 @@ def _slope(request: _Request) -> Quantity:
 
 def _linear(request: _Request) -> Quantity:
     """A categorical outcome has one for each category but the first."""
-    scenario, means = request.scenario, request.scenario.model.outcome.means
+    scenario, means = request.scenario, request.scenario.model.outcome.family.means
     measure = Measure(lambda point: np.stack([point.values.predictor(key) for key in means], 1), scenario)
     return measured(measure, scenario, () if "mu" in means else tuple(means.values()))
 
@@ -74,8 +74,8 @@ def _linear(request: _Request) -> Quantity:
 def _parameter(request: _Request) -> Quantity:
     scenario, node = request.scenario, request.bound["name"]
     model, name = scenario.model, _word(node)
-    of_family = [key for key in model.outcome.links if key == "mu" or key not in model.outcome.means]
-    named = {p.prefix: p.key for p in model.predictors if p.prefix and p.role != "family"}
+    of_family = [key for key in model.outcome.links if key == "mu" or key not in model.outcome.family.means]
+    named = {p.prefix: p.key for p in model.predictors.values() if p.prefix and p.role != "family"}
     if name in of_family:
         return measured(Measure(lambda point: point.values[name], scenario), scenario)
     if name in named:

@@ -7,12 +7,11 @@ import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, SMALL_NU, STRICT_LIMIT, USUAL_LIMIT
 from bayescli.analysis.questions.quantity import Quantity, blocks, layout_of, with_depth
-from bayescli.families.categories import Ordinal
 from bayescli.language.values import Floats, Indices, Mask, Value, numbers
 from bayescli.model.prediction.measure import Measure, log_rate, mean_outcome
+from bayescli.model.prediction.new_levels import Unseen, spread
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.prediction.simulation import Simulation
-from bayescli.model.prediction.unseen import Unseen, spread
 from bayescli.model.rows import equal_rows
 
 # So few groups leave their sd a tail that falls like a low power, and a log link exponentiates it.
@@ -57,7 +56,12 @@ def _tail_limits(scenario: Scenario, with_noise: bool) -> Floats | float:
     family, curves = outcome.family, [step.kind for step in outcome.transform.curves]
     if outcome.categories or "trials" in family.wrappers or "logit" in curves or family.bounds == (0, 1):
         return NO_LIMIT
-    if with_noise and "nu" in draws and np.quantile(draws["nu"], 0.1) <= SMALL_NU:
+    if (
+        with_noise
+        and (nu := family.tail_parameter)
+        and nu in draws
+        and np.quantile(draws[nu], 0.1) <= SMALL_NU
+    ):
         return STRICT_LIMIT
     if "mu" in scenario.inputs and (rate := log_rate(outcome)):
         return np.where(_exponentiates_too_much(scenario, rate, with_noise), STRICT_LIMIT, USUAL_LIMIT)
@@ -68,8 +72,9 @@ def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -
     """The rows whose variance on the log scale, of unseen groups and of noise, is uncertain or large."""
     inputs, posterior = scenario.inputs["mu"], scenario.source.posterior
     unseen, found = inputs.new + inputs.averaged, []
-    is_logged = scenario.model.outcome.family.link.name != "log" and "sigma" in posterior.blocks
-    noise = (rate * posterior.blocks["sigma"].T) ** 2 if is_logged else 0
+    family = scenario.model.outcome.family
+    sigma = None if family.link.name == "log" else posterior.blocks.get(family.noise or "")
+    noise = 0 if sigma is None else (rate * sigma.T) ** 2
     first, copy_of = equal_rows([column for term in unseen for column in term.values.T], len(scenario))
 
     def variance(terms: Sequence[Unseen], rows: Indices) -> Floats:
@@ -81,7 +86,7 @@ def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -
         drawn = whole if with_noise else variance(inputs.new, first[some])
         usual, high = np.quantile(whole, [0.5, 0.99], axis=0)
         found.append((high - usual > _UNCERTAIN_VARIANCE) | (np.median(drawn, axis=0) > _LARGE_VARIANCE))
-    few = [term.values.any(axis=1) for term in unseen if term.part.effects.levels <= _FEW_GROUPS]
+    few = [term.values.any(axis=1) for term in unseen if term.effects.levels <= _FEW_GROUPS]
     return np.any([np.concatenate(found)[copy_of], *few], axis=0)
 
 
@@ -91,5 +96,5 @@ def outcome_like(scenario: Scenario) -> Value:
     if not outcome.categories:
         return numbers(np.zeros(1))
     raw = scenario.model.scope(scenario.model.table).column(outcome.raw)
-    is_ordered = isinstance(outcome.family, Ordinal) or raw.kind != "label" or raw.order == "declared"
+    is_ordered = outcome.family.ordered or raw.kind != "label" or raw.order == "declared"
     return Value(np.zeros(1), "label", outcome.categories, "declared" if is_ordered else "sorted", raw.coding)

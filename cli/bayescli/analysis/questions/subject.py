@@ -10,10 +10,9 @@ from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.language.nodes import Name, Node
-from bayescli.model.fitted import Fitted
+from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
-from bayescli.model.posterior import Posterior
 from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import DrawSource, Scenario
 
@@ -55,5 +54,5 @@ def sources_of(fits: Sequence[Fitted], seed: int) -> list[DrawSource]:
 
 def unfitted(model: Model) -> DrawSource:
     """Its one draw is all NaN, which is out of no parameter's range."""
-    blocks = {key: np.full((len(block.names), 1), np.nan) for key, block in model.blocks.items()}
-    return DrawSource(model, Posterior(model.blocks, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)
+    blocks = {key: np.full((len(block.names), 1), np.nan) for key, block in model.layout.items()}
+    return DrawSource(model, Posterior(model.layout, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)

@@ -27,16 +27,15 @@ class Checksums:
 
 def checksums(fits: Sequence[Fitted]) -> Iterator[Checksums]:
     model = fits[0].model
-    for effects in model.effects:
-        key, count = effects.key("r"), effects.levels
-        block, factor = model.blocks[key], f"|{effects.grouping.name}" if effects.grouping else ""
-        for number, column in enumerate(effects.columns):
+    for key, block in model.layout.items():
+        for number, column in enumerate(block.columns):
+            count = len(block.names) // len(block.columns)
             own = slice(number * count, (number + 1) * count)
             names = block.names[own]
             # By name, so that the order of the file's rows does not matter.
             weights = _weights(count)[:, np.argsort(sorted(range(count), key=names.__getitem__))]
             yield Checksums(
-                column.qualified(column.name + factor),
+                column,
                 block.kind,
                 count,
                 hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()[:16],

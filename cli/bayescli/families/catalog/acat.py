@@ -12,7 +12,7 @@ from bayescli.language.values import Floats
 
 
 class AdjacentCategory(Scored, Ordinal):
-    links = (LOGIT,)
+    links, event, falls = (LOGIT,), "= k + 1 | k or k + 1", False
 
     def thresholds_for(self, shares: Floats) -> Floats:
         return -np.diff(np.log(shares))
@@ -21,7 +21,7 @@ class AdjacentCategory(Scored, Ordinal):
         return list(accumulate(values["mu"] - threshold for threshold in values["threshold"]))
 
     def stan_scores(self, rows: StanRows) -> list[Code]:
-        passed = rows.sheet.define(
+        passed = rows.builder.define(
             f"vector[{self.count - 1}]", "passed", Code(f"cumulative_sum({rows['threshold']})")
         )
         return [

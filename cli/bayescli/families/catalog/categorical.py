@@ -1,5 +1,10 @@
 """One of several unordered labels. The first is the reference; the others have predictors mu2, mu3, ..."""
 
+from collections.abc import Mapping
+
+from markupsafe import Markup
+
+from bayescli import mathml
 from bayescli.families.base import StanRows, Values
 from bayescli.families.categories import Scored
 from bayescli.families.links import LOGIT
@@ -10,11 +15,19 @@ from bayescli.language.values import Floats
 class Unordered(Scored):
     links = (LOGIT,)
 
+    @property
+    def means(self) -> dict[str, str]:
+        return {f"mu{number}": label for number, label in enumerate(self.categories[1:], 2)}
+
+    def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
+        scores = (mathml.of_row(mathml.symbol("mu"), label) for label in self.categories[1:])
+        return {"probabilities": Markup().join(mathml.call("softmax", [mathml.numeral(0), *scores]))}
+
     def scores(self, values: Values) -> list[Floats]:
-        return [values.predictor(f"mu{number}") for number in range(2, self.count + 1)]
+        return [values.predictor(key) for key in self.means]
 
     def stan_scores(self, rows: StanRows) -> list[Code]:
-        return [rows.predictor(f"mu{number}") for number in range(2, self.count + 1)]
+        return [rows.predictor(key) for key in self.means]
 
 
 FAMILY = Unordered

@@ -12,7 +12,7 @@ from bayescli.language.values import Floats
 
 
 class Cumulative(Ordinal):
-    ordered_thresholds = True
+    ordered_thresholds, event = True, "≤ k"
 
     def thresholds_for(self, shares: Floats) -> Floats:
         return self.link.forward(np.cumsum(shares)[:-1])

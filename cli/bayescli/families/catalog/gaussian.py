@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.base import Shape, StanRows, Values
-from bayescli.families.links import IDENTITY
+from bayescli.families.links import IDENTITY, Link
 from bayescli.families.location import LocationScale, stan_standardised, standardised
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -17,10 +17,12 @@ LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 class Gaussian(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
     closed_tails = far_tails = True
+    title = "Normal"
+    merging_pays_below = 0.8  # the weighted form costs up to a quarter more
 
-    @property
-    def normal_on_its_link(self) -> bool:
-        return self.link is IDENTITY
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self.least_squares = self.normal_on_its_link = link is IDENTITY
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         squares = standardised(y, values)
@@ -61,7 +63,7 @@ def _stan_depth(y: Code, rows: StanRows, upper: bool) -> Code:
 
 def stan_normal(y: Code, rows: StanRows) -> None:
     if rows.weights is None:
-        rows.sheet.statements.append(f"{y} ~ normal({rows['mu']}, {rows['sigma']});")
+        rows.builder.statements.append(f"{y} ~ normal({rows['mu']}, {rows['sigma']});")
     else:
         rows.add(apply("square", stan_standardised(y, rows)), Code("-0.5"))
         rows.add(-rows.log("sigma"))

@@ -23,7 +23,8 @@ _NORMAL = Gaussian(IDENTITY)
 
 class Lognormal(Family):
     links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
-    far_tails = normal_on_its_link = True
+    far_tails = normal_on_its_link = exponentiates = True
+    merging_pays_below = Gaussian.merging_pays_below
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """Equal values have no spread, and their logarithm's size depends on the unit."""

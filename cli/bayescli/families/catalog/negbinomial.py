@@ -17,6 +17,8 @@ from bayescli.language.values import Floats
 
 
 class NegativeBinomial(Counts):
+    title = "NegBinomial"
+
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         """Centred where overdispersion starts to show: large counts can reveal a large shape."""
         return (shape_parameter("shape", max(sample.average(sample.y), 1) ** 0.5),)

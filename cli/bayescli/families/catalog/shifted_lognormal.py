@@ -14,7 +14,7 @@ _UNSHIFTED = Lognormal(IDENTITY)
 
 class ShiftedLognormal(Family):
     links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
-    far_tails = True
+    far_tails = exponentiates = True
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """The shift is unknown, so the spread is the one that a large shift would leave."""

@@ -8,6 +8,8 @@ from bayescli.language.values import Floats
 
 
 class StoppingRatio(Ordinal):
+    event = "= k | ≥ k"
+
     def thresholds_for(self, shares: Floats) -> Floats:
         return self.link.forward((shares / np.cumsum(shares[::-1])[::-1])[:-1])
 

@@ -14,7 +14,7 @@ from bayescli.language.values import Floats
 
 class Student(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
-    tails, heavy_tailed = "power", True
+    tails, tail_parameter, title = "power", "nu", "StudentT"
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (*super().parameters(sample), Parameter("nu", LOGM1, 1, math.inf, ("gamma", (2.0, 0.1)), 10))

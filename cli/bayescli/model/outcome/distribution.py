@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.families.base import Family, Shape, Values
-from bayescli.families.known_error import with_known_error
+from bayescli.families.location import with_known_error
 from bayescli.families.restricted_draws import draw_between
 from bayescli.families.tails import just_below, log_between, mean_between, tail
 from bayescli.language.values import Floats

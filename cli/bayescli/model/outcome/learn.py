@@ -1,10 +1,8 @@
 """A formula's left side and a family's name, to an Outcome."""
 
-from bayescli import limits
-from bayescli.errors import Located, UserError, counted, listing, nearest
+from bayescli.errors import Located, UserError, listing, nearest
 from bayescli.families.base import Family
 from bayescli.families.catalog import family_class, family_names
-from bayescli.families.categories import Categories, Ordinal
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Value
@@ -20,11 +18,8 @@ def learn_outcome(node: Node, family: Located | None, scope: ColumnScope) -> Out
     _refuse_foreign_wrappers(left, chosen)
     raw, transform = learn_transform(left.response, scope)
     value = scope.column(raw)
-    labels: tuple[str, ...] = ()
-    if isinstance(chosen, Categories):
-        labels = _categories(value, raw, chosen)
-        chosen = type(chosen)(chosen.link, len(labels))
-    elif value.kind == "label":
+    chosen = chosen.learn(value, raw)
+    if not (labels := chosen.categories) and value.kind == "label":
         labels = _two_labels(value, raw, chosen, left)
     if transform.steps and (labels or (chosen.discrete and transform.curves)):
         problem = f"a {chosen.name} outcome cannot be transformed like this"
@@ -58,19 +53,6 @@ def _refuse_foreign_wrappers(left: LeftSide, family: Family) -> None:
             raise UserError(
                 node.place, problem, f"Take it out, or set family to one of {listing(takers, '')}."
             )
-
-
-def _categories(value: Value, raw: Node, family: Family) -> tuple[str, ...]:
-    if isinstance(family, Ordinal) and value.kind == "label" and value.order == "sorted":
-        remedy = f"List the labels from lowest to highest under dataset.levels: {listing(value.levels)}."
-        raise UserError(raw.place, f"{raw.text} is text, so its order is not known", remedy)
-    levels = value.as_labels().without_empty_levels().levels
-    if not 2 <= len(levels) <= limits.CATEGORIES:
-        problem = f"{raw.text} has {counted(len(levels), 'distinct value')}"
-        raise UserError(
-            raw.place, problem, f"The {family.name} family needs 2 to {limits.CATEGORIES} categories."
-        )
-    return levels
 
 
 def _two_labels(value: Value, raw: Node, family: Family, left: LeftSide) -> tuple[str, ...]:

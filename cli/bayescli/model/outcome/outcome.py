@@ -7,16 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.errors import UserError
-from bayescli.families.base import Family, Parameter, Sample, Shape, Values
-from bayescli.families.categories import Categories, Ordinal
+from bayescli.families.base import Family, Parameter, Sample, Values
 from bayescli.families.links import IDENTITY, Link
 from bayescli.families.tails import just_below
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Mask
 from bayescli.model.outcome.distribution import Distribution
-from bayescli.model.outcome.notes import outcome_notes
-from bayescli.model.outcome.observed import Observed
+from bayescli.model.outcome.observed import CENSORING, EXACT, Observed
 from bayescli.model.outcome.raw_mean import has_raw_mean, raw_mean
 from bayescli.model.outcome.reading import OutcomeReader
 from bayescli.model.outcome.syntax import LeftSide
@@ -43,7 +41,7 @@ class Outcome:
 
     @property
     def categories(self) -> tuple[str, ...]:
-        return self.labels if isinstance(self.family, Categories) else ()
+        return self.family.categories
 
     @property
     def event(self) -> str | None:
@@ -53,21 +51,6 @@ class Outcome:
     def subject(self) -> str:
         """What a mean is of: the column, or its event."""
         return f"{self.name} = {self.event}" if self.event else self.name
-
-    @property
-    def means(self) -> dict[str, str]:
-        """The key of each of the outcome's predictors, and the prefix of its coefficients' names."""
-        if not self.categories or self.thresholds:
-            return {"mu": ""}
-        return {f"mu{number}": label for number, label in enumerate(self.labels[1:], 2)}
-
-    @property
-    def thresholds(self) -> int:
-        return len(self.labels) - 1 if isinstance(self.family, Ordinal) else 0
-
-    @property
-    def ordered_thresholds(self) -> bool:
-        return isinstance(self.family, Ordinal) and self.family.ordered_thresholds
 
     @property
     def noise(self) -> str | None:
@@ -80,10 +63,12 @@ class Outcome:
     @cached_property
     def links(self) -> dict[str, Link]:
         """The link of everything that may have a formula."""
-        half = np.full(1, 0.5)
-        others = self.parameters(Observed(half, half, {"trials": 2 * half}), 0.0)
         own = IDENTITY if self.categories else self.family.link
-        return dict.fromkeys(self.means, own) | {parameter.name: parameter.link for parameter in others}
+        return dict.fromkeys(self.family.means, own) | {each.name: each.link for each in self._parameters()}
+
+    @property
+    def dispersion(self) -> Parameter | None:
+        return next((parameter for parameter in self._parameters() if parameter.variance_power), None)
 
     def observe(self, scope: ColumnScope) -> Observed:
         return OutcomeReader(self.family, self.left, scope).observed(self.raw, self.transform, self.labels)
@@ -98,32 +83,44 @@ class Outcome:
         return Observed(y, self.transform.forward(y), known, observed.absent)
 
     def notes(self, observed: Observed) -> list[str]:
-        return outcome_notes(
-            self.left, self.name, self.labels if self.event else (), self.transform, observed
-        )
+        """What a reader should know about how the outcome was understood."""
+        notes = []
+        if self.event:
+            notes.append(
+                f'The event modelled is {self.name} = "{self.labels[1]}", against "{self.labels[0]}".'
+            )
+        if observed.censoring is not None:
+            counts = {kind: int((observed.censoring == code).sum()) for kind, code in CENSORING.items()}
+            parts = [f"{n:,} {kind}-censored" for kind, n in counts.items() if n and CENSORING[kind] != EXACT]
+            notes.append(f"Rows: {counts['none']:,} observed exactly, {', '.join(parts) or 'none censored'}.")
+        if observed.weights is not None:
+            total = f"{observed.weights.sum():,.10g}"
+            notes.append(
+                f"The weights sum to {total} over {len(observed):,} rows, and count as {total} rows."
+            )
+        if self.transform.steps and (
+            scaled := [c.text for key, c in self.left.calls.items() if key in ("se", "cens", "trunc")]
+        ):
+            notes.append(f"{' + '.join(scaled)} is read on the scale of {self.text}, not of {self.name}.")
+        return notes
+
+    def sample(self, observed: Observed, offset: Floats | float) -> Sample:
+        offsets = np.broadcast_to(offset, len(observed))
+        return Sample(observed.modelled, observed.row_weights, offsets, observed.known)
 
     def parameters(self, observed: Observed, offset: Floats | float) -> tuple[Parameter, ...]:
-        found = self.family.parameters(_sample(observed, offset))
-        return tuple(parameter for parameter in found if parameter.name != "sigma" or self.left.keeps_sigma)
+        found = self.family.parameters(self.sample(observed, offset))
+        return tuple(
+            parameter for parameter in found if parameter.name != self.family.noise or self.left.keeps_sigma
+        )
 
     def scale(self, observed: Observed, offset: Floats | float) -> tuple[float, float]:
-        return self.family.scale(_sample(observed, offset))
-
-    def start_thresholds(self, observed: Observed) -> Floats:
-        if not isinstance(self.family, Ordinal):
-            return np.empty(0)
-        counts = np.bincount(observed.y.astype(np.intp), observed.weights, len(self.labels))
-        padded = counts + 0.5 * (counts.sum() / len(observed) if counts.any() else 1)
-        return self.family.thresholds_for(padded / padded.sum())
+        return self.family.scale(self.sample(observed, offset))
 
     def is_density(self, observed: Observed) -> Mask:
         """The rows whose likelihood is a density, and not a probability."""
         at_an_atom = np.isin(observed.modelled, self.family.support.atoms)
         return ~at_an_atom & ~observed.censored & (not self.family.discrete)
-
-    def is_plain_gaussian(self, observed: Observed) -> bool:
-        plain = self.family.name == "gaussian" and self.family.link is IDENTITY
-        return plain and not observed.censored.any() and not {"se", "lb", "ub"} & set(observed.known)
 
     def values(self, linear: Mapping[str, Floats], constant: Mapping[str, Floats]) -> Values:
         return Values(self.links, linear, constant)
@@ -135,18 +132,6 @@ class Outcome:
         return np.where(self.is_density(observed) & np.isfinite(jacobian), jacobian, 0)
 
     @np.errstate(all="ignore")
-    def log_likelihood(self, observed: Observed, values: Values) -> Floats:
-        """On the raw outcome's scale."""
-        total = Distribution(self.family, observed, values).log_likelihood()
-        if self.transform.steps and not self.family.discrete:
-            total = total + self.log_jacobian(observed)
-        if observed.weights is None:
-            return total
-        total = total * observed.weights
-        total[:, observed.weights == 0] = 0
-        return total
-
-    @np.errstate(all="ignore")
     def mean(self, observed: Observed, values: Values) -> Floats:
         if not self.has_mean:
             problem = (
@@ -154,27 +139,23 @@ class Outcome:
             )
             remedy = "Ask for predicted() and read its median, or for linear()."
             raise UserError(self.left.written.place, problem, remedy)
-        return raw_mean(self._checked(observed, values), self.transform)
-
-    @np.errstate(all="ignore")
-    def draw(self, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
-        return self.transform.inverse(self._checked(observed, values).draw(rng, shape))
+        return raw_mean(self.distribution(observed, values), self.transform)
 
     @np.errstate(all="ignore")
     def cdf(self, observed: Observed, values: Values, at: Floats | float) -> Floats:
         """P(outcome <= at). For categories, `at` is a position from 0."""
         at, rising = np.asarray(at, dtype=float), self.transform.increasing
         modelled = self.transform.forward(at, clip=True)
-        distribution = self._checked(observed, values)
+        distribution = self.distribution(observed, values)
         below = distribution.tail(
             modelled if rising else just_below(modelled, self.family.support), not rising
         )
         if self.transform.curves:
             below = below * (at >= self.transform.inverse(np.array(-np.inf if rising else np.inf)))
-        draws = len(values.predictor(next(iter(self.means))))
+        draws = len(values.predictor(next(iter(self.family.means))))
         return np.broadcast_to(below, np.broadcast_shapes(below.shape, at.shape, (draws, len(observed))))
 
-    def _checked(self, observed: Observed, values: Values) -> Distribution:
+    def distribution(self, observed: Observed, values: Values) -> Distribution:
         """Away from the rows that were fitted, a link such as the identity can leave mu's range."""
         (lower, upper), link = self.family.mu_range, self.family.link
         if self.family.link_overreaches and ((values["mu"] < lower) | (values["mu"] > upper)).any():
@@ -185,7 +166,7 @@ class Outcome:
             raise UserError(self.left.written.place, problem, remedy)
         return Distribution(self.family, observed, values)
 
-
-def _sample(observed: Observed, offset: Floats | float) -> Sample:
-    offsets = np.broadcast_to(offset, len(observed))
-    return Sample(observed.modelled, observed.row_weights, offsets, observed.known)
+    def _parameters(self) -> tuple[Parameter, ...]:
+        """For what does not depend on the data."""
+        half = np.full(1, 0.5)
+        return self.parameters(Observed(half, half, {"trials": 2 * half}), 0.0)

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from bayescli.families.base import Family
-from bayescli.families.location import LocationScale
 from bayescli.families.tails import log_between
 from bayescli.language.values import Floats
 from bayescli.model.outcome.distribution import Distribution
@@ -18,7 +17,7 @@ def has_raw_mean(family: Family, transform: Transform) -> bool:
     """Whether the mean is sure to be finite: the tails must fall faster than the inverse grows."""
     if not (curves := transform.curves):
         return True
-    if len(curves) > 1 or not isinstance(family, LocationScale):
+    if len(curves) > 1 or not family.tails:
         return False
     if curves[0].kind == "log":
         return family.tails == "normal"
@@ -36,7 +35,6 @@ def raw_mean(distribution: Distribution, transform: Transform) -> Floats:
 
 
 def _mean_of_logged(distribution: Distribution, transform: Transform) -> Floats:
-    assert isinstance(distribution.family, LocationScale)
     place = transform.steps.index(transform.curves[0])
     before, after = Transform(transform.steps[:place]), Transform(transform.steps[place + 1 :])
     rate = 1 / math.prod(step.slope for step in after.steps)
@@ -47,7 +45,6 @@ def _mean_of_logged(distribution: Distribution, transform: Transform) -> Floats:
 def _by_quadrature(distribution: Distribution, transform: Transform) -> Floats:
     """Gauss-Legendre on either side of mu, with nodes that spread out into the tails."""
     family, values = distribution.family, distribution.values
-    assert isinstance(family, LocationScale)
     mu, sigma = values["mu"], values["sigma"]
     reach = family.reach(values)
     edges = np.sort(transform.forward(np.array([-np.inf, np.inf]), clip=True))

@@ -8,11 +8,11 @@ from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
-from bayescli.model.prediction.meanings import check_factors
+from bayescli.model.prediction.new_levels import check_factors
 
 
 def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
-    check_factors(cases, model.effects)
+    check_factors(cases, model.groups)
     of_groups = behind(group_columns(model), dataset)
     of_outcome = [name.name for name in outcome_columns(model.outcome.left.written)]
     for name in of_groups:
@@ -23,7 +23,7 @@ def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
 
 
 def group_columns(model: Model) -> list[str]:
-    factors = [factor for each in model.effects if each.grouping for factor in each.grouping.factors]
+    factors = [factor for each in model.groups for factor in each.grouping.factors]
     return [name.name for factor in factors for name in factor.names()]
 
 

@@ -40,7 +40,7 @@ class Measure:
 def log_rate(outcome: Outcome) -> float:
     """How fast the mean's logarithm grows with the predictor of mu, if that is exponentiated; else 0."""
     family = outcome.family
-    return 1.0 if family.link.name == "log" or "lognormal" in family.name else outcome.transform.log_rate
+    return 1.0 if family.link.name == "log" or family.exponentiates else outcome.transform.log_rate
 
 
 def _widest_sd(scenario: Scenario) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -11,15 +11,13 @@ from bayescli.dataset.cases import Cases
 from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats
+from bayescli.model.fitted import Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
-from bayescli.model.posterior import Posterior
-from bayescli.model.prediction.fresh_groups import group_seeds
-from bayescli.model.prediction.meanings import meaning_of
-from bayescli.model.prediction.unseen import Unseen, split
-from bayescli.model.predictor import Design
+from bayescli.model.prediction.new_levels import Unseen, group_seeds, policy_for, split
 from bayescli.randomness import stream
+from bayescli.terms.base import Design
 
 Read = TypeVar("Read")
 
@@ -54,7 +52,7 @@ class Scenario:
     def __init__(self, source: DrawSource, cases: Cases) -> None:
         self.source, self.model, self.cases = source, source.model, cases
         self.scope = ColumnScope(cases.table, dict(self.model.frozen))
-        self.inputs = Lazy(self.model.structure.by_key, self._read)
+        self.inputs = Lazy(self.model.predictors, self._read)
 
     def __len__(self) -> int:
         return len(self.cases.table)
@@ -92,17 +90,30 @@ class Scenario:
         return UserError(self.cases.place, problem, error.remedy)
 
     def _read(self, key: str) -> Inputs:
-        predictor = self.model.structure.by_key[key]
-        design = self._design(predictor.design)
-        parts, new, averaged = list(design.parts), [], []
-        for number, (part, given) in enumerate(zip(predictor.parts, design.parts, strict=True)):
-            if not (given.unknown and part.effects.grouping):
-                continue
-            meaning = meaning_of(part.effects.grouping, given.unknown, self.cases)
-            parts[number], unseen, place = split(part, given)
-            if meaning == "new":
-                seeds = group_seeds(given.unknown, self.source.stream("new groups", part.effects.number))
+        design, new, averaged = self._design(partial(self.model.design, key)), [], []
+        for groups in (groups for groups in self.model.groups if groups in design and design[groups].unknown):
+            unknown = design[groups].unknown
+            policy = policy_for(groups.grouping, unknown, self.cases)
+            design[groups], unseen, place = split(groups.effects, key, design[groups])
+            if policy == "new":
+                seeds = group_seeds(unknown, self.source.stream("new groups", groups.effects.number))
                 new.append(replace(unseen, seeds=seeds[place]))
-            elif meaning == "average":
+            elif policy == "average":
                 averaged.append(unseen)
-        return Inputs(replace(design, parts=tuple(parts)), tuple(new), tuple(averaged))
+        return Inputs(design, tuple(new), tuple(averaged))
+
+
+class TypicalScenario(Scenario):
+    """Cases in no group in particular, even if a column names one, and with one trial each."""
+
+    @cached_property
+    def conditions(self) -> Observed:
+        given = self.model.outcome.conditions(self.scope)
+        if "trials" not in self.model.outcome.family.wrappers:
+            return given
+        absent = {name: error for name, error in given.absent.items() if name != "trials"}
+        return replace(given, known={**given.known, "trials": np.ones(len(self))}, absent=absent)
+
+    def _read(self, key: str) -> Inputs:
+        terms = self.model.terms_of(key)
+        return Inputs(Design({t: t.design(key, self.scope) for t in terms if not t.new_levels()}), (), ())

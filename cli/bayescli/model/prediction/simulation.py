@@ -43,7 +43,7 @@ class Simulation:
         view = View(self.scenario, draws, rows)
         with np.errstate(all="ignore"):
             point = population(view, self.averaged)(rng.standard_normal((len(self.averaged), *view.shape)))
-            return view.model.outcome.draw(view.conditions, point.values, rng, view.shape)
+            return view.model.likelihood.draw(view.conditions, point.values, rng, view.shape)
 
 
 def strip(across: int, values: int = STRIP_VALUES) -> int:

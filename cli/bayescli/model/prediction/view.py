@@ -9,8 +9,8 @@ from bayescli.families.base import Values
 from bayescli.language.values import Floats, Indices
 from bayescli.model.lazy import Lazy
 from bayescli.model.outcome import Observed
+from bayescli.model.prediction.new_levels import spread
 from bayescli.model.prediction.scenario import Scenario
-from bayescli.model.prediction.unseen import spread
 
 
 class View:
@@ -32,7 +32,7 @@ class View:
         """With the effects of averaged groups at zero."""
         if key not in self.predictors:
             inputs = self.scenario.inputs[key]
-            total = self.model.structure.by_key[key].value(inputs.design.take(self.rows), self.blocks)
+            total = inputs.design.take(self.rows).value(key, self.blocks)
             for unseen in inputs.new:
                 total += unseen.take(self.rows).fresh_effects(self.blocks, self.draws)
             self.predictors[key] = total
@@ -56,7 +56,7 @@ class Point:
     def __init__(self, view: View, shifts: dict[str, Floats]) -> None:
         self.view, model = view, view.model
         self.linear = Lazy(
-            model.structure.by_key, lambda k: view.linear(k) + shifts[k] if k in shifts else view.linear(k)
+            model.predictors, lambda k: view.linear(k) + shifts[k] if k in shifts else view.linear(k)
         )
         self.covariates = Lazy(model.nonlinear.covariates if model.nonlinear else (), view.covariate)
 

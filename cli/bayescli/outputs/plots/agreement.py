@@ -117,7 +117,7 @@ def _calibration(y: Floats, fitted: Floats, evidence: Evidence) -> Picture:
 
 
 def _caveat(evidence: Evidence) -> str:
-    has_groups = any(effects.grouping for effects in evidence.model.effects)
+    has_groups = bool(evidence.model.groups)
     return (
         " With small groups, expect a steeper slope: each row has helped to fit its own group." * has_groups
     )

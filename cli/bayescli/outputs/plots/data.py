@@ -39,7 +39,7 @@ def data_picture(name: str, plot: PlotSpec, table: Table, outcome: Outcome | Non
         grouped_or_cut(plot.facet.text, columns["facet"], MOST_PANELS) if plot.facet else plain,
     )
     if outcome and outcome.categories and layout.colours.columns == (outcome.name,):
-        layout = replace(layout, colours=replace(layout.colours, ordered=outcome.thresholds > 0))
+        layout = replace(layout, colours=replace(layout.colours, ordered=outcome.family.ordered))
     scales = {role: scale_of(getattr(plot, role).text, columns[role]) for role in "xy" if role in columns}
     sheet = _DRAWERS[kind](replace(plot, kind=kind), columns, scales, layout)
     if incomplete:

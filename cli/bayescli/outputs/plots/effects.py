@@ -33,7 +33,7 @@ def effect_pictures(results: Results, evidence: Evidence) -> list[Picture]:
 def _plot_for(curve: Answer, evidence: Evidence) -> PlotSpec:
     """The data are left out where they cannot be held against the curve, as when rows differ in exposure."""
     x, model = curve.question.name, evidence.model
-    comparable = x.text in evidence.table and not any(predictor.offsets for predictor in model.predictors)
+    comparable = x.text in evidence.table and not any(p.expansion.offsets for p in model.predictors.values())
     comparable &= not evidence.table.columns.get(x.text, curve.labels[x.text]).missing.all()
     if curve.labels[x.text].is_categorical or curve.rows < 3:
         if curve.rows > MOST_LANES:

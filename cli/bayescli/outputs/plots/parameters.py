@@ -10,9 +10,7 @@ from bayescli.analysis.shapes import bin_edges
 from bayescli.analysis.summaries import pooled
 from bayescli.errors import counted
 from bayescli.language.values import Floats, Indices
-from bayescli.model.effects import Effects
-from bayescli.model.model import SINGLE_EFFECTS
-from bayescli.model.posterior import Posterior
+from bayescli.model.fitted import Posterior
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.distributions import draw_histogram
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping, plain_layout, ungrouped
@@ -22,6 +20,7 @@ from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale
 from bayescli.outputs.plots.sheet import Panel, Sheet
 from bayescli.outputs.plots.style import ALERT, INK, colours
+from bayescli.terms.catalog.groups import Groups
 
 _ON_A_PAGE, _MOST_TRACED = 8, 32
 _TRACE_POINTS = 500
@@ -31,7 +30,7 @@ _MOST_NAMED, _MOST_GROUPS = 45, 1000
 def parameter_pictures(results: Results) -> list[Picture]:
     """Of very many parameters, those that converged worst are traced, and all are shown as intervals."""
     model = results.fits[0].model
-    main = np.flatnonzero(~np.isin(model.kinds, SINGLE_EFFECTS) & (results.parameters.sd != 0))
+    main = np.flatnonzero(np.array(model.is_main) & (results.parameters.sd != 0))
     traced = np.sort(main[np.argsort(-results.convergence.rhat[main], kind="stable")[:_MOST_TRACED]])
     pages = np.array_split(traced, -(-len(traced) // _ON_A_PAGE)) if len(traced) else []
     pictures = [_traces(results, page, number, len(pages), len(main)) for number, page in enumerate(pages, 1)]
@@ -39,7 +38,7 @@ def parameter_pictures(results: Results) -> list[Picture]:
         lanes = PlotGrouping("Parameter", tuple(results.names[n] for n in main), np.arange(len(main)))
         sheet = _intervals(results, main, replace(plain_layout(len(main)), lanes=lanes), "Value")
         pictures.append(sheet.picture("parameters-all", "parameters", "All the parameters"))
-    return pictures + [_group_effects(results, effects) for effects in model.effects if effects.grouping]
+    return pictures + [_group_effects(results, groups) for groups in model.groups]
 
 
 def _traces(results: Results, page: Indices, number: int, pages: int, total: int) -> Picture:
@@ -89,13 +88,13 @@ def _draw_trace(axes: Axes, posterior: Posterior, chains: Floats) -> None:
     axes.margins(x=0)
 
 
-def _group_effects(results: Results, effects: Effects) -> Picture:
-    assert effects.grouping is not None
-    factor, place = effects.grouping.name, {name: n for n, name in enumerate(results.names)}
-    chosen = np.array([place[name] for name in effects.effect_names()])
+def _group_effects(results: Results, groups: Groups) -> Picture:
+    effects, blocks = groups.effects, results.fits[0].model.layout
+    factor, place = groups.grouping.name, {name: n for n, name in enumerate(results.names)}
+    chosen = np.array([place[name] for name in blocks[effects.key("r")].names])
     order = np.argsort(-results.parameters.median[chosen[: effects.levels]], kind="stable")
-    labels = tuple(effects.grouping.labels[level] for level in order)
-    columns = tuple(column.qualified(column.name) for column in effects.columns)
+    labels = tuple(np.array(groups.grouping.labels, dtype=object)[order])
+    columns = tuple(predictor.qualified(name) for predictor, name in groups.columns)
     layout = Layout(
         PlotGrouping(factor, labels, np.tile(np.argsort(order), effects.width)),
         ungrouped(len(chosen)),

@@ -72,7 +72,7 @@ class Quantities:
 
     def grouped(self, names: Sequence[str]) -> PlotGrouping:
         grouping = grouped_by({name: self.column(name) for name in names}, len(self))
-        is_ordinal = [*names] == [self.category] and self.evidence.model.outcome.thresholds > 0
+        is_ordinal = [*names] == [self.category] and self.evidence.model.outcome.family.ordered
         return replace(grouping, ordered=grouping.ordered or is_ordinal)
 
     def stated(self, lane: Located | None = None) -> Layout:

@@ -1,0 +1,1 @@
+"""The search for the mode that holds the mass."""

@@ -1,0 +1,85 @@
+"""The modes of a built program: climbs from many starts, ranked by the mass that each mode holds."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.component import Move
+from bayescli.fitting.modes.profile_scan import ProfileScan, across_priors
+from bayescli.fitting.modes.starts import Starts
+from bayescli.fitting.target import Target
+from bayescli.fitting.tuning.metric import log_volume
+from bayescli.language.values import Floats
+
+_PRIOR_STARTS, _MOST_SCANS = 24, 3
+_MOST_WEIGHED = 12
+_LEAST_SHARE = 0.01
+# In log density. Chains cross a shallower valley freely.
+_VALLEY = 2.0
+_BETWEEN = (0.5, 0.25, 0.75, 0.1, 0.9)
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """`share` is of the mass of all the modes that are kept, by Laplace's approximation."""
+
+    position: Floats
+    share: float = 1.0
+
+
+class Search:
+    """Keeps the peaks that valleys keep apart, the highest first."""
+
+    def __init__(self, target: Target, first: Floats, rng: np.random.Generator) -> None:
+        self._target, self._starts = target, Starts(target.model, rng)
+        self._peaks, self._best = [(target.height(first), first)], target.point(first)
+
+    def from_other_starts(self) -> "Search":
+        self._climb(self._starts.moves(self._best))
+        return self
+
+    def across_the_priors(self) -> "Search":
+        """For a nonlinear formula. A few climbs that all end at one peak settle it."""
+        starts = self._starts
+        self._climb(map(starts.to_coefficients, across_priors(starts.model, _PRIOR_STARTS, starts.rng).T))
+        for _ in range(_MOST_SCANS * (len(self._peaks) > 1)):
+            before = self._peaks[0][0]
+            self._climb(
+                map(starts.to_coefficients, ProfileScan(starts.thinned, self._best, starts.rng).peaks())
+            )
+            if self._peaks[0][0] < before + 1:
+                break
+        return self.from_other_starts()
+
+    def modes(self) -> list[Mode]:
+        """Those that hold enough of the mass to matter, the heaviest first."""
+        peaks = self._peaks[:_MOST_WEIGHED]
+        if len(peaks) == 1:
+            return [Mode(peaks[0][1])]
+        masses = np.array([height + log_volume(self._target, peak) for height, peak in peaks])
+        shares = np.exp(masses - np.logaddexp.reduce(masses))
+        kept = [n for n in np.argsort(-shares) if shares[n] >= _LEAST_SHARE]
+        return [Mode(peaks[n][1], shares[n] / shares[kept].sum()) for n in kept]
+
+    def _climb(self, moves: Iterable[Move]) -> None:
+        for move in moves:
+            # A start may lie where the model is undefined.
+            with suppress(RuntimeError, np.linalg.LinAlgError):
+                self._keep(self._target.climb(self._target.position(move(self._best))))
+
+    def _keep(self, peak: Floats) -> None:
+        if (height := self._target.height(peak)) == -np.inf:
+            return
+        joined = [pair for pair in self._peaks if self._joined((height, peak), pair)]
+        if any(height < other + 0.01 for other, _ in joined):
+            return
+        apart = [pair for pair in self._peaks if not any(pair is each for each in joined)]
+        self._peaks = sorted([*apart, (height, peak)], key=lambda pair: -pair[0])
+        if self._peaks[0][1] is peak:
+            self._best = self._target.point(peak)
+
+    def _joined(self, first: tuple[float, Floats], second: tuple[float, Floats]) -> bool:
+        floor = min(first[0], second[0]) - _VALLEY
+        return all(self._target.height(first[1] + t * (second[1] - first[1])) > floor for t in _BETWEEN)

@@ -1,0 +1,123 @@
+"""Points from which a climb may reach another mode. One start is enough only for a log-concave posterior."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from bayescli.component import Move
+from bayescli.families.links import SQRT
+from bayescli.fitting.tuning.approximation import Approximator
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.parameters.blocks import Blocks
+from bayescli.parameters.prior import WIDTH
+
+_MOST_ROWS = 2000
+_RANDOM_STARTS = 6
+_SUBSETS, _WIDEST_SUBSET, _SUBSET_RANKS = 500, 100, (0, 1, 4, 15, 60)
+_LINK_OFFSETS = np.arange(-8, 8.1, 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Starts:
+    model: Model
+    rng: np.random.Generator
+
+    def moves(self, mode: Blocks) -> Iterator[Move]:
+        offered = [moves for each in self.model.components if (moves := each.other_starts(self.model.layout))]
+        if len(offered) > 1:  # Terms that share the noise may each be held down by the others.
+            yield from (partial(_all_of, together) for together in zip_longest(*offered))
+        yield from chain.from_iterable(offered)
+        yield from self._either_side_of_a_conflict()
+        if self.model.outcome.family.tails == "power" and not self.model.nonlinear:
+            yield from self._subset_fits(mode)
+        # The square hides a predictor's sign, so its mirror images are no other answer.
+        if self.model.outcome.family.link is not SQRT:
+            yield from [self._at_random] * _RANDOM_STARTS
+
+    @cached_property
+    def thinned(self) -> Model:
+        """On few enough rows to try many points."""
+        if (count := len(self.model.rows)) <= _MOST_ROWS or not self.model.rows.mergeable:
+            return self.model
+        chosen = np.sort(self.rng.choice(count, _MOST_ROWS, replace=False))
+        return replace(self.model, rows=self.model.rows.take(chosen))
+
+    def to_coefficients(self, b: Floats) -> Move:
+        return partial(self.with_coefficients, b)
+
+    def with_coefficients(self, b: Floats, point: Blocks) -> Blocks:
+        """With the family's parameters refitted, or else the climb would undo the move to suit them."""
+        return with_fitted_family(self.thinned, {**point, "b": b[:, None]})
+
+    def _either_side_of_a_conflict(self) -> Iterator[Move]:
+        """Where a stated prior is at odds with the data, one mode follows each."""
+        priors = self.model.b.priors
+        stated = np.array([bool(prior.key) and prior.free for prior in priors])
+        if stated.any():
+            centres = np.array([prior.start() for prior in priors])
+            yield lambda point: self.with_coefficients(np.where(stated, centres, point["b"][:, 0]), point)
+            yield self._by_the_data_alone
+
+    def _by_the_data_alone(self, point: Blocks) -> Blocks:
+        point = Approximator(self.thinned, prior_weight=1e-8).near(point).point
+        return self.with_coefficients(point["b"][:, 0], point)
+
+    def _at_random(self, point: Blocks) -> Blocks:
+        own, links = self.model.b, self.model.outcome.links
+        spreads = np.nan_to_num([prior.spread for prior in own.priors], posinf=1) * (own.constant == 0)
+        b = own.start + spreads / WIDTH * self.rng.standard_normal(len(spreads))
+        moved = {"b": np.reshape([p.start(value) for p, value in zip(own.priors, b, strict=True)], (-1, 1))}
+        for name, block in self.model.family_layout.items():
+            [prior], [start] = block.priors, block.start
+            with np.errstate(all="ignore"):
+                value = links[name].inverse(links[name].forward(np.array(start)) + self.rng.normal(0, 1.5))
+            moved[name] = np.full((1, 1), prior.start(float(value)))
+        return {**point, **moved}
+
+    @np.errstate(all="ignore")
+    def _subset_fits(self, mode: Blocks) -> Iterator[Move]:
+        """Lines through a few rows each, ranked by their median residual, as in Rousseeuw's LMS."""
+        model = self.thinned
+        free = [n for n in range(model.coefficients.steady["mu"]) if model.b.priors[n].free]
+        residuals = model.outcome.family.link.forward(model.rows.observed.modelled)
+        residuals = residuals - model.values_on(model.centred, mode).predictor()[0]
+        usable = np.isfinite(residuals) & ~model.rows.observed.censored
+        columns, residuals = (
+            model.centred.designs["mu"][model.coefficients].values[usable][:, free],
+            residuals[usable],
+        )
+        if not 0 < len(free) <= min(_WIDEST_SUBSET, len(residuals)):
+            return
+        weights = model.rows.observed.row_weights[usable] + 1e-12
+        subsets = self.rng.choice(len(residuals), (_SUBSETS, len(free)), p=weights / weights.sum())
+        # The ridge holds still whatever a subset says nothing about, such as a label that it lacks.
+        products = columns[subsets].mT @ columns[subsets] + 1e-8 * np.diag((columns**2).mean(axis=0) + 1e-300)
+        changes = np.linalg.solve(products, columns[subsets].mT @ residuals[subsets, None])[..., 0]
+        ranked = np.median(np.abs(residuals - changes @ columns.T), axis=1).argsort()
+        for change in changes[ranked[list(_SUBSET_RANKS)]]:
+            b = mode["b"][:, 0].copy()
+            b[free] += change
+            yield self.to_coefficients(b)
+
+
+@np.errstate(all="ignore")
+def with_fitted_family(model: Model, point: Blocks) -> Blocks:
+    """Each of the family's parameters in turn takes the likeliest of a range of values."""
+    point = dict(point)
+    for name, block in model.family_layout.items():
+        [prior], link = block.priors, model.outcome.links[name]
+        tried = link.inverse(link.forward(point[name]) + _LINK_OFFSETS)
+        tried = tried[:, (prior.lower < tried[0]) & (tried[0] < prior.upper)]
+        if prior.name != "constant" and tried.size:
+            blocks = {key: np.repeat(point[key], tried.size, axis=1) for key in model.layout}
+            heights = model.log_likelihood(model.centred, blocks | {name: tried}).sum(axis=1)
+            point[name] = tried[:, [np.nan_to_num(heights, nan=-np.inf).argmax()]]
+    return point
+
+
+def _all_of(moves: Iterable[Move | None], point: Blocks) -> Blocks:
+    return reduce(lambda moved, move: move(moved), filter(None, moves), point)

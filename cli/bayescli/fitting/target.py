@@ -1,0 +1,65 @@
+"""A model's program under one tuning, built. A position is a point on its unconstrained scale."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.engines.embedded import Embedded
+from bayescli.errors import UserError
+from bayescli.language.values import Floats, Indices
+from bayescli.model.model import Model
+from bayescli.model.program import assemble, point_of
+from bayescli.parameters.blocks import Blocks, GaussianBlock
+from bayescli.stan.fragment import Fragment
+from bayescli.stan.tuning import Tuning
+
+_CLIMBING_STEPS = 300
+_TRIES_FOR_A_START = 200
+
+
+class NoStart(UserError):
+    """The density is zero wherever it was tried."""
+
+
+class Target:
+    def __init__(self, model: Model, observation: list[Fragment], tuning: Tuning) -> None:
+        self.model, self.observation, self.tuning = model, observation, tuning
+        program, self._starts = assemble(model, observation, tuning)
+        self.built = Embedded(program)
+
+    def position(self, point: Blocks) -> Floats:
+        return self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
+
+    def point(self, position: Floats) -> Blocks:
+        return point_of(self.model, self.built.constrain(position))
+
+    @cached_property
+    def effect_places(self) -> dict[GaussianBlock, Indices]:
+        """Where each term's standardised effects lie in a position, column after column."""
+        start, places = self.built.program.start, {}
+        for effects in self.model.effects:
+            name, marks = effects.key("z"), np.arange(1.0, effects.size + 1)
+            marked = np.reshape(marks, np.shape(start[name]), order="F")
+            moved = self.built.unconstrain({**start, name: marked}) - self.built.unconstrain(
+                {**start, name: 0 * marked}
+            )
+            places[effects] = np.argsort(moved)[-effects.size :]
+        return places
+
+    def height(self, position: Floats) -> float:
+        return self.built.density(position)[0]
+
+    def climb(self, position: Floats) -> Floats:
+        return self.built.climb(position, _CLIMBING_STEPS)
+
+    def possible(self, position: Floats, rng: np.random.Generator) -> Floats:
+        """This position, or else one near it at which the density is not zero."""
+        for tries in range(_TRIES_FOR_A_START):
+            moved = position + 3 * tries / _TRIES_FOR_A_START * rng.standard_normal(len(position))
+            if self.height(moved) > -np.inf:
+                return moved
+        raise NoStart(
+            self.model.place,
+            "no values of the parameters were found under which these rows could occur",
+            "Check that the formula is defined in every row, and that the priors and bounds allow the data.",
+        )

@@ -1,0 +1,1 @@
+"""Changes of variable, and a metric, under which the posterior is close to standard normal."""

@@ -1,0 +1,136 @@
+"""The gradient and Hessian of each row's log-likelihood in its predictors. They only guide tuning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks
+
+# Past this many numbers, the curvature between two predictors is left out.
+_MOST_CROSS_TERMS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Derivatives:
+    """For each row, by the predictors' keys. By finite differences, and with the Hessian's sign turned."""
+
+    gradients: Mapping[str, Floats]
+    hessians: Mapping[tuple[str, str], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class RowLikelihood:
+    """`counts` says how many rows each of `rows` stands for. A point is one draw."""
+
+    model: Model
+    rows: Rows
+    counts: Floats
+
+    def total(self, point: Blocks) -> float:
+        return float(self._each(self._inputs(point), point) @ self.counts)
+
+    @np.errstate(all="ignore")
+    def derivatives(self, point: Blocks) -> Derivatives:
+        inputs = self._inputs(point)
+        steps = {key: self._step(key, inputs, point) for key in inputs}
+
+        def moved(**signs: int) -> Floats:
+            return self._each(
+                {k: value + signs[k] * steps[k] if k in signs else value for k, value in inputs.items()},
+                point,
+            )
+
+        here, up, down = moved(), {k: moved(**{k: 1}) for k in inputs}, {k: moved(**{k: -1}) for k in inputs}
+        gradients = {k: _finite((up[k] - down[k]) / (2 * steps[k])) * self.counts for k in inputs}
+        # In units of the steps, so that no predictor's scale matters.
+        differences = {
+            (k, k): np.maximum(self._second_difference(2 * here - up[k] - down[k]), 0) for k in inputs
+        }
+        if len(inputs) > 1 and len(inputs) ** 2 * len(self.rows) <= _MOST_CROSS_TERMS:
+            for k, m in combinations(inputs, 2):
+                differences[k, m] = differences[m, k] = self._second_difference(
+                    up[k] + up[m] - here - moved(**{k: 1, m: 1})
+                )
+            differences = _never_negative(differences, list(inputs))
+        hessians = {
+            (k, m): difference * self.counts / (steps[k] * steps[m])
+            for (k, m), difference in differences.items()
+        }
+        derivatives = Derivatives(gradients, hessians)
+        return self._through_formula(derivatives, point) if self.model.nonlinear else derivatives
+
+    def _inputs(self, point: Blocks) -> dict[str, Floats]:
+        """The predictors that the family reads, each shaped (rows,)."""
+        values = self.model.values_on(self.rows, point)
+        keys = [
+            *self.model.outcome.family.means,
+            *(p.key for p in self.model.predictors.values() if p.role == "family"),
+        ]
+        return {key: np.broadcast_to(values.predictor(key), (1, len(self.rows)))[0] for key in keys}
+
+    def _each(self, inputs: Mapping[str, Floats], point: Blocks) -> Floats:
+        outcome = self.model.outcome
+        values = outcome.values(
+            {key: value[None] for key, value in inputs.items()}, self.model.constants(point)
+        )
+        return self.model.likelihood.log_likelihood(self.rows.observed, values)[0]
+
+    def _second_difference(self, found: Floats) -> Floats:
+        """Under a location and a scale all rows say as much, and their mean is steadier than each one."""
+        differences = _finite(found)
+        alike = self.model.outcome.noise and not self.rows.observed.known
+        return (
+            np.full_like(differences, np.average(differences, weights=self.counts)) if alike else differences
+        )
+
+    def _step(self, key: str, inputs: Mapping[str, Floats], point: Blocks) -> Floats | float:
+        """Wide enough to see past the kink of a density such as Laplace's."""
+        noise = self.model.outcome.noise
+        if key not in self.model.outcome.family.means:
+            return 0.02
+        if noise is None:
+            return 0.02 * self._spread
+        return 0.5 * (np.exp(inputs[noise]) if noise in inputs else point[noise].item())
+
+    @cached_property
+    def _spread(self) -> float:
+        return self.model.outcome.scale(self.model.rows.observed, 0.0)[1]
+
+    def _through_formula(self, outer: Derivatives, point: Blocks) -> Derivatives:
+        """Adds the predictors of a nonlinear formula, by the chain rule with first derivatives only."""
+        formula = self.model.nonlinear
+        assert formula is not None
+        linear = dict(self.model.linear(self.rows.designs, point))
+        here = formula.value(self.rows.covariates, linear)
+        chains: dict[str, tuple[str, Floats | float]] = {key: (key, 1.0) for key in outer.gradients}
+        for key in formula.keys.values():
+            step = 1e-7 * (np.abs(linear[key]).max() or 1)
+            there = formula.value(self.rows.covariates, linear | {key: linear[key] + step})
+            chains[key] = "mu", _finite((there - here)[0] / step)
+        return Derivatives(
+            {key: outer.gradients[source] * rate for key, (source, rate) in chains.items()},
+            {
+                (k, m): outer.hessians[first, second] * first_rate * second_rate
+                for k, (first, first_rate) in chains.items()
+                for m, (second, second_rate) in chains.items()
+                if (first, second) in outer.hessians
+            },
+        )
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)
+
+
+def _never_negative(
+    differences: Mapping[tuple[str, str], Floats], keys: list[str]
+) -> dict[tuple[str, str], Floats]:
+    values, vectors = np.linalg.eigh(np.array([[differences[k, m] for m in keys] for k in keys]).T)
+    clipped = (vectors * np.maximum(values, 0)[:, None, :]) @ vectors.transpose(0, 2, 1)
+    return {(k, m): clipped[:, i, j] for i, k in enumerate(keys) for j, m in enumerate(keys)}

@@ -1,0 +1,115 @@
+"""The linear equations that a normal approximation gives for the effects of all terms together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import scipy
+
+from bayescli.fitting.tuning.derivatives import Derivatives
+from bayescli.language.values import Floats, Indices
+from bayescli.model.model import Model
+from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks, GaussianBlock
+
+_MOST_ITERATIONS = 200
+_TOLERANCE = 1e-8
+
+
+def effect_slices(model: Model) -> dict[GaussianBlock, slice]:
+    """Where each term's effects lie in the one vector of them all."""
+    stops = accumulate(effects.size for effects in model.effects)
+    return {
+        effects: slice(stop - effects.size, stop) for effects, stop in zip(model.effects, stops, strict=True)
+    }
+
+
+def group_places(effects: GaussianBlock, first: int) -> tuple[Indices, Indices]:
+    """The rows and columns of the entries that pair two effects of one group, group after group."""
+    places = first + np.arange(effects.size).reshape(effects.width, -1).T
+    rows, columns = np.broadcast_arrays(places[:, :, None], places[:, None, :])
+    return rows.ravel(), columns.ravel()
+
+
+def group_blocks(matrix: Any, effects: GaussianBlock, own: slice) -> Floats:
+    """Those entries of a sparse matrix, shaped (groups, columns, columns)."""
+    return matrix[group_places(effects, own.start)].reshape(-1, effects.width, effects.width)
+
+
+def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
+    """For each predictor that has effects, the matrix that takes all effects to their share of it."""
+    slices, designs = effect_slices(model), {}
+    for key, design in rows.designs.items():
+        places, values = [], []
+        for effects, own in ((e, own) for term, own in design.items() if (e := term.gaussian_block())):
+            first, levels = slices[effects].start, effects.levels
+            if own.index is None:
+                places.append(np.broadcast_to(first + np.arange(levels), own.values.shape))
+            else:
+                places.append(
+                    first + own.index[:, None] + levels * np.arange(effects.width)[effects.columns_in(key)]
+                )
+            values.append(own.values)
+        if values:
+            columns = np.hstack(places)
+            starts = np.arange(len(rows) + 1) * columns.shape[1]
+            shape = len(rows), model.effect_count
+            designs[key] = scipy.sparse.csr_array((np.hstack(values).ravel(), columns.ravel(), starts), shape)
+    return designs
+
+
+@dataclass(frozen=True, eq=False)
+class EffectEquations:
+    slices: Mapping[GaussianBlock, slice]
+    designs: Mapping[str, Any]
+    derivatives: Derivatives
+    point: Blocks
+
+    @cached_property
+    def curvature(self) -> Any:
+        """The likelihood's, as a sparse matrix."""
+        pairs = [(k, m) for k, m in self.derivatives.hessians if k in self.designs and m in self.designs]
+        designs, curvatures = self.designs, self.derivatives.hessians
+        return scipy.sparse.csr_array(
+            sum(designs[k].T @ (designs[m] * curvatures[k, m][:, None]) for k, m in pairs)
+        )
+
+    @cached_property
+    def prior_precision(self) -> dict[GaussianBlock, Floats]:
+        return {effects: np.linalg.inv(effects.covariance(self.point)) for effects in self.slices}
+
+    def by_group(self, matrices: Mapping[GaussianBlock, Floats], vectors: Floats) -> Floats:
+        """Each group's matrix times its rows of `vectors`."""
+        products = []
+        for effects, own in self.slices.items():
+            grouped = vectors[own].reshape(effects.width, effects.levels, -1).swapaxes(0, 1)
+            products.append((matrices[effects] @ grouped).swapaxes(0, 1).reshape(effects.size, -1))
+        return np.vstack(products)
+
+    def solve(self, targets: Floats) -> Floats:
+        """Conjugate gradients on every column at once. With one group term, the first step is exact."""
+        covariance = {
+            effects: np.linalg.inv(group_blocks(self.curvature, effects, own) + self.prior_precision[effects])
+            for effects, own in self.slices.items()
+        }
+        solution, residual = np.zeros_like(targets), targets.copy()
+        direction = self.by_group(covariance, residual)
+        size = first_size = (residual * direction).sum(axis=0)
+        for _ in range(_MOST_ITERATIONS):
+            if (size <= _TOLERANCE * first_size).all():
+                break
+            image = self.curvature @ direction + self.by_group(self.prior_precision, direction)
+            length = _ratio(size, (direction * image).sum(axis=0))
+            solution += length * direction
+            residual -= length * image
+            smoothed = self.by_group(covariance, residual)
+            size, before = (residual * smoothed).sum(axis=0), size
+            direction = smoothed + _ratio(size, before) * direction
+        return solution
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return above / np.where(below > 0, below, np.inf)

@@ -1,0 +1,125 @@
+"""Partial non-centring: where each term's effects lie, given the coefficients and the terms around it.
+
+This is a block Cholesky factor of the normal approximation, from the finest term to the coarsest, keeping
+only the links that cost one lookup for each effect.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy
+
+from bayescli.fitting.tuning.approximation import Approximation, Approximator
+from bayescli.fitting.tuning.effect_equations import EffectEquations, group_blocks, group_places
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.parameters.blocks import Blocks, GaussianBlock
+from bayescli.stan.tuning import Nesting, NonCentring, Power, coarsest_first
+
+# The program for a group's effects grows with the cube of their number.
+_WIDEST = 8
+_NUDGE = 0.1
+
+
+def partial_noncentring(
+    approximator: Approximator, approximation: Approximation
+) -> dict[GaussianBlock, NonCentring]:
+    """Chosen so that, at the approximation's scales, the effects follow the coefficients as they do there."""
+    model, point, equations = approximator.model, approximation.point, approximation.equations
+    if equations is None:
+        return {}
+    at_zero = (
+        approximator.effect_values(point) + approximation.response @ approximator.fixed_values(point)[:, None]
+    )
+    paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
+    waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST]
+    of_mean, found = _row_variance(approximator, point), {}
+    fixed: dict[Power | None, float] = {None: 1.0}
+    variances = {effects: of_mean if _in_mean(model, effects) else fixed for effects in waiting}
+    while waiting:
+        effects = waiting.pop()
+        own = equations.slices[effects]
+        info = group_blocks(curvature, effects, own)
+        precision = info + equations.prior_precision[effects]
+        nestings = tuple(_nestings(curvature, effects, waiting, equations))
+        links = curvature[own] * _within([nesting.coarser for nesting in nestings], equations)
+        scaled = _block_diagonal(precision, effects) @ paths[own] + links @ paths
+        score, cross, level = np.hsplit(scaled, [1, 1 + len(point["b"])])
+        block = model.outcome.family.intercept_block
+        intercept_cross = (block, -level[:, 0]) if block else None
+        found[effects] = NonCentring(info, score[:, 0], cross, intercept_cross, nestings, variances[effects])
+        before, curvature = (
+            curvature,
+            curvature - links.T @ _block_diagonal(np.linalg.inv(precision), effects) @ links,
+        )
+        for coarser in (nesting.coarser for nesting in nestings):
+            kept = _share_kept(before, curvature, coarser, equations.slices[coarser])
+            variances[coarser] = {name: share * kept for name, share in variances[coarser].items()}
+            variances[coarser][Power(effects.key("sd"), 0, 2)] = (1 - kept) / point[effects.key("sd")][
+                0, 0
+            ] ** 2
+    return found
+
+
+def _in_mean(model: Model, effects: GaussianBlock) -> bool:
+    return all(model.predictors[key].role != "family" for key in effects.predictors)
+
+
+def _nestings(
+    curvature: Any, effects: GaussianBlock, coarser: list[GaussianBlock], equations: EffectEquations
+) -> Iterator[Nesting]:
+    for other in coarser:
+        block = curvature[equations.slices[effects]][:, equations.slices[other]].tocoo()
+        groups, (columns, others) = block.row % effects.levels, np.divmod(block.col, other.levels)
+        parents = np.zeros(effects.levels, dtype=np.intp)
+        parents[groups] = others
+        if block.nnz and (parents[groups] == others).all():
+            cross = np.zeros((effects.size, other.width))
+            cross[block.row, columns] = block.data
+            yield Nesting(other, np.tile(parents, effects.width), cross)
+
+
+def _within(chosen: list[GaussianBlock], equations: EffectEquations) -> Floats:
+    return np.concatenate([np.full(effects.size, float(effects in chosen)) for effects in equations.slices])
+
+
+def _block_diagonal(blocks: Floats, effects: GaussianBlock) -> Any:
+    rows, columns = group_places(effects, 0)
+    return scipy.sparse.csr_array((blocks.ravel(), (rows, columns)))
+
+
+def _share_kept(before: Any, after: Any, effects: GaussianBlock, own: slice) -> float:
+    """Of what the rows say of these effects, once a finer term is integrated out."""
+    old, new = (matrix.diagonal()[own].reshape(effects.width, -1).sum(axis=1) for matrix in (before, after))
+    return float(np.clip(np.mean(new[old > 0] / old[old > 0]), 1e-6, 1)) if (old > 0).any() else 1.0
+
+
+def _row_variance(approximator: Approximator, point: Blocks) -> dict[Power | None, float]:
+    """Shares of a variance that is 1 at this point, by how they follow the dispersion."""
+    model = approximator.model
+    if not (dispersion := model.outcome.dispersion):
+        return {None: 1.0}
+    name, exponent = dispersion.name, dispersion.variance_power
+    first = model.coefficients.places.get(name, range(0)).start
+    if name in point:
+        power, value = Power(name, None, exponent), point[name].item()
+        nudged = {name: point[name] * np.exp(_NUDGE)}
+    elif model.predictors[name].expansion.intercept and not any(name in e.predictors for e in model.effects):
+        power = Power("b", first, exponent, of_exp=True)
+        value = np.exp(point["b"][first, 0])
+        nudged = {"b": point["b"] + _NUDGE * np.eye(len(point["b"]), 1, -first)}
+    else:
+        return {None: 1.0}
+    if name == model.outcome.noise and "se" not in model.rows.observed.known:
+        return {power: value**-power.exponent}
+    before, after = (
+        approximator.likelihood.derivatives(at).hessians["mu", "mu"].sum()
+        for at in (point, {**point, **nudged})
+    )
+    share = (
+        float(np.clip(np.log(before / after) / (_NUDGE * power.exponent), 0, 1))
+        if before * after > 0
+        else 0.0
+    )
+    return {None: 1 - share, power: share * value**-power.exponent}

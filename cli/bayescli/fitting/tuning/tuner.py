@@ -1,0 +1,163 @@
+"""The tuned program, built, and the modes that its chains start from."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.engines.embedded import Embedded
+from bayescli.fitting.modes.search import Mode, Search
+from bayescli.fitting.modes.starts import with_fitted_family
+from bayescli.fitting.refusals import has_far_rows, refuse_exact_fit, refuse_lost_tails
+from bayescli.fitting.target import NoStart, Target
+from bayescli.fitting.tuning.approximation import Approximator
+from bayescli.fitting.tuning.coordinates import folded, posterior_tuning, prior_tuning
+from bayescli.fitting.tuning.metric import metric_root, preconditioning
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+from bayescli.model.program import observation_model
+from bayescli.parameters.blocks import Blocks
+from bayescli.stan.fragment import Fragment
+from bayescli.stan.tuning import Tuning
+
+_MOST_ROUNDS = 4
+_MOST_SEARCHES = 3
+_SETTLED = 0.4
+_FAR_OFF = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """`found` holds the heaviest mode first. `guided` means that this one shows the posterior's shape."""
+
+    target: Target
+    found: list[Mode]
+    guided: bool = True
+
+    @property
+    def built(self) -> Embedded:
+        return self.target.built
+
+    @cached_property
+    def metric_roots(self) -> list[Floats]:
+        """At each mode. Retries share them."""
+        return [metric_root(self.target, mode.position) for mode in self.found]
+
+    @property
+    def point(self) -> Blocks:
+        return self.target.point(self.found[0].position)
+
+
+class _NoMode(Exception):
+    """The search ran off to where the density is no guide, as when effects fit every row exactly."""
+
+
+def tune(model: Model, rng: np.random.Generator) -> Tuned:
+    """The quick forms of some functions overflow far out, so a model with a row there gets the safe ones."""
+    quick = observation_model(model)
+    if model.prior_only:
+        target = Target(model, quick, prior_tuning(model))
+        return Tuned(target, [Mode(target.climb(target.position(model.start)))])
+    with suppress(_NoMode, NoStart):
+        tuned, point = _tuned(model, quick, model.start, rng)
+        if not has_far_rows(model, point):
+            return tuned
+    safe = observation_model(model, safe=True)
+    start = with_fitted_family(model, model.start) if has_far_rows(model, model.start) else model.start
+    refuse_lost_tails(model, start)
+    try:
+        tuned, point = _tuned(model, safe, start, rng)
+    except _NoMode:
+        return _unguided(model, safe, start, rng)
+    refuse_lost_tails(model, point)
+    return tuned
+
+
+def non_centred(tuned: Tuned, rng: np.random.Generator) -> Tuned:
+    """For when the mode misled the partial non-centring. The chains still start from it."""
+    return _unguided(tuned.target.model, tuned.target.observation, tuned.point, rng)
+
+
+def _unguided(model: Model, observation: list[Fragment], start: Blocks, rng: np.random.Generator) -> Tuned:
+    """Tuned by the priors alone, which also suits a search across them."""
+    target = Target(model, observation, prior_tuning(model))
+    position = target.possible(target.position(start), rng)
+    if not model.nonlinear:
+        return Tuned(target, [Mode(position)], guided=False)
+    return Tuned(
+        target, Search(target, target.climb(position), rng).across_the_priors().modes(), guided=False
+    )
+
+
+def _tuned(
+    model: Model, observation: list[Fragment], start: Blocks, rng: np.random.Generator
+) -> tuple[Tuned, Blocks]:
+    """Also its first mode, as a point."""
+    if not model.nonlinear:
+        return _around_the_heaviest_mode(model, observation, start, rng)
+    rough = _unguided(model, observation, start, rng)
+    if len(rough.found) == 1:
+        with suppress(_NoMode):
+            return _around_the_heaviest_mode(model, observation, rough.point, rng)
+    return rough, rough.point
+
+
+def _around_the_heaviest_mode(
+    model: Model, observation: list[Fragment], point: Blocks, rng: np.random.Generator
+) -> tuple[Tuned, Blocks]:
+    approximator = Approximator(model)
+    for _ in range(_MOST_SEARCHES):
+        target, position, point = _settled(approximator, observation, point)
+        if not model.effects:
+            refuse_exact_fit(model, point)
+        modes = Search(target, position, rng).from_other_starts().modes()
+        if modes[0].position is position:
+            break
+        point = target.point(modes[0].position)
+    if len(modes) > 1 or not model.effects:
+        return Tuned(target, modes, guided=len(modes) == 1), point
+    tuning, centre = _tuning_near(approximator, point)
+    target, start = _target(model, observation, tuning := folded(model, tuning, point), centre)
+    if 1 < len(tuning.partial) == len(model.effects) and (found := preconditioning(target, start, rng)):
+        target, start = _target(model, observation, replace(tuning, preconditioning=found), centre)
+    return Tuned(target, [Mode(start)]), point
+
+
+def _settled(
+    approximator: Approximator, observation: list[Fragment], point: Blocks
+) -> tuple[Target, Floats, Blocks]:
+    """The scales of the effects decide their non-centring, and are only known once it is roughly right."""
+    model = approximator.model
+    keys = [key for key, block in model.layout.items() if block.is_scale]
+    levels = approximator.family_intercepts
+    for _ in range(_MOST_ROUNDS):
+        tuning, centre = _tuning_near(approximator, point)
+        target, start = _target(model, observation, tuning, centre)
+        before, point = point, target.point(position := target.climb(start))
+        steady = np.allclose(before["b"][levels], point["b"][levels], rtol=0, atol=_SETTLED)
+        steady = steady and all(np.allclose(before[key], point[key], _SETTLED, 0) for key in keys)
+        # Newton's method stalls where one far row holds all the curvature.
+        stalled = (np.abs(point["b"] - centre["b"])[:, 0] * np.sqrt(tuning.info) > _FAR_OFF).any()
+        if (steady or not model.effects) and not stalled:
+            break
+    return target, position, point
+
+
+def _tuning_near(approximator: Approximator, point: Blocks) -> tuple[Tuning, Blocks]:
+    """Also the point that it is centred on."""
+    try:
+        approximation = approximator.near(point)
+        return posterior_tuning(approximator, approximation), approximation.point
+    except np.linalg.LinAlgError:
+        raise _NoMode from None
+
+
+def _target(
+    model: Model, observation: list[Fragment], tuning: Tuning, centre: Blocks
+) -> tuple[Target, Floats]:
+    target = Target(model, observation, tuning)
+    with suppress(RuntimeError, np.linalg.LinAlgError):
+        if target.height(start := target.position(centre)) > -np.inf:
+            return target, start
+    raise _NoMode

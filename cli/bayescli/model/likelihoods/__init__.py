@@ -1,0 +1,1 @@
+"""How the rows' outcomes hang together, given the family's parameters in each row."""

@@ -1,0 +1,42 @@
+"""The shape that every likelihood has."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.component import Component
+from bayescli.families.base import Shape, Values
+from bayescli.language.stan import Code
+from bayescli.language.values import Floats
+from bayescli.model.outcome import Observed, Outcome
+from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import ParameterBlock
+from bayescli.stan.fragment import Fragment
+from bayescli.terms.base import PriorContext
+
+# Declares some rows' data and predictors. Also gives each predictor's variable.
+StanPredictors = Callable[[Rows], tuple[list[Fragment], Mapping[str, Code]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(Component):
+    """`merges_rows` says that equal rows may stand in for each other, and that a few may stand for all."""
+
+    merges_rows = False
+
+    outcome: Outcome
+
+    def blocks(self, context: PriorContext) -> Iterable[ParameterBlock]:
+        return ()
+
+    def log_likelihood(self, observed: Observed, values: Values) -> Floats:
+        """Of each row given the others, shaped (draws, rows), weighted, on the raw outcome's scale."""
+        raise NotImplementedError
+
+    def draw(self, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        raise NotImplementedError
+
+    def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
+        """If `quick`, in any form with the same density. Unless `safe`, it may overflow for a row far out."""
+        raise NotImplementedError

@@ -1,0 +1,156 @@
+"""Rows that are independent: each has the family's density, with its weight, censoring and truncation."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.families.base import Family, Shape, StanRows, Values
+from bayescli.families.links import negated
+from bayescli.families.location import stan_with_known_error
+from bayescli.language.stan import Code, apply
+from bayescli.language.values import Floats
+from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.least_squares import sufficient_rows
+from bayescli.model.outcome import Observed, Outcome
+from bayescli.model.outcome.distribution import Distribution, censored_intervals, truncation
+from bayescli.model.rows import Rows
+from bayescli.stan.builder import CodeBuilder
+from bayescli.stan.fragment import Fragment, family_functions, render
+
+
+@dataclass(frozen=True, eq=False)
+class IndependentRows(Likelihood):
+    merges_rows = True
+
+    @np.errstate(all="ignore")
+    def log_likelihood(self, observed: Observed, values: Values) -> Floats:
+        total = Distribution(self.outcome.family, observed, values).log_likelihood()
+        if self.outcome.transform.steps and not self.outcome.family.discrete:
+            total = total + self.outcome.log_jacobian(observed)
+        if observed.weights is None:
+            return total
+        total = total * observed.weights
+        total[:, observed.weights == 0] = 0
+        return total
+
+    @np.errstate(all="ignore")
+    def draw(self, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return self.outcome.transform.inverse(self.outcome.distribution(observed, values).draw(rng, shape))
+
+    def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
+        outcome, observed, counts = self.outcome, rows.observed, None
+        if quick and self._is_least_squares(rows) and (fewer := sufficient_rows(rows)):
+            fragments, linear = predictors(fewer)
+            data = {"y": fewer.observed.modelled, "observations": float(observed.row_weights.sum())}
+            return [*fragments, render("sufficient", data, mean=linear["mu"], label=outcome.text)]
+        worthwhile = (
+            outcome.family.merging_pays_below if observed.weights is None else Family.merging_pays_below
+        )
+        if quick and len(rows.distinct.rows) <= worthwhile * len(rows):
+            rows, counts = rows.distinct.rows, rows.distinct.counts
+        fragments, linear = predictors(rows)
+        names = [*outcome.links, *filter(None, [outcome.family.intercept_block])]
+        constant = {name: Code(name) for name in names if name not in linear}
+        return [*fragments, stan_density(outcome, rows.observed, counts, linear, constant, safe)]
+
+    def _is_least_squares(self, rows: Rows) -> bool:
+        plain = not rows.observed.censored.any() and not {"se", "lb", "ub"} & set(rows.observed.known)
+        return plain and self.outcome.family.least_squares and list(rows.designs) == ["mu"]
+
+
+def stan_density(
+    outcome: Outcome,
+    observed: Observed,
+    counts: Floats | None,
+    linear: Mapping[str, Code],
+    constant: Mapping[str, Code],
+    safe: bool = True,
+) -> Fragment:
+    """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales."""
+    family, builder, weights = outcome.family, CodeBuilder(safe), _weights(observed, counts)
+    rows = StanRows(builder, observed.modelled, weights, observed.known, outcome.links, linear, constant)
+    _keep_mu_in_range(family, rows)
+    counted = np.ones(len(observed), dtype=bool) if weights is None else weights > 0
+    exact = counted & ~observed.censored
+    if exact.any():
+        family.stan_density(stan_with_known_error(rows.where(exact, "exact")))
+    if observed.censoring is not None:
+        _add_censored(family, rows, counted & ~exact, *censored_intervals(family, observed))
+    _add_truncation(family, rows, counted, *truncation(family, observed.known))
+    functions = filter(builder.calls, family_functions())
+    return render("likelihood", builder.data, builder=builder, outcome=outcome, functions=functions)
+
+
+def _weights(observed: Observed, counts: Floats | None) -> Floats | None:
+    factors = [factor for factor in (observed.weights, counts) if factor is not None and (factor != 1).any()]
+    return np.prod(factors, axis=0) if factors else None
+
+
+def _keep_mu_in_range(family: Family, rows: StanRows) -> None:
+    if not family.link_overreaches:
+        return
+    mu, (lower, upper) = rows["mu"], family.mu_range
+    least, most = (f"min({mu})", f"max({mu})") if mu.per_row else (mu, mu)
+    tests = [f"{least} <= {lower:g}", *[f"{most} >= {upper:g}"] * (upper < np.inf)]
+    rows.builder.statements.append(f'if ({" || ".join(tests)}) reject("mu is out of range");')
+
+
+def _add_censored(family: Family, rows: StanRows, chosen: np.ndarray, low: Floats, high: Floats) -> None:
+    for side, some in _by_side(family, rows, chosen, low, high):
+        rows.builder.comment(f"Censored rows, known only to lie {side} their limits")
+        some.add(_log_mass(family, stan_with_known_error(some), side))
+
+
+def _add_truncation(family: Family, rows: StanRows, chosen: np.ndarray, low: Floats, high: Floats) -> None:
+    for side, some in _by_side(family, rows, chosen, low, high):
+        rows.builder.comment(f"Truncation: rows are seen only if they lie {side} their limits")
+        some.add(negated(_log_mass(family, stan_with_known_error(some), side)))
+
+
+def _by_side(
+    family: Family, rows: StanRows, chosen: np.ndarray, low: Floats, high: Floats
+) -> Iterator[tuple[str, StanRows]]:
+    """A limit at or past the end of the support is no limit."""
+    low, high = np.broadcast_to(low, chosen.shape), np.broadcast_to(high, chosen.shape)
+    rows = replace(rows, known={**rows.known, "low": low, "high": high})
+    has_low, has_high = (
+        ~family.support.wholly_above(low),
+        high < rows.known.get("trials", family.support.upper),
+    )
+    sides = {"above": has_low & ~has_high, "below": has_high & ~has_low, "within": has_low & has_high}
+    for side, own in sides.items():
+        if (chosen & own).any():
+            yield side, rows.where(chosen & own, side)
+
+
+def _log_mass(family: Family, rows: StanRows, side: str) -> Code:
+    if side == "within" and family.far_tails and rows.builder.safe:
+        return _log_within(family, rows)
+    if side == "within":
+        return apply("log", _within(family, rows))
+    end, upper = ("low", True) if side == "above" else ("high", False)
+    if family.closed_zero and not rows.known[end].any():  # far quicker than a distribution function
+        return apply("log1m_exp", family.stan_log_zero(rows)) if upper else family.stan_log_zero(rows)
+    return family.stan_log_tail(rows, _limit(rows, end), upper)
+
+
+def _within(family: Family, rows: StanRows) -> Code:
+    """F(high) - F(low), in forms that keep their digits when both are near 1."""
+    low, high = _limit(rows, "low"), _limit(rows, "high")
+    past_low = rows.local("past_low", family.stan_tail(rows, low, True))
+    up_to_high = rows.local("up_to_high", family.stan_tail(rows, high, False))
+    if family.closed_tails:
+        return past_low * up_to_high - family.stan_tail(rows, low, False) * family.stan_tail(rows, high, True)
+    return apply("fmin", past_low, up_to_high) - (1 - apply("fmax", past_low, up_to_high))
+
+
+def _log_within(family: Family, rows: StanRows) -> Code:
+    """The same two products, in logarithms."""
+    low, high, log_tail = _limit(rows, "low"), _limit(rows, "high"), family.stan_log_tail
+    larger = rows.local("log_larger", log_tail(rows, low, True) + log_tail(rows, high, False))
+    return larger + apply("log1m_exp", log_tail(rows, low, False) + log_tail(rows, high, True) - larger)
+
+
+def _limit(rows: StanRows, end: str) -> Code:
+    return rows.data(f"{end}_limit", rows.known[end])

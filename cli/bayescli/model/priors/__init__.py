@@ -1,1 +1,0 @@
-"""Stated priors read and matched to parameters, and defaults for the rest."""

@@ -1,0 +1,1 @@
+"""Blocks of parameters, and their priors."""

@@ -1,0 +1,102 @@
+"""Parameters travel in blocks. A component declares its blocks, and all else loops over them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.language.values import Floats
+from bayescli.parameters.prior import Prior
+
+# The values of each block, shaped (parameters, draws). A point is one draw, on the priors' coordinates.
+Blocks = Mapping[str, Floats]
+Layout = Mapping[str, "ParameterBlock"]
+
+
+@dataclass(frozen=True)
+class PriorLine:
+    """`remark` gives its bounds, and what it is on if that is not the parameter as reported."""
+
+    parameter: str
+    prior: str
+    is_default: bool
+    remark: str
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterBlock:
+    key: str  # its variable in Stan
+    kind: str  # what the outputs call its parameters
+    names: tuple[str, ...]
+    start: Floats
+    priors: tuple[Prior, ...] = ()  # one for each parameter, or one for them all, which is `shared_name`'s
+    shared_name: str = ""
+    remarks: tuple[str, ...] = ()  # for each prior, what it is on
+    least: float = -math.inf  # a bound that goes without saying
+    advice: str = "Give {name} a tighter prior."  # for when it is sampled badly
+    to_original: Floats | None = None  # from the priors' coordinates to the inputs as given
+    columns: tuple[str, ...] = ()  # for single effects, each thing that varies, such as x|school
+    rank: int = 0  # lower is shown sooner
+    is_scale: bool = False
+    is_correlation: bool = False  # in Stan a matrix, of which these are the entries above the diagonal
+
+    @property
+    def main(self) -> bool:
+        """Single effects are not: they are too many to list or check one by one."""
+        return not self.columns
+
+    def read(self, draws: Floats) -> Floats:
+        """From the values of its Stan variable, with the draws along the first axis."""
+        if self.is_correlation:
+            draws = draws[:, *np.triu_indices(draws.shape[1], 1)]
+        return np.ascontiguousarray(draws.T).reshape(-1, len(draws))
+
+    def prior_lines(self) -> Iterator[PriorLine]:
+        for place, prior in enumerate(self.priors):
+            lower, upper = prior.support
+            bounds = [f"above {prior.lower:g}"] * (prior.lower > lower and prior.lower != self.least)
+            bounds += [f"below {prior.upper:g}"] * (prior.upper < upper)
+            remarks = [" and ".join(bounds) * (prior.name != "constant"), *self.remarks[place : place + 1]]
+            name = self.shared_name or self.names[place]
+            yield PriorLine(name, str(prior), not prior.key, ", ".join(filter(None, remarks)))
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianBlock:
+    """Effects that are normal with mean zero and fitted scales: all that the tuner knows of their term.
+
+    They form a table, levels by columns, stored column after column. `predictors` has the key of the one
+    that each column enters, and `groups` says how many units inform the scales.
+    """
+
+    number: int
+    predictors: tuple[str, ...]
+    levels: int
+    label: str
+    correlated: bool = False
+    groups: float = math.inf
+
+    @property
+    def width(self) -> int:
+        return len(self.predictors)
+
+    @property
+    def size(self) -> int:
+        return self.levels * self.width
+
+    def key(self, kind: str) -> str:
+        """The Stan variable of its effects "r", their standardised form "z", or its "sd" or "cor"."""
+        return f"{kind}_{self.number}"
+
+    def columns_in(self, predictor: str) -> slice:
+        return slice(first := self.predictors.index(predictor), first + self.predictors.count(predictor))
+
+    def covariance(self, blocks: Blocks) -> Floats:
+        """Shaped (draws, columns, columns)."""
+        sd = blocks[self.key("sd")].T
+        correlation = np.tile(np.eye(self.width), (len(sd), 1, 1))
+        if self.correlated:
+            above, beside = np.triu_indices(self.width, 1)
+            correlation[:, above, beside] = correlation[:, beside, above] = blocks[self.key("cor")].T
+        return correlation * sd[:, :, None] * sd[:, None, :]

@@ -1,0 +1,103 @@
+"""The data and statements of predictors and likelihoods, gathered as they are written."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from bayescli.language.stan import Code
+from bayescli.language.values import Floats
+from bayescli.stan.fragment import Fragment, render
+
+
+@dataclass
+class CodeBuilder:
+    """Asking twice for the same data or local gives it once. A name that is taken gets a number.
+
+    A `safe` likelihood holds however far out a row lies, and is slower.
+    """
+
+    safe: bool = True
+    data: dict[str, Any] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)
+    statements: list[str] = field(default_factory=list)
+    _locals: dict[str, Code] = field(default_factory=dict)
+    _labels: set[str] = field(default_factory=set)
+
+    def new_label(self, wanted: str) -> str:
+        self._labels.add(label := _unused(wanted, self._labels))
+        return label
+
+    def declare(self, kind: str, name: str, value: Any) -> Code:
+        if not (self.types.get(name) == kind and np.array_equal(self.data[name], value)):
+            name = self._new_name(name)
+            self.types[name], self.data[name] = kind, value
+        return Code(name, per_row="[" in kind)
+
+    def define(self, kind: str, name: str, value: Code) -> Code:
+        if value.text not in self._locals:
+            self._locals[value.text] = local = Code(self._new_name(name), value.per_row)
+            self.statements.append(f"{kind} {local} = {value};")
+        return self._locals[value.text]
+
+    def fill(self, size: str, name: str, entry: str) -> Code:
+        """A vector whose entry `n` is `entry`."""
+        if (key := f"{entry} to {size}") not in self._locals:
+            self._locals[key] = local = Code(self._new_name(name), per_row=True)
+            self.statements += [f"vector[{size}] {local};", f"for (n in 1:{size}) {local}[n] = {entry};"]
+        return self._locals[key]
+
+    def calls(self, function: str) -> bool:
+        return any(f"{function}(" in statement for statement in self.statements)
+
+    def comment(self, text: str) -> None:
+        self.statements.append(f"// {text}")
+
+    def add(self, total: Code) -> None:
+        self.statements.append(f"target += {total};")
+
+    def _new_name(self, wanted: str) -> str:
+        return _unused(wanted, {*self.data, *(local.text for local in self._locals.values())})
+
+
+def _unused(wanted: str, taken: Container[str]) -> str:
+    return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}_{n}") not in taken)
+
+
+@dataclass
+class RowData:
+    """Arrays with an entry for each row. An array that is there already is not sent again."""
+
+    arrays: dict[str, Any] = field(default_factory=dict)
+    declarations: list[tuple[str, str, str]] = field(default_factory=list)
+
+    def numbers(self, name: str, values: Floats, label: str) -> Code:
+        stan_type = f"matrix[N, {values.shape[1]}]" if values.ndim == 2 else "vector[N]"
+        return Code(self._named(name, values, stan_type, label), per_row=True)
+
+    def gathered(self, vector: str, name: str, index: Any, label: str) -> Code:
+        """Each row's entry of a Stan vector."""
+        return Code(f"{vector}[{self._named(name, np.add(index, 1), 'array[N] int<lower=1>', label)}]", True)
+
+    def times(self, value: Code, name: str, values: Floats, label: str) -> Code:
+        return value if (values == 1).all() else value * self.numbers(name, values, label)
+
+    def _named(self, name: str, values: np.ndarray, stan_type: str, label: str) -> str:
+        for known, array in self.arrays.items():
+            if array.dtype == values.dtype and np.array_equal(array, values):
+                return known
+        self.arrays[name] = values
+        self.declarations.append((stan_type, name, label))
+        return name
+
+    def fragment(self, rows: int) -> Fragment:
+        return render("rows", {"N": rows, **self.arrays}, declarations=self.declarations)
+
+
+def predictor_fragment(key: str, value: Code, label: str = "", by_row: bool = False) -> tuple[Fragment, Code]:
+    """Also its variable. With `by_row`, the value is that of row `n`."""
+    variable = Code("eta" if key == "mu" else f"eta_{key}", by_row or value.per_row)
+    fragment = render("predictor", {}, variable=variable, value=value, label=label, by_row=by_row)
+    return replace(fragment, defines=variable), variable

@@ -1,0 +1,178 @@
+"""The shape that every term has."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from markupsafe import Markup
+
+from bayescli.component import Component
+from bayescli.dataset.table import Table
+from bayescli.errors import Place
+from bayescli.language.columns import ColumnScope
+from bayescli.language.formula import Expansion
+from bayescli.language.nodes import Call
+from bayescli.language.stan import Code
+from bayescli.language.values import Floats, Indices
+from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
+from bayescli.parameters.prior import PredictorScale
+from bayescli.parameters.stated import StatedPriors
+from bayescli.spec.tables import Contrast
+from bayescli.stan.builder import RowData
+
+if TYPE_CHECKING:
+    from bayescli.terms.catalog.groups import Group, Groups
+    from bayescli.terms.fixed_effects import FixedEffect
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A formula's right side. `key` is its name in Stan, and `prefix` goes before its parameters' names.
+
+    `intercept_block` names the block that stands in for its intercept, as an ordinal family's thresholds do.
+    """
+
+    key: str
+    prefix: str
+    role: Literal["mean", "family", "nonlinear"]
+    place: Place
+    expansion: Expansion
+    intercept_block: str | None = None
+
+    def qualified(self, name: str) -> str:
+        return f"{self.prefix}~{name}" if self.prefix else name
+
+    def prior_keys(self, text: str) -> list[str]:
+        """The ways to write a key for it. A bare one covers the outcome's predictors, in every category."""
+        return list(dict.fromkeys([self.qualified(text), *[text] * (self.role == "mean")]))
+
+    def calls(self, functions: Sequence[str]) -> list[Call]:
+        """Those that stand alone, outside any product."""
+        alone = (product[0] for product in self.expansion.products if len(product) == 1)
+        return [node for node in alone if isinstance(node, Call) and node.function in functions]
+
+
+@dataclass(frozen=True, eq=False)
+class TermDesign:
+    """A term's inputs on some rows. Its value is linear in `values`, for each `index` that a row looks up.
+
+    `unknown` has the levels that the fit never saw, which are numbered after the known ones.
+    """
+
+    values: Floats
+    index: Indices | None = None
+    unknown: tuple["Group", ...] = ()
+
+    def take(self, rows: Any) -> "TermDesign":
+        return replace(self, values=self.values[rows], index=None if self.index is None else self.index[rows])
+
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.values.T, *([] if self.index is None else [self.index])]
+
+
+class Design(dict["Term", TermDesign]):
+    """The inputs of all the terms of one predictor."""
+
+    def take(self, rows: Any) -> "Design":
+        return Design({term: design.take(rows) for term, design in self.items()})
+
+    def arrays(self) -> list[np.ndarray]:
+        """Everything that the predictor's value depends on, with an entry for each row."""
+        return [array for design in self.values() for array in design.arrays()]
+
+    def value(self, predictor: str, blocks: Blocks) -> Floats:
+        """Shaped (draws, rows), with each row's draws together in memory."""
+        first, *others = self
+        total = first.value(predictor, self[first], blocks)
+        for term in others:
+            total += term.value(predictor, self[term], blocks)
+        return total.T
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    """What a term learns from. `terms` are those that have been learned before it."""
+
+    predictors: Sequence[Predictor]
+    scope: ColumnScope
+    contrasts: Mapping[str, Contrast]
+    terms: list["Term"] = field(default_factory=list)
+
+    @property
+    def next_gaussian_block(self) -> int:
+        return 1 + sum(term.gaussian_block() is not None for term in self.terms)
+
+
+@dataclass(frozen=True, eq=False)
+class PriorContext:
+    """What a term's priors come from, by the predictors' keys. `layout` has the blocks declared so far."""
+
+    stated: StatedPriors
+    scales: dict[str, PredictorScale]
+    designs: Mapping[str, Design]
+    weights: Floats
+    layout: Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Term(Component):
+    """A summand of each of `predictors`. Its methods are given the key of one of them.
+
+    `functions` are the calls that it stands for in a formula. Terms of a lower `stage` are learned first.
+    """
+
+    functions: ClassVar[tuple[str, ...]] = ()
+    stage: ClassVar[int] = 0
+
+    predictors: Mapping[str, Predictor]
+
+    @classmethod
+    def learn(cls, learning: Learning) -> Iterable["Term"]:
+        """All the terms of its kind in the model."""
+        raise NotImplementedError
+
+    def blocks(self, context: PriorContext) -> Iterable[ParameterBlock]:
+        return ()
+
+    def design(self, predictor: str, scope: ColumnScope) -> TermDesign:
+        raise NotImplementedError
+
+    def centred(self, predictor: str, design: TermDesign, layout: Layout) -> TermDesign:
+        """The design for parameters on the coordinates that their priors are on."""
+        return design
+
+    def value(self, predictor: str, design: TermDesign, blocks: Blocks) -> Floats:
+        """It broadcasts to (rows, draws)."""
+        raise NotImplementedError
+
+    def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterable[Code]:
+        """Its summands. The rows in `design` may have been rotated, so none need look like the data's."""
+        raise NotImplementedError
+
+    def text(self, predictor: str, estimate: Callable[[str], str] | None) -> list[str]:
+        """Its summands in plain text. `estimate` gives the value of the parameter with some name."""
+        return []
+
+    def mathml(self, predictor: str) -> list[Markup]:
+        return []
+
+    def fixed_effects(self, predictor: str) -> Sequence["FixedEffect"]:
+        """The columns that it adds to the predictor's ordinary coefficients."""
+        return ()
+
+    def offset(self, design: TermDesign) -> Floats | float:
+        """Its value with every parameter at 0, which default priors allow for."""
+        return 0.0
+
+    def notes(self, table: Table, layout: Layout, noise: str | None) -> Iterable[str]:
+        """What a reader should know of how it was understood. `noise` names the residual's scale."""
+        return ()
+
+    def gaussian_block(self) -> GaussianBlock | None:
+        """With one, the term's effects are sampled in coordinates that the tuner chooses."""
+        return None
+
+    def new_levels(self) -> "Groups | None":
+        """Itself, if new data can have levels that the fit has no effects for."""
+        return None

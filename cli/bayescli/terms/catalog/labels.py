@@ -1,0 +1,49 @@
+"""Labels as indicator columns or contrasts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayescli.language.columns import ColumnScope
+from bayescli.language.degrees import Degrees
+from bayescli.language.values import Floats
+from bayescli.spec.tables import Contrast
+from bayescli.terms.catalog.polynomial import orthogonal_recurrence, orthogonal_values
+from bayescli.terms.encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical(Encoding):
+    coding: Contrast | Literal["indicators"]
+
+    def names(self) -> list[str]:
+        count = len(self.levels)
+        if self.coding in ("indicators", "treatment"):
+            return self._indexed(self.levels[self.coding == "treatment" :])
+        if self.coding == "poly":
+            return self._indexed(["L", "Q", "C", *(f"^{power}" for power in range(4, count))][: count - 1])
+        return self._indexed(range(1, count))
+
+    def degrees(self) -> list[Degrees]:
+        return [Counter([self.node.text])] * len(self.names())
+
+    def matrix(self, scope: ColumnScope) -> Floats:
+        return self._contrasts()[self.positions(scope)]
+
+    def _contrasts(self) -> Floats:
+        count = len(self.levels)
+        identity = np.eye(count)
+        match self.coding:
+            case "indicators":
+                return identity
+            case "treatment":
+                return identity[:, 1:]
+            case "sum":
+                return identity[:, :-1] - identity[:, -1:]
+            case "helmert":
+                return (np.diag(np.arange(count)) - np.triu(np.ones((count, count)), 1))[:, 1:]
+            case "poly":
+                scores = np.arange(count, dtype=float)
+                return orthogonal_values(scores, orthogonal_recurrence(scores, count - 1))

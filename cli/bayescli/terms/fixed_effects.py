@@ -1,0 +1,119 @@
+"""Fixed effects as products of encoded variables, coded as R's model.matrix codes them."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from bayescli import limits
+from bayescli.errors import UserError
+from bayescli.language.columns import ColumnScope
+from bayescli.language.degrees import Degrees
+from bayescli.language.formula import Product
+from bayescli.language.nodes import Call, Node
+from bayescli.language.values import Floats
+from bayescli.spec.tables import Contrast
+from bayescli.terms.catalog import encodings, term_functions
+from bayescli.terms.catalog.labels import Categorical
+from bayescli.terms.encoding import Encoding, levels_of, present
+
+
+@dataclass(frozen=True, eq=False)
+class FixedEffect:
+    """With no factors, the intercept. The first factor's columns vary fastest."""
+
+    factors: tuple[Encoding, ...] = ()
+    empty_cells: tuple[str, ...] = ()  # the combinations of its labels that no row has
+
+    @property
+    def name(self) -> str:
+        return ":".join(factor.node.text for factor in self.factors) or "Intercept"
+
+    @property
+    def steady(self) -> bool:
+        return all(factor.steady for factor in self.factors)
+
+    def names(self) -> list[str]:
+        combinations = product(*(factor.names() for factor in reversed(self.factors)))
+        return [":".join(reversed(names)) or "Intercept" for names in combinations]
+
+    def degrees(self) -> list[Degrees]:
+        return [sum(each, Counter()) for each in product(*(f.degrees() for f in reversed(self.factors)))]
+
+    def matrix(self, scope: ColumnScope, without: Encoding | None = None) -> Floats:
+        columns = np.ones((len(scope.table), 1))
+        for factor in self.factors:
+            if factor is not without:
+                crossed = factor.matrix(scope)[:, :, None] * columns[:, None, :]
+                columns = crossed.reshape(len(crossed), crossed.shape[1] * crossed.shape[2])
+        return columns
+
+
+def matrix_of(terms: Sequence[FixedEffect], scope: ColumnScope) -> Floats:
+    matrix = np.empty((len(scope.table), sum(len(term.names()) for term in terms)), order="F")
+    filled = 0
+    for term in terms:
+        columns = term.matrix(scope)
+        matrix[:, filled : filled + columns.shape[1]] = columns
+        filled += columns.shape[1]
+    return matrix
+
+
+def learn_fixed_effects(
+    products: Sequence[Product], intercept: bool, scope: ColumnScope, contrasts: Mapping[str, Contrast]
+) -> list[FixedEffect]:
+    """A label gets contrasts if an earlier term covers the rest of its product; else all its indicators."""
+    terms, earlier, has_constant, width = [FixedEffect()] * intercept, [set[str]()], intercept, 0
+    for nodes in products:
+        texts, factors = {node.text for node in nodes}, []
+        for node in nodes:
+            factor = _learn_variable(node, scope, contrasts)
+            if isinstance(factor, Categorical):
+                covered = any(texts - {node.text} <= term for term in earlier)
+                if not (covered and has_constant):
+                    factor = replace(factor, coding="indicators")
+                has_constant |= covered
+            factors.append(factor)
+        if sum(not factor.steady for factor in factors) > 1:
+            raise UserError(nodes[-1].place, "two mo() terms cannot interact", "Make one of them a factor.")
+        width += math.prod(len(factor.names()) for factor in factors)
+        if width > limits.MODEL_COLUMNS:
+            problem = (
+                f"with this term there are {width:,} model columns; the limit is {limits.MODEL_COLUMNS:,}"
+            )
+            raise UserError(
+                nodes[-1].place, problem, "A column with many labels belongs in a group term: (1 | g)."
+            )
+        terms.append(FixedEffect(tuple(factors), _empty_cells(factors, scope)))
+        earlier.append(texts)
+    return terms
+
+
+def _empty_cells(factors: Sequence[Encoding], scope: ColumnScope) -> tuple[str, ...]:
+    if not (labelled := [factor for factor in factors if isinstance(factor, Categorical)]):
+        return ()
+    if math.prod(shape := [len(factor.levels) for factor in labelled]) > limits.MODEL_COLUMNS:
+        return ()
+    filled = np.zeros(shape, dtype=bool)
+    filled[tuple(factor.positions(scope) for factor in labelled)] = True
+    return tuple(
+        ":".join(f"{f.node.text}[{f.levels[n]}]" for f, n in zip(labelled, cell, strict=True))
+        for cell in np.argwhere(~filled)
+    )
+
+
+def _learn_variable(node: Node, scope: ColumnScope, contrasts: Mapping[str, Contrast]) -> Encoding:
+    if isinstance(node, Call) and node.function in encodings():
+        return encodings()[node.function](node, scope)
+    if isinstance(node, Call) and (name := node.function) in term_functions():
+        remedy = f"For a curve in each group, write {name}(x, by = g)."
+        raise UserError(node.place, f"{name}() must be a term of its own", remedy)
+    value = present(node, scope)
+    is_factor_call = isinstance(node, Call) and node.function in ("factor", "as.factor")
+    contrast = contrasts.get(node.children[0].text if is_factor_call else node.text)
+    if value.is_categorical or contrast:
+        return Categorical(node, contrast or "treatment", levels=levels_of(value, node))
+    return Encoding(node)
