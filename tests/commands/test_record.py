@@ -40,7 +40,7 @@ def test_a_failed_check_names_the_term_and_not_the_group(bayescli):
     write_data(columns=patients(150))
     write_spec(formula="y ~ x + (1 | patient)", sampling={"draws": 30})
     bayescli("fit", "line.yaml", "--no-plots", status=3)
-    assert "effects behind sd(Intercept|patient)" in RECORD.read_text() and "Name" not in RECORD.read_text()
+    assert "effects of Intercept|patient" in RECORD.read_text() and "Name" not in RECORD.read_text()
 
 
 def test_figures_stop_near_their_monte_carlo_error(bayescli):

@@ -41,14 +41,12 @@ class Embedded:
                 return value, gradient
         return -np.inf, np.full(len(point), np.nan)
 
-    def climb(self, point: Floats, steps: int) -> Floats:
-        """Towards the mode by L-BFGS. A search that fails, as at a kink, returns nothing: so go in stages."""
-        with contextlib.suppress(RuntimeError):
-            return self._model.optimize(init=point, iter=steps).unconstrained
-        for stage in (16, 3):
+    def climb(self, point: Floats, steps: int, retreat: float) -> Floats:
+        """Towards the mode by L-BFGS. A search that fails, as at a kink, returns nothing: so stop sooner."""
+        while steps:
             with contextlib.suppress(RuntimeError):
-                for _ in range(4):
-                    point = self._model.optimize(init=point, iter=stage).unconstrained
+                return self._model.optimize(init=point, iter=steps).unconstrained
+            steps = int(steps * retreat)
         return point
 
     def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:

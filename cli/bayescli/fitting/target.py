@@ -49,8 +49,8 @@ class Target:
     def height(self, position: Floats) -> float:
         return self.built.density(position)[0]
 
-    def climb(self, position: Floats) -> Floats:
-        return self.built.climb(position, _CLIMBING_STEPS)
+    def climb(self, position: Floats, roughly: bool = False) -> Floats:
+        return self.built.climb(position, _CLIMBING_STEPS, 0.15 if roughly else 0.5)
 
     def possible(self, position: Floats, rng: np.random.Generator) -> Floats:
         """This position, or else one near it at which the density is not zero."""

@@ -67,7 +67,7 @@ class Search:
         for move in moves:
             # A start may lie where the model is undefined.
             with suppress(RuntimeError, np.linalg.LinAlgError):
-                self._keep(self._target.climb(self._target.position(move(self._best))))
+                self._keep(self._target.climb(self._target.position(move(self._best)), roughly=True))
 
     def _keep(self, peak: Floats) -> None:
         if (height := self._target.height(peak)) == -np.inf:
