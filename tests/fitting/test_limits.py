@@ -87,3 +87,9 @@ def test_other_models_with_an_effect_for_every_row_are_refused_by_their_term(fam
     data = {"y": np.random.default_rng(5).gamma(3, size=40), "t": np.arange(40) % 2, "p": np.arange(40) // 2}
     with pytest.raises(UserError, match=r"\(t \| p\) has an effect for every row"):
         fit_model(model_of(data, "y ~ t + (t | p)", family), Sampling())
+
+
+def test_ties_that_would_take_students_sigma_to_zero_are_refused():
+    data = {"x": np.arange(40) % 2, "y": np.where(np.arange(40) < 32, np.arange(40) % 2, 3)}
+    with pytest.raises(UserError, match="32 rows tie"):
+        fit_model(model_of(data, "y ~ x", "student"), Sampling())

@@ -102,3 +102,36 @@ def test_two_modes_that_both_matter_fail_by_name(chains):
     [problem] = fit_model(model, Sampling(chains=chains)).problems
     assert "2 separate modes, with about 71%, 29%" in problem.finding  # the prior's odds: exp(16 / 18)
     assert "a~Intercept" in problem.finding
+
+
+def test_each_label_finds_its_own_period():
+    t, label, periods = (
+        np.tile(np.arange(50.0), 5),
+        np.repeat(np.arange(5), 50),
+        np.array([6, 8.2, 5.1, 9, 7]),
+    )
+    y = np.random.default_rng(8).normal(2 * np.sin(2 * np.pi * t / periods[label]), 0.5)
+    formula, priors = ["y ~ a * sin(2 * pi * t / p)", "a ~ 1", "p ~ 0 + factor(g)"], {"p": "normal(7, 1.5)"}
+    draws = passed(model_of({"t": t, "g": label, "y": y}, formula, priors=priors | {"a": "lognormal(0, 1)"}))
+    np.testing.assert_allclose([draws[f"p~factor(g)[{n}]"].mean() for n in range(5)], periods, atol=0.05)
+
+
+def test_a_group_whose_peak_lies_far_from_the_others_is_found():
+    t, group, peaks = (
+        np.tile(np.arange(40.0), 6),
+        np.repeat(np.arange(6), 40),
+        np.array([12, 14, 11, 34, 13, 12]),
+    )
+    y = np.random.default_rng(9).normal(3 * np.exp(-((t - peaks[group]) ** 2) / 3), 0.3)
+    formula = ["y ~ 3 * exp(-(t - c)^2 / 3)", "c ~ 1 + (1 | g)"]
+    draws = passed(model_of({"t": t, "g": group, "y": y}, formula, priors={"c": "normal(15, 8)"}))
+    found = [(draws["c~Intercept"] + draws[f"c~Intercept|g[{n}]"]).mean() for n in range(6)]
+    np.testing.assert_allclose(found, peaks, atol=0.4)
+
+
+def test_a_group_torn_between_two_clusters_of_its_rows_fails_by_name():
+    rng, group = np.random.default_rng(10), np.repeat(np.arange(8), 12)
+    y = rng.normal(np.array([0, 6, -6, 3, -3, 8, -8, 1])[group], 0.15)
+    y[:12] = np.concatenate([half := rng.normal(7, 0.15, 6), -half])
+    [problem] = fit_model(model_of({"g": group, "y": y}, "y ~ 0 + (1 | g)", "student"), Sampling()).problems
+    assert "about 50%, 50% of its mass, which differ most in the effects of Intercept|g" in problem.finding

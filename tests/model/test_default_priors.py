@@ -206,3 +206,12 @@ def test_a_frequency_table_gets_the_priors_of_its_rows():
     )
     spreads = [[prior.spread for prior in model.b.priors] for model in (weighted, expanded)]
     np.testing.assert_allclose(*spreads)
+
+
+def test_groups_many_decades_apart_do_not_drag_a_log_links_intercept():
+    rng, group = np.random.default_rng(8), np.arange(100) % 10
+    y = rng.gamma(20, np.exp(np.linspace(-9, 9, 10))[group] / 20)
+    draws = fit_model(
+        model_of({"g": group, "y": y}, "y ~ 1 + (1 | g)", "gamma"), Sampling()
+    ).posterior.parameters
+    assert draws["Intercept"].mean() == pytest.approx(np.log(y).mean(), abs=0.2 * draws["Intercept"].std())

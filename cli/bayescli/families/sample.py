@@ -56,7 +56,10 @@ class Sample:
         size = self.average(np.abs(self.y)) or 0.5 / max(len(self.y), 1)
         if link is LOG:
             most = float(self.offset.max()) if len(self.y) else 0.0
-            return math.log(size) - most - math.log(self.average(np.exp(self.offset - most)) or 1), 1.0
+            centre = math.log(size) - most - math.log(self.average(np.exp(self.offset - most)) or 1)
+            positive = self.where(self.y > 0)
+            logs = np.log(positive.y) - positive.offset
+            return centre, max(1.0, math.sqrt(positive.average((logs - positive.average(logs)) ** 2)))
         centre, nearby = link.forward(np.array([size, size * (1 + 1e-6)]))
         slope = abs(nearby - centre) / (size * 1e-6)
         return float(centre) - self.average(self.offset), float(slope * self.uncensored_spread(self.y))

@@ -1,7 +1,7 @@
 """Whether draws can be trusted; and if not, which parameters are at fault and what to try."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ LEAST_ESS_A_CHAIN = 100
 _MOST_NAMED = 3
 _TRADE_OFF = 0.9
 _FAR_APART_RHAT = 1.2
+_JUMP = "If the formula jumps at an unknown c, use inv_logit((x - c) / width), and not x > c. Otherwise:"
 _LONGER = "Raise sampling.draws."
 _ONE_WAY = "The model fits the data in more than one way. Bound or tighten the priors so that one is left."
 
@@ -66,7 +67,12 @@ class Diagnosis:
             float(self._sizes.min()),
         )
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self) -> list[Problem]:
+        if self.model.nonlinear and self.model.nonlinear.compares_unknowns:
+            return [replace(problem, advice=f"{_JUMP} {problem.advice}") for problem in self._problems()]
+        return list(self._problems())
+
+    def _problems(self) -> Iterator[Problem]:
         health = self.health
         if self.modes and (health.rhat > HIGHEST_RHAT or health.chains == 1):
             yield self._separate_modes()
@@ -84,7 +90,10 @@ class Diagnosis:
         if not health.enough_draws:
             places = self._worst(-self._sizes, -LEAST_ESS_A_CHAIN * health.chains)
             finding = f"the draws of {self._named(places)} are worth only {health.ess:.0f} independent ones"
-            yield Problem(f"{finding}, under {LEAST_ESS_A_CHAIN} a chain", self._mixing_advice(places[0]))
+            yield Problem(
+                f"{finding}, where {LEAST_ESS_A_CHAIN * health.chains} are needed",
+                self._mixing_advice(places[0]),
+            )
 
     @cached_property
     def _rhats(self) -> Floats:
@@ -132,16 +141,12 @@ class Diagnosis:
     def _separate_modes(self) -> Problem:
         """Names the parameter in which they lie most sds of one chain apart."""
         first_chain = self.posterior.at(slice(self.posterior.draws // self.posterior.chains))
-        gaps = {}
-        for place, (key, row) in ((place, self._keys[place]) for place in self._main):
-            gaps[place] = np.ptp([point[key][row] for point, _ in self.modes]) / (
-                first_chain[key][row].std() or 1
-            )
+        spreads = np.concatenate([draws.std(axis=1) for draws in first_chain.values()])
+        values = [np.concatenate([point[key][:, 0] for key in first_chain]) for point, _ in self.modes]
+        name = self._name(int((np.ptp(values, axis=0) / np.where(spreads > 0, spreads, np.inf)).argmax()))
         shares = listing([f"{share:.0%}" for _, share in self.modes], quote="")
         finding = f"the posterior has {len(self.modes)} separate modes, with about {shares} of its mass"
-        return Problem(
-            f"{finding}, which differ most in {self._name(max(gaps, key=gaps.__getitem__))}", _ONE_WAY
-        )
+        return Problem(f"{finding}, which differ most in {name}", _ONE_WAY)
 
     def _mixing_advice(self, place: int) -> str:
         if not self.health.long_enough:

@@ -10,7 +10,7 @@ from bayescli.model.outcome.distribution import Distribution
 from bayescli.parameters.blocks import Blocks
 from bayescli.terms.base import TermDesign
 
-_ROUNDING = 1e-11
+_ROUNDING, _COLLAPSED = 1e-11, 1e-4
 # Log probabilities. A number underflows at about -740, and chains stray well beyond the mode.
 _FAR, _FAR_TRUNCATED, _LOST = -300.0, -50.0, -650.0
 
@@ -28,6 +28,16 @@ def refuse_exact_fit(model: Model, mode: Blocks) -> None:
     noise, observed = model.outcome.noise, model.rows.observed
     if noise is None or noise not in mode or model.layout[noise].priors[0].key or "se" in observed.known:
         return
+    if mode[noise].item() < _COLLAPSED * model.start[noise].item():
+        residuals = observed.modelled - model.values_on(model.centred, mode).predictor()[0]
+        met = observed.y[np.abs(residuals) < 100 * mode[noise].item()]
+        if len(observed) > len(met) > 2 * len(np.unique(met)):
+            problem = (
+                f"{len(met):,} rows tie at values that the formula gives exactly, which leaves {noise} at 0"
+            )
+            raise UserError(
+                model.place, problem, "For an outcome with few values, use cumulative or gaussian."
+            )
     constant = len(observed) > 1 and np.ptp(observed.modelled) == 0
     if constant or mode[noise].item() < _ROUNDING * model.start[noise].item():
         problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"

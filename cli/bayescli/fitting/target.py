@@ -27,8 +27,17 @@ class Target:
         program, self._starts = assemble(model, observation, tuning)
         self.built = Embedded(program)
 
-    def position(self, point: Blocks) -> Floats:
-        return self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
+    def position(self, point: Blocks, exact: GaussianBlock | None = None) -> Floats:
+        """Partially non-centred effects go where the tuning expects them, except those that are `exact`."""
+        position = self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
+        if exact in self.tuning.partial and exact:
+            # Each level's effects are linear in its own standardised ones.
+            places, key, shape = self.effect_places[exact], exact.key("r"), (exact.width, exact.levels)
+            nudged = [position + np.isin(range(len(position)), own) for own in [[], *places.reshape(shape)]]
+            here, *moved = (self.point(each)[key].reshape(shape).T for each in nudged)
+            slopes, wanted = np.stack(moved, axis=-1) - here[..., None], point[key].reshape(shape).T - here
+            position[places] += np.linalg.solve(slopes, wanted[..., None])[..., 0].T.ravel()
+        return position
 
     def point(self, position: Floats) -> Blocks:
         return point_of(self.model, self.built.constrain(position))

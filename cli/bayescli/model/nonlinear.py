@@ -39,6 +39,11 @@ class Nonlinear:
                 found[node.text] = node
         return found
 
+    @property
+    def compares_unknowns(self) -> bool:
+        tests = (node for node in self.node.walk() if isinstance(node, Binary) and node.operator[0] in "<>")
+        return any(name.name in self.keys for test in tests for name in test.names())
+
     def design(self, scope: ColumnScope) -> dict[str, Floats]:
         return {text: finite_numbers(node, scope) for text, node in self.covariates.items()}
 

@@ -4,7 +4,6 @@ Thousands of values across the priors are scored at once, each with the best val
 the formula is linear in. For a period, that is a periodogram.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,24 +35,21 @@ class ProfileScan:
     point: Blocks
     rng: np.random.Generator
 
-    def peaks(self) -> Iterator[Floats]:
-        """Coefficients, from a scan of each that is not linear, and from one of them all."""
-        priors = self.model.b.priors
-        others = [n for n, prior in enumerate(priors) if prior.spread and n not in self._linear]
-        scans = [[place] for place in others] + [others] * (len(others) > 1)
-        rows = len(self.model.rows)
-        count = min(
-            _POINTS_FOR_A_ROW * rows, _EVALUATIONS // (rows * (len(self._linear) + 1) * len(scans) or 1)
-        )
-        count = int(np.clip(count, _LEAST_POINTS, _MOST_POINTS))
-        for places in scans:
-            b = np.tile(self.point["b"], count)
-            b[places] = across_priors(self.model, count, self.rng)[places]
-            b = b[:, b[places[0]].argsort()]
-            misfits = np.concatenate(
-                [self._profiled(b[:, some]) for some in line_blocks(count, rows, _VALUES_AT_ONCE)]
-            )
-            yield from b.T[_lowest_dips(misfits)]
+    @cached_property
+    def scans(self) -> list[list[int]]:
+        """Each coefficient that is not linear, and then all of them."""
+        others = [n for n, prior in enumerate(self.model.b.priors) if prior.spread and n not in self._linear]
+        return [[place] for place in others] + [others] * (len(others) > 1)
+
+    def peaks(self, places: list[int]) -> Floats:
+        """A row of coefficients for each."""
+        rows, scans = len(self.model.rows), max(len(self.scans), 1)
+        count = min(_POINTS_FOR_A_ROW * rows, _EVALUATIONS // (rows * (len(self._linear) + 1) * scans))
+        b = np.tile(self.point["b"], count := int(np.clip(count, _LEAST_POINTS, _MOST_POINTS)))
+        b[places] = across_priors(self.model, count, self.rng)[places]
+        b = b[:, b[places[0]].argsort()]
+        misfits = [self._profiled(b[:, some]) for some in line_blocks(count, rows, _VALUES_AT_ONCE)]
+        return b.T[_lowest_dips(np.concatenate(misfits))]
 
     @np.errstate(all="ignore")
     def _predictor(self, b: Floats) -> Floats:

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bayescli.component import Move
+from bayescli.fitting.modes.group_scan import other_effects
 from bayescli.fitting.modes.profile_scan import ProfileScan, across_priors
 from bayescli.fitting.modes.starts import Starts
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.metric import log_volume
 from bayescli.language.values import Floats
+from bayescli.parameters.blocks import Blocks, GaussianBlock
 
-_PRIOR_STARTS, _MOST_SCANS = 24, 3
+_PRIOR_STARTS, _MOST_SWEEPS = 24, 4
 _MOST_WEIGHED = 12
 _LEAST_SHARE = 0.01
 # In log density. Chains cross a shallower valley freely.
@@ -38,19 +41,25 @@ class Search:
 
     def from_other_starts(self) -> "Search":
         self._climb(self._starts.moves(self._best))
+        model = self._target.model
+        # Only then can a group's own rows leave its effect with several peaks.
+        for groups in model.groups if model.nonlinear or model.outcome.family.tails == "power" else ():
+            for column in range(groups.effects.width):
+                for start in other_effects(model, groups, column, self._best):
+                    self._climb([partial(_instead, start)], groups.effects)
         return self
 
     def across_the_priors(self) -> "Search":
         """For a nonlinear formula. A few climbs that all end at one peak settle it."""
         starts = self._starts
         self._climb(map(starts.to_coefficients, across_priors(starts.model, _PRIOR_STARTS, starts.rng).T))
-        for _ in range(_MOST_SCANS * (len(self._peaks) > 1)):
+        for _ in range(_MOST_SWEEPS * (len(self._peaks) > 1)):
             before = self._peaks[0][0]
-            self._climb(
-                map(starts.to_coefficients, ProfileScan(starts.thinned, self._best, starts.rng).peaks())
-            )
-            if self._peaks[0][0] < before + 1:
-                break
+            for places in ProfileScan(starts.thinned, self._best, starts.rng).scans:
+                peaks = ProfileScan(starts.thinned, self._best, starts.rng).peaks(places)
+                self._climb(map(starts.to_coefficients, peaks))
+            if self.from_other_starts()._peaks[0][0] < before + 1:
+                return self
         return self.from_other_starts()
 
     def modes(self) -> list[Mode]:
@@ -63,11 +72,11 @@ class Search:
         kept = [n for n in np.argsort(-shares) if shares[n] >= _LEAST_SHARE]
         return [Mode(peaks[n][1], shares[n] / shares[kept].sum()) for n in kept]
 
-    def _climb(self, moves: Iterable[Move]) -> None:
+    def _climb(self, moves: Iterable[Move], exact: GaussianBlock | None = None) -> None:
         for move in moves:
             # A start may lie where the model is undefined.
             with suppress(RuntimeError, np.linalg.LinAlgError):
-                self._keep(self._target.climb(self._target.position(move(self._best)), roughly=True))
+                self._keep(self._target.climb(self._target.position(move(self._best), exact), roughly=True))
 
     def _keep(self, peak: Floats) -> None:
         if (height := self._target.height(peak)) == -np.inf:
@@ -83,3 +92,7 @@ class Search:
     def _joined(self, first: tuple[float, Floats], second: tuple[float, Floats]) -> bool:
         floor = min(first[0], second[0]) - _VALLEY
         return all(self._target.height(first[1] + t * (second[1] - first[1])) > floor for t in _BETWEEN)
+
+
+def _instead(start: Blocks, _: Blocks) -> Blocks:
+    return start
