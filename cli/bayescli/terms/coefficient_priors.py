@@ -129,7 +129,7 @@ def _least_size(effect: FixedEffect, column: Floats) -> float:
     """An indicator that is rarely 1 has a tiny sd, but that is no reason to expect a huge effect of it."""
     least, most = column.min(), column.max()
     two_valued = len(effect.factors) == 1 and ((column == least) | (column == most)).all()
-    return (most - least) / 4 if two_valued or all(f.levels and f.steady for f in effect.factors) else 0.0
+    return (most - least) / 4 if two_valued or all(f.labelled for f in effect.factors) else 0.0
 
 
 def _default(column: int, centring: Centring, scale: PredictorScale) -> Prior:

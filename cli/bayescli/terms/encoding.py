@@ -17,6 +17,7 @@ class Encoding:
     """A number stands for itself. Other kinds of variable override the three methods."""
 
     steady: ClassVar[bool] = True  # whether its columns are the same in every draw
+    labelled: ClassVar[bool] = False  # whether each level has coefficients of its own
 
     node: Node
     levels: tuple[str, ...] = field(
@@ -35,6 +36,10 @@ class Encoding:
     def positions(self, scope: ColumnScope) -> Indices:
         """Of each row among the levels."""
         return known_labels(present(self.node, scope), self.levels, self.node).codes
+
+    def with_every_level(self) -> "Encoding":
+        """For where no other term stands for the first level."""
+        return self
 
     def _indexed(self, suffixes: "range | list[str] | tuple[str, ...]") -> list[str]:
         return [f"{self.node.text}[{suffix}]" for suffix in suffixes]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -71,10 +71,10 @@ def learn_fixed_effects(
         texts, factors = {node.text for node in nodes}, []
         for node in nodes:
             factor = _learn_variable(node, scope, contrasts)
-            if isinstance(factor, Categorical):
+            if factor.labelled:
                 covered = any(texts - {node.text} <= term for term in earlier)
                 if not (covered and has_constant):
-                    factor = replace(factor, coding="indicators")
+                    factor = factor.with_every_level()
                 has_constant |= covered
             factors.append(factor)
         if sum(not factor.steady for factor in factors) > 1:
@@ -93,7 +93,7 @@ def learn_fixed_effects(
 
 
 def _empty_cells(factors: Sequence[Encoding], scope: ColumnScope) -> tuple[str, ...]:
-    if not (labelled := [factor for factor in factors if isinstance(factor, Categorical)]):
+    if not (labelled := [factor for factor in factors if factor.labelled]):
         return ()
     if math.prod(shape := [len(factor.levels) for factor in labelled]) > limits.MODEL_COLUMNS:
         return ()

@@ -1,7 +1,7 @@
 """Labels as indicator columns or contrasts."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,7 +16,12 @@ from bayescli.terms.encoding import Encoding
 
 @dataclass(frozen=True, eq=False)
 class Categorical(Encoding):
+    labelled = True
+
     coding: Contrast | Literal["indicators"]
+
+    def with_every_level(self) -> "Categorical":
+        return replace(self, coding="indicators")
 
     def names(self) -> list[str]:
         count = len(self.levels)
