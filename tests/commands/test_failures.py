@@ -26,7 +26,7 @@ def in_shell(arguments):
 
 def with_schema_doing(statement, **options):
     program = (
-        "import bayescli.__main__, bayescli.spec.schema as schema\n"
+        "import bayescli.__main__, bayescli.spec.spec_shape as schema\n"
         f"def failing():\n    {statement}\n"
         "schema.json_schema = failing\nbayescli.__main__.main()"
     )

@@ -123,5 +123,5 @@ def test_anchors_and_merge_keys(read):
 
 
 def test_reading_a_spec_does_not_import_numpy():
-    program = "import sys, bayescli.spec.reader, bayescli.spec.schema; sys.exit('numpy' in sys.modules)"
+    program = "import sys, bayescli.spec.reader, bayescli.spec.spec_shape; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -7,7 +7,7 @@ from jsonschema import Draft7Validator
 
 from bayescli.errors import UserError
 from bayescli.spec.reader import read_spec
-from bayescli.spec.schema import json_schema
+from bayescli.spec.spec_shape import json_schema
 
 ROOT = Path(__file__).parents[2]
 VALIDATOR = Draft7Validator(json_schema())

@@ -14,6 +14,6 @@ def schema() -> None:
       bayescli schema > bayescli.schema.json
     """
     from bayescli.outputs.json_text import json_bytes
-    from bayescli.spec.schema import json_schema
+    from bayescli.spec.spec_shape import json_schema
 
     say(json_bytes(json_schema()).rstrip())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from bayescli.dataset.cases import Cases
 from bayescli.dataset.conforming import read_written
 from bayescli.dataset.expressions import Counted, passes
 from bayescli.dataset.files import read_table
-from bayescli.dataset.grids import grid_axis
 from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
 from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.recoding import recode
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
-from bayescli.spec.tables import GroupMeaning, NewdataSpec, Source
+from bayescli.spec.tables import GroupMeaning, NewdataSpec, Range, Source
+
+GridAxis = tuple[Located, ...] | Range | Literal["all"]
 
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
@@ -109,7 +111,7 @@ def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:
 def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Table:
     like = dataset.table.sound_columns
     axes = {
-        n.text: grid_axis(title, n, axis, like.get(n.text), fitted) for n, axis in (spec.grid or {}).items()
+        n.text: _grid_axis(title, n, axis, like.get(n.text), fitted) for n, axis in (spec.grid or {}).items()
     }
     length = stride = math.prod(len(axis.numbers) for axis in axes.values())
     _refuse_too_many(length, spec.place)
@@ -155,3 +157,31 @@ def _refuse_too_many(rows: int, place: Place) -> None:
     if rows > limits.NEWDATA_ROWS:
         problem = f"this table would have {rows:,} rows, above the limit of {limits.NEWDATA_ROWS:,}"
         raise UserError(place, problem, "Use fewer points, values or repeats.")
+
+
+def _grid_axis(title: str, name: Located, axis: GridAxis, like: Value | None, fitted: Table) -> Value:
+    if isinstance(axis, Range):
+        return _evenly_spaced(title, name, axis, like)
+    if axis == "all":
+        column = fitted.column(name.text, name.place)
+        if column.kind == "label":
+            value = replace(column, numbers=np.arange(len(column.levels), dtype=float))
+        else:
+            value = replace(column, numbers=np.unique(column.numbers[~column.missing]))
+    else:
+        value = read_written(title, name, axis, like)
+    if not value.numbers.size:
+        raise UserError(name.place, f'"{name.text}" has no values for the grid', "List at least one.")
+    return value
+
+
+def _evenly_spaced(title: str, name: Located, axis: Range, like: Value | None) -> Value:
+    ends = read_written(title, name, [axis.start, axis.stop], like)
+    if ends.kind not in ("number", "date") or ends.missing.any():
+        remedy = "A range runs between two numbers or dates. For labels, list them or write all."
+        raise UserError(
+            axis.start.place, f'"{name.text}" cannot run from {axis.start.text} to {axis.stop.text}', remedy
+        )
+    points = np.linspace(ends.numbers[0], ends.numbers[1], axis.points)
+    # Rounded, so that the fourth of eleven points from 0 to 1 is the 0.3 of a filter.
+    return replace(ends, numbers=np.array([float(f"{point:.15g}") for point in points]))

@@ -11,12 +11,16 @@ import yaml
 
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
-from bayescli.spec import pitfalls
 from bayescli.spec.tree import NULL_WORDS, Entries, Entry, Items, Node, Scalar, is_blank, is_null
 
 _KEY_SHOWN = 60
 # JSON writes an emoji as two escapes, which YAML refuses.
 _ESCAPED_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+_QUOTES = "YAML gives it another meaning, so put this in quotes."
+_SPLIT = "Inside { } and [ ] a comma ends the value, so put this in quotes."
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ODD_SPACE = re.compile(r"^[\xa0\u2000-\u200b\u202f\u3000\ufeff]|:[\xa0\u202f]")
+_CURLY_OPENING, _CURLY_CLOSING = tuple("“‘„"), tuple("”’“")
 
 
 def read_document(path: Path, named_at: Place) -> Entries:
@@ -25,7 +29,7 @@ def read_document(path: Path, named_at: Place) -> Entries:
     try:
         return composer.document()
     except yaml.MarkedYAMLError as error:
-        raise pitfalls.syntax_error(error, composer.pointing_at(pitfalls.blamed_mark(error))) from None
+        raise _syntax_error(error, composer.pointing_at(_blamed_mark(error))) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         problem = "this holds a control character, so it is not a YAML file"
@@ -92,15 +96,13 @@ class _Composer:
             return self._alias(event.anchor or "", place, depth)
         if event.tag is not None:
             place = self.pointing_at(event.start_mark, key)
-            raise UserError(
-                place, "a value that starts with ! is a tag, and a spec has none", pitfalls.QUOTES
-            )
+            raise UserError(place, "a value that starts with ! is a tag, and a spec has none", _QUOTES)
         values_before, deepest_before = self._values, self._deepest
         self._deepest = depth
         self._count(place, 1, depth)
         node: Node
         if isinstance(event, yaml.ScalarEvent):
-            pitfalls.check_scalar(event, place, in_brackets)
+            _check_scalar(event, place, in_brackets)
             node = Scalar(place, event.value, not event.style and event.value in NULL_WORDS)
             self._count(place, len(event.value) // limits.SPEC_CHARACTERS_IN_A_VALUE, depth)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -114,7 +116,7 @@ class _Composer:
 
     def _alias(self, anchor: str, place: Place, depth: int) -> Node:
         if anchor not in self._anchors:
-            raise UserError(place, f"*{anchor} names no finished &{anchor} above it", pitfalls.QUOTES)
+            raise UserError(place, f"*{anchor} names no finished &{anchor} above it", _QUOTES)
         node, values, levels = self._anchors[anchor]
         self._count(place, values, depth + levels)
         return node
@@ -123,7 +125,7 @@ class _Composer:
         self._values += values
         self._deepest = max(self._deepest, depth)
         if depth > limits.SPEC_DEPTH:
-            raise pitfalls.too_deep(place)
+            raise _too_deep(place)
         if self._values > limits.SPEC_VALUES:
             problem = f"with its aliases written out, this passes the limit of {limits.SPEC_VALUES:,} values"
             raise UserError(place, problem, "Keep tables in data files, and name them in the spec.")
@@ -144,7 +146,7 @@ class _Composer:
                 raise UserError(key.place, problem, "Keep one of them.")
             value = self._node(key.place.key, depth, in_brackets)
             if in_brackets and is_blank(value):
-                raise pitfalls.key_without_value(key.text, replace(key.place, key=place.key))
+                raise _key_without_value(key.text, replace(key.place, key=place.key))
             entries[key.text] = Entry(key, value)
         self._parser.get_event()
         return Entries(place, _with_merge_key_applied(entries))
@@ -152,7 +154,7 @@ class _Composer:
     def _key(self, parent: str, depth: int, in_brackets: bool) -> Located:
         node = self._node(parent, depth, in_brackets)
         if not isinstance(node, Scalar) or not node.text.strip():
-            raise UserError(node.place, "a key must be a name", pitfalls.QUOTES)
+            raise UserError(node.place, "a key must be a name", _QUOTES)
         name = unicodedata.normalize("NFC", node.text)
         path = f"{parent}.{name[:_KEY_SHOWN]}" if parent else name[:_KEY_SHOWN]
         return Located(name, replace(node.place, key=path))
@@ -168,3 +170,70 @@ def _with_merge_key_applied(entries: dict[str, Entry]) -> dict[str, Entry]:
             raise UserError(merge.key.place, "<< takes an alias to a mapping")
         merged.update({name: entry for name, entry in other.entries.items() if name not in merged})
     return merged | entries
+
+
+def _blamed_mark(error: yaml.MarkedYAMLError) -> Any:
+    """An open quote or a lost colon is noticed lines later; other mistakes, where they are."""
+    noticed_later = "simple key" in str(error.context) or "found unexpected" in str(error.problem)
+    return error.context_mark if noticed_later and error.context_mark else error.problem_mark
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
+    """`place` points at the blamed mark."""
+    column = place.span[0] if place.span else 0
+    before, found = place.text[:column], place.text[column : column + 1]
+    problem, context = error.problem or "", error.context or ""
+    if place.text.startswith("```"):
+        return UserError(place, "this is a Markdown fence, not YAML", "Delete the lines of backticks.")
+    if place.text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return UserError(
+            place, "this is left from a merge conflict", "Keep one version, and delete the marks."
+        )
+    if found == "\t" or "tab character" in problem:
+        return UserError(place, "a tab is used to indent", "Indent with spaces.")
+    if _ODD_SPACE.search(place.text):
+        return _odd_space(place)
+    if "escape" in problem or "hexdecimal" in problem:
+        return UserError(place, "a backslash inside double quotes starts an escape", "Use 'single quotes'.")
+    if "nesting depth" in problem:
+        return _too_deep(place)
+    if "cannot start any token" in problem:
+        return UserError(place, f"a YAML value cannot start with {found}", _QUOTES)
+    if "quoted scalar" in context:
+        return UserError(place, "this quote is never closed", "Close it.")
+    if "simple key" in context:
+        return UserError(place, 'this line is not "key: value"', "Put a colon and a space after the key.")
+    remedy = "Check the indentation, the brackets and the space after each colon, here and on the line above."
+    if ":" in before or before.lstrip().startswith("-"):
+        remedy += " If the value holds quotes, brackets or a colon, put this in quotes."
+    return UserError(place, f"this is not valid YAML: {problem}", remedy)
+
+
+def _check_scalar(event: yaml.ScalarEvent, place: Place, in_brackets: bool) -> None:
+    text = event.value
+    if control := _CONTROL.search(text):
+        problem = f"this holds the control character U+{ord(control[0]):04X}"
+        raise UserError(place, problem, "If a backslash was meant, use 'single quotes'.")
+    if event.style:
+        return
+    if _ODD_SPACE.search(text):
+        raise _odd_space(place)
+    if text.startswith(_CURLY_OPENING) and (in_brackets or text.endswith(_CURLY_CLOSING)):
+        raise UserError(place, "YAML does not read curly quotes as quotes", 'Use straight ones: "...".')
+    if in_brackets and text.count("(") > text.count(")"):
+        raise UserError(place, f'"{text[:60]}" ends inside its round brackets', _SPLIT)
+
+
+def _key_without_value(key: str, place: Place) -> UserError:
+    """In `{income: 100,000}` YAML sees a second key, `000`."""
+    remedy = "Put a space after the colon." if ":" in key else _SPLIT
+    return UserError(place, f'"{key[:60]}" is read as a key with no value', remedy)
+
+
+def _too_deep(place: Place) -> UserError:
+    return UserError(place, f"this is nested deeper than the limit of {limits.SPEC_DEPTH} levels")
+
+
+def _odd_space(place: Place) -> UserError:
+    problem = "this has a no-break or invisible space, as text pasted from a page may"
+    return UserError(place, problem, "Type ordinary spaces.")

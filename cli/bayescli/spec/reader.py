@@ -1,15 +1,19 @@
-"""A spec file, and those it extends, to a Spec."""
+"""A spec file, and those it extends, to a Spec. What it shows has no secret and no folder of this machine."""
 
 import os.path
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 
 from bayescli import limits
 from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.privacy import without_secrets, without_secrets_in_links
 from bayescli.spec.document import read_document
 from bayescli.spec.records import Spec
-from bayescli.spec.shown import with_public_sources, with_public_titles
 from bayescli.spec.spec_shape import SPEC
-from bayescli.spec.tree import Entries, Node, as_yaml, is_null
+from bayescli.spec.tree import Entries, Entry, Items, Node, Scalar, as_yaml, is_null
+
+Keys = tuple[str, ...]
 
 
 def read_spec(path: Path) -> Spec:
@@ -31,3 +35,46 @@ def _with_inheritance(path: Path, named_at: Place, heirs: tuple[Path, ...]) -> N
         return own
     base = SPEC.keys["extends"].shape.read(extends.value)
     return SPEC.merge(_with_inheritance(base, extends.value.place, (*heirs, path)), own)
+
+
+def with_public_titles(tree: Node) -> Node:
+    return _rewritten(tree, (), _title)
+
+
+def with_public_sources(tree: Node) -> Node:
+    """Other text must stay: its hash tells whether the outputs are still right. Data have their own hash."""
+    return _rewritten(tree, (), _source)
+
+
+def _title(keys: Keys, scalar: Scalar) -> str:
+    match keys:
+        case ("title",) | ("questions" | "plots", _, *_, "title" | "subtitle" | "label"):
+            return without_secrets_in_links(scalar.text)
+    return scalar.text
+
+
+def _source(keys: Keys, scalar: Scalar) -> str:
+    match keys:
+        case ("dataset", "join", *rest) | ("dataset", *rest) | ("newdata", _, "file", *rest):
+            if rest == ["url"]:
+                return without_secrets(scalar.text)
+            if rest in ([], ["path"]) and _tells_of_this_machine(scalar):
+                return PureWindowsPath(scalar.text).name  # which takes either slash
+    return scalar.text
+
+
+def _tells_of_this_machine(path: Scalar) -> bool:
+    """A relative path does so if it climbs to the root."""
+    whole = os.path.abspath(Path(path.place.file).parent / path.text)  # noqa: PTH100
+    return bool(PureWindowsPath(path.text).anchor) or path.text.startswith("~") or whole in path.text
+
+
+def _rewritten(node: Node, keys: Keys, text_of: Callable[[Keys, Scalar], str]) -> Node:
+    if isinstance(node, Scalar):
+        return node if (text := text_of(keys, node)) == node.text else replace(node, text=text)
+    if isinstance(node, Items):
+        return Items(node.place, tuple(_rewritten(item, keys, text_of) for item in node.items))
+    entries = node.entries.items()
+    return Entries(
+        node.place, {n: Entry(e.key, _rewritten(e.value, (*keys, n), text_of)) for n, e in entries}
+    )

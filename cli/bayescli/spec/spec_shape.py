@@ -3,13 +3,71 @@
 from typing import Any, get_args
 
 from bayescli import limits
-from bayescli.errors import Place, UserError
+from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Key, Named, Record, Several, Then
-from bayescli.spec.dataset_shape import DATASET
-from bayescli.spec.newdata_shape import NEWDATA
-from bayescli.spec.question_shape import INTERVAL, PLOTS, QUANTILES, QUESTIONS
-from bayescli.spec.records import EngineName, PriorSpec, Report, Sampling
-from bayescli.spec.scalars import Choice, FilePath, Number, Probability, Text, Verbatim, Whole
+from bayescli.spec.records import EngineName, PlotKind, PlotSpec, PriorSpec, QuestionSpec, Report, Sampling
+from bayescli.spec.scalars import Choice, FilePath, Flag, Number, Probability, Text, Verbatim, Whole
+from bayescli.spec.table_shapes import COLUMN, DATASET, EXPRESSION, NEWDATA
+from bayescli.spec.tree import Node
+
+QUANTILES = Then(Several(Probability()), lambda probabilities, _: tuple(sorted(set(probabilities))))
+INTERVAL = Key(Probability(), "The probability inside a reported interval.")
+
+_TITLES = {
+    "title": Key(Verbatim(), "The heading."),
+    "subtitle": Key(Verbatim(), "A line under the heading."),
+}
+
+_PLOT = Record(
+    PlotSpec,
+    {
+        "kind": Key(Choice(*get_args(PlotKind)), "The kind of picture."),
+        "x": Key(COLUMN, "The column along the horizontal axis."),
+        "y": Key(COLUMN, "The column along the vertical axis."),
+        "color": Key(COLUMN, "The column whose values get a colour each."),
+        "facet": Key(COLUMN, "The column whose values get a panel each."),
+        "lines": Key(Whole(0, limits.PLOT_LINES), "How many single draws to show."),
+        "points": Key(Flag(), "Whether to show the data."),
+        "bins": Key(Whole(1, limits.PLOT_BINS), "How many binned means of the data to show."),
+        "split": Key(Number(), "Shades a distribution on either side of this value."),
+        **_TITLES,
+    },
+    short="kind",
+)
+
+_QUESTION = Record(
+    lambda _, **fields: fields,
+    {
+        "ask": Key(EXPRESSION, "The expression to answer.", required=True),
+        "quantiles": Key(QUANTILES, "Quantiles to report for this question."),
+        "interval": INTERVAL,
+        **_TITLES,
+        "label": Key(Verbatim(), "The name of the quantity, for its axis."),
+        "format": Key(Choice("dollar", "percent"), "How its numbers are written."),
+        "plot": Key(_PLOT, "Its picture: a kind, or a mapping."),
+    },
+    short="ask",
+)
+
+
+def _distinct_as_files(named: dict[Located, Any], _: Node) -> dict[Located, Any]:
+    seen: dict[str, Located] = {}
+    for name in named:
+        if (first := seen.setdefault(name.text.casefold(), name)) is not name:
+            problem = f'this name differs from "{first.text}" only in case'
+            raise UserError(
+                name.place, problem, "Rename one: on many disks their pictures would be one file."
+            )
+    return named
+
+
+QUESTIONS = Then(
+    Then(Named(_QUESTION), _distinct_as_files),
+    lambda questions, _: tuple(QuestionSpec(name, **fields) for name, fields in questions.items()),
+)
+PLOTS = Then(
+    Then(Named(_PLOT), _distinct_as_files), lambda plots, _: {name.text: plot for name, plot in plots.items()}
+)
 
 
 def _ordered_bounds(place: Place, **prior: Any) -> dict[str, Any]:
@@ -73,3 +131,13 @@ SPEC = Record(
         "report": Key(_REPORT, "How results are summarised."),
     },
 )
+
+
+def json_schema() -> dict[str, Any]:
+    required = [name for name, key in SPEC.keys.items() if key.required]
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "bayescli spec",
+        **SPEC.schema(),
+        "anyOf": [{"required": required}, {"required": ["extends"]}],
+    }

@@ -1,5 +1,6 @@
-"""Parquet and Feather."""
+"""Parquet and Feather, and Arrow to NumPy: pyarrow's own conversions import pandas, which is slow."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +9,9 @@ import pyarrow as pa
 from pyarrow import types
 
 from bayescli.dataset.dates import on_the_clock
-from bayescli.dataset.readers.arrow_arrays import as_floats, as_text_column
 from bayescli.dataset.readers.cells import Cells, Column, plain_columns
 from bayescli.dataset.texts import renamed
-from bayescli.language.values import Value
+from bayescli.language.values import Floats, Mask, Value
 from bayescli.spec.tables import Source
 
 _PANDAS_ROW_NAMES = "__index_level_0__"
@@ -85,3 +85,29 @@ def _column(name: str, chunks: pa.ChunkedArray) -> Column | None:
     if not types.is_floating(kind) and (abs(column.value.numbers) >= 2**53).any():
         return replace(column, value=as_text_column(chunks), form="written")
     return column
+
+
+def as_truths(array: pa.Array) -> Mask:
+    return np.from_dlpack(array.cast(pa.uint8())).astype(bool)
+
+
+def as_floats(array: pa.Array) -> Floats:
+    """Nulls become NaN."""
+    present = np.from_dlpack(array.drop_null().cast(pa.float64(), safe=False))
+    if not array.null_count:
+        return present.astype(np.float64)
+    floats = np.full(len(array), np.nan)
+    floats[as_truths(array.is_valid())] = present
+    return floats
+
+
+def as_text_column(texts: pa.ChunkedArray) -> Value:
+    encoded = texts.cast(pa.large_string()).combine_chunks().dictionary_encode()
+    return Value(as_floats(encoded.indices), "label", tuple(encoded.dictionary.to_pylist()))
+
+
+def string_array(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)

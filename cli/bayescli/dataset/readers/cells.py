@@ -1,15 +1,21 @@
-"""What a reader hands back."""
+"""What a reader hands back, and how typed cells and value labels become its columns."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 
-from bayescli.dataset.texts import text_column
+import numpy as np
+
+from bayescli.dataset.texts import renamed, text_column, tidy
 from bayescli.errors import listing
 from bayescli.language.values import Indices, Value, number_text, numbers
 
 _FIRST_MARCH = datetime(1900, 3, 1)
+_NO_ANSWER = re.compile(
+    r"refus|\bknow|unknown|missing|applicable|no answer|not (answered|asked)|^(n/?a|dk)$", re.I
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +92,32 @@ def _text(cell: Any, mark: str) -> str | None:
 
 class Unreadable(Exception):
     """A problem and a remedy. The caller adds which file it is and where the spec names it."""
+
+
+def with_value_labels(column: Column, labels: Mapping[Any, str]) -> Column:
+    names = {code: tidy(label) for code, label in labels.items() if tidy(label)}
+    value = column.value
+    if names and column.form == "string":
+        return Column(column.header, renamed(value, [names.get(code, code) for code in value.levels]))
+    return _labelled_numbers(column, names) if names and value.kind == "number" else column
+
+
+def _labelled_numbers(column: Column, names: Mapping[Any, str]) -> Column:
+    """Labels in the order of their codes if every value has one; otherwise numbers, and a note."""
+    used = np.unique(column.value.numbers[~column.value.missing]).tolist()
+    named = [code for code in used if code in names]
+    if not named:
+        return column
+    if len(named) < len(used):
+        pairs = listing([f"{number_text(code)} = {names[code]}" for code in named], quote="")
+        note = f'Column "{column.header}" stays numbers, as only some have labels ({pairs}).'
+        return replace(
+            column, note=note, missing_codes=tuple(c for c in named if _NO_ANSWER.search(names[c]))
+        )
+    labels = [names[code] for code in used]
+    if len(set(labels)) < len(labels):
+        labels = [f"{names[code]} ({number_text(code)})" for code in used]
+    coding = tuple(zip(labels, used, strict=True))
+    return Column(
+        column.header, Value(column.value.as_labels().numbers, "label", tuple(labels), "file", coding)
+    )

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable
-from bayescli.dataset.readers.compression import open_text
 from bayescli.dataset.readers.layout import ROWS_SAMPLED, find_header, numbered_rows, rows_sampled, split_grid
+from bayescli.dataset.readers.streams import open_text
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
 

@@ -1,16 +1,17 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
-from zipfile import is_zipfile
+from xml.etree import ElementTree
+from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from bayescli.dataset.dates import DATE_LIKE
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable, column_of
-from bayescli.dataset.readers.excel_formulas import uncalculated
 from bayescli.dataset.readers.layout import Row, has_content, split_grid
 from bayescli.errors import listing, nearest
 from bayescli.spec.tables import Source
@@ -23,13 +24,15 @@ _SWAPPED = (
     "whose day and month the spreadsheet may have swapped, as it left the dates with a day above 12 as text",
     "Import the original again with the right order of day and month, or write every date as year-month-day.",
 )
+_FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
+_TO_BE_CALCULATED = ("1", "true")
 
 
 def read(path: Path, source: Source) -> Cells:
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
     sheet, sheet_notes = _choose_sheet(workbook, source.sheet)
-    formulas = uncalculated(path, sheet) if is_zipfile(path) else {}
+    formulas = _uncalculated(path, sheet) if is_zipfile(path) else {}
     columns, source_rows, notes = split_grid(_grid(workbook, sheet, source.format != "ods", formulas), source)
     texts = set(formulas.values()) - {""}
     return Cells([_column(*column, source, texts) for column in columns], source_rows, sheet_notes + notes)
@@ -90,3 +93,34 @@ def _perhaps_swapped(cells: Row) -> list[str]:
         for first, second in (match.group(1, 3) for match in written)
     )
     return [str(each) for each in dates if is_half_converted and each.day != each.month]
+
+
+def _uncalculated(path: Path, sheet: str) -> dict[tuple[int, int], str]:
+    """Formulas that no spreadsheet has calculated, which calamine reads as empty or as 0.
+
+    Their text, by row and column from 0. A total of its own column is empty.
+    """
+    with ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return {}
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        (entry,) = (each for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet)
+        target = next(link.attrib["Target"] for link in links if link.get("Id") in entry.attrib.values())
+        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    if not _FORMULA.search(content):
+        return {}
+    cells = ElementTree.fromstring(content).findall(".//{*}c[@r][{*}f]")
+    results = [cell.findtext("{*}v") for cell in cells]
+    # XlsxWriter stores 0 for every formula, and asks for them to be calculated on opening.
+    asks = any(each.get("fullCalcOnLoad") in _TO_BE_CALCULATED for each in book.iterfind("{*}calcPr"))
+    are_placeholders = asks and set(results) == {"0"}
+    found = {}
+    for cell, result in zip(cells, results, strict=True):
+        if are_placeholders or result is None or (not result and cell.get("t") != "str"):
+            letters, digits = re.findall(r"[A-Z]+|\d+", cell.attrib["r"])
+            column = sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters)))
+            formula = f"={cell.findtext('{*}f')}"
+            is_total = re.fullmatch(rf"=\w+\((\d+,)?\$?{letters}\$?\d+:\$?{letters}\$?\d+\)", formula)
+            found[int(digits) - 1, column - 1] = "" if is_total else formula
+    return found

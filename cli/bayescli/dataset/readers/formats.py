@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bayescli.dataset.downloads import check_hash, fetch
 from bayescli.dataset.readers.cells import Cells, Unreadable
-from bayescli.dataset.readers.compression import SUFFIXES
+from bayescli.dataset.readers.streams import SUFFIXES, with_encoding
 from bayescli.errors import UserError, nearest
 from bayescli.spec.tables import FORMATS, Source
 
@@ -47,8 +47,6 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
     try:
         _refuse_pointer(path)
         if reader in _TEXT_READERS and not source.encoding:
-            from bayescli.dataset.readers.encodings import with_encoding
-
             source, notes = with_encoding(path, source)
         cells = read(path, source, as_text) if module == "delimited" else read(path, source)
         return path.name, replace(cells, notes=notes + cells.notes)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable, column_of, plain_columns
-from bayescli.dataset.readers.compression import open_text
+from bayescli.dataset.readers.streams import open_text
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
 

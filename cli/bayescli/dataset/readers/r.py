@@ -7,9 +7,8 @@ import numpy as np
 
 from bayescli.dataset.dates import on_the_clock
 from bayescli.dataset.readers import r_objects
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns
-from bayescli.dataset.readers.compression import open_bytes
-from bayescli.dataset.readers.value_labels import with_value_labels
+from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns, with_value_labels
+from bayescli.dataset.readers.streams import open_bytes
 from bayescli.dataset.texts import renamed, text_column
 from bayescli.errors import listing, nearest
 from bayescli.language.values import Value

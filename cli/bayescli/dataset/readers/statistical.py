@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
-from bayescli.dataset.readers.cells import Cells, Column, seconds_note
-from bayescli.dataset.readers.value_labels import with_value_labels
+from bayescli.dataset.readers.cells import Cells, Column, seconds_note, with_value_labels
 from bayescli.dataset.texts import text_column
 from bayescli.language.values import Floats, Value
 from bayescli.spec.tables import Source

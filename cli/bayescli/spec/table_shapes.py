@@ -1,0 +1,220 @@
+"""The keys of `dataset` and `newdata`, and of any file or written table in them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from bayescli import limits
+from bayescli.errors import Located, Place, UserError
+from bayescli.spec.containers import Either, Key, Named, Record, Several, Then
+from bayescli.spec.scalars import Cell, Choice, FilePath, Pattern, Text, Verbatim, Whole
+from bayescli.spec.tables import (
+    FORMATS,
+    Contrast,
+    DatasetSpec,
+    GroupMeaning,
+    Join,
+    Missing,
+    NewdataSpec,
+    Range,
+    Source,
+    WrittenRows,
+)
+from bayescli.spec.tree import Entries, Items, Node, Scalar
+
+
+def _from_columns(columns: WrittenRows, node: Node) -> WrittenRows:
+    assert isinstance(node, Entries)
+    listed = [name for name in columns if isinstance(node.entries[name.text].value, Items)]
+    count = len(columns[listed[0]]) if listed else 1
+    for name in listed:
+        if len(columns[name]) != count:
+            problem = f'this list has length {len(columns[name])}, but "{listed[0].text}" has length {count}'
+            remedy = (
+                "Make them equally long, or give one value without brackets. `grid` makes all combinations."
+            )
+            raise UserError(name.place, problem, remedy)
+    if count * len(columns) > limits.SPEC_VALUES:
+        problem = f"this table passes the limit of {limits.SPEC_VALUES:,} values"
+        raise UserError(node.place, problem, "Keep it in a data file.")
+    return {name: cells * (count // len(cells)) for name, cells in columns.items()}
+
+
+def _from_rows(rows: tuple[dict[Located, Located | None], ...], node: Node) -> WrittenRows:
+    assert isinstance(node, Items)
+    by_name = [{name.text: cell for name, cell in row.items()} for row in rows]
+    for row, item in zip(by_name, node.items, strict=True):
+        if odd := sorted(row.keys() ^ by_name[0].keys()):
+            problem = f'only one of this row and the first has "{odd[0]}"'
+            raise UserError(item.place, problem, "Give every row the same columns; null is a missing value.")
+    return {name: tuple(row[name.text] for row in by_name) for name in rows[0]}
+
+
+def some_columns(columns: Mapping[Located, Any], node: Node) -> Mapping[Located, Any]:
+    if not columns:
+        raise UserError(node.place, "this table has no columns", "Give at least one.")
+    return columns
+
+
+# An empty mapping is one row with no columns: all that an intercept needs.
+ROWS = Either(
+    mapping=Then(Named(Several(Cell(), may_be_empty=False), takes_null=True), _from_columns),
+    other=Then(Several(Then(Named(Cell(), takes_null=True), some_columns), may_be_empty=False), _from_rows),
+)
+
+
+EXPRESSION = Text("an expression")
+COLUMN = Text("the name of a column")
+FILTER = Key(Several(EXPRESSION), "Keeps the rows for which every expression is true.", field="filters")
+
+_SHA256 = Then(Pattern("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
+_SOURCE_KEYS = {
+    "path": Key(FilePath(), "A data file, relative to this spec.", displaces=("sha256",)),
+    "url": Key(Pattern(r"https?://\S+", "an http or https address"), "A download.", displaces=("sha256",)),
+    "sha256": Key(_SHA256, "The SHA-256 hash that the file must have."),
+    "sheet": Key(Verbatim(), "The sheet of a workbook."),
+    "object": Key(Verbatim(), "The data frame in an .rda file."),
+    "encoding": Key(Verbatim(), "The encoding of a text file."),
+    "separator": Key(Verbatim(), "The character between the cells of a text file."),
+    "decimal": Key(Choice(".", ","), "The decimal mark."),
+    "na": Key(Several(Verbatim()), "The cells that mean a missing value."),
+    "format": Key(Choice(*FORMATS), "The kind of file, if the end of its name does not say."),
+    "header": Key(
+        Several(Whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
+    ),
+    "skip": Key(Whole(0, limits.HEADER_LINES), "How many lines after the names are not data."),
+    "totals": Key(Choice("skip", "keep"), "What to do with rows that sum up other rows."),
+}
+
+SOURCE = Record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))
+
+_JOIN = Record(
+    lambda place, by, **reading: Join(Source(place, **reading), by),
+    {**_SOURCE_KEYS, "by": Key(Several(COLUMN, may_be_empty=False), "The key columns.", required=True)},
+    one_of=("path", "url"),
+)
+
+_MISSING = Either(
+    mapping=Record(
+        lambda _, **fields: Missing("impute", **fields),
+        {
+            "impute": Key(
+                Whole(2, limits.IMPUTATIONS), "How many data sets to fill in.", field="imputations"
+            ),
+            "using": Key(Several(COLUMN), "Columns outside the model that help to predict missing values."),
+        },
+    ),
+    other=Then(Choice("drop", "error", "impute"), lambda policy, _: Missing(policy)),
+)
+
+
+def _distinct(labels: tuple[Located, ...], _: Node) -> tuple[Located, ...]:
+    seen = set()
+    for label in labels:
+        if label.text in seen:
+            raise UserError(label.place, f'the label "{label.text}" is listed twice', "List it once.")
+        seen.add(label.text)
+    return labels
+
+
+def _dataset(place: Place, **fields: Any) -> DatasetSpec:
+    reading = {name: fields.pop(name) for name in _SOURCE_KEYS if name in fields}
+    if "rows" in fields and reading:
+        raise UserError(place, f'"{next(iter(reading))}" is for a file, not for `rows`', "Remove it.")
+    dataset = DatasetSpec(place, Source(place, **reading) if reading else None, **fields)
+    if dataset.imputations and dataset.missing.policy == "impute":
+        problem = "these data are imputed already, but `missing` asks to impute them"
+        raise UserError(dataset.imputations.place, problem, "Keep one of `imputations` and `missing`.")
+    return dataset
+
+
+_LABELS = Then(Several(Text("a label"), may_be_empty=False), _distinct)
+
+DATASET = Record(
+    _dataset,
+    {
+        **_SOURCE_KEYS,
+        "rows": Key(Then(ROWS, some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
+        "join": Key(Several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
+        "filter": FILTER,
+        "recode": Key(Named(Named(Cell(), takes_null=True)), "For each column, old values and new ones."),
+        "derive": Key(Named(EXPRESSION), "New columns and their expressions, in order."),
+        "levels": Key(Named(_LABELS), "For each column, its labels in order; the first is the reference."),
+        "contrasts": Key(Named(Choice(*get_args(Contrast))), "For each column, how its labels are coded."),
+        "missing": Key(_MISSING, "What to do with rows that have missing values."),
+        "imputations": Key(COLUMN, "The column that numbers stacked data sets, imputed elsewhere."),
+    },
+    short="path",
+    one_of=("path", "url", "rows"),
+)
+
+
+_POINTS = 50
+_VALUE = Text("a single value")
+_MEANING = Choice(*get_args(GroupMeaning))
+
+_RANGE = Record(
+    lambda _, start, stop, points=_POINTS: Range(start, stop, points),
+    {
+        "from": Key(_VALUE, "The first value.", required=True, field="start"),
+        "to": Key(_VALUE, "The last value.", required=True, field="stop"),
+        "points": Key(Whole(2, limits.NEWDATA_ROWS), f"How many evenly spaced values; {_POINTS} by default."),
+    },
+)
+
+
+def _values_or_all(values: tuple[Located, ...], node: Node) -> tuple[Located, ...] | str:
+    return "all" if isinstance(node, Scalar) and node.text == "all" else values
+
+
+_AXIS = Either(_RANGE, Then(Several(_VALUE, may_be_empty=False), _values_or_all))
+
+
+def _least_rows(table: NewdataSpec) -> int:
+    """What can be counted before any file is read."""
+    if table.rows:
+        return len(next(iter(table.rows.values())))
+    axes = [axis for axis in (table.grid or {}).values() if axis != "all"]
+    return math.prod(axis.points if isinstance(axis, Range) else len(axis) for axis in axes)
+
+
+def _table(place: Place, **fields: Any) -> NewdataSpec:
+    table = NewdataSpec(place, **fields)
+    if _least_rows(table) * (1 if table.filters else table.repeat) > limits.NEWDATA_ROWS:
+        problem = f"this table passes the limit of {limits.NEWDATA_ROWS:,} rows"
+        raise UserError(place, problem, "Use fewer points, values or repeats.")
+    return table
+
+
+_TABLE = Record(
+    _table,
+    {
+        "rows": Key(ROWS, "The cases, by columns or as a list of rows."),
+        "grid": Key(
+            Then(Named(_AXIS), some_columns),
+            "Every combination of these columns: each a list, a range, or `all` of its labels.",
+        ),
+        "file": Key(SOURCE, "A data file of cases."),
+        "from": Key(Text("the name of a table"), "`data`, or another table, to start from.", field="origin"),
+        "filter": FILTER,
+        "set": Key(Named(_VALUE), "Columns that get one value in every row."),
+        "repeat": Key(Whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
+        "groups": Key(Either(Named(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
+    },
+    short="rows",
+    short_mappings=True,
+    one_of=("rows", "grid", "file", "from"),
+    advice="Beside filter, set, repeat or groups, and if named like these keys, columns go under `rows`.",
+)
+
+
+def _by_name(tables: dict[Located, NewdataSpec], _: Node) -> dict[str, NewdataSpec]:
+    for name in tables:
+        if name.text == "data":
+            raise UserError(
+                name.place, '"data" already names the fitted rows', "Give this table another name."
+            )
+    return {name.text: table for name, table in tables.items()}
+
+
+NEWDATA = Then(Named(_TABLE), _by_name)
