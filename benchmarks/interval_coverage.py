@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from designs import DESIGNS
 
-from bayescli.blas import use_one_thread
+from bayescli import use_one_thread
 from bayescli.workflow.fit import FitOptions, start_fit
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.specs import load_spec

@@ -23,8 +23,8 @@ from bayescli.outputs.json_text import json_bytes
 from bayescli.workflow.analyse import analyse
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import prepare
-from bayescli.workflow.record import record_of
 from bayescli.workflow.specs import load_spec
+from bayescli.workflow.stored.cache import record_of
 
 RECORDS = 5
 SHARED = {

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 from click.testing import CliRunner
 
-from bayescli.blas import use_one_thread
+from bayescli import use_one_thread
 from bayescli.commands.app import app
 
 use_one_thread()  # as the program does, so that draws are the same here and in its workers

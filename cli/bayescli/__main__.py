@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
-from bayescli.blas import use_one_thread
+from bayescli import use_one_thread
 
 _FAILED = 2
 _NO_READER = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # the last is Windows' broken pipe

@@ -46,7 +46,7 @@ def test_nothing_that_it_fitted_is_sampled_again(bayescli, sampled, monkeypatch)
     write_spec("b.yaml", formula="y ~ 1")
     first = compare(bayescli, "--cv", "group:arm")
     sampled.clear()
-    monkeypatch.setattr("bayescli.workflow.folds.fit_model", None)
+    monkeypatch.setattr("bayescli.workflow.compare.fits.fit_model", None)
     assert compare(bayescli, "--cv", "group:arm") == first
     bayescli("ask", "b.yaml", "sigma")
     bayescli("fit", "a.yaml", "--no-plots")

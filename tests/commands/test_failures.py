@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bayescli.commands import progress
+from bayescli.commands import console
 from bayescli.commands.app import app, run
 from bayescli.progress import listening, part_of_whole, report, tracked
 from projects import PROGRAM, line_data, run_program, write_data, write_spec
@@ -119,12 +119,12 @@ def test_on_windows_only_paths_are_expanded(bayescli, monkeypatch, tmp_path):
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(progress, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(console, "monotonic", lambda: clock.now)
     return clock
 
 
 def test_the_time_left_follows_the_pace_of_this_stage(clock):
-    pace = progress.Pace()
+    pace = console.Pace()
     pace("Tuning", 0)
     clock.now = 50
     assert pace.line() == "[50 s] Tuning: the time left is not known yet."
@@ -135,7 +135,7 @@ def test_the_time_left_follows_the_pace_of_this_stage(clock):
 
 
 def test_the_time_left_covers_every_spec(clock):
-    with listening(pace := progress.Pace()):
+    with listening(pace := console.Pace()):
         for number in range(2):
             with part_of_whole("a.yaml", number, 4):
                 for stage, share in [("Tuning", 0), ("Sampling", 1), ("Answering", 0)]:
@@ -146,10 +146,10 @@ def test_the_time_left_covers_every_spec(clock):
 
 def test_lines_come_while_the_work_is_busy(monkeypatch):
     lines = []
-    monkeypatch.setattr(progress, "complain", lines.append)
-    monkeypatch.setattr(progress, "_FIRST_LINE", 0.01)
-    monkeypatch.setattr(progress, "_BETWEEN_LINES", 0.01)
-    with progress.progress_lines():
+    monkeypatch.setattr(console, "complain", lines.append)
+    monkeypatch.setattr(console, "_FIRST_LINE", 0.01)
+    monkeypatch.setattr(console, "_BETWEEN_LINES", 0.01)
+    with console.progress_lines():
         for item in tracked("Counting", range(4)):
             for _ in range(3000):
                 if any(f"Counting: {item / 4:.0%} done" in line for line in lines) or not item:

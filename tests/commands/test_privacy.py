@@ -152,7 +152,7 @@ def test_no_output_names_a_folder_of_this_machine(bayescli, tmp_path):
 
 def test_a_far_spec_owns_its_folder_without_being_named(tmp_path, monkeypatch):
     from bayescli.errors import UserError
-    from bayescli.workflow.folder import Folder
+    from bayescli.workflow.stored.folder import Folder
 
     far = Path(pytest.__file__).resolve()
     if far.parts[:2] == tmp_path.resolve().parts[:2]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bayescli.engine_records import Program, Run
-from bayescli.engines.choice import engine_for
+from bayescli.engines import engine_for
 from bayescli.engines.embedded import Embedded
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis, Health

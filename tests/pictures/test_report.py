@@ -11,7 +11,7 @@ from bayescli.outputs.document import results_document
 from bayescli.outputs.plots.gallery import fit_pictures
 from bayescli.outputs.report import fit_report
 from bayescli.outputs.report.mathematics import model_lines
-from bayescli.workflow.record import record_of
+from bayescli.workflow.stored.cache import record_of
 from pictures.reading import texts_of
 from projects import write_spec
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bayescli.errors import UserError
-from bayescli.workflow.folder import Folder
+from bayescli.workflow.stored.folder import Folder
 from projects import contents, run_program, write_spec
 
 OLD = {"a.csv": b"old a", "b.csv": b"old b", "plots/old.png": b"old"}
@@ -19,7 +19,7 @@ DYING = f"""
 import os, sys
 from pathlib import Path
 import filelock
-from bayescli.workflow.folder import Folder
+from bayescli.workflow.stored.folder import Folder
 left = int(sys.argv[2])
 def count(event, arguments):
     global left

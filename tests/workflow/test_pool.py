@@ -88,7 +88,7 @@ def test_a_dask_cluster_gives_the_same_bytes_and_survives_a_failure(bayescli, sp
 
 def test_a_scheduler_that_does_not_answer_is_a_plain_error(bayescli, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("bayescli.workflow.cluster._PATIENCE", 0.2)
+    monkeypatch.setattr("bayescli.workflow.pool.cluster._PATIENCE", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
@@ -105,7 +105,7 @@ def test_a_scheduler_that_does_not_answer_is_a_plain_error(bayescli, monkeypatch
     ],
 )
 def test_a_cluster_that_fails_during_a_run_ends_it(scheduler, monkeypatch, victims, how, words):
-    monkeypatch.setattr("bayescli.workflow.cluster._GRACE", 2)
+    monkeypatch.setattr("bayescli.workflow.pool.cluster._GRACE", 2)
     address, heard = scheduler.scheduler.address, []
     scheduler.close()
     with listening(lambda stage, _: heard.append(stage)), open_pool(scheduler=address) as pool:
@@ -133,7 +133,7 @@ def test_a_scheduler_of_another_version_is_a_plain_error(bayescli, scheduler):
 
 def test_another_program_at_the_address_is_a_plain_error(bayescli, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("bayescli.workflow.cluster._PATIENCE", 1)
+    monkeypatch.setattr("bayescli.workflow.pool.cluster._PATIENCE", 1)
     with socket.create_server(("127.0.0.1", 0)) as server:
 
         def answer():
@@ -157,7 +157,7 @@ def test_a_schedulers_password_is_not_repeated(bayescli, monkeypatch):
 
 
 def test_a_local_worker_says_how_far_its_fit_is(bayescli, monkeypatch):
-    monkeypatch.setattr("bayescli.workflow.processes._POLL_SECONDS", 0.001)
+    monkeypatch.setattr("bayescli.workflow.pool.processes._POLL_SECONDS", 0.001)
     heard = []
     with listening(lambda *told: heard.append(told)):
         bayescli("fit", write_spec(sampling={"draws": 20_000}), "--no-plots", "--jobs", 2)

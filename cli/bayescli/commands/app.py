@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from bayescli import __version__
-from bayescli.commands.progress import progress_lines
-from bayescli.commands.status import Status, complain
+from bayescli.commands.console import Status, complain, progress_lines
 from bayescli.errors import UserError, nearest
 from bayescli.outputs.text import printable
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bayescli.commands import options
-from bayescli.commands.status import report_problems, say
+from bayescli.commands.console import report_problems, say
 
 
 # An expression may start with a minus, even as -height.
@@ -45,7 +45,7 @@ def ask(
     from bayescli.outputs.terminal_tables import answer_sections
     from bayescli.outputs.text import sections
     from bayescli.workflow.ask import ask_saved
-    from bayescli.workflow.cache import load_saved
+    from bayescli.workflow.stored.cache import load_saved
 
     saved = load_saved(spec, out, prior_only)
     answer = ask_saved(saved, expression, quantiles, interval)

@@ -7,8 +7,7 @@ import click
 
 from bayescli import limits
 from bayescli.commands import options
-from bayescli.commands.progress import progress_bar
-from bayescli.commands.status import Status, say
+from bayescli.commands.console import Status, progress_bar, say
 from bayescli.outputs.text import printable
 
 if TYPE_CHECKING:
@@ -54,8 +53,7 @@ def calibrate(
 
     spec = load_spec(path, seed, engine)
     from bayescli.outputs.calibration.terminal import calibration_summary
-    from bayescli.workflow.calibrate import calibrate_model
-    from bayescli.workflow.calibrate_files import calibrate_folder, calibration_files
+    from bayescli.workflow.calibrate import calibrate_folder, calibrate_model, calibration_files
     from bayescli.workflow.pool import open_pool
     from bayescli.workflow.prepare import prepare
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bayescli.commands import options
-from bayescli.commands.progress import progress_bar
-from bayescli.commands.status import gravest, report_problems, say
+from bayescli.commands.console import gravest, progress_bar, report_problems, say
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.outputs.text import printable
 
@@ -53,17 +52,16 @@ def compare(
         raise UserError(NOWHERE, "there is only one model to compare", "Name two or more different specs.")
     method = _method(cv)
     from bayescli.outputs.comparison.terminal import comparison_summary
-    from bayescli.workflow.compare import compare_models
-    from bayescli.workflow.compare_files import compare_folder, comparison_files
-    from bayescli.workflow.compare_rows import on_shared_rows
+    from bayescli.workflow.compare import compare_folder, compare_models, comparison_files
+    from bayescli.workflow.compare.rows import on_shared_rows
     from bayescli.workflow.pool import open_pool
 
     folder = compare_folder(out, specs)
     folder.check()
-    entrants = on_shared_rows(specs)
+    shared = on_shared_rows(specs)
     with open_pool(jobs, scheduler) as pool, progress_bar() as progress:
-        comparison = compare_models(entrants, method, out, pool, progress)
-    folder.publish(comparison_files(comparison, entrants.prepared, not no_plots))
+        comparison = compare_models(shared, method, out, pool, progress)
+    folder.publish(comparison_files(comparison, shared.prepared, not no_plots))
     say(f"{comparison_summary(comparison)}\n\n{printable(f'The outputs are in {folder.path}')}")
     statuses = [
         report_problems(own.spec.path, [{**asdict(problem), "imputation": None} for problem in own.problems])

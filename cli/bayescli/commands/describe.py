@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bayescli.commands import options
-from bayescli.commands.status import complain, say
+from bayescli.commands.console import complain, say
 
 
 @click.command()

@@ -5,8 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from bayescli.commands.progress import progress_bar
-from bayescli.commands.status import complain, in_words
+from bayescli.commands.console import complain, in_words, progress_bar
 from bayescli.errors import UserError
 from bayescli.progress import Progress, part_of_whole, report
 

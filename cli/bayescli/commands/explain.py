@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bayescli.commands import options
-from bayescli.commands.status import say
+from bayescli.commands.console import say
 
 
 @click.command()
@@ -24,6 +24,23 @@ def explain(path: Path, stan: bool) -> None:
     from bayescli.workflow.specs import load_spec
 
     spec = load_spec(path)
-    from bayescli.workflow.explain import explanation
+    from bayescli.model.program import plain_program
+    from bayescli.outputs.document import model_part, rows_part
+    from bayescli.outputs.equation import equation_lines
+    from bayescli.outputs.terminal import opening_lines, prior_lines
+    from bayescli.outputs.text import section, sections
+    from bayescli.workflow.prepare import prepare
 
-    say(explanation(spec, stan))
+    prepared = prepare(spec)
+    model, completion = prepared.model, prepared.completion
+    rows = rows_part(prepared.dataset, model, completion.dropped, completion.imputed, completion.count)
+    document = {**model_part(spec, model), "rows": rows}
+    text = sections(
+        opening_lines(document),
+        section("Notes", prepared.notes),
+        section("Equation", equation_lines(model)),
+        section("Priors", prior_lines(document)),
+        section("Questions", [f"{q.name.text}: {' '.join(q.ask.text.split())}" for q in spec.questions]),
+        section("Stan program", plain_program(model).code.splitlines() if stan else [], is_code=True),
+    )
+    say(text)

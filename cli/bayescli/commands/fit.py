@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayescli.commands import options
+from bayescli.commands.console import Status, complain, gravest, in_words, report_problems, say
 from bayescli.commands.each import for_each_spec
-from bayescli.commands.status import Status, complain, gravest, in_words, report_problems, say
 from bayescli.privacy import without_folders, without_secrets
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayescli.commands import options
-from bayescli.commands.status import complain, report_problems, say
+from bayescli.commands.console import complain, report_problems, say
 
 if TYPE_CHECKING:
     from bayescli.spec.records import Spec
@@ -51,8 +51,8 @@ def predict(
         _check_output(output, file, spec, out)
     from bayescli.outputs.document import problems_of
     from bayescli.workflow.ask import predict_file
-    from bayescli.workflow.cache import load_saved
-    from bayescli.workflow.single_file import write_whole
+    from bayescli.workflow.stored.cache import load_saved
+    from bayescli.workflow.stored.folder import write_whole
 
     saved = load_saved(spec, out, prior_only)
     table, notes = predict_file(saved, file, groups, interval, options.stated(reading))
@@ -66,7 +66,7 @@ def predict(
 
 
 def _check_output(output: Path, file: Path, spec: "Spec", out: Path) -> None:
-    from bayescli.workflow.cache import fit_folder
+    from bayescli.workflow.stored.cache import fit_folder
 
     if output.suffix.lower() not in (".csv", ".txt", ""):
         raise click.UsageError("--output is written as CSV. Give a name that ends in .csv.")

@@ -2,7 +2,7 @@
 
 import click
 
-from bayescli.commands.status import say
+from bayescli.commands.console import say
 
 
 @click.command()

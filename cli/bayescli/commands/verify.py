@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayescli.commands import options
+from bayescli.commands.console import Status, gravest, in_words, report_problems, say
 from bayescli.commands.each import for_each_spec
-from bayescli.commands.status import Status, gravest, in_words, report_problems, say
 from bayescli.outputs.text import printable
 from bayescli.privacy import without_folders, without_secrets
 
@@ -39,7 +39,7 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
     _refuse_other_kinds("--junit", junit, ".xml")
     _refuse_other_kinds("--markdown", markdown, ".md")
     from bayescli.outputs import verification
-    from bayescli.workflow.single_file import write_whole
+    from bayescli.workflow.stored.folder import write_whole
 
     def start(spec: "Spec", pool: "Pool") -> Any:
         from bayescli.workflow.verify import start_verify

@@ -8,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 
 from bayescli.dataset.table import Table
-from bayescli.engines.choice import engine_version
+from bayescli.engines import engine_version
 from bayescli.model.model import Model
 from bayescli.model.program import plain_program
 from bayescli.spec.records import Sampling, Spec

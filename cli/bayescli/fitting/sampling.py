@@ -8,7 +8,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from bayescli.engine_records import Run
-from bayescli.engines.choice import engine_for
+from bayescli.engines import engine_for
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms

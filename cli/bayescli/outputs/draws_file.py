@@ -2,18 +2,20 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import h5py
 import numpy as np
 
 from bayescli import __version__
-from bayescli.model.fitted import Fitted
+from bayescli.engine_records import Program
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Attempt, Convergence, Fitted, Posterior, Problem
 from bayescli.model.model import Model
-from bayescli.outputs.netcdf import NetcdfGroup, free_name
-from bayescli.outputs.saved_fit import Provenance, arrays_of, packed, unpacked
+from bayescli.outputs.text import printable
 
 FORMAT = 2
 _AXES = ("chain", "draw")
@@ -37,6 +39,39 @@ class _Variable:
     rows: int | slice
     axis: str = ""
     labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """`key` is of all that decides the draws, and `spec` of the part that the user gave.
+
+    `cells` holds, for each imputation that bayescli drew, the values put into each column's gaps.
+    """
+
+    key: str
+    spec: str
+    cells: Sequence[Mapping[str, Floats]]
+
+
+class NetcdfGroup:
+    def __init__(self, file: h5py.File, name: str) -> None:
+        self._group = file.create_group(name, track_order=True)
+        self.attributes = self._group.attrs
+
+    def add_axis(self, name: str, values: np.ndarray) -> None:
+        self._group.create_dataset(name, data=values, track_times=False).make_scale(name)
+
+    def add_labels(self, name: str, labels: Sequence[str]) -> None:
+        self.add_axis(name, np.array([printable(label) for label in labels], dtype=h5py.string_dtype()))
+
+    def add_variable(self, name: str, values: np.ndarray, axes: Sequence[str]) -> None:
+        is_flag = values.dtype == bool
+        stored = values.astype(np.int8) if is_flag else values
+        variable = self._group.create_dataset(name, data=stored, track_times=False)
+        if is_flag:
+            variable.attrs["dtype"] = "bool"  # as xarray marks it
+        for dimension, axis in zip(variable.dims, axes, strict=True):
+            dimension.attach_scale(self._group[axis])
 
 
 def draws_file(fits: Sequence[Fitted], provenance: Provenance) -> bytes:
@@ -118,3 +153,61 @@ def _add_saved_fit(group: NetcdfGroup, fits: Sequence[Fitted], provenance: Prove
     index = json.dumps({"format": FORMAT, "key": provenance.key, "spec": provenance.spec, "fits": entries})
     group.add_axis("index", np.frombuffer(index.encode(), np.uint8))
     group.add_axis("numbers", numbers)
+
+
+def packed(
+    fits: Sequence[Fitted], cells: Sequence[Mapping[str, Floats]]
+) -> tuple[list[dict[str, Any]], Floats]:
+    """All arrays go into one run of numbers, and an entry for each fit says where each is."""
+    arrays: list[np.ndarray] = []
+    end = 0
+
+    def stored(named: Mapping[str, Any]) -> dict[str, Any]:
+        nonlocal end
+        places = {}
+        for name, value in named.items():
+            arrays.append(array := np.asarray(value))
+            places[name] = [end, end := end + array.size, array.shape, array.dtype.name]
+        return places
+
+    entries = [
+        {
+            "attempts": [asdict(attempt) for attempt in fit.attempts],
+            "code": fit.program.code,
+            "data": stored(fit.program.data),
+            "start": stored(fit.program.start),
+            "convergence": stored(vars(fit.convergence)),
+            "log_priors": stored(fit.posterior.log_priors),
+            "sampler": stored(fit.posterior.sampler),
+            "imputed": stored(imputed),
+        }
+        for fit, imputed in zip(fits, cells or [{}] * len(fits), strict=True)
+    ]
+    return entries, np.concatenate([array.ravel() for array in arrays], dtype=float)
+
+
+def arrays_of(entry: dict[str, Any], numbers: Any, part: str) -> dict[str, Any]:
+    return {
+        name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
+        for name, (start, end, shape, kind) in entry[part].items()
+    }
+
+
+def unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
+    arrays = partial(arrays_of, entry, numbers)
+    attempts = tuple(
+        Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
+        for attempt in entry["attempts"]
+    )
+    posterior = Posterior(model.layout, blocks, arrays("log_priors"), arrays("sampler"))
+    program = Program(entry["code"], arrays("data"), arrays("start"))
+    return Fitted(model, posterior, Convergence(**arrays("convergence")), program, attempts)
+
+
+def free_name(wanted: str, taken: set[str]) -> str:
+    """A name that netCDF allows and that is not in `taken`, to which it is added."""
+    name = printable(wanted).replace("/", "∕")
+    while name in taken or name == ".":
+        name += "_"
+    taken.add(name)
+    return name

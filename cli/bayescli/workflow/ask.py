@@ -14,7 +14,7 @@ from bayescli.outputs.document import Document, answers_part
 from bayescli.outputs.tables import predictions_csv
 from bayescli.spec.records import QuestionSpec
 from bayescli.spec.tables import GroupMeaning, Source
-from bayescli.workflow.cache import Saved
+from bayescli.workflow.stored.cache import Saved
 
 
 def ask_saved(

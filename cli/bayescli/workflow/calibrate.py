@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bayescli import limits
 from bayescli.analysis.calibration.records import Calibration, Trial
@@ -13,12 +14,15 @@ from bayescli.errors import Place, UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.outputs.calibration.tables import calibration_csv, simulations_csv
 from bayescli.parameters.blocks import Blocks
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
-from bayescli.spec.records import Sampling
+from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared
+from bayescli.workflow.stored.cache import fit_folder
+from bayescli.workflow.stored.folder import Folder, picture_files
 
 _PRIOR_DRAWS_FOR_A_TRUTH = 20
 
@@ -87,3 +91,16 @@ def _notes(prepared: Prepared, prior: Fitted) -> list[str]:
     if len(prepared.models) > 1:
         notes.append("The predictors are those of the first imputation.")
     return notes
+
+
+def calibrate_folder(out: Path, spec: Spec) -> Folder:
+    return fit_folder(out / "calibrate", spec)
+
+
+def calibration_files(calibration: Calibration, plots: bool) -> dict[str, bytes]:
+    files = {"calibration.csv": calibration_csv(calibration), "simulations.csv": simulations_csv(calibration)}
+    if plots:
+        from bayescli.outputs.calibration.pictures import calibration_pictures
+
+        files |= picture_files(calibration_pictures(calibration), calibration.spec.report.image)
+    return files

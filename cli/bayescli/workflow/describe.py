@@ -11,7 +11,7 @@ from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.spec.reader import read_spec
 from bayescli.spec.records import Spec
 from bayescli.spec.tables import DatasetSpec, Source
-from bayescli.workflow.folder import Folder
+from bayescli.workflow.stored.folder import Folder, picture_files
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,6 @@ def dataset_in(path: Path, reading: Mapping[str, Any]) -> Dataset:
 def draw_data(spec: Spec, dataset: Dataset, out: Path) -> Path | None:
     """Gives the folder of the pictures, if there are any."""
     from bayescli.outputs.plots.gallery import data_pictures
-    from bayescli.workflow.pictures import picture_files
 
     files = picture_files(data_pictures(spec, dataset.original or dataset.table), spec.report.image)
     folder = Folder(out / "describe" / spec.name, [spec.path])

@@ -5,26 +5,39 @@ import importlib
 import json  # to parse, orjson sets aside 12 times the text's size, and crashes if memory runs out
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bayescli.analysis.results import Results
 from bayescli.errors import UserError
 from bayescli.model.fitted import Fitted
-from bayescli.outputs.json_text import json_bytes
+from bayescli.outputs.document import results_document
+from bayescli.outputs.draws_file import Provenance, draws_file
+from bayescli.outputs.json_text import json_bytes, results_bytes
+from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.cache import cache_key, fit_folder, keep_unpublished, provenance, saved_fits
-from bayescli.workflow.files import REPORT, RESULTS, output_files
-from bayescli.workflow.folder import Folder
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared, prepare
-from bayescli.workflow.record import inputs_of, record_of, source_hash
+from bayescli.workflow.stored.cache import (
+    DRAWS,
+    cache_key,
+    fit_folder,
+    inputs_of,
+    keep_unpublished,
+    provenance,
+    record_of,
+    saved_fits,
+    source_hash,
+)
+from bayescli.workflow.stored.folder import Folder, picture_files
 
 WaitForFits = Callable[[Progress | None], Sequence[Fitted]]
+RESULTS, REPORT = "results.json", "report.html"
 
 
 @dataclass(frozen=True)
@@ -142,3 +155,32 @@ def _replacing_recorded(folder: Folder, record: dict[str, Any]) -> tuple[str, ..
         return ()
     remark = f"{folder.path / RESULTS} was recorded from another spec, or another version of this one."
     return (f"{remark} It has been replaced.",) if recorded != record["spec"] else ()
+
+
+def output_files(
+    results: Results, record: Mapping[str, Any], provenance: Provenance, plots: bool
+) -> dict[str, bytes]:
+    program = results.fits[0].program
+    files = {
+        "summary.csv": summary_csv(results),
+        "questions.csv": questions_csv(results.answers),
+        "quantiles.csv": quantiles_csv(results),
+        "model.stan": program.code.encode(),
+        "data.json": program.json(),
+        DRAWS: draws_file(results.fits, provenance),
+    }
+    if results.agreement:
+        files["fitted.csv"] = fitted_csv(results.fits[0].model, results.agreement)
+    document = results_document(results, record)
+    if plots:
+        files |= _pictures_and_report(results, document)
+    return files | {RESULTS: results_bytes(document)}
+
+
+def _pictures_and_report(results: Results, document: dict[str, Any]) -> dict[str, bytes]:
+    from bayescli.outputs.plots.gallery import fit_pictures
+    from bayescli.outputs.report import fit_report
+
+    pictures = list(fit_pictures(results))
+    files = picture_files(pictures, results.spec.report.image)
+    return files | {REPORT: fit_report(results, pictures, document).encode(errors="replace")}

@@ -11,7 +11,7 @@ from typing import Any
 from bayescli.analysis.description import ColumnSummary, describe_table
 from bayescli.errors import Place, UserError, nearest
 from bayescli.workflow.describe import dataset_in
-from bayescli.workflow.single_file import write_whole
+from bayescli.workflow.stored.folder import write_whole
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.]*")
 _RESERVED = ("TRUE", "FALSE", "NA")

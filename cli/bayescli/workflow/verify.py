@@ -12,11 +12,10 @@ from bayescli.outputs.document import FORMAT, results_document, upgraded
 from bayescli.outputs.json_text import json_bytes
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.cache import fit_folder
-from bayescli.workflow.files import RESULTS
+from bayescli.workflow.fit import RESULTS
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import prepare
-from bayescli.workflow.record import record_of
+from bayescli.workflow.stored.cache import fit_folder, record_of
 
 
 @dataclass(frozen=True)

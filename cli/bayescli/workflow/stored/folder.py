@@ -4,21 +4,48 @@ New files are written to a staging folder. Renaming that folder is the moment at
 it the earlier results stand, and after it the files are moved into place, by the next command if need be.
 """
 
+import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayescli.errors import Place, UserError
-from bayescli.workflow.manifest import MANIFEST, Manifest, digest, read_manifest
-from bayescli.workflow.single_file import write_whole
 
+if TYPE_CHECKING:
+    from bayescli.outputs.plots.picture import Image, Picture
+
+MANIFEST = "manifest.json"
 _OWN = ".bayescli"
 _FAR = "sha256-"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Our files with their hashes, their owners' paths relative to the folder, and the writer's facts."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    owners: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """A damaged one claims nothing, and none can claim a file outside its output folder."""
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        files = dict(fields["files"])
+        inside = {n: h for n, h in files.items() if not Path(n).anchor and ".." not in Path(n).parts}
+        return Manifest(inside, [str(owner) for owner in fields["owners"]], dict(fields["facts"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        return Manifest()
 
 
 @dataclass(frozen=True)
@@ -183,3 +210,26 @@ def _is_recorded(path: Path) -> bool:
         return {"format", "record"} <= set(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return False
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
+            path.write_bytes(content)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".bayescli-{os.getpid()}.partial")
+        try:
+            partial.write_bytes(content)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(
+            Place(str(path)), f"cannot write this file: {error.strerror}", "Name another."
+        ) from None
+
+
+def picture_files(pictures: Iterable["Picture"], image: "Image") -> dict[str, bytes]:
+    return {f"plots/{picture.file_name(image)}": picture.render(image) for picture in pictures}

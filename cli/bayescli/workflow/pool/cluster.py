@@ -3,19 +3,22 @@
 import errno
 import logging
 import pickle
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from bayescli import __version__
-from bayescli.errors import Place, UserError
+from bayescli import __version__, use_one_thread
+from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.privacy import without_secrets
 from bayescli.progress import Progress, report
-from bayescli.workflow.child import run_in_child
 
 _PLACE = Place(key="--scheduler")
 _PATIENCE = 10  # seconds for a scheduler to answer at first
@@ -151,8 +154,32 @@ def _failure(words: str) -> ConnectionError:
 
 
 def _run(task: bytes, versions: tuple[str, str]) -> bytes | None:
-    return run_in_child(task) if tuple(versions) == _versions() else None
+    return _run_in_child(task) if tuple(versions) == _versions() else None
 
 
 def _versions() -> tuple[str, str]:
     return __version__, version("stanli")
+
+
+def _run_in_child(task: bytes) -> bytes:
+    """From a pickled call to a pickled pair: its result, and the error that it raised.
+
+    Workers run tasks on side threads, where stanli's optimiser crashes, and may not use multiprocessing. The
+    pickles pass between a run's own processes, as Dask's do, and are never kept.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        answer = Path(folder, "answer")
+        if status := subprocess.run([sys.executable, "-m", __name__, answer], input=task).returncode:
+            remedy = "See the worker's log. The usual cause is too little memory."
+            raise UserError(NOWHERE, f"the process running this fit ended with status {status}", remedy)
+        return answer.read_bytes()
+
+
+if __name__ == "__main__":
+    use_one_thread()
+    outcome: tuple[object, Exception | None]
+    try:
+        outcome = pickle.load(sys.stdin.buffer)(), None
+    except Exception as error:
+        outcome = None, error
+    Path(sys.argv[1]).write_bytes(pickle.dumps(outcome))

@@ -1,5 +1,7 @@
-"""Several specs to a comparison of how well they predict."""
+"""Several specs to a comparison of how well they predict, and its output folder."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,15 +16,19 @@ from bayescli.analysis.comparison.standings import standings
 from bayescli.analysis.results import Scores
 from bayescli.language.values import Indices, Mask
 from bayescli.model.fitted import Fitted, Problem
+from bayescli.outputs.comparison.tables import loo_compare_csv, pointwise_csv
 from bayescli.randomness import stream
-from bayescli.workflow.compare_fits import start_refits, start_whole
-from bayescli.workflow.compare_rows import Entrants, groups_of
-from bayescli.workflow.folds import HeldOut
+from bayescli.spec.records import Spec
+from bayescli.workflow.compare.fits import HeldOut, start_refits, start_whole
+from bayescli.workflow.compare.rows import SharedRows, groups_of
 from bayescli.workflow.pool import Pool, Progress
 from bayescli.workflow.prepare import Prepared
+from bayescli.workflow.stored.cache import record_of
+from bayescli.workflow.stored.folder import Folder, picture_files
 
 # With more rows to refit than this, k-fold cross-validation takes fewer fits.
 MOST_REFITS = FOLDS
+_LONGEST_NAME = 200  # bytes; most disks allow 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +42,12 @@ class _Whole:
 
 
 def compare_models(
-    entrants: Entrants, method: Method, out: Path, pool: Pool, progress: Progress | None = None
+    shared: SharedRows, method: Method, out: Path, pool: Pool, progress: Progress | None = None
 ) -> Comparison:
-    scored, first, notes = entrants.scored, entrants.prepared[0], list(entrants.notes)
-    groups = groups_of(entrants, method.column) if method.kind == "group" else None
-    fitting = [start_whole(each, out, pool) for each in entrants.prepared]
-    wholes = [_whole(each, fitting.pop(0)(progress), scored) for each in entrants.prepared]
+    scored, first, notes = shared.scored, shared.prepared[0], list(shared.notes)
+    groups = groups_of(shared, method.column) if method.kind == "group" else None
+    fitting = [start_whole(each, out, pool) for each in shared.prepared]
+    wholes = [_whole(each, fitting.pop(0)(progress), scored) for each in shared.prepared]
     worst = max(wholes, key=lambda whole: len(whole.doubtful))
     if method.kind == "loo" and len(worst.doubtful) > MOST_REFITS:
         method = Method("kfold")
@@ -51,7 +57,7 @@ def compare_models(
             f"scored by {FOLDS}-fold cross-validation instead."
         )
     # The folds do not depend on the order in which the specs are named.
-    seed = min(each.spec.sampling.seed for each in entrants.prepared)
+    seed = min(each.spec.sampling.seed for each in shared.prepared)
     weights, rng = first.model.rows.observed.row_weights * scored, stream(seed, "folds")
     folds = []
     if method.kind != "loo":
@@ -103,3 +109,25 @@ def _candidate(
         refits=len(whole.doubtful) if method.kind == "loo" else 0,
         problems=whole.problems + held_out.problems,
     )
+
+
+def compare_folder(out: Path, specs: Sequence[Spec]) -> Folder:
+    name = "_vs_".join(spec.name for spec in specs)
+    if len(os.fsencode(name)) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME // 4]}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:8]}"
+    return Folder(out / "compare" / name, [spec.path for spec in specs])
+
+
+def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots: bool) -> dict[str, bytes]:
+    files = {"loo_compare.csv": loo_compare_csv(comparison), "pointwise.csv": pointwise_csv(comparison)}
+    if plots:
+        from bayescli.outputs.comparison.pictures import comparison_pictures
+        from bayescli.outputs.comparison.report import comparison_report
+
+        pictures, image = comparison_pictures(comparison), prepared[0].spec.report.image
+        records = {each.spec.name: record_of(each) for each in prepared}
+        files |= picture_files(pictures, image)
+        files["report.html"] = comparison_report(comparison, pictures, image, records).encode(
+            errors="replace"
+        )
+    return files

@@ -24,8 +24,8 @@ from bayescli.outputs.draws_file import read_fits
 from bayescli.randomness import stream
 from bayescli.slicing import line_blocks
 from bayescli.spec.records import Spec
-from bayescli.workflow.folder import Folder
 from bayescli.workflow.prepare import Prepared, prepare
+from bayescli.workflow.stored.folder import Folder
 
 _SETTINGS = ("seed", "chains", "draws", "warmup", "adapt_delta", "max_treedepth", "engine")
 _MOST_EARLIER_SPECS = 4096

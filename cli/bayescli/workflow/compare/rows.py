@@ -17,7 +17,7 @@ _LEAST_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Entrants:
+class SharedRows:
     """All hold the same rows. `scored` marks those with a weight, whose outcome none of them imputed."""
 
     prepared: tuple[Prepared, ...]
@@ -25,7 +25,7 @@ class Entrants:
     notes: tuple[str, ...]
 
 
-def on_shared_rows(specs: Sequence[Spec]) -> Entrants:
+def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
     own = [prepare(spec) for spec in specs]
     shared = reduce(np.intersect1d, [each.model.table.source_rows for each in own])
     _refuse_too_few(len(shared), specs)
@@ -48,18 +48,18 @@ def on_shared_rows(specs: Sequence[Spec]) -> Entrants:
         )
     scored &= prepared[0].model.rows.observed.row_weights > 0
     _refuse_too_few(int(scored.sum()), specs)
-    return Entrants(tuple(prepared), scored, tuple(notes))
+    return SharedRows(tuple(prepared), scored, tuple(notes))
 
 
-def groups_of(entrants: Entrants, column: str) -> Indices:
+def groups_of(shared: SharedRows, column: str) -> Indices:
     """Each row's group, from the first of the datasets that has the column."""
-    place, tables = Place(key="--cv"), [each.model.table for each in entrants.prepared]
+    place, tables = Place(key="--cv"), [each.model.table for each in shared.prepared]
     table = next((table for table in tables if column in table), tables[0])
     groups = table.column(column, place).as_labels()
     if groups.missing.any():
         problem = f'"{column}" is missing in {table.name_rows(groups.missing)} of {table.name}'
         raise UserError(place, problem, "Fill in their groups, or filter those rows out.")
-    if len(np.unique(groups.codes[entrants.scored])) < 2:
+    if len(np.unique(groups.codes[shared.scored])) < 2:
         problem = f'"{column}" has only one group in the rows compared'
         raise UserError(place, problem, "Name another column, or use --cv kfold.")
     return groups.codes

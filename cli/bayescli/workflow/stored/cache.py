@@ -1,23 +1,31 @@
-"""Saved fits. `fit` reuses one that sampling would give again; questions take any that is the spec's."""
+"""Saved fits, and the hashes of what they came from.
+
+`fit` reuses one that sampling would give again; questions take any that is the spec's.
+"""
 
 import hashlib
+import os
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import bayescli
-from bayescli.dataset.loading import load_dataset
+from bayescli.dataset.loading import fingerprint_of, load_dataset
+from bayescli.engines import engine_version
 from bayescli.errors import Place, UserError
-from bayescli.fitting.identity import fit_key
+from bayescli.fitting.identity import fit_key, program_hash, spec_key
 from bayescli.model.fitted import Fitted
-from bayescli.outputs.saved_fit import Provenance
-from bayescli.spec.records import Spec
-from bayescli.workflow.folder import Folder
+from bayescli.outputs.draws_file import Provenance, draws_file, read_fits, read_provenance
+from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.prepare import Prepared, prepare
-from bayescli.workflow.record import spec_key_of
-from bayescli.workflow.single_file import write_whole
 from bayescli.workflow.specs import with_sampling
+from bayescli.workflow.stored.folder import Folder, write_whole
 
 DRAWS = "draws.nc"
 
@@ -54,8 +62,6 @@ def saved_fits(prepared: Prepared, folder: Folder, key: str) -> tuple[Fitted, ..
 
 def keep_unpublished(prepared: Prepared, fits: Sequence[Fitted], folder: Folder, key: str) -> None:
     """For a later command: these were made by `compare`, or a question failed only after sampling."""
-    from bayescli.outputs.draws_file import draws_file
-
     with suppress(UserError):
         write_whole(folder.spare, draws_file(fits, provenance(prepared, key)))
 
@@ -67,7 +73,7 @@ def load_saved(spec: Spec, out: Path, prior_only: bool = False) -> Saved:
     spec = with_sampling(spec, facts.get("seed"), facts.get("engine"))
     dataset = load_dataset(spec.dataset)
     if "fit" in facts and "spec" not in facts:
-        from bayescli.workflow.format_1 import open_format_1
+        from bayescli.workflow.stored.format_1 import open_format_1
 
         if opened := open_format_1(spec, dataset, folder, prior_only):
             return Saved(*opened)
@@ -92,10 +98,56 @@ def _read(
     prepared: Prepared, contents: Iterator[bytes], suits: Callable[[Provenance], bool]
 ) -> tuple[Fitted, ...] | None:
     for content in contents:
-        from bayescli.outputs.draws_file import read_fits, read_provenance
-
         with suppress(OSError):
             if (stored := read_provenance(content)) and suits(stored):
                 prepared.completion.fill(stored.cells)
                 return read_fits(content, prepared.models)
     return None
+
+
+def record_of(prepared: Prepared) -> dict[str, Any]:
+    """Holds no path and no time, so that the same inputs give the same bytes."""
+    record = inputs_of(prepared)
+    if prepared.imputes:
+        record["imputations"] = fingerprint_of([model.table for model in prepared.models])
+        record["imputed_from"] = spec_key_of(prepared, with_sampling=False)
+    return record
+
+
+def inputs_of(prepared: Prepared) -> dict[str, Any]:
+    """The record as far as it is known without imputing."""
+    spec = prepared.spec
+    return {
+        "data": prepared.dataset.fingerprint,
+        "newdata": fingerprint_of(prepared.newdata_files) if prepared.newdata_files else None,
+        "imputations": None,
+        "spec": hashlib.sha256(spec.merged.encode()).hexdigest(),
+        "program": program_hash(prepared.model),
+        **asdict(spec.sampling),
+        "versions": {
+            "bayescli": bayescli.__version__,
+            "engine": engine_version(spec.sampling.engine),
+            "numpy": np.__version__,
+            "python": platform.python_version(),
+        },
+    }
+
+
+def spec_key_of(prepared: Prepared, with_sampling: bool = True) -> str:
+    spec = prepared.spec if with_sampling else replace(prepared.spec, sampling=Sampling())
+    completion, model = prepared.completion, prepared.model
+    if gaps := completion.gaps:
+        names = [*model.columns, *gaps.predictors, *gaps.auxiliary, *(n for g in gaps.groupings for n in g)]
+        return spec_key(spec, model, [gaps.table, model.table], names, completion.count)
+    return spec_key(spec, model, [each.table for each in prepared.models], model.columns, 0)
+
+
+@cache
+def source_hash() -> str:
+    """Of the sizes and dates of this package's files: two installs can differ under one version number."""
+    digest = hashlib.sha256()
+    for folder, inner, names in os.walk(Path(bayescli.__file__).parent):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for status in (Path(folder, name).stat() for name in sorted(names)):
+            digest.update(f"{status.st_size} {status.st_mtime_ns},".encode())
+    return digest.hexdigest()

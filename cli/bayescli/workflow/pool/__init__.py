@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayescli.errors import NOWHERE, UserError
-from bayescli.model.fitted import Fitted
-from bayescli.model.model import Model
 from bayescli.progress import Progress, report
-from bayescli.spec.records import Sampling
+
+if TYPE_CHECKING:  # a cluster's child process must set its threads before NumPy loads
+    from bayescli.model.fitted import Fitted
+    from bayescli.model.model import Model
+    from bayescli.spec.records import Sampling
 
 Result = TypeVar("Result")
 
@@ -35,14 +37,16 @@ class Pool:
         call = partial(task, *arguments, **named)
         return self.submit(call) if self.submit else call
 
-    def start_fits(self, jobs: Sequence[tuple[Model, Sampling]]) -> Callable[[Progress | None], list[Fitted]]:
+    def start_fits(
+        self, jobs: "Sequence[tuple[Model, Sampling]]"
+    ) -> "Callable[[Progress | None], list[Fitted]]":
         """Gives a function that waits for all these fits, and tells its argument how far they are."""
         from bayescli.fitting.sampling import fit_model
 
         calls = [partial(fit_model, *job, progress=report, threads=self.threads) for job in jobs]
         remote = [self.submit(call) for call in calls if self.submit]
 
-        def wait(progress: Progress | None) -> list[Fitted]:
+        def wait(progress: Progress | None) -> "list[Fitted]":
             fits = []
             for number, job in enumerate(jobs):
                 tell = _share_of(progress, number, len(jobs)) if progress else None
@@ -59,12 +63,12 @@ def open_pool(jobs: int = 1, scheduler: str | None = None) -> Iterator[Pool]:
     if scheduler and jobs > 1:
         raise UserError(NOWHERE, "--jobs and --scheduler cannot be used together", "Leave one out.")
     if scheduler:
-        from bayescli.workflow.cluster import cluster
+        from bayescli.workflow.pool.cluster import cluster
 
         with cluster(scheduler) as start:
             yield Pool(start, threads=1)
     elif jobs > 1:
-        from bayescli.workflow.processes import process_executor, submit
+        from bayescli.workflow.pool.processes import process_executor, submit
 
         with process_executor(jobs) as executor:
             yield Pool(partial(submit, executor), threads=max(1, (os.cpu_count() or 1) // jobs))

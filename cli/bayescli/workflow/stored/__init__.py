@@ -1,0 +1,1 @@
+"""What is kept on disk: output folders, and the fits that are saved in them."""
