@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.power_scaling import shifts
+from bayescli.analysis.sensitivity import shifts
 
 
 @pytest.mark.parametrize(("centre", "width"), [(0, 10), (0, 0.2), (3, 0.5)])

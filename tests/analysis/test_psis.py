@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.pareto import fit_tails
-from bayescli.analysis.psis import leave_one_out
+from bayescli.analysis.loo.psis import fit_tails, leave_one_out
 
 
 def normal_mean(y, draws, seed=1):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bayescli.analysis import replicates as module
-from bayescli.analysis.replicates import replicates
+from bayescli.analysis import predictive_checks as module
+from bayescli.analysis.predictive_checks import replicates
 from projects import line_data
 
 

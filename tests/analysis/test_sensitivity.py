@@ -7,38 +7,38 @@ QUESTIONS = {"double": "2 * x", "rising": "x > 0"}
 
 
 @pytest.fixture
-def leanings(fit_of):
+def sensitivities(fit_of):
     def find(data=None, **keys):
         results = analyse(*fit_of(data or line_data(), questions=QUESTIONS, **keys))
-        return {leaning.name: leaning for leaning in results.sensitivity}
+        return {each.name: each for each in results.sensitivity}
 
     return find
 
 
-def test_default_priors_raise_no_alarm(leanings):
-    found = leanings()
+def test_default_priors_raise_no_alarm(sensitivities):
+    found = sensitivities()
     assert list(found) == ["double", "Intercept", "x", "arm[b]", "sigma"]
-    assert not any(leaning.verdict for leaning in found.values())
-    assert all(leaning.likelihood > 0.05 for leaning in found.values())
+    assert not any(each.verdict for each in found.values())
+    assert all(each.likelihood > 0.05 for each in found.values())
 
 
-def test_a_prior_that_contradicts_the_data_is_named(leanings):
-    found = leanings(priors={"x": "normal(1, 0.15)"})
+def test_a_prior_that_contradicts_the_data_is_named(sensitivities):
+    found = sensitivities(priors={"x": "normal(1, 0.15)"})
     for name in ("x", "double"):
         assert (found[name].verdict, found[name].most_sensitive_to) == ("prior and data conflict", "x")
 
 
-def test_a_prior_that_drowns_the_data_is_named(leanings):
-    found = leanings(priors={"x": "normal(2, 0.002)"})
+def test_a_prior_that_drowns_the_data_is_named(sensitivities):
+    found = sensitivities(priors={"x": "normal(2, 0.002)"})
     assert found["x"].verdict == "strong prior, weak data"
     assert found["sigma"].verdict == ""
 
 
-def test_a_constant_is_left_out_and_flat_priors_move_nothing(leanings):
-    found = leanings(priors={"sigma": "constant(1)", "slopes": "flat", "Intercept": "flat"})
+def test_a_constant_is_left_out_and_flat_priors_move_nothing(sensitivities):
+    found = sensitivities(priors={"sigma": "constant(1)", "slopes": "flat", "Intercept": "flat"})
     assert "sigma" not in found
     assert found["x"].prior == 0
 
 
-def test_priors_alone_have_no_sensitivity(leanings):
-    assert leanings(prior_only=True) == {}
+def test_priors_alone_have_no_sensitivity(sensitivities):
+    assert sensitivities(prior_only=True) == {}

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.comparison.partition import deal_groups, deal_rows
-from bayescli.analysis.comparison.stacking import stacking_weights
-from bayescli.analysis.comparison.standings import is_clear, standings
+from bayescli.analysis.comparison.cross_validation import deal_groups, deal_rows
+from bayescli.analysis.comparison.standings import is_clear, stacking_weights, standings
 from bayescli.errors import Located, UserError
 
 

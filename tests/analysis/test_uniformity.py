@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayescli.analysis.calibration.uniformity import BINS, Uniformity
+from bayescli.analysis.calibration.verdict import BINS, Uniformity
 
 
 @pytest.mark.parametrize(("trials", "level"), [(20, 0.05), (100, 0.002), (1000, 0.01)])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.comparison import partition
+from bayescli.analysis.comparison import cross_validation
 from projects import read_csv, read_json, write_data, write_spec
 
 KNOWN_SIGMA = {"Intercept": "flat", "sigma": "constant(1)"}
@@ -75,7 +75,7 @@ def test_a_refit_leaves_out_one_of_the_rows_of_a_weight(bayescli):
 def test_folds_split_every_weight_at_random_and_lose_none(scale):
     weights = np.r_[0, 0.4, 2.5, np.full(200, 100.0)] * scale
     held = np.zeros((10, len(weights)))
-    for own, fold in zip(held, partition.deal_rows(weights, np.random.default_rng(0)), strict=True):
+    for own, fold in zip(held, cross_validation.deal_rows(weights, np.random.default_rng(0)), strict=True):
         own[fold.rows] = fold.shares * weights[fold.rows]
     assert held.sum(axis=0) == pytest.approx(weights)
     assert held[:, 3:].var() == pytest.approx(100 * scale * 0.1 * 0.9, rel=0.15)

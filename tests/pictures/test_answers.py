@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayescli.analysis.evidence import evidence_of
+from bayescli.analysis.predictive_checks import observed_data
 from bayescli.errors import UserError
 from bayescli.outputs.plots.answers import answer_picture
 from pictures.made import ROWS
@@ -81,7 +81,7 @@ REFUSED = [
 def drawn(fits, ask, plot=None, model=None, prior_only=False, **keys):
     questions = {"asked": {"ask": ask, "plot": plot or {}, **keys}}
     results = fits.results(prior_only, newdata=NEWDATA, questions=questions, **(model or {}))
-    return answer_picture(results.answers[0], evidence_of(results)), results.answers[0]
+    return answer_picture(results.answers[0], observed_data(results)), results.answers[0]
 
 
 @pytest.mark.parametrize(("ask", "plot", "model", "says"), DRAWN)
@@ -155,12 +155,12 @@ def test_words_and_formats_are_the_questions(fits):
     )
 
 
-def test_a_grid_of_two_columns_gets_lanes_and_colours(fits):
+def test_a_grid_of_two_columns_gets_labels_and_colours(fits):
     results = fits.results(
         formula="y ~ x + arm",
         newdata={"t": {"grid": {"x": [1, 2, 3], "arm": "all"}}},
         questions={"q": "expected(t)"},
     )
-    picture = answer_picture(results.answers[0], evidence_of(results))
+    picture = answer_picture(results.answers[0], observed_data(results))
     assert [label.get_text() for label in picture.figure.axes[0].get_yticklabels()] == ["1", "2", "3"]
     assert "treated" in words_of(picture)

@@ -77,8 +77,8 @@ def test_named_groups_stand_beside_their_own_effects(fits):
     results = fits.results(**MODELS["multilevel"][0])
     intercepts, slopes = by_name(results)["groups-2-region"].figure.axes
     names = [tick.get_text() for tick in intercepts.get_yticklabels()]
-    for value, lane in slopes.collections[-1].get_offsets():
-        assert value == results.parameters.median[results.names.index(f"x|region[{names[int(lane)]}]")]
+    for value, place in slopes.collections[-1].get_offsets():
+        assert value == results.parameters.median[results.names.index(f"x|region[{names[int(place)]}]")]
 
 
 def test_of_many_parameters_all_get_an_interval(fits):

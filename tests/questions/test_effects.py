@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from bayescli.analysis.effect_curves import effect_curves
-from bayescli.analysis.predictions import predict_cases
+from bayescli.analysis.questions.asking import predict_cases
 from bayescli.dataset.newdata import build_cases
 
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from bayescli.analysis.pareto import fit_tails
+from bayescli.analysis.loo.psis import fit_tails
 from bayescli.language.values import Floats, Mask
 from bayescli.model.model import Model
 

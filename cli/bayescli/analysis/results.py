@@ -78,7 +78,7 @@ class Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement:
+class FitMetrics:
     """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category.
 
     `outcome` is NaN where it was imputed; `residual` is NaN there, for categories and for censored rows.
@@ -98,7 +98,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Leaning:
+class Sensitivity:
     """Power-scaling sensitivity of one parameter or question: to the priors, and to the likelihood."""
 
     name: str
@@ -112,7 +112,7 @@ class Leaning:
 class Results:
     """`fits` has one entry for each imputation. `dropped` counts the rows lost to each column's gaps, and
     `imputed` the cells filled. `convergence` has the worst R-hat of any imputation, and the ESS of them all.
-    `agreement` is None for a fit to the priors alone.
+    `metrics` is None for a fit to the priors alone.
     """
 
     spec: Spec
@@ -125,5 +125,5 @@ class Results:
     parameters: Summary
     convergence: Convergence
     answers: tuple[Answer, ...]
-    agreement: Agreement | None
-    sensitivity: tuple[Leaning, ...]
+    metrics: FitMetrics | None
+    sensitivity: tuple[Sensitivity, ...]

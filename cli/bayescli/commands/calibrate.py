@@ -52,7 +52,7 @@ def calibrate(
     from bayescli.workflow.specs import load_spec
 
     spec = load_spec(path, seed, engine)
-    from bayescli.outputs.calibration.terminal import calibration_summary
+    from bayescli.outputs.calibration import calibration_summary
     from bayescli.workflow.calibrate import calibrate_folder, calibrate_model, calibration_files
     from bayescli.workflow.pool import open_pool
     from bayescli.workflow.prepare import prepare

@@ -51,7 +51,7 @@ def compare(
     if len(specs) < 2:
         raise UserError(NOWHERE, "there is only one model to compare", "Name two or more different specs.")
     method = _method(cv)
-    from bayescli.outputs.comparison.terminal import comparison_summary
+    from bayescli.outputs.comparison import comparison_summary
     from bayescli.workflow.compare import compare_folder, compare_models, comparison_files
     from bayescli.workflow.compare.rows import on_shared_rows
     from bayescli.workflow.pool import open_pool

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Located, Place
-from bayescli.spec.tables import GroupMeaning
+from bayescli.spec.tables import NewLevelPolicy
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,6 @@ class Cases:
 
     table: Table
     place: Place = NOWHERE
-    groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
+    groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
     labelled_by: tuple[str, ...] = ()
     is_grid: bool = False

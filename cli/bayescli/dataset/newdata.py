@@ -19,7 +19,7 @@ from bayescli.dataset.recoding import recode
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
-from bayescli.spec.tables import GroupMeaning, NewdataSpec, Range, Source
+from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Range, Source
 
 GridAxis = tuple[Located, ...] | Range | Literal["all"]
 
@@ -34,7 +34,7 @@ def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Tabl
 
 
 def cases_from_file(
-    source: Source, dataset: Dataset, groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
+    source: Source, dataset: Dataset, groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
 ) -> Cases:
     """The dataset's own file goes through the dataset's steps. Any other holds final values."""
     own = dataset.spec.source

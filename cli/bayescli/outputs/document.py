@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.analysis.loo_totals import loo_totals
+from bayescli.analysis.loo.metrics import loo_totals
 from bayescli.analysis.monte_carlo import (
     Batching,
     Errors,
@@ -15,7 +15,7 @@ from bayescli.analysis.monte_carlo import (
     parameter_errors,
 )
 from bayescli.analysis.precision import least_quantile_errors, rounded
-from bayescli.analysis.results import FIGURES, Agreement, Answer, Results, Summary
+from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Results, Summary
 from bayescli.analysis.verification.checksums import checksums
 from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Value
@@ -53,9 +53,9 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
         "parameters": parameters,
         "effects": _effects(fits),
         **answers_part(results.answers, fits, report),
-        **(_agreement_part(results.agreement) if results.agreement else {"loo": None}),
+        **(_metrics_part(results.metrics) if results.metrics else {"loo": None}),
         "diagnostics": _diagnostics(results),
-        "sensitivity": [_to_places(asdict(leaning), 3) for leaning in results.sensitivity],
+        "sensitivity": [_to_places(asdict(each), 3) for each in results.sensitivity],
         "record": dict(record),
     }
 
@@ -176,15 +176,15 @@ def _to_places(part: Document, places: int) -> Document:
     return {key: round(value, places) if isinstance(value, float) else value for key, value in part.items()}
 
 
-def _agreement_part(agreement: Agreement) -> Document:
+def _metrics_part(metrics: FitMetrics) -> Document:
     def short(figure: float | None) -> float | None:
         return figure and float(f"{figure:.4g}")
 
-    r_squared, loo = agreement.r_squared, _to_places(asdict(loo_totals(agreement.scores)), 2)
+    r_squared, loo = metrics.r_squared, _to_places(asdict(loo_totals(metrics.scores)), 2)
     return {
         "loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)},
-        "rmse": short(agreement.rmse),
-        "outcome_sd": short(agreement.outcome_sd),
+        "rmse": short(metrics.rmse),
+        "outcome_sd": short(metrics.outcome_sd),
         "r_squared": r_squared and {name: short(getattr(r_squared, name).item()) for name in FIGURES},
     }
 

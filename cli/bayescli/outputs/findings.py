@@ -8,7 +8,7 @@ from typing import Any
 Document = Mapping[str, Any]
 
 HEAVY_TAILS = "the tails are too heavy for a mean and sd"
-_MOST_LEANINGS = 10
+_MOST_FLAGGED = 10
 
 
 def listed_parameters(parameters: Document, most_coefficients: int) -> dict[str, Document]:
@@ -57,9 +57,9 @@ def doubtful_rows(loo: Document) -> int:
     return loo["pareto_k"]["high"] + loo["pareto_k"]["very_high"]
 
 
-def first_leanings(lines: list[str]) -> list[str]:
-    rest = len(lines) - _MOST_LEANINGS
-    return lines[:_MOST_LEANINGS] + [f"results.json has the other {rest:,}."] * (rest > 0)
+def first_flagged(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_FLAGGED
+    return lines[:_MOST_FLAGGED] + [f"results.json has the other {rest:,}."] * (rest > 0)
 
 
 def version_texts(record: Document) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bayescli.errors import counted
-from bayescli.outputs.findings import Document, by_column, doubtful_rows, first_leanings, rows_dropped
+from bayescli.outputs.findings import Document, by_column, doubtful_rows, first_flagged, rows_dropped
 from bayescli.outputs.numbers import decimals, significant
 from bayescli.outputs.terminal_tables import answer_sections, parameter_lines
 from bayescli.outputs.text import aligned, section, sections
@@ -106,9 +106,9 @@ def _prediction_lines(results: Document) -> list[str]:
     return lines + [", ".join(fit) + "."] * bool(fit) + misfit_lines(results)
 
 
-def _sensitivity_lines(leanings: list[Document]) -> list[str]:
-    flagged = [each for each in leanings if each["verdict"]]
+def _sensitivity_lines(sensitivities: list[Document]) -> list[str]:
+    flagged = [each for each in sensitivities if each["verdict"]]
     lines = [
         f"{x['name']}: {x['verdict']} (most of all the prior on {x['most_sensitive_to']})" for x in flagged
     ]
-    return first_leanings(lines) or ["No answer or main parameter leans on them."] * bool(leanings)
+    return first_flagged(lines) or ["No answer or main parameter leans on them."] * bool(sensitivities)

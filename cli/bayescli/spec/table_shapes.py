@@ -12,10 +12,10 @@ from bayescli.spec.tables import (
     FORMATS,
     Contrast,
     DatasetSpec,
-    GroupMeaning,
     Join,
     Missing,
     NewdataSpec,
+    NewLevelPolicy,
     Range,
     Source,
     WrittenRows,
@@ -151,7 +151,7 @@ DATASET = Record(
 
 _POINTS = 50
 _VALUE = Text("a single value")
-_MEANING = Choice(*get_args(GroupMeaning))
+_MEANING = Choice(*get_args(NewLevelPolicy))
 
 _RANGE = Record(
     lambda _, start, stop, points=_POINTS: Range(start, stop, points),

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bayescli.errors import Located, Place
 
-GroupMeaning = Literal["new", "typical", "average"]
+NewLevelPolicy = Literal["new", "typical", "average"]
 Contrast = Literal["treatment", "sum", "helmert", "poly"]
 
 # Each is also the end of a file's name.
@@ -88,4 +88,4 @@ class NewdataSpec:
     filters: tuple[Located, ...] = ()
     set: Mapping[Located, Located] = field(default_factory=dict)
     repeat: int = 1
-    groups: GroupMeaning | Mapping[Located, GroupMeaning] | None = None
+    groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None

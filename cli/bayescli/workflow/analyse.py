@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bayescli.analysis.agreement import agreement
+from bayescli.analysis.loo.metrics import fit_metrics
 from bayescli.analysis.monte_carlo import pooled_convergence
 from bayescli.analysis.questions import answer_questions
 from bayescli.analysis.results import Results
@@ -20,7 +20,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     spec = prepared.spec
     names, parameters = summarise_parameters(fits, spec.report)
     answers = answer_questions(spec, prepared.dataset, fits)
-    agrees = None if prepared.model.prior_only else agreement(fits, prepared.scored, spec.report)
+    metrics = None if prepared.model.prior_only else fit_metrics(fits, prepared.scored, spec.report)
     return Results(
         spec=spec,
         dataset=prepared.dataset,
@@ -32,6 +32,6 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         parameters=parameters,
         convergence=pooled_convergence(fits),
         answers=answers,
-        agreement=agrees,
-        sensitivity=sensitivity(fits, agrees, answers),
+        metrics=metrics,
+        sensitivity=sensitivity(fits, metrics, answers),
     )

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bayescli.analysis.predictions import predict_cases
 from bayescli.analysis.questions import answer_questions
+from bayescli.analysis.questions.asking import predict_cases
 from bayescli.dataset.files import read_as_written
 from bayescli.dataset.newdata import cases_from_file, is_file_of
 from bayescli.errors import NOWHERE, Located, Place
 from bayescli.outputs.document import Document, answers_part
 from bayescli.outputs.tables import predictions_csv
 from bayescli.spec.records import QuestionSpec
-from bayescli.spec.tables import GroupMeaning, Source
+from bayescli.spec.tables import NewLevelPolicy, Source
 from bayescli.workflow.stored.cache import Saved
 
 
@@ -28,7 +28,11 @@ def ask_saved(
 
 
 def predict_file(
-    saved: Saved, path: Path, groups: GroupMeaning | None, interval: float | None, reading: Mapping[str, Any]
+    saved: Saved,
+    path: Path,
+    groups: NewLevelPolicy | None,
+    interval: float | None,
+    reading: Mapping[str, Any],
 ) -> tuple[bytes, tuple[str, ...]]:
     """The CSV, and the notes on it and on how the file was read."""
     spec, dataset = saved.prepared.spec, saved.prepared.dataset

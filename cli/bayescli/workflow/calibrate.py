@@ -14,7 +14,7 @@ from bayescli.errors import Place, UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.outputs.calibration.tables import calibration_csv, simulations_csv
+from bayescli.outputs.calibration import calibration_csv, simulations_csv
 from bayescli.parameters.blocks import Blocks
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
@@ -100,7 +100,7 @@ def calibrate_folder(out: Path, spec: Spec) -> Folder:
 def calibration_files(calibration: Calibration, plots: bool) -> dict[str, bytes]:
     files = {"calibration.csv": calibration_csv(calibration), "simulations.csv": simulations_csv(calibration)}
     if plots:
-        from bayescli.outputs.calibration.pictures import calibration_pictures
+        from bayescli.outputs.plots.calibration import calibration_pictures
 
         files |= picture_files(calibration_pictures(calibration), calibration.spec.report.image)
     return files

@@ -169,8 +169,8 @@ def output_files(
         "data.json": program.json(),
         DRAWS: draws_file(results.fits, provenance),
     }
-    if results.agreement:
-        files["fitted.csv"] = fitted_csv(results.fits[0].model, results.agreement)
+    if results.metrics:
+        files["fitted.csv"] = fitted_csv(results.fits[0].model, results.metrics)
     document = results_document(results, record)
     if plots:
         files |= _pictures_and_report(results, document)

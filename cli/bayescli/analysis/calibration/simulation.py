@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.calibration.records import Trial
-from bayescli.analysis.pointwise import over_blocks
-from bayescli.analysis.replicates import simulate
+from bayescli.analysis.loo.pointwise import over_blocks
+from bayescli.analysis.predictive_checks import simulate
 from bayescli.analysis.summaries import main_names, summarise
 from bayescli.errors import NOWHERE, UserError
 from bayescli.language.values import Floats

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from bayescli.analysis.loo_totals import rows_counted
+from bayescli.analysis.loo.metrics import rows_counted
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.fitted import Problem
 from bayescli.model.model import Model

@@ -1,17 +1,23 @@
-"""A spec's questions, checked before sampling and answered after it."""
+"""A spec's questions, checked before sampling and answered after it; and those that `predict` asks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from bayescli.analysis.questions.answers import answer, sample
+from bayescli.analysis.questions.context import QuestionContext, sources_of, unfitted
+from bayescli.analysis.questions.outcomes import expected_outcome, predicted_outcome
 from bayescli.analysis.questions.quantity import Quantity, remembered
 from bayescli.analysis.questions.reading import QuestionReader
-from bayescli.analysis.questions.subject import Subject, sources_of, unfitted
-from bayescli.analysis.results import Answer
+from bayescli.analysis.results import Answer, Summary
+from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
+from bayescli.errors import Located, UserError, counted
 from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.model.prediction.checks import check_cases
+from bayescli.model.prediction.scenario import Scenario
 from bayescli.spec.records import QuestionSpec, Spec
 
 _REMEMBERED_VALUES = 2**18
@@ -20,8 +26,8 @@ _REMEMBERED_VALUES = 2**18
 def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     """Raises any error in `newdata` and `questions` that does not depend on the draws."""
     tables = build_cases(spec.newdata, dataset, model.population or model.table)
-    subject = Subject(unfitted(model), dataset, tables, is_rehearsal=True)
-    for question, quantity in zip(spec.questions, _read(spec.questions, subject), strict=True):
+    context = QuestionContext(unfitted(model), dataset, tables, is_rehearsal=True)
+    for question, quantity in zip(spec.questions, _read(spec.questions, context), strict=True):
         sample(question, quantity)
 
 
@@ -34,23 +40,61 @@ def answer_questions(
         return ()
     every = list(dict.fromkeys([*spec.questions, *asked]))
     sources = sources_of(fits, spec.sampling.seed)
-    subjects = [
-        Subject(
+    contexts = [
+        QuestionContext(
             source, dataset, build_cases(spec.newdata, dataset, source.model.population or source.model.table)
         )
         for source in sources
     ]
-    parts = dict(zip(every, zip(*(_read(every, subject) for subject in subjects), strict=True), strict=True))
+    parts = dict(zip(every, zip(*(_read(every, context) for context in contexts), strict=True), strict=True))
     return tuple(answer(question, parts[question], sources, spec.report) for question in asked)
 
 
-def _read(questions: Sequence[QuestionSpec], subject: Subject) -> list[Quantity]:
+def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Quantity]:
     earlier: dict[str, Quantity] = {}
     quantities = []
     for question in questions:
         root, name = parse(question.ask), question.name.text
-        quantity = QuestionReader(root, subject, earlier).quantity(root)
-        quantities.append(remembered(quantity, subject.draws, _REMEMBERED_VALUES))
+        quantity = QuestionReader(root, context, earlier).quantity(root)
+        quantities.append(remembered(quantity, context.draws, _REMEMBERED_VALUES))
         if root.text != name:  # else it only shows the parameter of that name
             earlier[name] = quantities[-1]
     return quantities
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """`expected` runs through the rows, and within a row through the probabilities of any `categories`.
+
+    It is None if the outcome has no mean. `predicted` summarises a simulated outcome for each row, so its
+    interval is the prediction interval; it is None for categories.
+    """
+
+    categories: tuple[str, ...]
+    expected: Summary | None
+    predicted: Summary | None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (self.expected and (heavy := int(self.expected.heavy_tails.sum()))):
+            return ()
+        where = f"expected is empty in {counted(heavy, 'row')}"
+        return (f"The column {where}, as the tails are too heavy for a mean. Use expected_median.",)
+
+
+def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> Predictions:
+    model, outcome = fits[0].model, fits[0].model.outcome
+    check_cases(cases, model, dataset)
+    if not len(cases.table):
+        raise UserError(cases.place, f"{cases.table.name} has no rows", "Give at least one case.")
+    sources = sources_of(fits, spec.sampling.seed)
+    scenarios = [Scenario(source, cases) for source in sources]
+
+    def summary(parts: list[Quantity] | None) -> Summary | None:
+        question = QuestionSpec(Located("predict"), Located("predict", cases.place))
+        report = replace(spec.report, quantiles=())
+        return answer(question, parts, sources, report).summary if parts else None
+
+    expected = [expected_outcome(each) for each in scenarios] if outcome.has_mean else None
+    predicted = None if outcome.categories else [predicted_outcome(each, "") for each in scenarios]
+    return Predictions(outcome.categories, summary(expected), summary(predicted))

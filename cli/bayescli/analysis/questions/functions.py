@@ -6,35 +6,92 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT
-from bayescli.analysis.questions.cumulative import cumulative
-from bayescli.analysis.questions.indexing import Reader
-from bayescli.analysis.questions.means import chosen_mean
-from bayescli.analysis.questions.outcomes import expected_outcome, measured, outcome_like, predicted_outcome
-from bayescli.analysis.questions.quantity import Quantity
+from bayescli.analysis.questions.context import QuestionContext
+from bayescli.analysis.questions.outcomes import (
+    chosen_mean,
+    expected_outcome,
+    measured,
+    outcome_like,
+    positions,
+    predicted_outcome,
+)
+from bayescli.analysis.questions.quantity import (
+    Quantity,
+    Reader,
+    RowLayout,
+    fixed,
+    is_written_out,
+    joint_inputs,
+    layout_of,
+)
 from bayescli.analysis.questions.slopes import slope_of
-from bayescli.analysis.questions.subject import Subject
 from bayescli.errors import UserError, nearest
 from bayescli.language.arguments import bind
+from bayescli.language.columns import known_labels
+from bayescli.language.evaluator import choices, constants
 from bayescli.language.nodes import Call, Constant, Name, Node
-from bayescli.language.values import numbers
-from bayescli.model.prediction.measure import Measure
+from bayescli.language.values import Floats, Value, numbers
+from bayescli.model.prediction.measure import Measure, Point
 from bayescli.model.prediction.scenario import Scenario
+
+
+def cumulative(scenario: Scenario, node: Node, read: Reader) -> Quantity:
+    if (like := outcome_like(scenario)).kind == "label" and like.order == "sorted":
+        raise UserError(node.place, "these categories have no order", 'Ask for expected(t, "label").')
+    limit = _written(node, scenario) if is_written_out(node) else read(node)
+    if limit.categories or (limit.rows not in (1, len(scenario)) and len(scenario) > 1):
+        problem = f"{node.text} does not fit the {len(scenario):,} rows of {scenario.cases.table.name}"
+        raise UserError(node.place, problem, "Give one value, or one for each row.")
+    layout = limit.layout if limit.rows > len(scenario) else layout_of(scenario.cases)
+    if limit.rows > len(scenario):
+        copies = scenario.cases.table.take(np.zeros(limit.rows, dtype=np.intp))
+        scenario = Scenario(scenario.source, replace(scenario.cases, table=copies))
+
+    def below(point: Point) -> Floats:
+        view = point.view
+        at = limit.at(view.span, view.rows % limit.rows)
+        return view.model.outcome.cdf(view.conditions, point.values, _as_outcome(at, node, scenario)[:, 0])
+
+    probability = measured(Measure(below, scenario), scenario)
+    return replace(
+        probability, layout=layout, inputs=joint_inputs([probability, limit]), tail_limits=lambda: NO_LIMIT
+    )
+
+
+def _written(node: Node, scenario: Scenario) -> Quantity:
+    outcome = scenario.model.outcome
+    if outcome.categories or (outcome.labels and any(choice.kind == "label" for choice in choices(node))):
+        values = Value(np.array(positions(node, scenario), dtype=float), "label", outcome.labels, "declared")
+    else:
+        values = numbers(constants(node))
+    if not values.numbers.size:
+        raise UserError(node.place, "this list is empty", "Give at least one value.")
+    return fixed(values, RowLayout(values.numbers, {outcome.name: values}, (outcome.name,)))
+
+
+def _as_outcome(value: Value, node: Node, scenario: Scenario) -> Floats:
+    outcome = scenario.model.outcome
+    if outcome.categories or (outcome.labels and value.kind == "label"):
+        return known_labels(value, outcome.labels, node).numbers
+    if value.kind == "label":
+        raise UserError(node.place, f"{node.text} holds labels, but numbers are needed here", "Give numbers.")
+    return value.numbers
 
 
 @dataclass(frozen=True)
 class _Request:
     bound: Mapping[str, Node]
     scenario: Scenario
-    subject: Subject
+    context: QuestionContext
     read: Reader
 
 
-def ask_model(call: Call, subject: Subject, read: Reader) -> Quantity:
+def ask_model(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     function, required, optional = FUNCTIONS[call.function]
     bound = bind(call, required, optional)
-    scenario = subject.scenarios[subject.table_named(bound["table"])]
-    quantity = function(_Request(bound, scenario, subject, read))
-    if not subject.is_rehearsal:
+    scenario = context.scenarios[context.table_named(bound["table"])]
+    quantity = function(_Request(bound, scenario, context, read))
+    if not context.is_rehearsal:
         return quantity
     stand_in = outcome_like(scenario) if function is _predicted else numbers([0.5])
     return replace(quantity, compute=lambda draws, rows: stand_in)
@@ -60,7 +117,7 @@ def _slope(request: _Request) -> Quantity:
     column = request.bound["column"]
     name = Name(column.place, _word(column))
     return slope_of(
-        *chosen_mean(request.bound, request.scenario), request.scenario, name, request.subject.dataset
+        *chosen_mean(request.bound, request.scenario), request.scenario, name, request.context.dataset
     )
 
 

@@ -85,6 +85,9 @@ class Quantity:
         return equal_rows([*(array[rows] for array in self.inputs), *also], len(rows))
 
 
+Reader = Callable[[Node], Quantity]
+
+
 def fixed(column: Value, layout: RowLayout) -> Quantity:
     def compute(_: slice, rows: Indices) -> Value:
         return column.take(rows)

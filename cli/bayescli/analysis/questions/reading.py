@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bayescli.analysis.questions.elementwise import combine
+from bayescli.analysis.questions.context import QuestionContext
 from bayescli.analysis.questions.functions import FUNCTIONS, ask_model
-from bayescli.analysis.questions.indexing import some_rows
+from bayescli.analysis.questions.operators import combine, some_rows
 from bayescli.analysis.questions.quantity import Quantity, fixed, layout_of, with_depth
 from bayescli.analysis.questions.reductions import reduce_rows
-from bayescli.analysis.questions.subject import Subject
 from bayescli.errors import UserError, nearest
 from bayescli.language.evaluator import COMMON_FUNCTIONS
 from bayescli.language.nodes import Binary, Call, Member, Name, Node, Parenthesised
@@ -24,17 +23,17 @@ class QuestionReader:
     """`root` is the whole question, and `earlier` has the questions before it."""
 
     root: Node
-    subject: Subject
+    context: QuestionContext
     earlier: Mapping[str, Quantity]
 
     @property
     def _parameters(self) -> Mapping[str, Floats]:
-        return self.subject.source.posterior.parameters
+        return self.context.source.posterior.parameters
 
     def quantity(self, node: Node) -> Quantity:
         if isinstance(node, Parenthesised):
             return self.quantity(node.inner)
-        return self._operand(node) or combine(node, self._operands(node), _FUNCTION_NAMES, self.subject.draws)
+        return self._operand(node) or combine(node, self._operands(node), _FUNCTION_NAMES, self.context.draws)
 
     def _operands(self, node: Node) -> dict[Node, Quantity]:
         if operand := self._operand(node):
@@ -55,9 +54,9 @@ class QuestionReader:
             case Binary(operator="["):
                 return some_rows(node, self.quantity)
             case Call() if node.function in FUNCTIONS:
-                return ask_model(node, self.subject, self.quantity)
+                return ask_model(node, self.context, self.quantity)
             case Call() if node.function in STATISTICS:
-                return reduce_rows(node, self.quantity, self.subject.draws)
+                return reduce_rows(node, self.quantity, self.context.draws)
         return None
 
     def _named(self, node: Name) -> Quantity | None:
@@ -74,14 +73,14 @@ class QuestionReader:
         raise UserError(node.place, f'no parameter or earlier question "{name}"', self._advice(name))
 
     def _advice(self, name: str) -> str:
-        if name in self.subject.tables:
+        if name in self.context.tables:
             return f"It is a table: write expected({name}), predicted({name}) or {name}$column."
         similar = [known for known in self._parameters if known.startswith(f"{name}[")]
         if similar:
             return f"Did you mean `{similar[0]}`, in backticks?"
         if any(known.startswith(f"{name}~") for known in self._parameters):
             return f'For its value in the rows of a table t, write parameter(t, "{name}").'
-        if name in self.subject.dataset.table:
+        if name in self.context.dataset.table:
             return f"For the column, name its table too, as in data${name}."
         return nearest(name, [*self.earlier, *self._parameters])
 
@@ -93,13 +92,13 @@ class QuestionReader:
         return self._parameter(node.text)
 
     def _parameter(self, name: str) -> Quantity:
-        if self.subject.is_rehearsal:
+        if self.context.is_rehearsal:
             return Quantity(lambda draws, rows: numbers([0.5]))
         values = self._parameters[name]
         return Quantity(lambda draws, rows: numbers(with_depth(values[draws, None])))
 
     def _column(self, node: Member) -> Quantity:
-        cases = self.subject.tables[self.subject.table_named(node.table)]
+        cases = self.context.tables[self.context.table_named(node.table)]
         column = cases.table.column(node.column.name, node.column.place)
         if column.missing.any() and not self._tests_for_missing:
             problem = f"{node.text} is missing in {cases.table.name_rows(column.missing)}"

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.analysis.questions.means import Mean
-from bayescli.analysis.questions.outcomes import measured
+from bayescli.analysis.questions.outcomes import Mean, measured
 from bayescli.analysis.questions.quantity import Quantity
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest

@@ -13,7 +13,7 @@ from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices
 from bayescli.model.prediction.normal import cholesky
 from bayescli.parameters.blocks import Blocks, GaussianBlock
-from bayescli.spec.tables import GroupMeaning
+from bayescli.spec.tables import NewLevelPolicy
 from bayescli.terms.base import TermDesign
 from bayescli.terms.catalog.groups import Group, Grouping, Groups
 
@@ -79,10 +79,10 @@ def spread(averaged: Sequence[Sequence[Unseen]], blocks: Blocks, shape: tuple[in
     return cholesky(total)
 
 
-def policy_for(grouping: Grouping, unknown: Sequence[Group], cases: Cases) -> GroupMeaning:
+def policy_for(grouping: Grouping, unknown: Sequence[Group], cases: Cases) -> NewLevelPolicy:
     if isinstance(cases.groups, str):
         return cases.groups
-    stated = {key.text: meaning for key, meaning in (cases.groups or {}).items()}
+    stated = {key.text: policy for key, policy in (cases.groups or {}).items()}
     for name in _names(grouping):
         if name in stated:
             return stated[name]

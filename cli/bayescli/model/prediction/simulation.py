@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayescli.language.values import Floats, Indices
+from bayescli.model.prediction.measure import View, population
 from bayescli.model.prediction.scenario import Scenario
-from bayescli.model.prediction.view import View, population
 
 # A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
 STRIP_VALUES = 2**22

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.analysis.shapes import visible_range
 from bayescli.errors import Located, UserError
+from bayescli.outputs.plots.binning import visible_range
+from bayescli.outputs.plots.categorical import CategoricalAxis, Spans, ranked
 from bayescli.outputs.plots.distributions import PROBABILITY, count_bars, densities, histograms
+from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping, plain_layout
-from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
-from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LANES, MOST_PANELS
-from bayescli.outputs.plots.overlay import data_points
+from bayescli.outputs.plots.options import MOST_COLOURS, MOST_LABELS, MOST_PANELS
 from bayescli.outputs.plots.points import Points
-from bayescli.outputs.plots.quantities import Quantities, free_role, tells_apart
+from bayescli.outputs.plots.quantities import Quantities, data_points, free_role, tells_apart
 from bayescli.outputs.plots.scales import Scale
-from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import INK
 
 _MOST_COUNT_BARS = 60
@@ -22,7 +21,7 @@ _MOST_DRAWN = 2000
 _MOST_SIDE_BY_SIDE = 4
 
 
-def distributions(quantities: Quantities) -> Sheet:
+def distributions(quantities: Quantities) -> FigureGrid:
     plot, samples, scale = quantities.plot, list(quantities.answer.draws), quantities.scale
     layout = _spread_over_free_role(quantities, quantities.stated())
     if plot.kind == "density":
@@ -33,41 +32,41 @@ def distributions(quantities: Quantities) -> Sheet:
     return histograms(samples, layout, scale, PROBABILITY, plot.bins, plot.split)
 
 
-def intervals(quantities: Quantities) -> Sheet:
+def intervals(quantities: Quantities) -> FigureGrid:
     plot, answer, summary = quantities.plot, quantities.answer, quantities.answer.summary
     if plot.x and plot.y:
         raise UserError(plot.y.place, "one axis shows the answer", "Give `x` or `y`, not both.")
     if plot.y:
         quantities.check_column(plot.y)
-    layout, is_halfeye = _in_lanes(quantities, plot.x or plot.y), plot.kind == "halfeye"
+    layout, is_halfeye = _in_labels(quantities, plot.x or plot.y), plot.kind == "halfeye"
     if is_halfeye or plot.points:
-        _refuse_many_lanes(quantities, layout)
+        _refuse_many_labels(quantities, layout)
     shown, layout = (
         ranked(layout, quantities.centre, _MOST_DRAWN)
-        if len(layout.lanes) > MOST_LANES
+        if len(layout.labels) > MOST_LABELS
         else (slice(None), layout)
     )
-    lanes = Lanes(
+    axis = CategoricalAxis(
         layout, quantities.scale, 0.65 if is_halfeye else 0.3 if plot.points else 0.2, bool(plot.x), "o"
     )
     centre = quantities.centre[shown]
     if is_halfeye:
-        lanes.slabs(list(answer.draws), plot.split)
+        axis.slabs(list(answer.draws), plot.split)
     if quantities.is_probability:
-        lanes.intervals(Spans(centre, centre, centre))
+        axis.intervals(Spans(centre, centre, centre))
     else:
         first, third = np.quantile(answer.draws[shown], [0.25, 0.75], axis=1)
-        lanes.intervals(Spans(centre, summary.lower[shown], summary.upper[shown], (first, third)))
-        widths = quantities.interval_name if lanes.crowded else f"50% and {quantities.interval_name}s"
-        lanes.sheet.notes.append(f"Dot: {quantities.centre_name}. Bars: {widths}.")
+        axis.intervals(Spans(centre, summary.lower[shown], summary.upper[shown], (first, third)))
+        widths = quantities.interval_name if axis.crowded else f"50% and {quantities.interval_name}s"
+        axis.figure.notes.append(f"Dot: {quantities.centre_name}. Bars: {widths}.")
     if plot.points:
-        _draw_data(lanes, data_points(quantities, layout, None))
+        _draw_data(axis, data_points(quantities, layout, None))
     if plot.split is not None:
-        lanes.rule(plot.split)
-    return lanes.sheet
+        axis.rule(plot.split)
+    return axis.figure
 
 
-def bars(quantities: Quantities) -> Sheet:
+def bars(quantities: Quantities) -> FigureGrid:
     plot, summary = quantities.plot, quantities.answer.summary
     if quantities.answer.kind == "count" and not plot.x:
         return distributions(quantities)
@@ -75,42 +74,42 @@ def bars(quantities: Quantities) -> Sheet:
         raise UserError(plot.place, "these bars show means, which cannot be split", "Use the kind halfeye.")
     if len(quantities) == 1 and quantities.is_probability and not (plot.x or plot.color or plot.facet):
         return _true_and_false(float(summary.mean[0]), quantities.scale)
-    layout = _in_lanes(quantities, plot.x)
-    _refuse_many_lanes(quantities, layout)
-    lanes = Lanes(layout, quantities.scale, 0.2, upright=True)
+    layout = _in_labels(quantities, plot.x)
+    _refuse_many_labels(quantities, layout)
+    axis = CategoricalAxis(layout, quantities.scale, 0.2, upright=True)
     has_means = not summary.heavy_tails.any()
-    lanes.bars(summary.mean if has_means else summary.median)
+    axis.bars(summary.mean if has_means else summary.median)
     if quantities.is_probability:
-        lanes.percentages(summary.mean)
+        axis.percentages(summary.mean)
     else:
-        lanes.segments(summary.lower, summary.upper, 1.2, INK)
+        axis.segments(summary.lower, summary.upper, 1.2, INK)
         centre = "mean" if has_means else "median, as the tails are too heavy for a mean"
-        lanes.sheet.notes.append(f"Bars: {centre}. Lines: {quantities.interval_name}.")
-    return lanes.sheet
+        axis.figure.notes.append(f"Bars: {centre}. Lines: {quantities.interval_name}.")
+    return axis.figure
 
 
-def _draw_data(lanes: Lanes, points: Points) -> None:
+def _draw_data(axis: CategoricalAxis, points: Points) -> None:
     cells = points.layout.cell_codes()
-    samples = [points.y[cells == cell] for cell in lanes.layout.cell_codes()]
+    samples = [points.y[cells == cell] for cell in axis.layout.cell_codes()]
     if len(points.y) and np.isin(points.y, (0, 1)).all():
-        lanes.crosses(np.array([sample.mean() if len(sample) else np.nan for sample in samples]))
-        lanes.sheet.notes.append("Crosses: the shares in the data.")
+        axis.crosses(np.array([sample.mean() if len(sample) else np.nan for sample in samples]))
+        axis.figure.notes.append("Crosses: the shares in the data.")
     else:
-        lanes.points(samples)
-        lanes.sheet.notes.append(f"Grey points: the data{', some censored' * bool(points.censored.any())}.")
+        axis.points(samples)
+        axis.figure.notes.append(f"Grey points: the data{', some censored' * bool(points.censored.any())}.")
 
 
-def _true_and_false(share: float, scale: Scale) -> Sheet:
-    layout = replace(plain_layout(2), lanes=PlotGrouping("", ("True", "False"), np.arange(2)))
-    lanes = Lanes(layout, replace(scale, limits=(0, 1.12)), 0.4, upright=False)
-    lanes.bars(np.array([share, 1 - share]), np.array([1, 0.4]))
-    lanes.percentages(np.array([share, 1 - share]))
-    return lanes.sheet
+def _true_and_false(share: float, scale: Scale) -> FigureGrid:
+    layout = replace(plain_layout(2), labels=PlotGrouping("", ("True", "False"), np.arange(2)))
+    axis = CategoricalAxis(layout, replace(scale, limits=(0, 1.12)), 0.4, upright=False)
+    axis.bars(np.array([share, 1 - share]), np.array([1, 0.4]))
+    axis.percentages(np.array([share, 1 - share]))
+    return axis.figure
 
 
-def _in_lanes(quantities: Quantities, lane: Located | None) -> Layout:
-    layout, rest = quantities.stated(lane), quantities.unused()
-    if lane:
+def _in_labels(quantities: Quantities, label: Located | None) -> Layout:
+    layout, rest = quantities.stated(label), quantities.unused()
+    if label:
         return _spread_over_free_role(quantities, layout)
     colourable = quantities.answer.rows > 1 and len(quantities.answer.categories) <= MOST_COLOURS
     if quantities.category in rest and colourable and not quantities.plot.color:
@@ -119,8 +118,8 @@ def _in_lanes(quantities: Quantities, lane: Located | None) -> Layout:
         fewest = min(reversed(rest), key=quantities.values_in)
         if quantities.values_in(fewest) <= _MOST_SIDE_BY_SIDE:
             layout = replace(layout, colours=quantities.grouped([rest.pop(rest.index(fewest))]))
-    layout = quantities.completed(layout, "lanes", rest)
-    return layout if layout.lanes.title else replace(layout, lanes=layout.colours)
+    layout = quantities.completed(layout, "labels", rest)
+    return layout if layout.labels.title else replace(layout, labels=layout.colours)
 
 
 def _spread_over_free_role(quantities: Quantities, layout: Layout) -> Layout:
@@ -135,9 +134,9 @@ def _spread_over_free_role(quantities: Quantities, layout: Layout) -> Layout:
     return layout
 
 
-def _refuse_many_lanes(quantities: Quantities, layout: Layout) -> None:
-    if len(layout.lanes) > MOST_LANES:
-        problem = f"this plot would have {len(layout.lanes):,} labels; it can show {MOST_LANES}"
+def _refuse_many_labels(quantities: Quantities, layout: Layout) -> None:
+    if len(layout.labels) > MOST_LABELS:
+        problem = f"this plot would have {len(layout.labels):,} labels; it can show {MOST_LABELS}"
         raise UserError(
             quantities.plot.place, problem, "Use the kind interval alone, or ask about fewer rows."
         )

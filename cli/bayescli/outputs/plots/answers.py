@@ -1,24 +1,31 @@
-"""A question's picture: the kind that was asked for, or the one that suits the answer."""
+"""The picture of a question or of a predictor's effect: the kind that was asked for, or one that suits."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from bayescli.analysis.evidence import Evidence
-from bayescli.analysis.results import Answer
+from bayescli.analysis.effect_curves import effect_curves
+from bayescli.analysis.predictive_checks import ObservedData
+from bayescli.analysis.results import Answer, Results
 from bayescli.errors import UserError, listing
 from bayescli.outputs.plots.answer_marks import bars, distributions, intervals
 from bayescli.outputs.plots.curves import curves, is_single_valued, x_of
-from bayescli.outputs.plots.options import OF_QUESTIONS, check_options, given_options
+from bayescli.outputs.plots.figure_grid import FigureGrid
+from bayescli.outputs.plots.options import (
+    MOST_COLOURS,
+    MOST_LABELS,
+    OF_QUESTIONS,
+    check_options,
+    given_options,
+)
 from bayescli.outputs.plots.picture import Picture, heading_from, question_picture_name
 from bayescli.outputs.plots.quantities import Quantities, legibly_scaled
-from bayescli.outputs.plots.sheet import Sheet
-from bayescli.spec.records import PlotKind
+from bayescli.spec.records import PlotKind, PlotSpec
 
 _FEW = 4
 _MOST_BARS = 40
 
-_DRAWERS: dict[PlotKind, Callable[[Quantities], Sheet]] = {
+_DRAWERS: dict[PlotKind, Callable[[Quantities], FigureGrid]] = {
     "histogram": distributions,
     "density": distributions,
     "halfeye": intervals,
@@ -27,22 +34,24 @@ _DRAWERS: dict[PlotKind, Callable[[Quantities], Sheet]] = {
     "curve": partial(curves, joined=True),
     "scatter": partial(curves, joined=False),
 }
+_BINS = 10
+_FEW_CATEGORIES = 4
 
 
-def answer_picture(answer: Answer, evidence: Evidence) -> Picture:
-    question, sheet = answer.question, answer_sheet(answer, evidence)
+def answer_picture(answer: Answer, data: ObservedData) -> Picture:
+    question, figure = answer.question, answer_figure(answer, data)
     title = question.plot.title or question.title or heading_from(question.name.text)
     subtitle = question.plot.subtitle or question.subtitle or question.ask.text
     name = question_picture_name(question.name.text)
-    return sheet.picture(name, "answers", marked_if_prior(title, evidence), subtitle)
+    return figure.picture(name, "answers", marked_if_prior(title, data), subtitle)
 
 
-def marked_if_prior(title: str, evidence: Evidence) -> str:
-    return title + " (priors only)" * evidence.model.prior_only
+def marked_if_prior(title: str, data: ObservedData) -> str:
+    return title + " (priors only)" * data.model.prior_only
 
 
-def answer_sheet(answer: Answer, evidence: Evidence) -> Sheet:
-    quantities, plot = Quantities(answer, evidence), answer.question.plot
+def answer_figure(answer: Answer, data: ObservedData) -> FigureGrid:
+    quantities, plot = Quantities(answer, data), answer.question.plot
     for name in filter(None, (plot.x, plot.color, plot.facet)):
         quantities.check_column(name)
     kind = plot.kind or _suited(quantities)
@@ -51,11 +60,11 @@ def answer_sheet(answer: Answer, evidence: Evidence) -> Sheet:
         problem = "this answer is only true or false in each draw, so it has no shape to draw or split"
         raise UserError(plot.place, problem, "Use the kind bars or interval, without `split`.")
     answer = replace(answer, question=replace(answer.question, plot=replace(plot, kind=kind)))
-    quantities = legibly_scaled(Quantities(answer, evidence))
-    sheet = _DRAWERS[kind](quantities)
-    if plot.points and quantities.is_log and (evidence.y <= 0).any():
-        sheet.notes.append("Data at or below zero are not drawn.")
-    return sheet
+    quantities = legibly_scaled(Quantities(answer, data))
+    figure = _DRAWERS[kind](quantities)
+    if plot.points and quantities.is_log and (data.y <= 0).any():
+        figure.notes.append("Data at or below zero are not drawn.")
+    return figure
 
 
 def _suited(quantities: Quantities) -> PlotKind:
@@ -80,3 +89,34 @@ def _natural_kinds(quantities: Quantities) -> list[PlotKind]:
     elif len(quantities) <= _FEW * (quantities.values_in(plot.facet.text) if plot.facet else 1):
         kinds += ["bars", "histogram"] if answer.kind == "count" and not plot.x else ["histogram"]
     return [*kinds, "interval", "histogram", "curve"]
+
+
+def effect_pictures(results: Results, data: ObservedData) -> list[Picture]:
+    if len(data.model.outcome.categories) > MOST_COLOURS:
+        return []
+    pictures = []
+    for curve in effect_curves(results.spec, results.dataset, results.fits):
+        question = replace(curve.question, plot=_plot_for(curve, data))
+        if "trials" in data.model.outcome.family.wrappers:  # the curve is for one trial
+            question = replace(question, format="percent")
+        figure = answer_figure(replace(curve, question=question), data)
+        if question.subtitle and (question.plot.points or question.plot.bins):
+            figure.notes.append("The data are from all rows, whatever their other predictors.")
+        name, title = f"effect-{question.name.text}", marked_if_prior(question.title or "", data)
+        pictures.append(figure.picture(name, "effects", title, question.subtitle or ""))
+    return pictures
+
+
+def _plot_for(curve: Answer, data: ObservedData) -> PlotSpec:
+    """The data are left out where they cannot be held against the curve, as when rows differ in exposure."""
+    x, model = curve.question.name, data.model
+    comparable = x.text in data.table and not any(p.expansion.offsets for p in model.predictors.values())
+    comparable &= not data.table.columns.get(x.text, curve.labels[x.text]).missing.all()
+    if curve.labels[x.text].is_categorical or curve.rows < 3:
+        if curve.rows > MOST_LABELS:
+            return PlotSpec(kind="interval", y=x)
+        return PlotSpec(kind="interval", x=x, points=comparable)
+    if curve.categories or data.is_binary:
+        binned = comparable and len(curve.categories) <= _FEW_CATEGORIES
+        return PlotSpec(kind="curve", x=x, bins=_BINS if binned else None)
+    return PlotSpec(kind="curve", x=x, points=comparable)

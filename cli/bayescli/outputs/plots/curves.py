@@ -7,13 +7,12 @@ from matplotlib.collections import LineCollection
 
 from bayescli.errors import UserError
 from bayescli.language.values import Indices
+from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.grouping import Layout
 from bayescli.outputs.plots.options import MOST_PANELS
-from bayescli.outputs.plots.overlay import data_points
 from bayescli.outputs.plots.points import draw_binned_means, draw_points, some_rows
-from bayescli.outputs.plots.quantities import Quantities
+from bayescli.outputs.plots.quantities import Quantities, data_points
 from bayescli.outputs.plots.scales import scale_of
-from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import MORE_HUES
 from bayescli.slicing import evenly_spaced
 
@@ -37,8 +36,8 @@ def curve_layout(quantities: Quantities, x: str) -> Layout:
     if rest and not quantities.plot.color and quantities.values_in(rest[0]) <= len(MORE_HUES):
         layout = replace(layout, colours=quantities.grouped([rest.pop(0)]))
     elif rest and quantities.category == rest[0] and not quantities.plot.facet:
-        return replace(layout, panels=quantities.grouped(rest[:1]), lanes=quantities.grouped(rest[1:]))
-    role = "lanes" if quantities.plot.facet or len(quantities.grouped(rest)) > MOST_PANELS else "panels"
+        return replace(layout, panels=quantities.grouped(rest[:1]), labels=quantities.grouped(rest[1:]))
+    role = "labels" if quantities.plot.facet or len(quantities.grouped(rest)) > MOST_PANELS else "panels"
     return replace(layout, **{role: quantities.grouped(rest)})
 
 
@@ -49,18 +48,18 @@ def is_single_valued(quantities: Quantities, x: str) -> bool:
     return bool(np.allclose(quantities.centre[first][kind], quantities.centre, 1e-9, 0, equal_nan=True))
 
 
-def curves(quantities: Quantities, joined: bool) -> Sheet:
+def curves(quantities: Quantities, joined: bool) -> FigureGrid:
     plot, x = quantities.plot, _checked_x(quantities, joined)
     layout, column = curve_layout(quantities, x), quantities.column(x)
-    sheet = layout.sheet(scale_of(x, column), quantities.scale, "_" if joined else "o")
-    (_draw_curves if joined else _draw_rows)(sheet, quantities, layout, column.numbers)
+    figure = layout.figure(scale_of(x, column), quantities.scale, "_" if joined else "o")
+    (_draw_curves if joined else _draw_rows)(figure, quantities, layout, column.numbers)
     if plot.points or plot.bins:
         points = data_points(quantities, layout, x)
         if plot.points:
-            draw_points(sheet, points)
+            draw_points(figure, points)
         if plot.bins:
-            draw_binned_means(sheet, points, plot.bins)
-    return sheet
+            draw_binned_means(figure, points, plot.bins)
+    return figure
 
 
 def _checked_x(quantities: Quantities, joined: bool) -> str:
@@ -88,7 +87,7 @@ def _lines_wanted(quantities: Quantities) -> int:
     answer, lines = quantities.answer, quantities.plot.lines
     if lines is None:
         smooth = answer.kind == "number" and "predicted(" not in answer.question.ask.text
-        lines = _PRIOR_LINES if quantities.evidence.model.prior_only and smooth else 0
+        lines = _PRIOR_LINES if quantities.data.model.prior_only and smooth else 0
     return min(lines, answer.draws.shape[1])
 
 
@@ -97,15 +96,15 @@ def _along(rows: Indices, x: np.ndarray) -> Indices:
     return ordered[np.unique(np.linspace(0, len(ordered) - 1, _MOST_VERTICES).astype(int))]
 
 
-def _draw_curves(sheet: Sheet, quantities: Quantities, layout: Layout, x: np.ndarray) -> None:
+def _draw_curves(figure: FigureGrid, quantities: Quantities, layout: Layout, x: np.ndarray) -> None:
     answer, lines, (cells, members) = quantities.answer, _lines_wanted(quantities), layout.cells()
     crowded = np.bincount(cells.panels.codes).max() > _MOST_BANDS
     banded, palette = not (lines or crowded or quantities.is_probability), layout.palette
     chosen = evenly_spaced(lines, answer.draws.shape[1])
-    central = not (lines and quantities.evidence.model.prior_only)
+    central = not (lines and quantities.data.model.prior_only)
     for cell in range(0, len(members), step := 1 + len(members) // _MOST_CURVES):
         own, colour = _along(members[cell], x), palette[cells.colours.codes[cell]]
-        axes = sheet.axes[cells.panels.codes[cell]]
+        axes = figure.axes[cells.panels.codes[cell]]
         if banded:
             lower, upper = answer.summary.lower[own], answer.summary.upper[own]
             axes.fill_between(x[own], lower, upper, color=colour, alpha=0.22, lw=0, zorder=1.6)
@@ -119,20 +118,20 @@ def _draw_curves(sheet: Sheet, quantities: Quantities, layout: Layout, x: np.nda
             axes.plot(x[own], quantities.centre[own], color=colour, lw=0.7 if crowded else 2, zorder=3)
     notes = [f"Line: {quantities.centre_name}."] * (central and not quantities.is_probability)
     notes += [f"Band: {quantities.interval_name}."] * banded + [f"One curve in {step} is shown."] * (step > 1)
-    source = "prior" if quantities.evidence.model.prior_only else "posterior"
-    sheet.notes += notes + [f"Thin lines: {lines:,} draws from the {source}."] * bool(lines)
+    source = "prior" if quantities.data.model.prior_only else "posterior"
+    figure.notes += notes + [f"Thin lines: {lines:,} draws from the {source}."] * bool(lines)
 
 
-def _draw_rows(sheet: Sheet, quantities: Quantities, layout: Layout, x: np.ndarray) -> None:
-    shown, summary = some_rows(len(x), sheet), quantities.answer.summary
-    few = len(shown) < 200 * len(sheet.axes)
-    cells, members = replace(layout, lanes=layout.panels).take(shown).cells()
+def _draw_rows(figure: FigureGrid, quantities: Quantities, layout: Layout, x: np.ndarray) -> None:
+    shown, summary = some_rows(len(x), figure), quantities.answer.summary
+    few = len(shown) < 200 * len(figure.axes)
+    cells, members = replace(layout, labels=layout.panels).take(shown).cells()
     for own, colour, panel in zip(members, cells.colours.codes, cells.panels.codes, strict=True):
-        axes, rows, style = sheet.axes[panel], shown[own], {"color": layout.palette[colour]}
+        axes, rows, style = figure.axes[panel], shown[own], {"color": layout.palette[colour]}
         if not quantities.is_probability:
             axes.vlines(
                 x[rows], summary.lower[rows], summary.upper[rows], lw=0.9, alpha=0.5 if few else 0.1, **style
             )
         axes.plot(x[rows], quantities.centre[rows], "D", ms=4 if few else 2, mew=0, zorder=3, **style)
     if not quantities.is_probability:
-        sheet.notes.append(f"Diamonds and bars: {quantities.centre_name} and {quantities.interval_name}.")
+        figure.notes.append(f"Diamonds and bars: {quantities.centre_name} and {quantities.interval_name}.")

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from bayescli.analysis.shapes import bin_edges, density, share_outside, visible_range
 from bayescli.language.values import Floats
 from bayescli.outputs.numbers import significant
+from bayescli.outputs.plots.binning import bin_edges, density, share_outside, visible_range
+from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.grouping import Layout
 from bayescli.outputs.plots.scales import Scale, value_text
-from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import GUIDE, MAIN, TICK_SIZE
 from bayescli.outputs.plots.text import line_height
 
@@ -25,35 +25,35 @@ _BACKING = {"color": "white", "pad": 1}
 
 def histograms(
     samples: Sequence[Floats], layout: Layout, x: Scale, y: Scale, bins: int | None, split: float | None
-) -> Sheet:
+) -> FigureGrid:
     """`y` is PROBABILITY, for each sample's share in each bin, or ROWS, for counts."""
-    sheet, edges, palette = layout.sheet(x, y), bin_edges(samples, bins, split), layout.palette
+    figure, edges, palette = layout.figure(x, y), bin_edges(samples, bins, split), layout.palette
     overlaid = np.bincount(layout.panels.codes).max() > 1
     for sample, colour, panel in zip(samples, layout.colours.codes, layout.panels.codes, strict=True):
         heights = np.histogram(sample, edges)[0] / (len(sample) if y is PROBABILITY else 1)
-        draw_histogram(sheet.axes[panel], edges, heights, palette[colour], overlaid, split)
-    note_outside(sheet, samples, edges[0], edges[-1])
-    mark_split(sheet, samples, layout, x, split)
-    return sheet
+        draw_histogram(figure.axes[panel], edges, heights, palette[colour], overlaid, split)
+    note_outside(figure, samples, edges[0], edges[-1])
+    mark_split(figure, samples, layout, x, split)
+    return figure
 
 
-def densities(samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None) -> Sheet:
-    sheet, (low, high), palette = layout.sheet(x, Scale("Density")), visible_range(samples), layout.palette
+def densities(samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None) -> FigureGrid:
+    figure, (low, high), palette = layout.figure(x, Scale("Density")), visible_range(samples), layout.palette
     for sample, colour, panel in zip(samples, layout.colours.codes, layout.panels.codes, strict=True):
         grid, heights = density(sample, low, high)
         for part, part_heights, strength in either_side(grid, heights, split):
-            area = sheet.axes[panel].fill_between(part, part_heights, color=palette[colour], lw=0)
+            area = figure.axes[panel].fill_between(part, part_heights, color=palette[colour], lw=0)
             area.set_alpha(0.4 * strength)
             area.sticky_edges.y.append(0)
-        sheet.axes[panel].plot(grid, heights, color=palette[colour], lw=1.5)
-    note_outside(sheet, samples, low, high)
-    mark_split(sheet, samples, layout, x, split)
-    return sheet
+        figure.axes[panel].plot(grid, heights, color=palette[colour], lw=1.5)
+    note_outside(figure, samples, low, high)
+    mark_split(figure, samples, layout, x, split)
+    return figure
 
 
-def count_bars(samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None) -> Sheet:
+def count_bars(samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None) -> FigureGrid:
     """The probability of each whole number, with a panel's samples side by side."""
-    sheet, (low, high), palette = layout.sheet(x, PROBABILITY), visible_range(samples), layout.palette
+    figure, (low, high), palette = layout.figure(x, PROBABILITY), visible_range(samples), layout.palette
     values, panels = np.arange(np.ceil(low), np.floor(high) + 1), layout.panels.codes
     for thing, sample in enumerate(samples):
         width = 0.84 / np.count_nonzero(panels == panels[thing])
@@ -62,13 +62,13 @@ def count_bars(samples: Sequence[Floats], layout: Layout, x: Scale, split: float
         corners = np.stack([left[:, None] + [0, 0, width, width], heights[:, None] * [0, 1, 1, 0]], axis=-1)
         alphas = np.where(values > (-np.inf if split is None else split), 0.85, 0.35)
         draw_bars(
-            sheet.axes[panels[thing]], corners, palette[layout.colours.codes[thing]], alphas, upright=True
+            figure.axes[panels[thing]], corners, palette[layout.colours.codes[thing]], alphas, upright=True
         )
-    for axes in sheet.axes if len(values) < 3 else ():
+    for axes in figure.axes if len(values) < 3 else ():
         axes.set_xlim(values[0] - 1.5, values[-1] + 1.5)
-    note_outside(sheet, samples, low, high)
-    mark_split(sheet, samples, layout, x, split)
-    return sheet
+    note_outside(figure, samples, low, high)
+    mark_split(figure, samples, layout, x, split)
+    return figure
 
 
 def draw_bars(axes: Axes, corners: Floats, colours: Any, alphas: Floats, upright: bool) -> None:
@@ -112,9 +112,9 @@ def either_side(grid: Floats, heights: Floats, split: float | None) -> list[tupl
     return [(grid[: place + 1], heights[: place + 1], 0.4), (grid[place:], heights[place:], 1)]
 
 
-def note_outside(sheet: Sheet, samples: Sequence[Floats], low: float, high: float) -> None:
+def note_outside(figure: FigureGrid, samples: Sequence[Floats], low: float, high: float) -> None:
     if (share := share_outside(samples, low, high)) >= 0.001:
-        sheet.notes.append(f"{significant(share, 2, 'percent')} of the values lie beyond the axis.")
+        figure.notes.append(f"{significant(share, 2, 'percent')} of the values lie beyond the axis.")
 
 
 def _share_text(share: float) -> str:
@@ -125,20 +125,20 @@ def _share_text(share: float) -> str:
 
 
 def mark_split(
-    sheet: Sheet, samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None
+    figure: FigureGrid, samples: Sequence[Floats], layout: Layout, x: Scale, split: float | None
 ) -> None:
     """A line at the split and, in room made above the distributions, their shares on either side."""
     if split is None:
         return
     lines, value = int(np.bincount(layout.panels.codes).max()), value_text(split, x)
     step, line_at = (
-        line_height(TICK_SIZE) / sheet.height,
+        line_height(TICK_SIZE) / figure.height,
         np.floor(split) + 0.5 if x.format == "whole" else split,
     )
-    room = lines * step + 0.02 if lines * step < 0.3 and sheet.columns < 4 else 0
-    top = max(axes.get_ylim()[1] for axes in sheet.axes if axes.has_data())
-    forms = (f"{{}} ≤ {value}", f"{{}} > {value}") if sheet.columns == 1 else ("← {}", "{} →")
-    for panel, axes in enumerate(sheet.axes):
+    room = lines * step + 0.02 if lines * step < 0.3 and figure.columns < 4 else 0
+    top = max(axes.get_ylim()[1] for axes in figure.axes if axes.has_data())
+    forms = (f"{{}} ≤ {value}", f"{{}} > {value}") if figure.columns == 1 else ("← {}", "{} →")
+    for panel, axes in enumerate(figure.axes):
         axes.plot([line_at, line_at], [0, top], **GUIDE)
         axes.set_ylim(0, top / (1 - room))
         for line, thing in enumerate(np.flatnonzero(layout.panels.codes == panel).tolist() if room else ()):
@@ -149,4 +149,4 @@ def mark_split(
             style = {"transform": axes.transAxes, "va": "top", "color": colour, "bbox": _BACKING}
             axes.text(0.01, 1 - line * step, forms[0].format(_share_text(1 - above)), **style)
             axes.text(0.99, 1 - line * step, forms[1].format(_share_text(above)), ha="right", **style)
-    sheet.notes.append(f"The shade is pale up to {value}, and full above it.")
+    figure.notes.append(f"The shade is pale up to {value}, and full above it.")

@@ -18,20 +18,19 @@ __all__ = ["check_plots", "data_pictures", "fit_pictures"]
 
 def fit_pictures(results: "Results") -> list[Picture]:
     """The spec's `plots` are among them."""
-    from bayescli.analysis.evidence import evidence_of
-    from bayescli.outputs.plots.agreement import agreement_pictures
-    from bayescli.outputs.plots.answers import answer_picture
-    from bayescli.outputs.plots.effects import effect_pictures
+    from bayescli.analysis.predictive_checks import observed_data
+    from bayescli.outputs.plots.answers import answer_picture, effect_pictures
     from bayescli.outputs.plots.parameters import parameter_pictures
     from bayescli.outputs.plots.predictive import predictive_picture
+    from bayescli.outputs.plots.residuals import residual_pictures
 
-    evidence = evidence_of(results)
+    data = observed_data(results)
     return [
-        *(answer_picture(a, evidence) for a in results.answers if a.question.plot.kind != "none"),
+        *(answer_picture(a, data) for a in results.answers if a.question.plot.kind != "none"),
         *data_pictures(results.spec, results.dataset.original or results.dataset.table),
-        *effect_pictures(results, evidence),
-        predictive_picture(results, evidence),
-        *(agreement_pictures(results, results.agreement, evidence) if results.agreement else ()),
+        *effect_pictures(results, data),
+        predictive_picture(results, data),
+        *(residual_pictures(results, results.metrics, data) if results.metrics else ()),
         *parameter_pictures(results),
     ]
 

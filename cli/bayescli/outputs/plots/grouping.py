@@ -1,4 +1,4 @@
-"""How the things in a picture are told apart: by colour, by panel, and by lane (a named place on an axis)."""
+"""How the things in a picture are told apart: by colour, by panel, and by a label on an axis."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +8,10 @@ import numpy as np
 
 from bayescli.language.values import Indices, Value, number_text
 from bayescli.outputs.numbers import estimate
-from bayescli.outputs.plots.margins import LegendKey
+from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.scales import Scale
-from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import colours
+from bayescli.outputs.plots.text import LegendKey
 
 _RANGES = 4
 
@@ -84,7 +84,7 @@ def _texts(column: Value) -> list[str]:
 class Layout:
     """Where each thing goes."""
 
-    lanes: PlotGrouping
+    labels: PlotGrouping
     colours: PlotGrouping
     panels: PlotGrouping
 
@@ -94,13 +94,13 @@ class Layout:
 
     @property
     def groupings(self) -> Sequence[PlotGrouping]:
-        return self.lanes, self.colours, self.panels
+        return self.labels, self.colours, self.panels
 
     def take(self, things: np.ndarray) -> "Layout":
         return Layout(*(grouping.take(things) for grouping in self.groupings))
 
     def cell_codes(self) -> Indices:
-        """The same number for things that share a lane, a colour and a panel."""
+        """The same number for things that share a label, a colour and a panel."""
         codes = [grouping.codes for grouping in self.groupings]
         return np.asarray(np.ravel_multi_index(codes, [len(grouping) for grouping in self.groupings]))
 
@@ -111,14 +111,14 @@ class Layout:
         starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
         return self.take(order[starts]), np.split(order, starts[1:])
 
-    def sheet(self, x: Scale, y: Scale, marker: str = "s", height: float = 0) -> Sheet:
-        sheet = Sheet.of(x, y, self.panels.headings(), height)
-        if self.colours.title and self.colours.title not in (self.lanes.title, self.panels.title):
-            sheet.legend_title = self.colours.title
-            sheet.keys += [
+    def figure(self, x: Scale, y: Scale, marker: str = "s", height: float = 0) -> FigureGrid:
+        figure = FigureGrid.of(x, y, self.panels.headings(), height)
+        if self.colours.title and self.colours.title not in (self.labels.title, self.panels.title):
+            figure.legend_title = self.colours.title
+            figure.keys += [
                 LegendKey(*key, marker) for key in zip(self.colours.names, self.palette, strict=True)
             ]
-        return sheet
+        return figure
 
 
 def plain_layout(count: int) -> Layout:

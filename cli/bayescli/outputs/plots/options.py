@@ -9,7 +9,7 @@ from bayescli.errors import Located, UserError, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.records import PlotKind, PlotSpec, Spec
 
-MOST_COLOURS, MOST_PANELS, MOST_LANES = 20, 36, 100
+MOST_COLOURS, MOST_PANELS, MOST_LABELS = 20, 36, 100
 
 OF_DATA: Mapping[PlotKind, str] = {
     "histogram": "x color facet bins split",
@@ -110,7 +110,7 @@ def data_kind(plot: PlotSpec, table: Table) -> PlotKind:
     for role, column in columns.items():
         if column.kind == "label":
             refuse_too_many(
-                getattr(plot, role), len(column.levels), *limits.get(role, (MOST_LANES, "labels"))
+                getattr(plot, role), len(column.levels), *limits.get(role, (MOST_LABELS, "labels"))
             )
     return kind
 

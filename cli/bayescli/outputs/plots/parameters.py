@@ -6,20 +6,20 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayescli.analysis.results import Results
-from bayescli.analysis.shapes import bin_edges
 from bayescli.analysis.summaries import pooled
 from bayescli.errors import counted
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
 from bayescli.outputs.numbers import percentage
+from bayescli.outputs.plots.binning import bin_edges
+from bayescli.outputs.plots.categorical import CategoricalAxis, Spans, ranked
 from bayescli.outputs.plots.distributions import draw_histogram
+from bayescli.outputs.plots.figure_grid import FigureGrid, Panel
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping, plain_layout, ungrouped
-from bayescli.outputs.plots.lanes import Lanes, Spans, ranked
-from bayescli.outputs.plots.margins import LegendKey
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale
-from bayescli.outputs.plots.sheet import Panel, Sheet
 from bayescli.outputs.plots.style import ALERT, INK, colours
+from bayescli.outputs.plots.text import LegendKey
 from bayescli.terms.catalog.groups import Groups
 
 _ON_A_PAGE, _MOST_TRACED = 8, 32
@@ -35,9 +35,9 @@ def parameter_pictures(results: Results) -> list[Picture]:
     pages = np.array_split(traced, -(-len(traced) // _ON_A_PAGE)) if len(traced) else []
     pictures = [_traces(results, page, number, len(pages), len(main)) for number, page in enumerate(pages, 1)]
     if len(main) > len(traced):
-        lanes = PlotGrouping("Parameter", tuple(results.names[n] for n in main), np.arange(len(main)))
-        sheet = _intervals(results, main, replace(plain_layout(len(main)), lanes=lanes), "Value")
-        pictures.append(sheet.picture("parameters-all", "parameters", "All the parameters"))
+        labels = PlotGrouping("Parameter", tuple(results.names[n] for n in main), np.arange(len(main)))
+        figure = _intervals(results, main, replace(plain_layout(len(main)), labels=labels), "Value")
+        pictures.append(figure.picture("parameters-all", "parameters", "All the parameters"))
     return pictures + [_group_effects(results, groups) for groups in model.groups]
 
 
@@ -47,8 +47,8 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
     for n in page:
         mixing = f"R-hat {convergence.rhat[n]:.3f}, ESS {convergence.ess_bulk[n]:,.0f}"
         panels += [Panel(Scale(), bare, results.names[n]), Panel(bare, bare, mixing)]
-    sheet = Sheet(panels, columns=2, height=0.72)
-    for n, left, right in zip(page, sheet.axes[::2], sheet.axes[1::2], strict=True):
+    figure = FigureGrid(panels, columns=2, height=0.72)
+    for n, left, right in zip(page, figure.axes[::2], figure.axes[1::2], strict=True):
         draws = pooled([fit.posterior.parameters[results.names[n]] for fit in results.fits])
         edges = bin_edges([draws])
         draw_histogram(left, edges, np.histogram(draws, edges)[0])
@@ -63,18 +63,18 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
         left.set_ylim(bottom=0)
         _draw_trace(right, first, draws[: first.draws].reshape(first.chains, -1))
     source = "prior" if results.fits[0].model.prior_only else "posterior"
-    sheet.notes.append(f"Black bar: {percentage(results.parameters.interval)} interval.")
-    sheet.notes.append(
+    figure.notes.append(f"Black bar: {percentage(results.parameters.interval)} interval.")
+    figure.notes.append(
         f"Traces: {counted(first.chains, 'chain')}{' of the first imputation' * (len(results.fits) > 1)}."
     )
     if total > _MOST_TRACED:
-        sheet.notes.append(f"Of {total:,} parameters, these have the highest R-hat.")
+        figure.notes.append(f"Of {total:,} parameters, these have the highest R-hat.")
     if first.sampler["divergent__"].any():
-        sheet.keys.append(LegendKey("divergence", ALERT, "^"))
+        figure.keys.append(LegendKey("divergence", ALERT, "^"))
     title = "Parameters" + f" ({number} of {pages})" * (pages > 1)
     caption = "Chains that have mixed well overlap, like one even band of noise with no drift."
     name = "parameters" + f"-{number}" * (pages > 1)
-    return sheet.picture(
+    return figure.picture(
         name, "parameters", title, f"Each {source}, and its draws in the order made", caption
     )
 
@@ -100,21 +100,21 @@ def _group_effects(results: Results, groups: Groups) -> Picture:
         ungrouped(len(chosen)),
         PlotGrouping("", columns, np.repeat(np.arange(effects.width), effects.levels)),
     )
-    sheet = _intervals(results, chosen, layout, "Effect")
+    figure = _intervals(results, chosen, layout, "Effect")
     subtitle = f"How each of {counted(effects.levels, 'group')} differs from the typical one"
-    return sheet.picture(
+    return figure.picture(
         f"groups-{effects.number}-{factor}", "parameters", f"Group effects: {factor}", subtitle
     )
 
 
-def _intervals(results: Results, chosen: Indices, layout: Layout, label: str) -> Sheet:
+def _intervals(results: Results, chosen: Indices, layout: Layout, label: str) -> FigureGrid:
     summary = results.parameters
-    if len(layout.lanes) > _MOST_NAMED:
+    if len(layout.labels) > _MOST_NAMED:
         shown, layout = ranked(layout, summary.median[chosen], _MOST_GROUPS)
         chosen = chosen[shown]
-    lanes = Lanes(layout, Scale(label), 0.18, upright=False)
-    lanes.intervals(Spans(summary.median[chosen], summary.lower[chosen], summary.upper[chosen]))
-    lanes.rule(0)
-    lanes.sheet.shared = "y"
-    lanes.sheet.notes.append(f"Dot: median. Bar: {percentage(summary.interval)} interval.")
-    return lanes.sheet
+    axis = CategoricalAxis(layout, Scale(label), 0.18, upright=False)
+    axis.intervals(Spans(summary.median[chosen], summary.lower[chosen], summary.upper[chosen]))
+    axis.rule(0)
+    axis.figure.shared = "y"
+    axis.figure.notes.append(f"Dot: median. Bar: {percentage(summary.interval)} interval.")
+    return axis.figure

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.analysis.shapes import binned_means
 from bayescli.language.values import Floats, Indices
+from bayescli.outputs.plots.binning import binned_means
+from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.grouping import Layout
-from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import INK, MUTED
 from bayescli.randomness import stream
 
@@ -26,11 +26,11 @@ class Points:
     censored: np.ndarray
 
 
-def some_rows(count: int, sheet: Sheet) -> Indices:
-    """All the rows, or as many as can be told apart, chosen at random and noted on the sheet."""
+def some_rows(count: int, figure: FigureGrid) -> Indices:
+    """All the rows, or as many as can be told apart, chosen at random and noted on the figure."""
     if count <= _MOST_POINTS:
         return np.arange(count)
-    sheet.notes.append(f"Points: a random sample of {_MOST_POINTS:,} rows.")
+    figure.notes.append(f"Points: a random sample of {_MOST_POINTS:,} rows.")
     return np.sort(stream(0, "points").choice(count, _MOST_POINTS, replace=False))
 
 
@@ -43,25 +43,25 @@ def point_style(count: int) -> dict[str, Any]:
     return {"ls": "", "marker": "o", "ms": size, "mew": 0, "alpha": alpha, "zorder": 1.8}
 
 
-def draw_points(sheet: Sheet, points: Points, lone_colour: str = MUTED) -> None:
-    shown = some_rows(len(points.x), sheet)
+def draw_points(figure: FigureGrid, points: Points, lone_colour: str = MUTED) -> None:
+    shown = some_rows(len(points.x), figure)
     x, y, layout = points.x[shown], points.y[shown], points.layout.take(shown)
     if len(np.unique(x + 1j * y)) < 0.8 * len(x) or len(np.unique(y)) == 2:
         spread_x, spread_y = _spread_out(x, "x"), _spread_out(y, "y")
         if spread_x is not x or spread_y is not y:
-            sheet.notes.append("Points are moved a little, so that ties show.")
+            figure.notes.append("Points are moved a little, so that ties show.")
         x, y = spread_x, spread_y
     hollow = points.censored[shown]
     palette = [*(layout.palette if layout.colours.title else [lone_colour]), MUTED]
-    style = point_style(len(x) // len(sheet.axes))
+    style = point_style(len(x) // len(figure.axes))
     for panel, colour, censored in sorted(
         {*zip(layout.panels.codes, layout.colours.codes, hollow, strict=True)}
     ):
         own = (layout.panels.codes == panel) & (layout.colours.codes == colour) & (hollow == censored)
         look = style | ({"mfc": "none", "mew": 0.9} if censored else {})
-        sheet.axes[panel].plot(x[own], y[own], color=palette[colour], **look)
+        figure.axes[panel].plot(x[own], y[own], color=palette[colour], **look)
     if hollow.any():
-        sheet.notes.append("Hollow points are censored.")
+        figure.notes.append("Hollow points are censored.")
 
 
 def _spread_out(values: Floats, purpose: str) -> Floats:
@@ -73,13 +73,13 @@ def _spread_out(values: Floats, purpose: str) -> Floats:
     return jittered(values, float(reach), purpose)
 
 
-def draw_binned_means(sheet: Sheet, points: Points, bins: int, joined: bool = False) -> None:
+def draw_binned_means(figure: FigureGrid, points: Points, bins: int, joined: bool = False) -> None:
     """From all the rows, for each colour in each panel."""
     cells, members = points.layout.take(np.flatnonzero(known := points.layout.colours.codes >= 0)).cells()
     palette = points.layout.palette if points.layout.colours.title else [INK]
     x, y = points.x[known], points.y[known]
     for rows, colour, panel in zip(members, cells.colours.codes, cells.panels.codes, strict=False):
-        means, axes = binned_means(x[rows], y[rows], bins), sheet.axes[panel]
+        means, axes = binned_means(x[rows], y[rows], bins), figure.axes[panel]
         axes.vlines(means.x, means.lower, means.upper, color=palette[colour], lw=1, zorder=5)
         axes.plot(
             means.x,
@@ -91,4 +91,4 @@ def draw_binned_means(sheet: Sheet, points: Points, bins: int, joined: bool = Fa
             mew=0.8,
             zorder=6,
         )
-    sheet.notes.append("Dots with bars: means of the data in bins, with 95% intervals.")
+    figure.notes.append("Dots with bars: means of the data in bins, with 95% intervals.")

@@ -1,4 +1,4 @@
-"""An answer's quantities as rows of a table, and which column goes to lanes, colours and panels."""
+"""An answer's quantities, and the data under them, sorted into labels, colours and panels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.analysis.evidence import Evidence
+from bayescli.analysis.predictive_checks import ObservedData
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
-from bayescli.language.values import Floats, Value
+from bayescli.language.values import Floats, Indices, Value
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping, grouped_by, ungrouped
 from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, refuse_too_many
 from bayescli.outputs.plots.picture import heading_from
+from bayescli.outputs.plots.points import Points
 from bayescli.outputs.plots.scales import Format, Scale
 from bayescli.spec.records import PlotSpec
 
@@ -26,7 +27,7 @@ class Quantities:
     """The categories of an outcome are one more column, under the outcome's name."""
 
     answer: Answer
-    evidence: Evidence
+    data: ObservedData
     is_log: bool = False
 
     def __len__(self) -> int:
@@ -38,7 +39,7 @@ class Quantities:
 
     @property
     def category(self) -> str | None:
-        return self.evidence.model.outcome.name if self.answer.categories else None
+        return self.data.model.outcome.name if self.answer.categories else None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -72,14 +73,14 @@ class Quantities:
 
     def grouped(self, names: Sequence[str]) -> PlotGrouping:
         grouping = grouped_by({name: self.column(name) for name in names}, len(self))
-        is_ordinal = [*names] == [self.category] and self.evidence.model.outcome.family.ordered
+        is_ordinal = [*names] == [self.category] and self.data.model.outcome.family.ordered
         return replace(grouping, ordered=grouping.ordered or is_ordinal)
 
-    def stated(self, lane: Located | None = None) -> Layout:
+    def stated(self, label: Located | None = None) -> Layout:
         """As the plot's options say, whether or not that tells all the quantities apart."""
         color, facet = self.plot.color, self.plot.facet
         layout = Layout(
-            *(self.grouped([n.text]) if n else ungrouped(len(self)) for n in (lane, color, facet))
+            *(self.grouped([n.text]) if n else ungrouped(len(self)) for n in (label, color, facet))
         )
         for name, grouping, limit, things in (
             (color, layout.colours, MOST_COLOURS, "colours"),
@@ -126,14 +127,14 @@ class Quantities:
         style: Format = "whole" if answer.kind == "count" else "number"
         if self.is_probability or (answer.categories and _within_one(answer)):
             label, style = "Probability", "percent"
-        elif answer.on_outcome_scale and self.evidence.is_binary and answer.kind == "number":
-            label, style = f"Probability of {self.evidence.outcome_label}", "percent"
+        elif answer.on_outcome_scale and self.data.is_binary and answer.kind == "number":
+            label, style = f"Probability of {self.data.outcome_label}", "percent"
         elif answer.on_outcome_scale:
             verb = answer.question.ask.text.partition("(")[0].strip()
             prefix = (
                 f"{verb.capitalize()} " if verb in ("expected", "predicted") and not self.plot.points else ""
             )
-            label = prefix + self.evidence.outcome_label
+            label = prefix + self.data.outcome_label
         if self.is_log:
             return Scale(f"{question.label or label} (log scale)", "log")
         return Scale(question.label or label, question.format or style)
@@ -150,7 +151,7 @@ def legibly_scaled(quantities: Quantities) -> Quantities:
         return quantities
     logs = {name: np.log10(getattr(summary, name)) for name in ("mean", "median", "lower", "upper")}
     answer = replace(answer, draws=np.log10(answer.draws), summary=replace(summary, **logs))
-    return Quantities(answer, quantities.evidence, is_log=True)
+    return Quantities(answer, quantities.data, is_log=True)
 
 
 def tells_apart(layout: Layout) -> bool:
@@ -168,3 +169,77 @@ def free_role(plot: PlotSpec) -> str:
 
 def _within_one(answer: Answer) -> bool:
     return bool(answer.summary.lower.min() >= 0 and answer.summary.upper.max() <= 1)
+
+
+def data_points(quantities: Quantities, layout: Layout, x: str | None) -> Points:
+    """With `x`, the option `y` may name the column to draw. Rows that the answer does not cover are left out.
+
+    For categories there is a point for each row and category, which is 1 for the row's own.
+    """
+    data, answer, plot = quantities.data, quantities.answer, quantities.plot
+    y = _values(quantities, x is not None)
+    rows, category = np.divmod(np.arange(len(y) * (depth := len(answer.categories) or 1)), depth)
+    y = (y[rows] == category) + 0 * y[rows] if answer.categories else y
+
+    def matched(grouping: PlotGrouping) -> PlotGrouping:
+        return replace(grouping, codes=_codes(quantities, grouping, rows, category))
+
+    own = Layout(*map(matched, layout.groupings))
+    across = _in_answers_terms(quantities, x)[rows] if x else np.zeros(len(rows))
+    kept = np.isfinite(across) & np.isfinite(y) & (own.panels.codes >= 0)
+    if not (x and own.colours.ordered):
+        kept &= own.colours.codes >= 0
+    if not x:
+        kept &= own.labels.codes >= 0
+    for name, column in answer.labels.items():
+        if name not in quantities.varying and column.is_categorical and name in data.table:
+            kept &= _in_answers_terms(quantities, name)[rows] == column.numbers[0]
+    if not kept.any():
+        raise UserError(plot.place, "no row of the data matches this answer", "Take out `points` and `bins`.")
+    if quantities.is_log:
+        kept &= y > 0
+        y = np.log10(np.where(kept, y, 1))
+    censored = data.censored[rows][kept] & (not (x and plot.y))
+    return Points(across[kept], y[kept], own.take(kept), censored)
+
+
+def _values(quantities: Quantities, along_x: bool) -> Floats:
+    data, answer, plot = quantities.data, quantities.answer, quantities.plot
+    if answer.categories:
+        if (along_x and (plot.points or plot.y)) or answer.categories != data.model.outcome.categories:
+            problem = "probabilities of categories have no points to show"
+            raise UserError(plot.place, problem, "Use `bins` alone, with `x`, for the data's shares.")
+        return data.y
+    if plot.y and along_x:
+        if (column := data.table.column(plot.y.text, plot.y.place)).kind == "label":
+            raise UserError(
+                plot.y.place, f'"{plot.y.text}" holds labels', "Name a numeric or logical column."
+            )
+        return column.numbers
+    if not answer.on_outcome_scale:
+        remedy = "Take out `points` and `bins`" + ", or name the data's column with `y`" * along_x + "."
+        raise UserError(
+            plot.place, "this answer is not on the outcome's scale, so the data do not fit on it", remedy
+        )
+    return data.y_like(answer.columns, answer.rows)
+
+
+def _in_answers_terms(quantities: Quantities, name: str) -> Floats:
+    asked, column = quantities.column(name), quantities.data.table.column(name, quantities.plot.place)
+    return column.relevelled(asked.levels).numbers if asked.kind == "label" else column.numbers
+
+
+def _codes(quantities: Quantities, grouping: PlotGrouping, rows: Indices, category: Indices) -> Indices:
+    """The group of each point, or -1."""
+    both = np.zeros(len(quantities) + len(rows), dtype=np.intp)
+    for name in grouping.columns:
+        if name == ROW and name not in quantities.answer.columns:
+            problem = "no column tells this answer's rows apart, so the data cannot be matched to them"
+            raise UserError(quantities.plot.place, problem, "Take out `points`.")
+        data = category if name == quantities.category else _in_answers_terms(quantities, name)[rows]
+        together = np.concatenate([quantities.column(name).numbers, data])
+        distinct, place = np.unique(together, return_inverse=True)
+        both = np.unique(both * len(distinct) + place, return_inverse=True)[1]
+    lookup = np.full(both.max() + 1, -1)
+    lookup[both[: len(quantities)]] = grouping.codes
+    return lookup[both[len(quantities) :]]

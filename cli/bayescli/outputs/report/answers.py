@@ -14,7 +14,7 @@ from bayescli.outputs.answer_rows import (
 from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of, unlisted_kinds
 from bayescli.outputs.numbers import ColumnFormat, percentage
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
-from bayescli.outputs.report.blocks import CellTable, CodeBlock, Heading, PageBlock, Shown
+from bayescli.outputs.report.page import CellTable, CodeBlock, Heading, PageBlock, Shown
 
 _MOST_ROWS = 24
 _MOST_COEFFICIENTS = 60

@@ -9,7 +9,8 @@ from bayescli.outputs.document import Document
 from bayescli.outputs.findings import by_column, rows_dropped, version_texts
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.report.answers import answer_blocks, parameter_table
-from bayescli.outputs.report.blocks import (
+from bayescli.outputs.report.mathematics import model_lines
+from bayescli.outputs.report.page import (
     Bullets,
     Callout,
     CellTable,
@@ -20,9 +21,8 @@ from bayescli.outputs.report.blocks import (
     PageBlock,
     Section,
     Shown,
+    page,
 )
-from bayescli.outputs.report.mathematics import model_lines
-from bayescli.outputs.report.page import page
 from bayescli.outputs.report.trust import verdicts
 
 _MOST_PRIORS = 60

@@ -2,9 +2,9 @@
 
 from bayescli.errors import counted
 from bayescli.outputs.document import Document
-from bayescli.outputs.findings import doubtful_rows, first_leanings
+from bayescli.outputs.findings import doubtful_rows, first_flagged
 from bayescli.outputs.numbers import decimals, significant
-from bayescli.outputs.report.blocks import Callout
+from bayescli.outputs.report.page import Callout
 from bayescli.outputs.terminal import misfit_lines, problem_lines
 
 
@@ -51,12 +51,12 @@ def _prediction(document: Document) -> Callout:
     return Callout(True, "No single row has undue influence.", lines)
 
 
-def _sensitivity(leanings: list[Document]) -> Callout:
+def _sensitivity(sensitivities: list[Document]) -> Callout:
     method = "The check makes the priors a little stronger and weaker, and sees what moves."
-    if not (flagged := [each for each in leanings if each["verdict"]]):
+    if not (flagged := [each for each in sensitivities if each["verdict"]]):
         return Callout(True, "Nothing that was checked leans on the priors.", [method])
     lines = [
         f"{x['name']}: {x['verdict']}, most of all from the prior on {x['most_sensitive_to']}."
         for x in flagged
     ]
-    return Callout(False, "Some results lean on the priors.", [*first_leanings(lines), method])
+    return Callout(False, "Some results lean on the priors.", [*first_flagged(lines), method])

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from bayescli.analysis.agreement import agreement, outcome_values, residuals, rmse, without_density
-from bayescli.analysis.comparison.caveats import caveats
-from bayescli.analysis.comparison.partition import FOLDS, deal_groups, deal_rows, single_rows
+from bayescli.analysis.comparison.comparable import caveats
+from bayescli.analysis.comparison.cross_validation import FOLDS, deal_groups, deal_rows, single_rows
 from bayescli.analysis.comparison.records import Candidate, Comparison, Method
 from bayescli.analysis.comparison.standings import standings
+from bayescli.analysis.loo.metrics import fit_metrics, outcome_values, residuals, rmse, without_density
 from bayescli.analysis.results import Scores
 from bayescli.language.values import Indices, Mask
 from bayescli.model.fitted import Fitted, Problem
-from bayescli.outputs.comparison.tables import loo_compare_csv, pointwise_csv
+from bayescli.outputs.comparison import loo_compare_csv, pointwise_csv
 from bayescli.randomness import stream
 from bayescli.spec.records import Spec
 from bayescli.workflow.compare.fits import HeldOut, start_refits, start_whole
@@ -85,7 +85,7 @@ def compare_models(
 
 
 def _whole(prepared: Prepared, fits: Sequence[Fitted], scored: Mask) -> _Whole:
-    scores = agreement(fits, scored, prepared.spec.report).scores
+    scores = fit_metrics(fits, scored, prepared.spec.report).scores
     problems = tuple(problem for fit in fits for problem in fit.problems)
     return _Whole(prepared, scores, np.flatnonzero(scores.pareto_k > scores.k_limit), problems)
 
@@ -121,8 +121,8 @@ def compare_folder(out: Path, specs: Sequence[Spec]) -> Folder:
 def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots: bool) -> dict[str, bytes]:
     files = {"loo_compare.csv": loo_compare_csv(comparison), "pointwise.csv": pointwise_csv(comparison)}
     if plots:
-        from bayescli.outputs.comparison.pictures import comparison_pictures
-        from bayescli.outputs.comparison.report import comparison_report
+        from bayescli.outputs.plots.comparison import comparison_pictures
+        from bayescli.outputs.report.comparison import comparison_report
 
         pictures, image = comparison_pictures(comparison), prepared[0].spec.report.image
         records = {each.spec.name: record_of(each) for each in prepared}

@@ -13,8 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayescli.analysis.comparison.held_out import held_out_scores
-from bayescli.analysis.comparison.partition import Fold
+from bayescli.analysis.comparison.cross_validation import Fold, held_out_scores
 from bayescli.errors import UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.language.values import Floats

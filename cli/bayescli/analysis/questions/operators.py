@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and functions of quantities, whose rows pair up."""
+"""Arithmetic, comparisons and functions of quantities, whose rows pair up; and `x[2]`, for some rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +7,16 @@ from functools import reduce
 import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, STRICT_LIMIT, USUAL_LIMIT
-from bayescli.analysis.questions.quantity import Quantity, RowLayout, blocks, joint_inputs
-from bayescli.errors import UserError, listing
-from bayescli.language.evaluator import evaluate
+from bayescli.analysis.questions.quantity import (
+    Quantity,
+    Reader,
+    RowLayout,
+    blocks,
+    is_written_out,
+    joint_inputs,
+)
+from bayescli.errors import UserError, counted, listing
+from bayescli.language.evaluator import constants, evaluate
 from bayescli.language.nodes import Binary, Call, Constant, Node, Parenthesised, Sum, Unary
 from bayescli.language.values import Floats, Indices, Mask, Value
 
@@ -137,3 +144,36 @@ def _as_labels(outcome: Quantity) -> Quantity:
         return Value(outcome.at(draws, rows).numbers, "label", outcome.labelled)
 
     return replace(outcome, compute=compute)
+
+
+def some_rows(node: Binary, read: Reader) -> Quantity:
+    whole = read(node.left)
+    if is_written_out(node.right):
+        chosen = _numbered(node, whole.rows)
+    else:
+        chosen = _passing(node.right, read(node.right), whole.rows)
+    return replace(
+        whole,
+        compute=lambda draws, rows: whole.at(draws, chosen[rows]),
+        layout=whole.layout.take(chosen),
+        inputs=None if whole.inputs is None else [array[chosen] for array in whole.inputs],
+        tail_limits=lambda: whole.row_tail_limits[chosen],
+    )
+
+
+def _numbered(node: Binary, count: int) -> Indices:
+    rows = constants(node.right)
+    if not rows.size or ((rows < 1) | (rows > count) | (rows != np.floor(rows))).any():
+        problem = f"{node.left.text} has {counted(count, 'row')}, so no row {node.right.text}"
+        raise UserError(node.right.place, problem, "Rows are numbered from 1.")
+    return rows.astype(np.intp) - 1
+
+
+def _passing(node: Node, test: Quantity, count: int) -> Indices:
+    if not (test.is_fixed and test.rows == count and test.column().kind == "logical"):
+        remedy = f"Give row numbers, or a test of a table with {count:,} rows, as in x[t$age > 30]."
+        raise UserError(node.place, f"{node.text} does not pick rows", remedy)
+    rows = np.flatnonzero(test.column().numbers == 1)
+    if not rows.size:
+        raise UserError(node.place, f"no row has {node.text}", "Widen the test.")
+    return rows

@@ -18,7 +18,7 @@ from bayescli.model.prediction.scenario import DrawSource, Scenario
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class QuestionContext:
     """In a rehearsal there are no draws yet: everything is looked up, and stand-ins are computed with."""
 
     source: DrawSource

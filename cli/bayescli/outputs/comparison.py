@@ -1,14 +1,27 @@
-"""A comparison in words and cells, for the terminal and the report alike."""
+"""A comparison in words and tables, for the terminal, the report and CSV files."""
+
+import numpy as np
 
 from bayescli.analysis.comparison.records import Comparison, DecisiveRow, Standing
 from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, is_clear
 from bayescli.errors import counted
+from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.numbers import significant
+from bayescli.outputs.text import aligned, section, sections
 
 LEGEND = (
     "elpd sums the log predictive density of the held-out rows: higher is better. p_loo is the effective "
     "number of parameters, weight the model's share in the best mixture, and RMSE that of held-out means."
 )
+
+
+def comparison_summary(comparison: Comparison) -> str:
+    return sections(
+        section(method_sentence(comparison), aligned(table_cells(comparison))),
+        section("Verdict", verdicts(comparison)),
+        section("Checks", pareto_lines(comparison)),
+        section("Notes", comparison.notes),
+    )
 
 
 def method_sentence(comparison: Comparison) -> str:
@@ -72,3 +85,36 @@ def _verdict(best: str, other: str, difference: float, se: float) -> str:
     small = abs(difference) < LEAST_DIFFERENCE
     reason = f"under {LEAST_DIFFERENCE}" if small else "under twice its standard error"
     return f"No clear difference between {best} and {other}: {gap} is {reason}."
+
+
+def loo_compare_csv(comparison: Comparison) -> bytes:
+    standings, candidates = comparison.standings, [each.candidate for each in comparison.standings]
+
+    def figure(name: str) -> tuple[str, np.ndarray]:
+        return name, np.array([getattr(each, name) for each in standings])
+
+    return csv_bytes(
+        [
+            ("model", [each.name for each in standings]),
+            *map(figure, ("elpd_diff", "se_diff", "elpd", "se", "p_loo")),
+            ("looic", np.array([-2 * each.elpd for each in standings])),
+            figure("weight"),
+            ("rmse", np.array([each.rmse for each in candidates], dtype=float)),
+            ("verdict", [each.verdict for each in standings]),
+            ("cv", [str(comparison.method)] * len(standings)),
+            ("rows", np.full(len(standings), comparison.row_count)),
+            ("max_pareto_k", np.array([each.highest_k for each in candidates])),
+            ("refitted_rows", np.array([each.refits for each in candidates])),
+            ("decisive_row", [str(each.decisive.row) if each.decisive else None for each in standings]),
+        ]
+    )
+
+
+def pointwise_csv(comparison: Comparison) -> bytes:
+    columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows), ("outcome", comparison.outcome)]
+    for each in comparison.standings:
+        columns += [
+            (f"elpd[{each.name}]", comparison.weights * each.candidate.elpd),
+            (f"pareto_k[{each.name}]", each.candidate.pareto_k),
+        ]
+    return csv_bytes(columns)

@@ -3,16 +3,16 @@
 import numpy as np
 
 from bayescli.analysis.calibration.records import Calibration, Recovery
-from bayescli.outputs.calibration.terminal import heading
+from bayescli.outputs.calibration import heading
 from bayescli.outputs.numbers import percentage
-from bayescli.outputs.plots.margins import LegendKey
+from bayescli.outputs.plots.figure_grid import FigureGrid, Panel
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.points import point_style
 from bayescli.outputs.plots.scales import Scale
-from bayescli.outputs.plots.sheet import Panel, Sheet
 from bayescli.outputs.plots.style import ALERT, GRID, MAIN, MUTED
+from bayescli.outputs.plots.text import LegendKey
 
-_MOST_PANELS, _MOST_LANES = 12, 40
+_MOST_PANELS, _MOST_LABELS = 12, 40
 
 
 def calibration_pictures(calibration: Calibration) -> list[Picture]:
@@ -22,27 +22,27 @@ def calibration_pictures(calibration: Calibration) -> list[Picture]:
 def _ranks(calibration: Calibration) -> Picture:
     shown = calibration.worst(_MOST_PANELS)
     across = Scale("Rank of the truth among the posterior draws", "percent", limits=(-0.08, 1.08))
-    sheet = Sheet.of(across, Scale("Excess of ranks up to here", "percent"), [*map(_title, shown)])
+    figure = FigureGrid.of(across, Scale("Excess of ranks up to here", "percent"), [*map(_title, shown)])
     even = np.linspace(0, 1, calibration.band.shape[1] + 1)
     low, high = (np.r_[0, edge] - even for edge in calibration.band)
-    for axes, each in zip(sheet.axes, shown, strict=True):
+    for axes, each in zip(figure.axes, shown, strict=True):
         axes.fill_between(even, low, high, color=GRID, lw=0)
         axes.axhline(0, color=MUTED, lw=0.7)
         axes.plot(even, np.r_[0, each.below] - even, color=_colour(each), lw=1.5)
-    sheet.notes.append(
+    figure.notes.append(
         "A line that leaves the band fails. A hump means posteriors that are too high, a trough too low, "
         "up and then down too narrow, and down and then up too wide."
     )
-    return _finished(sheet, calibration, len(shown), "ranks", "Are the ranks uniform?")
+    return _finished(figure, calibration, len(shown), "ranks", "Are the ranks uniform?")
 
 
 def _coverage(calibration: Calibration) -> Picture:
-    shown = [each for each in calibration.worst(_MOST_LANES) if each is not calibration.recoveries[-1]]
+    shown = [each for each in calibration.worst(_MOST_LABELS) if each is not calibration.recoveries[-1]]
     names = Scale(names=tuple(each.name for each in shown))
     across = Scale("Share that hold the truth", "percent")
     panels = [Panel(across, names, f"{percentage(interval)} intervals") for interval in calibration.intervals]
-    sheet = Sheet(panels, height=0.5 + 0.26 * len(shown), shared="y")
-    for number, (axes, interval) in enumerate(zip(sheet.axes, calibration.intervals, strict=True)):
+    figure = FigureGrid(panels, height=0.5 + 0.26 * len(shown), shared="y")
+    for number, (axes, interval) in enumerate(zip(figure.axes, calibration.intervals, strict=True)):
         axes.axvspan(*calibration.usual_coverage[number], color=GRID, lw=0, zorder=0)
         axes.axvline(interval, color=MUTED, lw=0.9)
         axes.use_sticky_edges = False
@@ -50,27 +50,27 @@ def _coverage(calibration: Calibration) -> Picture:
         axes.scatter(
             [each.coverage[number] for each in shown], range(len(shown)), 30, [*map(_colour, shown)], zorder=3
         )
-    sheet.keys.append(LegendKey("where 19 in 20 fall if the model is calibrated", GRID))
-    return _finished(sheet, calibration, len(shown) + 1, "coverage", "Do the intervals cover?")
+    figure.keys.append(LegendKey("where 19 in 20 fall if the model is calibrated", GRID))
+    return _finished(figure, calibration, len(shown) + 1, "coverage", "Do the intervals cover?")
 
 
 def _recovery(calibration: Calibration) -> Picture:
     shown = [each for each in calibration.worst(_MOST_PANELS) if each is not calibration.recoveries[-1]]
-    sheet = Sheet([Panel(Scale("Truth"), Scale("Posterior median"), each.name) for each in shown])
-    for axes, each in zip(sheet.axes, shown, strict=True):
+    figure = FigureGrid([Panel(Scale("Truth"), Scale("Posterior median"), each.name) for each in shown])
+    for axes, each in zip(figure.axes, shown, strict=True):
         ends = [each.truth.min(), each.truth.max()]
         axes.plot(ends, ends, color=MUTED, lw=0.9, zorder=1)
         axes.plot(each.truth, each.median, color=_colour(each), **point_style(3 * calibration.trials))
-    sheet.notes.append(
+    figure.notes.append(
         "Points lie along the line where the data pin a parameter down, and level where they do not."
     )
-    return _finished(sheet, calibration, len(shown) + 1, "recovery", "What can these data recover?")
+    return _finished(figure, calibration, len(shown) + 1, "recovery", "What can these data recover?")
 
 
-def _finished(sheet: Sheet, calibration: Calibration, shown: int, name: str, title: str) -> Picture:
+def _finished(figure: FigureGrid, calibration: Calibration, shown: int, name: str, title: str) -> Picture:
     if shown < len(calibration.recoveries):
-        sheet.notes.append("Only the quantities whose ranks are least uniform are shown.")
-    return sheet.picture(name, "calibration", title, heading(calibration))
+        figure.notes.append("Only the quantities whose ranks are least uniform are shown.")
+    return figure.picture(name, "calibration", title, heading(calibration))
 
 
 def _title(recovery: Recovery) -> str:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.shapes import (
+from bayescli.analysis.predictive_checks import kaplan_meier, turnbull
+from bayescli.outputs.plots.binning import (
     bin_edges,
     binned_means,
     class_shares,
@@ -12,7 +13,6 @@ from bayescli.analysis.shapes import (
     density,
     visible_range,
 )
-from bayescli.analysis.survival import kaplan_meier, turnbull
 
 rng = np.random.default_rng(1)
 

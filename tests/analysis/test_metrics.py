@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis import pointwise, sweep
-from bayescli.analysis.agreement import agreement
+from bayescli.analysis.loo import pointwise
+from bayescli.analysis.loo.metrics import fit_metrics
 from bayescli.spec.records import Report
 from projects import line_data
 
@@ -23,7 +23,7 @@ def test_loo_leaves_out_one_copy_of_equal_rows(fit_of):
     hat = design @ np.linalg.pinv(design)
     kept = 1 - np.diag(hat)
     left_out = (y - hat @ y) / kept
-    found = agreement(fits, None, Report())
+    found = fit_metrics(fits, None, Report())
     assert found.fitted == pytest.approx(hat @ y, abs=0.02)
     assert found.scores.predicted == pytest.approx(y - left_out, abs=0.02)
     assert found.scores.elpd == pytest.approx(stats.norm.logpdf(left_out, 0, kept**-0.5), abs=0.04)
@@ -32,7 +32,7 @@ def test_loo_leaves_out_one_copy_of_equal_rows(fit_of):
 def test_weighted_figures_agree_with_brute_force(fit_of):
     data = line_data() | {"w": np.arange(60) % 3}
     _, fits = fit_of(data, formula="y | weights(w) ~ x")
-    draws, found = fits[0].posterior.parameters, agreement(fits, None, Report())
+    draws, found = fits[0].posterior.parameters, fit_metrics(fits, None, Report())
     x, y = (np.repeat(data[name], data["w"]) for name in "xy")
     means = draws["Intercept"][:, None] + draws["x"][:, None] * x
     r_squared = means.var(axis=1) / (means.var(axis=1) + (y - means).var(axis=1))
@@ -49,7 +49,7 @@ def test_weighted_figures_agree_with_brute_force(fit_of):
 
 def test_a_category_has_its_own_probability_and_no_residual(fit_of):
     votes = np.repeat(["left", "mid", "right"], [200, 500, 300])
-    found = agreement(fit_of({"y": votes}, formula="y ~ 1", family="categorical")[1], None, Report())
+    found = fit_metrics(fit_of({"y": votes}, formula="y ~ 1", family="categorical")[1], None, Report())
     assert found.outcome.texts() == votes.tolist()
     assert found.fitted == pytest.approx(np.repeat([0.2, 0.5, 0.3], [200, 500, 300]), abs=0.003)
     assert np.isnan(found.residual).all()
@@ -58,7 +58,7 @@ def test_a_category_has_its_own_probability_and_no_residual(fit_of):
 
 def test_a_censored_row_is_scored_but_has_no_residual(fit_of):
     data = line_data() | {"c": (np.arange(60) < 5) * 1}
-    found = agreement(fit_of(data, formula="y | cens(c) ~ x")[1], None, Report())
+    found = fit_metrics(fit_of(data, formula="y | cens(c) ~ x")[1], None, Report())
     assert np.isnan(found.residual).tolist() == (data["c"] == 1).tolist()
     assert np.isfinite(found.scores.elpd).all()
     assert (found.rmse, found.r_squared) == (None, None)
@@ -69,8 +69,8 @@ def test_each_imputation_is_scored_and_imputed_outcomes_are_not(fit_of):
     data["proxy"] = data["y"] + np.random.default_rng(0).normal(size=60)
     data["y"][:6], data["x"][6:12] = np.nan, np.nan
     prepared, fits = fit_of(data, dataset={"path": "data.csv", "missing": {"impute": 3, "using": ["proxy"]}})
-    found = agreement(fits, prepared.scored, Report())
-    each = [agreement([fit], prepared.scored, Report()).scores for fit in fits]
+    found = fit_metrics(fits, prepared.scored, Report())
+    each = [fit_metrics([fit], prepared.scored, Report()).scores for fit in fits]
     assert np.isnan(found.scores.elpd).tolist() == [True] * 6 + [False] * 54
     assert found.scores.elpd[6:] == pytest.approx(np.mean([one.elpd[6:] for one in each], axis=0))
     assert found.scores.pareto_k[6:] == pytest.approx(np.max([one.pareto_k[6:] for one in each], axis=0))
@@ -83,7 +83,7 @@ def test_the_number_of_threads_changes_no_bit(fit_of, monkeypatch):
     found = []
     for threads in (1, 5):
         monkeypatch.setattr(os, "cpu_count", lambda threads=threads: threads)
-        one = agreement(fits, None, Report())
+        one = fit_metrics(fits, None, Report())
         found.append([array.tobytes() for array in (one.scores.elpd, one.log_likelihood, one.r_squared.mean)])
     assert found[0] == found[1]
 
@@ -92,9 +92,9 @@ def test_thinning_keeps_the_total_and_spares_influential_rows(fit_of, monkeypatc
     data = line_data(3000)
     data["x"][0], data["y"][0] = 80, 162
     _, fits = fit_of(data)
-    whole = agreement(fits, None, Report())
-    monkeypatch.setattr(sweep, "_AFFORDABLE", 1)
-    thinned = agreement(fits, None, Report())
+    whole = fit_metrics(fits, None, Report())
+    monkeypatch.setattr(pointwise, "_AFFORDABLE", 1)
+    thinned = fit_metrics(fits, None, Report())
     assert (whole.thin, thinned.thin) == (1, 16)
     assert thinned.scores.elpd[0] == pytest.approx(whole.scores.elpd[0])
     assert thinned.scores.elpd.sum() == pytest.approx(whole.scores.elpd.sum(), abs=4 * np.sqrt(4 / (2 * 250)))
@@ -104,9 +104,9 @@ def test_thinning_keeps_the_total_and_spares_influential_rows(fit_of, monkeypatc
 def test_thinning_keeps_the_total_when_the_influential_rows_all_pull_one_way(fit_of):
     data = {"x": np.random.default_rng(0).normal(size=3000), "y": (np.arange(3000) < 60) * 1}
     _, (fit,) = fit_of(data, formula="y ~ x", family="bernoulli")
-    whole, errors = sweep.sweep(fit, np.ones(3000), 1).elpd.sum(), []
+    whole, errors = pointwise.pointwise_loo(fit, np.ones(3000), 1).elpd.sum(), []
     for first in range(16):
         blocks = {key: np.roll(block, -first, axis=1) for key, block in fit.posterior.blocks.items()}
         rolled = replace(fit, posterior=replace(fit.posterior, blocks=blocks))
-        errors.append(sweep.sweep(rolled, np.ones(3000), 16).elpd.sum() - whole)
+        errors.append(pointwise.pointwise_loo(rolled, np.ones(3000), 16).elpd.sum() - whole)
     assert np.sqrt(np.mean(np.square(errors))) < 0.25

@@ -8,20 +8,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from bayescli.analysis.shapes import density, visible_range
 from bayescli.language.values import Floats, Indices
+from bayescli.outputs.plots.binning import density, visible_range
 from bayescli.outputs.plots.distributions import draw_bars, either_side, note_outside
+from bayescli.outputs.plots.figure_grid import FigureGrid, grid_for
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, fit_across, lines_needed
-from bayescli.outputs.plots.sheet import Sheet, grid_for
 from bayescli.outputs.plots.style import GRID, GUIDE, INK, LIGHT, MUTED, TICK_SIZE, WIDTH
 from bayescli.outputs.plots.text import line_height
 
 T = TypeVar("T")
 _LINE = 1.02 * line_height(TICK_SIZE)
 _TALLEST = 20
-_FILLED = 0.8  # of each lane
+_FILLED = 0.8  # of each label's place
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,32 +34,34 @@ class Spans:
     inner: tuple[Floats, Floats] | None = None
 
 
-class Lanes:
-    """A sheet with a lane for each name, in which colours stand side by side. `room` is the inches that a
-    thing needs. Lanes stand `upright` only if their names fit; those from `ranked` have none.
+class CategoricalAxis:
+    """A figure with a place for each label, in which colours stand side by side. `room` is the inches that a
+    thing needs. It stands `upright` only if the labels fit; those from `ranked` have none.
     """
 
     def __init__(self, layout: Layout, scale: Scale, room: float, upright: bool, marker: str = "s") -> None:
-        lanes, (columns, usual_height) = layout.lanes, grid_for(len(layout.panels))
-        self.layout, self.crowded = layout, len(lanes) > 1 and not any(lanes.names)
-        self.upright = upright and (self.crowded or fit_across(lanes.names, (WIDTH - 1.2) / columns - 0.2))
+        labels, (columns, usual_height) = layout.labels, grid_for(len(layout.panels))
+        self.layout, self.crowded = layout, len(labels) > 1 and not any(labels.names)
+        self.upright = upright and (self.crowded or fit_across(labels.names, (WIDTH - 1.2) / columns - 0.2))
         dodged = len(np.unique(layout.cell_codes())) > len(
-            {*zip(lanes.codes, layout.panels.codes, strict=True)}
+            {*zip(labels.codes, layout.panels.codes, strict=True)}
         )
         slots = len(layout.colours) if dodged else 1
         self.width = _FILLED / slots
-        self.places = lanes.codes + dodged * (layout.colours.codes - (slots - 1) / 2) * self.width
+        self.places = labels.codes + dodged * (layout.colours.codes - (slots - 1) / 2) * self.width
         self.colours = np.array(layout.palette)[layout.colours.codes]
         if self.crowded:
             across, height = (
-                Scale(lanes.title, "bare", lanes.names, (-0.02 * len(lanes), 1.02 * len(lanes))),
+                Scale(labels.title, "bare", labels.names, (-0.02 * len(labels), 1.02 * len(labels))),
                 usual_height + 0.6,
             )
         else:
-            across = Scale(lanes.title, names=lanes.names)
-            needed = len(lanes) * max(room * slots, _LINE * lines_needed(lanes.names))
-            height = min(_TALLEST, max(needed + 0.1, 0.6 + 0.3 * min(len(lanes), 4)))
-        self.sheet: Sheet = layout.sheet(*self._turned(scale, across), marker, 0 if self.upright else height)
+            across = Scale(labels.title, names=labels.names)
+            needed = len(labels) * max(room * slots, _LINE * lines_needed(labels.names))
+            height = min(_TALLEST, max(needed + 0.1, 0.6 + 0.3 * min(len(labels), 4)))
+        self.figure: FigureGrid = layout.figure(
+            *self._turned(scale, across), marker, 0 if self.upright else height
+        )
 
     def _turned(self, value: T, place: T) -> tuple[T, T]:
         return (place, value) if self.upright else (value, place)
@@ -69,7 +71,7 @@ class Lanes:
 
     def _panels(self) -> list[tuple[Axes, Indices]]:
         codes = self.layout.panels.codes
-        return [(axes, np.flatnonzero(codes == panel)) for panel, axes in enumerate(self.sheet.axes)]
+        return [(axes, np.flatnonzero(codes == panel)) for panel, axes in enumerate(self.figure.axes)]
 
     def segments(self, lower: Floats, upper: Floats, width: float, colour: str | None = None) -> None:
         for axes, own in self._panels():
@@ -81,8 +83,8 @@ class Lanes:
 
     def intervals(self, spans: Spans) -> None:
         if self.width < _FILLED and not self.crowded:
-            for axes in self.sheet.axes:
-                for gap in np.arange(len(self.layout.lanes) - 1) + 0.5:
+            for axes in self.figure.axes:
+                for gap in np.arange(len(self.layout.labels) - 1) + 0.5:
                     (axes.axvline if self.upright else axes.axhline)(gap, color=GRID, lw=1.4, zorder=1)
         self.segments(
             spans.lower,
@@ -115,21 +117,21 @@ class Lanes:
         self.places = self.places - rise * 0.2
         for thing, sample in enumerate(samples):
             grid, heights = density(sample, low, high)
-            axes, place = self.sheet.axes[self.layout.panels.codes[thing]], self.places[thing]
+            axes, place = self.figure.axes[self.layout.panels.codes[thing]], self.places[thing]
             for part, tops, strength in either_side(grid, heights / (heights.max() or 1) * rise, split):
                 outline = self._xy(np.r_[part[0], part, part[-1]], place + np.r_[0, tops, 0])
                 axes.fill(*outline.T, color=self.colours[thing], alpha=0.4 * strength, lw=0)
-        note_outside(self.sheet, samples, low, high)
+        note_outside(self.figure, samples, low, high)
 
     def points(self, samples: Sequence[Floats]) -> None:
         """Each thing's rows of data, in a strip beside it."""
         things = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
-        shown = some_rows(len(things), self.sheet)
+        shown = some_rows(len(things), self.figure)
         things, values = things[shown], np.concatenate(samples)[shown]
         places = jittered(
             self.places[things] + self.width * (-0.2 if self.upright else 0.2), self.width * 0.09
         )
-        for panel, axes in enumerate(self.sheet.axes):
+        for panel, axes in enumerate(self.figure.axes):
             own = self.layout.panels.codes[things] == panel
             axes.plot(*self._xy(values[own], places[own]).T, color=MUTED, **point_style(len(shown)))
 
@@ -142,10 +144,10 @@ class Lanes:
 
     def percentages(self, shares: Floats) -> None:
         """Written at the ends of the bars, where there is room."""
-        lanes, sheet = len(self.layout.lanes), self.sheet
-        if self.upright and (WIDTH - 1.2) / sheet.columns / lanes * self.width < 0.55:
+        labels, figure = len(self.layout.labels), self.figure
+        if self.upright and (WIDTH - 1.2) / figure.columns / labels * self.width < 0.55:
             return
-        if not self.upright and (sheet.columns > 1 or sheet.height / lanes * self.width < 0.15):
+        if not self.upright and (figure.columns > 1 or figure.height / labels * self.width < 0.15):
             return
         offset, ha, va = (
             ((0, 3), "center", "baseline") if self.upright else ((4, 0), "left", "center_baseline")
@@ -157,20 +159,20 @@ class Lanes:
 
     def crosses(self, values: Floats) -> None:
         for axes, own in self._panels():
-            beside = self.places[own] + min(self.width * 0.35, 0.025 * len(self.layout.lanes))
+            beside = self.places[own] + min(self.width * 0.35, 0.025 * len(self.layout.labels))
             axes.plot(*self._xy(values[own], beside).T, "X", color=INK, ms=6, mew=0, zorder=5)
 
     def rule(self, value: float) -> None:
-        for axes in self.sheet.axes:
-            ends = self._xy(np.array([value, value]), np.array([-1, len(self.layout.lanes)]))
+        for axes in self.figure.axes:
+            ends = self._xy(np.array([value, value]), np.array([-1, len(self.layout.labels)]))
             axes.plot(*ends.T, zorder=2, **GUIDE)
 
 
 def ranked(layout: Layout, centres: Floats, most: int) -> tuple[Indices, Layout]:
-    """For more lanes than can be named: each panel's things from high to low, evenly thinned to `most`."""
+    """For more labels than can be named: each panel's things from high to low, evenly thinned to `most`."""
     panels = [np.flatnonzero(layout.panels.codes == panel) for panel in range(len(layout.panels))]
     step = -(-max(map(len, panels)) // most)
     panels = [own[np.argsort(-centres[own], kind="stable")][::step] for own in panels]
     shown, ranks = np.concatenate(panels), np.concatenate([np.arange(len(own)) for own in panels])
-    title = f"{layout.lanes.title}: {len(layout.lanes):,} in order" + f", one in {step} shown" * (step > 1)
-    return shown, replace(layout.take(shown), lanes=PlotGrouping(title, ("",) * (ranks.max() + 1), ranks))
+    title = f"{layout.labels.title}: {len(layout.labels):,} in order" + f", one in {step} shown" * (step > 1)
+    return shown, replace(layout.take(shown), labels=PlotGrouping(title, ("",) * (ranks.max() + 1), ranks))

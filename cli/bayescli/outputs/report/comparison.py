@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from bayescli.analysis.comparison.records import Candidate, Comparison
-from bayescli.outputs.comparison.words import LEGEND, method_sentence, pareto_lines, table_cells, verdicts
+from bayescli.outputs.comparison import LEGEND, method_sentence, pareto_lines, table_cells, verdicts
 from bayescli.outputs.findings import Document, version_texts
 from bayescli.outputs.plots.picture import Image, Picture
-from bayescli.outputs.report.blocks import (
+from bayescli.outputs.report.mathematics import model_lines
+from bayescli.outputs.report.page import (
     Bullets,
     Callout,
     CellTable,
@@ -18,9 +19,8 @@ from bayescli.outputs.report.blocks import (
     PageBlock,
     Section,
     Shown,
+    page,
 )
-from bayescli.outputs.report.mathematics import model_lines
-from bayescli.outputs.report.page import page
 
 _MOST_PROBLEMS = 6
 

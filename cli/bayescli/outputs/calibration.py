@@ -1,10 +1,13 @@
-"""A calibration for the terminal."""
+"""A calibration for the terminal, and as CSV tables."""
 
 import math
+
+import numpy as np
 
 from bayescli.analysis.calibration.records import Calibration
 from bayescli.analysis.calibration.verdict import FALSE_ALARMS
 from bayescli.errors import listing
+from bayescli.outputs.csv_table import csv_bytes
 from bayescli.outputs.numbers import percentage, significant
 from bayescli.outputs.text import aligned, section, sections
 
@@ -49,3 +52,33 @@ def _verdict(calibration: Calibration) -> list[str]:
         rule,
         "Try narrower priors, a higher sampling.adapt_delta or a simpler model, and calibrate again.",
     ]
+
+
+def calibration_csv(calibration: Calibration) -> bytes:
+    recoveries = calibration.recoveries
+    coverages = np.array([each.coverage for each in recoveries]).T
+    return csv_bytes(
+        [
+            ("quantity", [each.name for each in recoveries]),
+            ("verdict", [each.shape or "calibrated" for each in recoveries]),
+            ("p_value", np.array([each.p_value for each in recoveries])),
+            ("fails_below", np.full(len(recoveries), calibration.level)),
+            *zip((f"coverage_{interval:g}" for interval in calibration.intervals), coverages, strict=True),
+            ("simulations", np.full(len(recoveries), calibration.trials)),
+        ]
+    )
+
+
+def simulations_csv(calibration: Calibration) -> bytes:
+    recoveries, trials = calibration.recoveries, calibration.trials
+    figures = [
+        (name, np.concatenate([getattr(each, name) for each in recoveries]))
+        for name in ("truth", "median", "rank")
+    ]
+    return csv_bytes(
+        [
+            ("quantity", [each.name for each in recoveries for _ in range(trials)]),
+            ("simulation", np.tile(np.arange(trials) + 1, len(recoveries))),
+            *figures,
+        ]
+    )

@@ -1,13 +1,14 @@
 """A fit beside its own rows: fitted values, residuals, RMSE, Bayesian R² and leave-one-out scores."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.analysis.psis import k_limit
-from bayescli.analysis.results import Agreement, Scores
+from bayescli.analysis.loo.pointwise import pointwise_loo, thinning
+from bayescli.analysis.loo.psis import k_limit
+from bayescli.analysis.results import FitMetrics, Scores
 from bayescli.analysis.summaries import pooled, summarise
-from bayescli.analysis.sweep import sweep, thinning
 from bayescli.language.values import Floats, Mask, Value, number_text
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -15,15 +16,15 @@ from bayescli.model.outcome import Observed, Outcome
 from bayescli.spec.records import Report
 
 
-def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Agreement:
-    """`scored` marks the rows whose outcome was observed. Each imputation is swept by itself."""
+def fit_metrics(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> FitMetrics:
+    """`scored` marks the rows whose outcome was observed. Each imputation is scored by itself."""
     outcome, observed = fits[0].model.outcome, fits[0].model.rows.observed
     scored = np.ones(len(observed), dtype=bool) if scored is None else scored
     weights, thin = observed.row_weights * scored, thinning(fits)
-    sweeps = [sweep(fit, weights, thin) for fit in fits]
+    parts = [pointwise_loo(fit, weights, thin) for fit in fits]
 
     def each(field: str) -> Floats:
-        return np.array([getattr(one, field) for one in sweeps])
+        return np.array([getattr(one, field) for one in parts])
 
     fitted = each("fitted").mean(axis=0)
     counts, elpd = weights > 0, each("elpd").mean(axis=0)
@@ -37,9 +38,9 @@ def agreement(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> Ag
         _why_no_total(fits[0].model, elpd, counts),
     )
     residual = residuals(outcome, observed, fitted, scored)
-    error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in sweeps])
+    error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in parts])
     has_r_squared = error is not None and np.isfinite(r_squared).all()
-    return Agreement(
+    return FitMetrics(
         outcome_values(fits[0].model, scored),
         fitted,
         residual,
@@ -96,3 +97,48 @@ def rmse(residual: Floats, observed: Observed, scored: Mask) -> float | None:
     if not (weights.any() and np.isfinite(residual[scored]).all()):
         return None
     return float(np.sqrt(np.average(residual[scored] ** 2, weights=weights)))
+
+
+@dataclass(frozen=True)
+class ParetoCounts:
+    """Rows with a Pareto k up to `limit`, from there to 1, and above 1."""
+
+    limit: float
+    good: int
+    high: int
+    very_high: int
+
+
+@dataclass(frozen=True)
+class LooTotals:
+    """If `withheld` gives a reason, then `elpd`, `se` and `looic` are NaN."""
+
+    elpd: float
+    se: float
+    p_loo: float
+    looic: float
+    rows: int
+    pareto_k: ParetoCounts
+    withheld: str | None
+
+
+def loo_totals(scores: Scores) -> LooTotals:
+    k, weights = scores.pareto_k, scores.weights
+    rows, above, far_above = (rows_counted(weights, x) for x in (weights > 0, k > scores.k_limit, k > 1))
+    counts = ParetoCounts(scores.k_limit, rows - above, above - far_above, far_above)
+    elpd, se = (np.nan, np.nan) if scores.withheld else total(scores.elpd, weights)
+    return LooTotals(elpd, se, total(scores.p_loo, weights)[0], -2 * elpd, rows, counts, scores.withheld)
+
+
+def rows_counted(weights: Floats, chosen: Mask) -> int:
+    """A frequency table is counted as the rows that it stands for. Rows with other weights count once."""
+    return int(chosen.sum() if (weights % 1).any() else weights[chosen].sum())
+
+
+def total(pointwise: Floats, weights: Floats) -> tuple[float, float]:
+    """The sum and its standard error, if each value stood `weights` times. One value alone has no error."""
+    values, weights = pointwise[weights > 0], weights[weights > 0]
+    with np.errstate(invalid="ignore"):
+        count, found = weights.sum(), weights @ values
+        squares = weights @ (values - found / count) ** 2
+        return float(found), float(np.sqrt(squares * count / (count - 1))) if count > 1 else np.nan

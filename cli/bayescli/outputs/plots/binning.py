@@ -1,4 +1,4 @@
-"""The shapes that pictures draw: bins, densities and binned means."""
+"""Bins, densities and binned means, for drawing."""
 
 import math
 from collections.abc import Sequence

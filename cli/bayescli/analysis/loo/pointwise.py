@@ -1,18 +1,24 @@
-"""The one pass over a fit's own rows: what is needed of each row, and of each draw."""
+"""Each row's log-likelihood, mean and leave-one-out score, in one pass over blocks of rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
-from bayescli.analysis.pointwise import likelihood_and_mean, over_blocks
-from bayescli.analysis.psis import leave_one_out
+from bayescli.analysis.loo.psis import leave_one_out
+from bayescli.families.base import Values
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
+from bayescli.model.likelihoods.base import Likelihood
 from bayescli.model.model import Model
+from bayescli.model.outcome import Observed
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 from bayescli.progress import UNNAMED_STAGE, report
+from bayescli.slicing import line_blocks
 
 # Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
 # sqrt(parameters / (2 * draws)) however many rows there are, so these floors keep it under a quarter.
@@ -21,10 +27,14 @@ _LEAST_DRAWS = 250
 _DRAWS_FOR_A_PARAMETER = 10
 # A row with more influence than this, or a heavier tail, always gets every draw.
 _SLIGHT_P_LOO, _LIGHT_K = 0.01, 0.5
+Result = TypeVar("Result")
+
+_BLOCK_VALUES = 2**18
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class PointwiseLoo:
     """The first five have an entry for each row, and the last two one for each draw that was used."""
 
     fitted: Floats
@@ -43,7 +53,7 @@ def thinning(fits: Sequence[Fitted]) -> int:
     return max(1, fits[0].posterior.draws // kept)
 
 
-def sweep(fit: Fitted, weights: Floats, thin: int) -> Sweep:
+def pointwise_loo(fit: Fitted, weights: Floats, thin: int) -> PointwiseLoo:
     """`weights` say how much each row counts towards R². Equal rows are computed once."""
     model, distinct = fit.model, fit.model.rows.distinct
     shares = np.bincount(distinct.copy_of, weights) / (weights.sum() or 1)
@@ -59,7 +69,7 @@ def sweep(fit: Fitted, weights: Floats, thin: int) -> Sweep:
         residual = shares @ (y - centre) ** 2 - 2 * product + explained
         r_squared = explained / (explained + residual)
     fitted, predicted, elpd, p_loo, pareto_k = by_row[:, distinct.copy_of]
-    return Sweep(fitted, predicted, elpd, p_loo, pareto_k, log_likelihood, r_squared)
+    return PointwiseLoo(fitted, predicted, elpd, p_loo, pareto_k, log_likelihood, r_squared)
 
 
 def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float, thin: int) -> None:
@@ -107,3 +117,26 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
         report("Scoring the rows", min(1, len(parts) * parts[0].shape[1] / len(rows)))
     report(UNNAMED_STAGE, 0)
     return np.concatenate(parts, axis=1), totals
+
+
+def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Iterator[Result]:
+    """The results come in the rows' order, and the blocks do not depend on the number of threads."""
+    # Once glibc has freed a large array it reuses smaller ones, instead of faulting in new pages for each.
+    np.empty(30 * 2**20, dtype=np.uint8)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        yield from threads.map(task, line_blocks(rows, draws, _BLOCK_VALUES))
+
+
+def likelihood_and_mean(likelihood: Likelihood, observed: Observed, values: Values) -> tuple[Floats, Floats]:
+    """Both shaped (rows, draws), and as if each weight were 1. For categories the mean is the probability of
+    the row's own.
+    """
+    known = {name: array for name, array in observed.known.items() if name != "weights"}
+    outcome, log_likelihood = (
+        likelihood.outcome,
+        likelihood.log_likelihood(replace(observed, known=known), values).T,
+    )
+    if outcome.categories:
+        return log_likelihood, np.exp(log_likelihood)
+    mean = outcome.mean(observed, values).T if outcome.has_mean else np.nan
+    return log_likelihood, np.broadcast_to(mean, log_likelihood.shape)

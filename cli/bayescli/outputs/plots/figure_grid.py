@@ -1,8 +1,8 @@
 """A figure of panels. Its margins follow from its measured labels, so that it is drawn only once.
 
-sheet = Sheet.of(Scale("Age"), Scale("Probability", "percent"))
-sheet.axes[0].plot(x, y, color=MAIN)
-picture = sheet.picture("ages", "checks", "The title", caption="How to read it.")
+figure = FigureGrid.of(Scale("Age"), Scale("Probability", "percent"))
+figure.axes[0].plot(x, y, color=MAIN)
+picture = figure.picture("ages", "checks", "The title", caption="How to read it.")
 """
 
 import math
@@ -13,11 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from bayescli.outputs.plots.margins import EDGE, LegendKey, Pen
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale, Ticks, ticks_for
 from bayescli.outputs.plots.style import LABEL_SIZE, TICK_SIZE, WIDTH
-from bayescli.outputs.plots.text import height_of, width_of, wrapped
+from bayescli.outputs.plots.text import EDGE, LegendKey, Pen, height_of, width_of, wrapped
 
 _GUTTER = 0.2
 _RIGHT = 0.3
@@ -37,7 +36,7 @@ def grid_for(panels: int) -> tuple[int, float]:
     return columns, 3.1 if panels == 1 else 2.6 if panels < 4 else 3.8 / columns + 0.1
 
 
-class Sheet:
+class FigureGrid:
     """Draw on `axes`, add to `keys` and `notes`, then call `picture`. `shared` names the axes ("x", "y")
     on which all panels have the same limits and one label. `height` is a panel's.
     """
@@ -56,7 +55,7 @@ class Sheet:
         self._pen = Pen(self.figure)
 
     @classmethod
-    def of(cls, x: Scale, y: Scale, titles: Sequence[str] = ("",), height: float = 0) -> "Sheet":
+    def of(cls, x: Scale, y: Scale, titles: Sequence[str] = ("",), height: float = 0) -> "FigureGrid":
         """One panel, or facets: a panel for each title, all on the same scales."""
         return cls([Panel(x, y, title) for title in titles], height=height, shared="xy")
 

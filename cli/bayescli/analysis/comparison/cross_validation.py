@@ -1,22 +1,61 @@
-"""The scores of rows that a fit has not seen. A group that it saw no row of is integrated over."""
+"""Rows dealt into folds, the same for every model, and the scores of the rows that a fit has not seen."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.analysis.pointwise import likelihood_and_mean, over_blocks
-from bayescli.analysis.psis import log_mean_exp
+from bayescli.analysis.loo.pointwise import likelihood_and_mean, over_blocks
+from bayescli.analysis.loo.psis import log_mean_exp
 from bayescli.families.base import Values
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
 from bayescli.model.prediction.new_levels import Words, split
 from bayescli.model.rows import Rows
 from bayescli.terms.base import Design
 from bayescli.terms.catalog.groups import Groups
 
+FOLDS = 10
+_MOST_SHUFFLED = 5_000_000
 # A row of a new group gets fresh effects in every draw, again and again until so many of them have counted.
 _ENOUGH_DRAWS = 400
 _MOST_ROUNDS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Some rows, and the share of each one's weight that is held out."""
+
+    rows: Indices
+    shares: Floats
+
+
+def single_rows(rows: Indices, weights: Floats) -> list[Fold]:
+    """Each leaves out one of the rows that a weight stands for, or all of a weight under 1."""
+    return [Fold(row, np.minimum(1, 1 / weights[row])) for row in rows[:, None]]
+
+
+def deal_rows(weights: Floats, rng: np.random.Generator) -> list[Fold]:
+    """A weight is cut into equal pieces of at most 1, and the pieces are dealt singly.
+
+    That must be at random: with a tenth of every weight in each fold, what is held out would mirror the rest.
+    """
+    pieces = np.ceil(weights).astype(np.int64)
+    if pieces.sum() > _MOST_SHUFFLED:
+        counts = rng.multinomial(pieces, np.full(FOLDS, 1 / FOLDS)).T
+    else:
+        shuffled = rng.permutation(np.repeat(np.arange(len(pieces)), pieces))
+        counts = np.array([np.bincount(shuffled[n::FOLDS], minlength=len(pieces)) for n in range(FOLDS)])
+    return [Fold(np.flatnonzero(own), own[own > 0] / pieces[own > 0]) for own in counts if own.any()]
+
+
+def deal_groups(groups: Indices, weights: Floats, rng: np.random.Generator) -> list[Fold]:
+    """A group is held out whole. `weights` are 0 for the rows that are not scored."""
+    sizes = np.bincount(groups, weights)
+    shuffled = rng.permutation(np.flatnonzero(sizes))
+    # Dealt from the largest down, the folds come out of about one size.
+    by_size = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    dealt = (np.flatnonzero(np.isin(groups, by_size[first::FOLDS])) for first in range(FOLDS))
+    return [Fold(rows, np.ones(len(rows))) for rows in dealt if len(rows)]
 
 
 def held_out_scores(fit: Fitted, rows: Rows, rng: np.random.Generator) -> Floats:

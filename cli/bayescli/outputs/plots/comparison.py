@@ -5,13 +5,13 @@ from matplotlib.axes import Axes
 
 from bayescli.analysis.comparison.records import Comparison
 from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, LEAST_ERRORS
-from bayescli.outputs.comparison.words import method_sentence
-from bayescli.outputs.plots.margins import LegendKey
+from bayescli.outputs.comparison import method_sentence
+from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, scale_of
-from bayescli.outputs.plots.sheet import Sheet
 from bayescli.outputs.plots.style import ALERT, GRID, MAIN, MUTED, NOTE_SIZE
+from bayescli.outputs.plots.text import LegendKey
 
 _MOST_RIVALS = 6
 
@@ -23,8 +23,10 @@ def comparison_pictures(comparison: Comparison) -> list[Picture]:
 def _differences(comparison: Comparison) -> Picture:
     standings = comparison.standings
     names = Scale(names=tuple(each.name for each in standings))
-    sheet = Sheet.of(Scale("elpd, less that of the best model"), names, height=0.5 + 0.4 * len(standings))
-    axes = sheet.axes[0]
+    figure = FigureGrid.of(
+        Scale("elpd, less that of the best model"), names, height=0.5 + 0.4 * len(standings)
+    )
+    axes = figure.axes[0]
     axes.axvspan(-LEAST_DIFFERENCE, 0, color=GRID, lw=0, zorder=0)
     axes.use_sticky_edges = False
     for place, each in enumerate(standings):
@@ -33,14 +35,14 @@ def _differences(comparison: Comparison) -> Picture:
             ends = each.elpd_diff + errors * each.se_diff * np.array([-1, 1])
             axes.plot(ends, [place, place], color=colour, lw=width)
         axes.plot(each.elpd_diff, place, "o", mfc="white", mec=colour, mew=1.5, ms=6.5)
-    sheet.keys += [LegendKey("best, or not clearly worse", MAIN, "_")]
-    sheet.keys += [LegendKey("worse", ALERT, "_")] * any(each.verdict == "worse" for each in standings)
-    sheet.keys += [LegendKey(f"within {LEAST_DIFFERENCE} of the best", GRID)]
-    sheet.notes.append("Bars: one and two standard errors of the difference.")
+    figure.keys += [LegendKey("best, or not clearly worse", MAIN, "_")]
+    figure.keys += [LegendKey("worse", ALERT, "_")] * any(each.verdict == "worse" for each in standings)
+    figure.keys += [LegendKey(f"within {LEAST_DIFFERENCE} of the best", GRID)]
+    figure.notes.append("Bars: one and two standard errors of the difference.")
     caption = (
         "A model is clearly worse when its dot is left of the grey band and its thin bar does not reach 0."
     )
-    return sheet.picture(
+    return figure.picture(
         "differences", "verdict", "Which model predicts best", method_sentence(comparison), caption
     )
 
@@ -48,16 +50,16 @@ def _differences(comparison: Comparison) -> Picture:
 def _by_outcome(comparison: Comparison) -> Picture:
     best, outcome = comparison.standings[0], comparison.outcome
     across = scale_of(best.candidate.model.outcome.name, outcome)
-    sheet, gains = _against_rivals(comparison, across, "Gain in elpd, in each row")
+    figure, gains = _against_rivals(comparison, across, "Gain in elpd, in each row")
     has_ties = across.names or across.format == "whole"
     x = jittered(outcome.numbers, 0.2) if has_ties else outcome.numbers
-    shown = some_rows(len(x), sheet)
-    for axes, gain in zip(sheet.axes, gains, strict=True):
+    shown = some_rows(len(x), figure)
+    for axes, gain in zip(figure.axes, gains, strict=True):
         axes.plot(x[shown], gain[shown], color=MAIN, **point_style(len(shown)))
         row = int(np.argmax(np.abs(gain)))
         _mark(axes, f"row {comparison.rows[row]}", x[row], gain[row], x[row] < (x.min() + x.max()) / 2)
     caption = f"Rows above the line are predicted better by {best.name}. The row that matters most is named."
-    return sheet.picture(
+    return figure.picture(
         "by_outcome", "sources", "Where the differences come from", _subtitle(comparison), caption
     )
 
@@ -70,8 +72,8 @@ def _mark(axes: Axes, text: str, x: float, y: float, to_the_right: bool) -> None
 
 def _running(comparison: Comparison) -> Picture:
     across = Scale("Rows, from the largest difference to the smallest", "percent")
-    sheet, gains = _against_rivals(comparison, across, "Gain in elpd, so far")
-    for axes, gain in zip(sheet.axes, gains, strict=True):
+    figure, gains = _against_rivals(comparison, across, "Gain in elpd, so far")
+    for axes, gain in zip(figure.axes, gains, strict=True):
         order = np.argsort(-np.abs(gain))
         rows, running = (
             np.r_[0, np.cumsum(x[order])] for x in (comparison.weights, comparison.weights * gain)
@@ -82,20 +84,20 @@ def _running(comparison: Comparison) -> Picture:
         "The line ends at the whole difference. If it jumps there at once, a few rows decide the comparison; "
         "if it climbs steadily, many rows agree."
     )
-    return sheet.picture(
+    return figure.picture(
         "running_total", "sources", "Do a few rows decide it?", _subtitle(comparison), caption
     )
 
 
-def _against_rivals(comparison: Comparison, across: Scale, label: str) -> tuple[Sheet, list[np.ndarray]]:
+def _against_rivals(comparison: Comparison, across: Scale, label: str) -> tuple[FigureGrid, list[np.ndarray]]:
     """A panel for each of the nearest rivals, and how much better the best model does in each row."""
     best, rivals = comparison.standings[0], comparison.standings[1 : 1 + _MOST_RIVALS]
-    sheet = Sheet.of(across, Scale(label), [each.name for each in rivals] if len(rivals) > 1 else [""])
-    for axes in sheet.axes:
+    figure = FigureGrid.of(across, Scale(label), [each.name for each in rivals] if len(rivals) > 1 else [""])
+    for axes in figure.axes:
         axes.axhline(0, color=MUTED, lw=0.9)
     if len(comparison.standings) > 1 + _MOST_RIVALS:
-        sheet.notes.append(f"Only the {_MOST_RIVALS} nearest models are shown.")
-    return sheet, [best.candidate.elpd - each.candidate.elpd for each in rivals]
+        figure.notes.append(f"Only the {_MOST_RIVALS} nearest models are shown.")
+    return figure, [best.candidate.elpd - each.candidate.elpd for each in rivals]
 
 
 def _subtitle(comparison: Comparison) -> str:

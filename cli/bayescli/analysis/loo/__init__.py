@@ -1,0 +1,1 @@
+"""Leave-one-out cross-validation from a single fit, and the other measures of fit."""

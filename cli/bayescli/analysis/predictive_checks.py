@@ -1,0 +1,130 @@
+"""The data as they were observed, and what the model simulates for the same rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.analysis.results import Results
+from bayescli.dataset.table import Table
+from bayescli.language.values import Floats, Indices, Value
+from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
+from bayescli.model.outcome.observed import EXACT, INTERVAL, LEFT, RIGHT, Observed
+from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks
+from bayescli.randomness import stream
+from bayescli.slicing import evenly_spaced
+
+_DRAWS = 100
+MOST_ROWS = 10_000
+_MOST_STEPS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class ObservedData:
+    """The fitted rows. What was imputed is missing again, in `table` and in the outcome `y`."""
+
+    model: Model
+    table: Table
+    y: Floats
+
+    @property
+    def censored(self) -> np.ndarray:
+        return self.model.rows.observed.censored
+
+    @property
+    def is_binary(self) -> bool:
+        family, trials = self.model.outcome.family, self.model.rows.observed.trials
+        return family.counts_successes and (trials is None or bool((trials == 1).all()))
+
+    @property
+    def outcome_label(self) -> str:
+        return self.model.outcome.subject
+
+    def y_like(self, columns: Mapping[str, Value], rows: int) -> Floats:
+        """The outcome; if the cases in `columns` all have one number of trials, then out of that many."""
+        if (trials := self.model.rows.observed.trials) is None:
+            return self.y
+        asked = self.model.outcome.conditions(self.model.scope(Table("", columns, np.arange(rows)))).trials
+        if asked is not None and np.ptp(asked):
+            return self.y
+        return self.y / np.where(trials > 0, trials, np.nan) * (1 if asked is None else asked[0])
+
+
+def observed_data(results: Results) -> ObservedData:
+    model, dataset = results.fits[0].model, results.dataset
+    table, y = model.table, model.rows.observed.y
+    original = dataset.original or dataset.table
+    original = original.take(np.isin(original.source_rows, table.source_rows))
+    if len(results.fits) > 1 and len(original) == len(table):
+        table = replace(table, columns=original.columns)
+        y = np.where(table.columns[model.outcome.name].missing, np.nan, y)
+    return ObservedData(model, table, y)
+
+
+def category_probabilities(fit: Fitted, rows: Indices) -> Floats:
+    """Shaped (categories, rows): the mean over evenly spaced draws."""
+    model, own = fit.model, fit.model.rows.take(rows)
+    spaced = range(0, fit.posterior.draws, max(1, fit.posterior.draws // _DRAWS))
+    values = (model.values_on(own, fit.posterior.at(slice(draw, draw + 1))) for draw in spaced)
+    return np.asarray(sum(model.outcome.mean(own.observed, each)[0] for each in values)) / len(spaced)
+
+
+def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, Floats]:
+    """A sample of the rows, in order, and `count` outcomes for each, shaped (count, rows). Never censored.
+
+    The draws are spread evenly over the chains and imputations. A category is its position among the labels.
+    """
+    total, draws = len(fits[0].model.rows), fits[0].posterior.draws
+    rows = np.arange(total)
+    if total > MOST_ROWS:
+        rows = np.sort(stream(seed, "replicated rows").choice(total, MOST_ROWS, replace=False))
+    which, draw = np.divmod(evenly_spaced(count, len(fits) * draws), draws)
+    simulated = np.empty((count, len(rows)))
+    for number in np.unique(which).tolist():
+        fit, own = fits[number], which == number
+        blocks = {key: block[:, draw[own]] for key, block in fit.posterior.blocks.items()}
+        rng = stream(seed, "replicates", number)
+        simulated[own] = simulate(fit.model, fit.model.rows.take(rows), blocks, rng)
+    return rows, simulated
+
+
+def simulate(model: Model, rows: Rows, blocks: Blocks, rng: np.random.Generator) -> Floats:
+    """One outcome for each draw and row."""
+    shape = (blocks["b"].shape[1], len(rows))
+    return model.likelihood.draw(rows.observed, model.values_on(rows, blocks), rng, shape)
+
+
+def observed_survival(observed: Observed, at: Floats) -> Floats:
+    censoring, weights = observed.row_censoring, observed.row_weights
+    if np.isin(censoring, (EXACT, RIGHT)).all():
+        return kaplan_meier(observed.y, censoring == EXACT, weights, at)
+    lower = np.where(censoring == LEFT, -np.inf, observed.y)
+    upper = np.where(censoring == INTERVAL, observed.known.get("y2", np.nan), observed.y)
+    return turnbull(lower, np.where(censoring == RIGHT, np.inf, upper), weights, at)
+
+
+def kaplan_meier(times: Floats, ended: np.ndarray, weights: Floats, at: Floats) -> Floats:
+    """A row that has not `ended` was censored at its time."""
+    distinct, place = np.unique(times, return_inverse=True)
+    at_risk = np.bincount(place, weights)[::-1].cumsum()[::-1]
+    hazard = np.bincount(place, weights * ended) / np.where(at_risk > 0, at_risk, 1)
+    return np.append(1.0, np.cumprod(1 - hazard))[np.searchsorted(distinct, at, "right")]
+
+
+def turnbull(lower: Floats, upper: Floats, weights: Floats, at: Floats) -> Floats:
+    """For outcomes in (lower, upper], by self-consistency, with the mass held in the gaps of `at`."""
+    gaps, last = len(at) + 1, np.searchsorted(at, upper)
+    first = np.minimum(np.searchsorted(at, lower, "right"), last)
+    kinds, place = np.unique(first * gaps + last, return_inverse=True)
+    (first, last), weights = np.divmod(kinds, gaps), np.bincount(place, weights) / weights.sum()
+    mass = np.full(gaps, 1 / gaps)
+    for _ in range(_MOST_STEPS):
+        below = np.append(0, mass.cumsum())
+        share = weights / np.maximum(below[last + 1] - below[first], 1e-300)
+        pull = (np.bincount(first, share, gaps + 1) - np.bincount(last + 1, share, gaps + 1)).cumsum()[:-1]
+        mass, previous = mass * pull, mass
+        if np.abs(mass - previous).max() < 1e-7:
+            break
+    return 1 - mass.cumsum()[:-1]

@@ -1,1 +1,0 @@
-"""The tables, words and pictures of a comparison."""
