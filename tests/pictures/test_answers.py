@@ -81,7 +81,9 @@ REFUSED = [
 def drawn(fits, ask, plot=None, model=None, prior_only=False, **keys):
     questions = {"asked": {"ask": ask, "plot": plot or {}, **keys}}
     results = fits.results(prior_only, newdata=NEWDATA, questions=questions, **(model or {}))
-    return answer_picture(results.answers[0], observed_data(results)), results.answers[0]
+    return answer_picture(results.answers[0], observed_data(results.dataset, results.fits)), results.answers[
+        0
+    ]
 
 
 @pytest.mark.parametrize(("ask", "plot", "model", "says"), DRAWN)
@@ -161,6 +163,6 @@ def test_a_grid_of_two_columns_gets_labels_and_colours(fits):
         newdata={"t": {"grid": {"x": [1, 2, 3], "arm": "all"}}},
         questions={"q": "expected(t)"},
     )
-    picture = answer_picture(results.answers[0], observed_data(results))
+    picture = answer_picture(results.answers[0], observed_data(results.dataset, results.fits))
     assert [label.get_text() for label in picture.figure.axes[0].get_yticklabels()] == ["1", "2", "3"]
     assert "treated" in words_of(picture)

@@ -23,7 +23,6 @@ from bayescli.model.prediction.measure import Measure, mean_outcome
 from bayescli.model.prediction.scenario import DrawSource, TypicalScenario
 from bayescli.spec.records import PlotSpec, QuestionSpec, Spec
 from bayescli.terms.base import Predictor
-from bayescli.terms.catalog import term_functions
 
 _POINTS = 50
 _MOST_LABELS = 30
@@ -64,7 +63,8 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
         names = [name.name for node in nodes for name in node.names() if name.name in model.table]
         return list(dict.fromkeys(source for name in names for source in _sources(name, model, dataset)))
 
-    of_terms = [call for predictor in predictors for call in predictor.calls(term_functions())]
+    functions = [function for term in model.terms for function in term.functions]
+    of_terms = [call for predictor in predictors for call in predictor.calls(functions)]
     shown = sources([*covariates, *(factor.node for factor in factors), *of_terms])
     only_held = sources(
         [*bounds, *(node for predictor in predictors for node in predictor.expansion.offsets)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.analysis.results import Answer
+from bayescli.analysis.results import Answer, Errors, Summary
 from bayescli.analysis.summaries import pooled
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Fitted
@@ -43,15 +43,8 @@ class Batching:
         return np.sqrt(np.maximum(spread / (sets * batches), values.var(axis=1) / draws))
 
 
-@dataclass(frozen=True, eq=False)
-class Errors:
-    """Of each quantity's mean, and of its sd."""
-
-    mean: Floats
-    sd: Floats
-
-
-def monte_carlo_errors(draws: Floats, batching: Batching) -> Errors:
+def monte_carlo_errors(draws: Floats, batching: Batching) -> Floats:
+    """Of each quantity's mean and of its sd, shaped (2, quantities)."""
     errors = np.empty((2, len(draws)))
     with np.errstate(all="ignore"):
         for some in line_blocks(len(draws), draws.shape[1], _BLOCK_VALUES):
@@ -61,7 +54,7 @@ def monte_carlo_errors(draws: Floats, batching: Batching) -> Errors:
             deviations /= np.where(sd > 0, sd, 1)[:, None]
             of_sd = batching.error_of_mean(deviations**2) / 2
             errors[:, some] = sd * batching.error_of_mean(deviations), sd * of_sd
-    return Errors(*errors)
+    return errors
 
 
 def sampler_convergence(fits: Sequence[Fitted]) -> Convergence:
@@ -98,29 +91,52 @@ def _sizes_between(draws: Floats, imputations: int) -> Floats:
     return np.array([size(draws), np.minimum(size(draws <= low), size(draws <= high))])
 
 
-def parameter_errors(fits: Sequence[Fitted]) -> Errors:
+def parameter_errors(summary: Summary, fits: Sequence[Fitted]) -> Errors:
     blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in fits[0].posterior.layout)
-    each = [_pooled_errors(block, len(fits)) for block in blocks]
-    return Errors(np.concatenate([e.mean for e in each]), np.concatenate([e.sd for e in each]))
+    mean, sd = np.hstack([_pooled_errors(block, len(fits)) for block in blocks])
+    return _of_summary(summary, mean, sd, fits)
 
 
 def answer_errors(answer: Answer, fits: Sequence[Fitted]) -> Errors:
     """A long answer keeps too few draws to tell, so it is taken to mix as slowly as the slowest parameter."""
     draws = sum(fit.posterior.draws for fit in fits)
     if answer.draws.shape[1] == draws:
-        return _pooled_errors(answer.draws, len(fits))
+        mean, sd = _pooled_errors(answer.draws, len(fits))
+        return _of_summary(answer.summary, mean, sd, fits)
     effective = np.fmin.reduce(pooled_convergence(fits).ess_bulk, initial=draws)
     mean = answer.summary.sd / np.sqrt(effective)
     if answer.draws.shape[1] >= _LEAST_LENGTH * len(fits) > _LEAST_LENGTH:
         # A row with an imputed value varies between imputations more than any parameter does.
-        mean = np.maximum(mean, monte_carlo_errors(answer.draws, Batching(len(fits), redrawn=True)).mean)
-    return Errors(mean, np.full(len(answer.draws), np.nan))
+        mean = np.maximum(mean, monte_carlo_errors(answer.draws, Batching(len(fits), redrawn=True))[0])
+    return _of_summary(answer.summary, mean, np.full(len(mean), np.nan), fits)
 
 
-def _pooled_errors(draws: Floats, imputations: int) -> Errors:
+def _pooled_errors(draws: Floats, imputations: int) -> Floats:
     """The imputations' means carry the sampler's error too, but a few of them can agree by chance."""
     within = monte_carlo_errors(draws, Batching(imputations))
     if imputations == 1:
         return within
-    between = monte_carlo_errors(draws, Batching(imputations, redrawn=True))
-    return Errors(np.maximum(within.mean, between.mean), np.maximum(within.sd, between.sd))
+    return np.maximum(within, monte_carlo_errors(draws, Batching(imputations, redrawn=True)))
+
+
+def _of_summary(summary: Summary, mean: Floats, sd: Floats, fits: Sequence[Fitted]) -> Errors:
+    levels = np.array([0.5, (1 - summary.interval) / 2, (1 + summary.interval) / 2, *summary.quantiles])
+    least = least_quantile_errors(summary.all_quantiles, levels, sum(fit.posterior.draws for fit in fits))
+    return Errors(
+        np.where(summary.heavy_tails, np.nan, mean), np.where(summary.heavy_tails, np.nan, sd), least
+    )
+
+
+@np.errstate(all="ignore")
+def least_quantile_errors(quantiles: Floats, levels: Floats, draws: int) -> Floats:
+    """`quantiles` is shaped (levels, quantities). The result is 0 where two of them tie.
+
+    A quantile's error is that of its level, over the density there. This takes the draws as independent, and
+    the highest mean density between it and any other of the quantiles.
+    """
+    errors = np.zeros_like(quantiles)
+    for place, level in enumerate(levels):
+        others = ~np.isclose(levels, level)
+        slopes = np.abs((quantiles[others] - quantiles[place]) / (levels[others, None] - level))
+        errors[place] = np.fmin.reduce(slopes, axis=0) * np.sqrt(level * (1 - level) / draws)
+    return errors

@@ -22,18 +22,3 @@ def rounded(values: Floats, errors: Floats | float = np.inf, least_digits: int =
     far = np.abs(places) > _EXACT_POWERS
     found[far] = [float(f"{value:.{n:.0f}g}") for value, n in zip(values[far], digits[far], strict=True)]
     return found
-
-
-@np.errstate(all="ignore")
-def least_quantile_errors(quantiles: Floats, levels: Floats, draws: int) -> Floats:
-    """`quantiles` is shaped (levels, quantities). The result is 0 where two of them tie.
-
-    A quantile's error is that of its level, over the density there. This takes the draws as independent, and
-    the highest mean density between it and any other of the quantiles.
-    """
-    errors = np.zeros_like(quantiles)
-    for place, level in enumerate(levels):
-        others = ~np.isclose(levels, level)
-        slopes = np.abs((quantiles[others] - quantiles[place]) / (levels[others, None] - level))
-        errors[place] = np.fmin.reduce(slopes, axis=0) * np.sqrt(level * (1 - level) / draws)
-    return errors

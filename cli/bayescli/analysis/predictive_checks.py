@@ -1,13 +1,14 @@
 """The data as they were observed, and what the model simulates for the same rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from bayescli.analysis.results import Results
-from bayescli.dataset.table import Table
-from bayescli.language.values import Floats, Indices, Value
+from bayescli.analysis.effect_curves import effect_curves
+from bayescli.analysis.results import ObservedData, PlotData, Replicates
+from bayescli.dataset.loading import Dataset
+from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome.observed import EXACT, INTERVAL, LEFT, RIGHT, Observed
@@ -15,49 +16,31 @@ from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
+from bayescli.spec.records import Spec
 
-_DRAWS = 100
+_SIMULATIONS, _FEW, _DRAWS = 200, 50, 100
 MOST_ROWS = 10_000
 _MOST_STEPS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class ObservedData:
-    """The fitted rows. What was imputed is missing again, in `table` and in the outcome `y`."""
-
-    model: Model
-    table: Table
-    y: Floats
-
-    @property
-    def censored(self) -> np.ndarray:
-        return self.model.rows.observed.censored
-
-    @property
-    def is_binary(self) -> bool:
-        family, trials = self.model.outcome.family, self.model.rows.observed.trials
-        return family.counts_successes and (trials is None or bool((trials == 1).all()))
-
-    @property
-    def outcome_label(self) -> str:
-        return self.model.outcome.subject
-
-    def y_like(self, columns: Mapping[str, Value], rows: int) -> Floats:
-        """The outcome; if the cases in `columns` all have one number of trials, then out of that many."""
-        if (trials := self.model.rows.observed.trials) is None:
-            return self.y
-        asked = self.model.outcome.conditions(self.model.scope(Table("", columns, np.arange(rows)))).trials
-        if asked is not None and np.ptp(asked):
-            return self.y
-        return self.y / np.where(trials > 0, trials, np.nan) * (1 if asked is None else asked[0])
+def plot_data(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> PlotData:
+    data, model = observed_data(dataset, fits), fits[0].model
+    rows, simulated = replicates(fits, spec.sampling.seed, _SIMULATIONS)
+    sampled, known = len(rows) if len(rows) < len(data.y) else None, np.isfinite(data.y[rows])
+    rows, simulated = rows[known], simulated[:, known]
+    observed, few = model.rows.observed.take(rows), simulated[:: _SIMULATIONS // _FEW]
+    survival = _survival_curves(model, observed, few) if data.censored.any() else None
+    check = Replicates(rows, observed, simulated, few, sampled, survival)
+    probabilities = category_probabilities(fits[0], rows) if model.outcome.categories else None
+    return PlotData(data, effect_curves(spec, dataset, fits), check, probabilities)
 
 
-def observed_data(results: Results) -> ObservedData:
-    model, dataset = results.fits[0].model, results.dataset
+def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:
+    model = fits[0].model
     table, y = model.table, model.rows.observed.y
     original = dataset.original or dataset.table
     original = original.take(np.isin(original.source_rows, table.source_rows))
-    if len(results.fits) > 1 and len(original) == len(table):
+    if len(fits) > 1 and len(original) == len(table):
         table = replace(table, columns=original.columns)
         y = np.where(table.columns[model.outcome.name].missing, np.nan, y)
     return ObservedData(model, table, y)
@@ -92,11 +75,19 @@ def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, 
 
 def simulate(model: Model, rows: Rows, blocks: Blocks, rng: np.random.Generator) -> Floats:
     """One outcome for each draw and row."""
-    shape = (blocks["b"].shape[1], len(rows))
+    shape = (next(iter(blocks.values())).shape[1], len(rows))
     return model.likelihood.draw(rows.observed, model.values_on(rows, blocks), rng, shape)
 
 
-def observed_survival(observed: Observed, at: Floats) -> Floats:
+def _survival_curves(model: Model, observed: Observed, simulated: Floats) -> Floats:
+    y, ends = observed.y, np.append(observed.y, observed.known.get("y2", []))
+    at = np.linspace(0 if 0 <= y.min() < y.max() / 2 else y.min(), ends[np.isfinite(ends)].max(), 300)
+    samples = [observed, *(model.outcome.with_outcome(observed, each) for each in simulated)]
+    return np.array([at, *(_survival(sample, at) for sample in samples)])
+
+
+def _survival(observed: Observed, at: Floats) -> Floats:
+    """The share of a censored outcome that lies above each value, estimated without a model."""
     censoring, weights = observed.row_censoring, observed.row_weights
     if np.isin(censoring, (EXACT, RIGHT)).all():
         return kaplan_meier(observed.y, censoring == EXACT, weights, at)

@@ -1,14 +1,18 @@
 """Everything that is computed from a spec's fit. The outputs only format it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from bayescli.dataset.loading import Dataset
-from bayescli.language.values import Floats, Mask, Value
+from bayescli.dataset.table import Table
+from bayescli.errors import counted
+from bayescli.language.values import Floats, Indices, Mask, Value
 from bayescli.model.fitted import Convergence, Fitted
+from bayescli.model.model import Model
+from bayescli.model.outcome import Observed
 from bayescli.spec.records import QuestionSpec, Spec
 
 FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
@@ -34,6 +38,19 @@ class Summary:
     def heavy_tails(self) -> Mask:
         return np.isnan(self.mean)
 
+    @property
+    def all_quantiles(self) -> Floats:
+        return np.array([self.median, self.lower, self.upper, *self.quantiles.values()])
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The Monte Carlo errors of a summary. `quantiles` has the least that its `all_quantiles` can have."""
+
+    mean: Floats
+    sd: Floats
+    quantiles: Floats
+
 
 @dataclass(frozen=True, eq=False)
 class Answer:
@@ -42,7 +59,7 @@ class Answer:
     `labels` are the columns that tell its rows apart, and `columns` all that its rows have. `draws` is shaped
     (quantities, draws), for pictures: evenly thinned if there are many quantities. A "category" answer is a
     simulated label: each quantity is 1 in the draws where that category came up. `on_outcome_scale` says that
-    the data can be drawn on the same axis.
+    the data can be drawn on the same axis. One that is only for a picture has no `errors`.
     """
 
     question: QuestionSpec
@@ -55,6 +72,42 @@ class Answer:
     on_outcome_scale: bool
     summary: Summary
     draws: Floats
+    errors: Errors | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """`expected` runs through the rows, and within a row through the probabilities of any `categories`.
+
+    It is None if the outcome has no mean. `predicted` summarises a simulated outcome for each row, so its
+    interval is the prediction interval; it is None for categories.
+    """
+
+    categories: tuple[str, ...]
+    expected: Summary | None
+    predicted: Summary | None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (self.expected and (heavy := int(self.expected.heavy_tails.sum()))):
+            return ()
+        where = f"expected is empty in {counted(heavy, 'row')}"
+        return (f"The column {where}, as the tails are too heavy for a mean. Use expected_median.",)
+
+
+@dataclass(frozen=True, eq=False)
+class Checksums:
+    """Weighted sums of the effects of one thing that varies, such as `x|school`. `draws` is (sums, draws)."""
+
+    name: str
+    kind: str
+    count: int
+    hash_of_names: str
+    draws: Floats
+    mean: Floats
+    sd: Floats
+    mcse_mean: Floats
+    mcse_sd: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +115,7 @@ class Scores:
     """How well a model predicts rows that it has not seen, on the raw outcome's scale.
 
     Each array has an entry for each row used. A row counts as `weights` rows, and its figures are those of
-    one of them. One whose outcome was imputed, or whose weight is 0, is not scored: it has 0, and then NaN.
+    one of them. One with an imputed value, or whose weight is 0, is not scored: it has 0, and then NaN.
     `predicted` is the held-out mean (NaN for categories), and `p_loo` the row's share of the effective number
     of parameters. A `pareto_k` above `k_limit` marks an elpd that cannot be trusted. `withheld` says why the
     scores have no meaningful total, if they have none.
@@ -77,22 +130,49 @@ class Scores:
     withheld: str | None
 
 
+@dataclass(frozen=True)
+class ParetoCounts:
+    """Rows with a Pareto k up to `limit`, from there to 1, and above 1."""
+
+    limit: float
+    good: int
+    high: int
+    very_high: int
+
+
+@dataclass(frozen=True)
+class LooTotals:
+    """If `withheld` gives a reason, then `elpd`, `se` and `looic` are NaN."""
+
+    elpd: float
+    se: float
+    p_loo: float
+    looic: float
+    rows: int
+    pareto_k: ParetoCounts
+    withheld: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class FitMetrics:
     """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category.
 
-    `outcome` is NaN where it was imputed; `residual` is NaN there, for categories and for censored rows.
+    `outcome` is NaN where it was imputed. `residual` is NaN for rows that are not `scored`, for categories
+    and for censored rows. `elpd` is each row's share of the total, and so includes its weight.
     `outcome_sd` is the RMSE of guessing the outcome's average for every row.
     `log_likelihood` is that of all the rows, shaped (imputations, draws), in every `thin`-th draw.
     """
 
     outcome: Value
+    scored: Mask
     fitted: Floats
     residual: Floats
+    elpd: Floats
     rmse: float | None
     outcome_sd: float | None
     r_squared: Summary | None
     scores: Scores
+    loo: LooTotals
     log_likelihood: Floats
     thin: int
 
@@ -109,10 +189,67 @@ class Sensitivity:
 
 
 @dataclass(frozen=True, eq=False)
+class ObservedData:
+    """The fitted rows. What was imputed is missing again, in `table` and in the outcome `y`."""
+
+    model: Model
+    table: Table
+    y: Floats
+
+    @property
+    def censored(self) -> np.ndarray:
+        return self.model.rows.observed.censored
+
+    @property
+    def is_binary(self) -> bool:
+        family, trials = self.model.outcome.family, self.model.rows.observed.trials
+        return family.counts_successes and (trials is None or bool((trials == 1).all()))
+
+    @property
+    def outcome_label(self) -> str:
+        return self.model.outcome.subject
+
+    def y_like(self, columns: Mapping[str, Value], rows: int) -> Floats:
+        """The outcome; if the cases in `columns` all have one number of trials, then out of that many."""
+        if (trials := self.model.rows.observed.trials) is None:
+            return self.y
+        asked = self.model.outcome.conditions(self.model.scope(Table("", columns, np.arange(rows)))).trials
+        if asked is not None and np.ptp(asked):
+            return self.y
+        return self.y / np.where(trials > 0, trials, np.nan) * (1 if asked is None else asked[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """Outcomes simulated for some `rows` whose outcome was observed, shaped (simulations, rows).
+
+    `sampled` counts the rows that were drawn at random, if there were too many. Under censoring, `survival`
+    has a grid of values, and then the share above each: in the data, and in each of the `few` simulations.
+    """
+
+    rows: Indices
+    observed: Observed
+    simulated: Floats
+    few: Floats
+    sampled: int | None
+    survival: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class PlotData:
+    """What only pictures show. `probabilities` of any categories are shaped (categories, replicated rows)."""
+
+    data: ObservedData
+    effect_curves: tuple[Answer, ...]
+    replicates: Replicates
+    probabilities: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
 class Results:
     """`fits` has one entry for each imputation. `dropped` counts the rows lost to each column's gaps, and
     `imputed` the cells filled. `convergence` has the worst R-hat of any imputation, and the ESS of them all.
-    `metrics` is None for a fit to the priors alone.
+    `metrics` is None for a fit to the priors alone. `plot_data` is computed only when it is called.
     """
 
     spec: Spec
@@ -123,7 +260,13 @@ class Results:
     fits: tuple[Fitted, ...]
     names: tuple[str, ...]
     parameters: Summary
+    errors: Errors
+    checksums: tuple[Checksums, ...]
     convergence: Convergence
     answers: tuple[Answer, ...]
     metrics: FitMetrics | None
     sensitivity: tuple[Sensitivity, ...]
+    plot_data: Callable[[], PlotData]
+
+    def draws_of(self, parameter: str) -> Floats:
+        return np.concatenate([fit.posterior.parameters[parameter] for fit in self.fits])

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from bayescli.analysis.calibration.records import Calibration
-from bayescli.analysis.calibration.verdict import FALSE_ALARMS
+from bayescli.analysis.calibration.records import FALSE_ALARMS, Calibration
 from bayescli.errors import listing
 from bayescli.outputs.csv_table import csv_bytes
 from bayescli.outputs.numbers import percentage, significant

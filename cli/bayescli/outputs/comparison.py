@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayescli.analysis.comparison.records import Comparison, DecisiveRow, Standing
-from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, is_clear
+from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Comparison, DecisiveRow, Standing, is_clear
 from bayescli.errors import counted
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.numbers import significant

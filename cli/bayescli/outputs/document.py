@@ -1,22 +1,13 @@
 """results.json. The terminal summary is made from it too, so an unchanged fit needs no draws."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from bayescli.analysis.loo.metrics import loo_totals
-from bayescli.analysis.monte_carlo import (
-    Batching,
-    Errors,
-    answer_errors,
-    monte_carlo_errors,
-    parameter_errors,
-)
-from bayescli.analysis.precision import least_quantile_errors, rounded
-from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Results, Summary
-from bayescli.analysis.verification.checksums import checksums
+from bayescli.analysis.precision import rounded
+from bayescli.analysis.results import FIGURES, Answer, Checksums, Errors, FitMetrics, Results, Summary
 from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
@@ -34,10 +25,9 @@ _DECIMALS = {"rhat": 3, "ess_bulk": 0, "ess_tail": 0}
 def results_document(results: Results, record: Mapping[str, Any], single_effects: bool = False) -> Document:
     """With `single_effects` they are listed among the parameters, as format 1 had them."""
     fits, model, report = results.fits, results.fits[0].model, results.spec.report
-    draws = sum(fit.posterior.draws for fit in fits)
     blocks = [block for block in model.layout.values() for _ in block.names]
     diagnostics = {name: getattr(results.convergence, name).round(n) for name, n in _DECIMALS.items()}
-    cells = _cells(results.parameters, parameter_errors(fits), draws, diagnostics)
+    cells = _cells(results.parameters, results.errors, diagnostics)
     parameters = {
         name: {"kind": block.kind, **cell}
         for name, block, cell in zip(results.names, blocks, cells, strict=True)
@@ -51,8 +41,8 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
         "equation": equation_lines(model, parameters),
         "interval": {"probability": report.interval, "kind": report.kind},
         "parameters": parameters,
-        "effects": _effects(fits),
-        **answers_part(results.answers, fits, report),
+        "effects": {each.name: _effects(each) for each in results.checksums},
+        **answers_part(results.answers, report),
         **(_metrics_part(results.metrics) if results.metrics else {"loo": None}),
         "diagnostics": _diagnostics(results),
         "sensitivity": [_to_places(asdict(each), 3) for each in results.sensitivity],
@@ -88,13 +78,11 @@ def rows_part(
     }
 
 
-def answers_part(
-    answers: Sequence[Answer], fits: Sequence[Fitted], report: Report, every_digit: bool = False
-) -> Document:
+def answers_part(answers: Sequence[Answer], report: Report, every_digit: bool = False) -> Document:
     asked, questions = {}, {}
-    draws = None if every_digit else sum(fit.posterior.draws for fit in fits)
     for answer in answers:
-        question, errors = answer.question, answer_errors(answer, fits)
+        question = answer.question
+        assert answer.errors
         asked[question.name.text] = {
             "ask": question.ask.text,
             "title": question.title,
@@ -105,12 +93,12 @@ def answers_part(
             "interval_kind": report.kind,
             "quantiles": [repr(level) for level in question.quantiles],
         }
-        cells = zip(answer_identities(answer), _cells(answer.summary, errors, draws, {}), strict=True)
+        cells = zip(_identities(answer), _cells(answer.summary, answer.errors, {}, every_digit), strict=True)
         questions[question.name.text] = [identity | cell for identity, cell in cells]
     return {"asked": asked, "questions": questions}
 
 
-def answer_identities(answer: Answer) -> list[Document]:
+def _identities(answer: Answer) -> list[Document]:
     labels = {name: _plain(value) for name, value in answer.labels.items()}
     return [
         {"row": row + 1, "labels": {name: cells[row] for name, cells in labels.items()}, "category": category}
@@ -131,45 +119,39 @@ def _plain(value: Value) -> list[Any]:
     return value.numbers.tolist() if value.kind == "number" else value.texts()
 
 
-def _cells(summary: Summary, errors: Errors, draws: int | None, more: Mapping[str, Floats]) -> list[Document]:
-    """Rounded to what so many `draws` support, if that is given."""
-    heavy = summary.heavy_tails
-    errors = replace(errors, mean=np.where(heavy, np.nan, errors.mean), sd=np.where(heavy, np.nan, errors.sd))
+def _cells(
+    summary: Summary, errors: Errors, more: Mapping[str, Floats], every_digit: bool = False
+) -> list[Document]:
     arrays = {name: getattr(summary, name) for name in FIGURES}
     arrays |= {**more, "mcse_mean": errors.mean, "mcse_sd": errors.sd}
     quantiles = list(summary.quantiles.values())
-    if draws:
-        shares = np.array([0.5, (1 - summary.interval) / 2, (1 + summary.interval) / 2, *summary.quantiles])
-        values = np.array([summary.median, summary.lower, summary.upper, *quantiles])
-        least = least_quantile_errors(values, shares, draws)
-        arrays["median"], arrays["lower"], arrays["upper"], *quantiles = rounded(values, least)
-        arrays |= {"mad_sd": rounded(summary.mad_sd, least[0]), **_moments(summary.mean, summary.sd, errors)}
+    if not every_digit:
+        median, lower, upper, *quantiles = rounded(summary.all_quantiles, errors.quantiles)
+        mad_sd = rounded(summary.mad_sd, errors.quantiles[0])
+        arrays.update(median=median, mad_sd=mad_sd, lower=lower, upper=upper)
+        arrays |= _moments(summary.mean, summary.sd, errors.mean, errors.sd)
     levels = [repr(float(level)) for level in summary.quantiles]
     rows = np.column_stack([*arrays.values(), *quantiles]).tolist()
     return [
         dict(zip(arrays, row, strict=False), quantiles=dict(zip(levels, row[len(arrays) :], strict=True)))
         | ({"withheld": HEAVY_TAILS} if is_heavy else {})
-        for row, is_heavy in zip(rows, heavy.tolist(), strict=True)
+        for row, is_heavy in zip(rows, summary.heavy_tails.tolist(), strict=True)
     ]
 
 
-def _moments(mean: Floats, sd: Floats, errors: Errors) -> dict[str, Floats]:
+def _moments(mean: Floats, sd: Floats, of_mean: Floats, of_sd: Floats) -> dict[str, Floats]:
     return {
-        "mean": rounded(mean, errors.mean),
-        "sd": rounded(sd, np.where(np.isnan(errors.sd), errors.mean, errors.sd)),
-        "mcse_mean": rounded(errors.mean, least_digits=2),
-        "mcse_sd": rounded(errors.sd, least_digits=2),
+        "mean": rounded(mean, of_mean),
+        "sd": rounded(sd, np.where(np.isnan(of_sd), of_mean, of_sd)),
+        "mcse_mean": rounded(of_mean, least_digits=2),
+        "mcse_sd": rounded(of_sd, least_digits=2),
     }
 
 
-def _effects(fits: Sequence[Fitted]) -> Document:
-    found = {}
-    for each in checksums(fits):
-        errors = monte_carlo_errors(each.draws, Batching(len(fits)))
-        sums = _moments(each.draws.mean(axis=1), each.draws.std(axis=1, ddof=1), errors)
-        found[each.name] = {"kind": each.kind, "count": each.count, "names": each.hash_of_names}
-        found[each.name]["checksums"] = {figure: values.tolist() for figure, values in sums.items()}
-    return found
+def _effects(sums: Checksums) -> Document:
+    moments = _moments(sums.mean, sums.sd, sums.mcse_mean, sums.mcse_sd)
+    figures = {figure: values.tolist() for figure, values in moments.items()}
+    return {"kind": sums.kind, "count": sums.count, "names": sums.hash_of_names, "checksums": figures}
 
 
 def _to_places(part: Document, places: int) -> Document:
@@ -180,7 +162,7 @@ def _metrics_part(metrics: FitMetrics) -> Document:
     def short(figure: float | None) -> float | None:
         return figure and float(f"{figure:.4g}")
 
-    r_squared, loo = metrics.r_squared, _to_places(asdict(loo_totals(metrics.scores)), 2)
+    r_squared, loo = metrics.r_squared, _to_places(asdict(metrics.loo), 2)
     return {
         "loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)},
         "rmse": short(metrics.rmse),

@@ -47,7 +47,8 @@ def trials_text(outcome: Outcome) -> str | None:
 def _likelihood(outcome: Outcome) -> str:
     others = {name: name for name in outcome.links if name not in outcome.family.means}
     if known := outcome.left.arguments.get("se"):
-        others["sigma"] = f"sqrt(({known.text})^2 + sigma^2)" if "sigma" in others else known.text
+        noise = str(outcome.family.noise)
+        others[noise] = f"sqrt(({known.text})^2 + {noise}^2)" if noise in others else known.text
     inputs = [trials_text(outcome) or "1"] * ("trials" in outcome.family.wrappers)
     inputs += [
         *(f"mu[{label}]" if label else "mu" for label in outcome.family.means.values()),

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.analysis.loo.metrics import without_density
-from bayescli.analysis.questions.asking import Predictions
-from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Results, Summary
+from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Predictions, Results, Summary
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
@@ -59,16 +57,14 @@ def quantiles_csv(results: Results) -> bytes:
 
 
 def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:
-    """A row's elpd is its share of the total, and so includes its weight."""
-    scores = metrics.scores
     return csv_bytes(
         [
             ("row", model.table.source_rows),
             ("outcome", metrics.outcome),
             ("fitted", metrics.fitted),
             ("residual", metrics.residual),
-            ("elpd", np.where(without_density(model), np.nan, scores.weights * scores.elpd)),
-            ("pareto_k", scores.pareto_k),
+            ("elpd", metrics.elpd),
+            ("pareto_k", metrics.scores.pareto_k),
         ]
     )
 

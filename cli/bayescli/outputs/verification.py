@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from xml.etree import ElementTree
 
-from bayescli.analysis.verification.verdict import Verdict
+from bayescli.analysis.verification.records import Verdict
 from bayescli.errors import counted
 from bayescli.outputs.numbers import estimate, significant
 from bayescli.outputs.text import aligned, printable

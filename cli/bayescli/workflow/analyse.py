@@ -1,13 +1,16 @@
 """Fits to results."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from bayescli.analysis.loo.metrics import fit_metrics
-from bayescli.analysis.monte_carlo import pooled_convergence
+from bayescli.analysis.monte_carlo import parameter_errors, pooled_convergence
+from bayescli.analysis.predictive_checks import plot_data
 from bayescli.analysis.questions import answer_questions
 from bayescli.analysis.results import Results
 from bayescli.analysis.sensitivity import sensitivity
 from bayescli.analysis.summaries import summarise_parameters
+from bayescli.analysis.verification.checksums import checksums
 from bayescli.model.fitted import Fitted
 from bayescli.workflow.prepare import Prepared
 
@@ -30,8 +33,11 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         fits=tuple(fits),
         names=names,
         parameters=parameters,
+        errors=parameter_errors(parameters, fits),
+        checksums=tuple(checksums(fits)),
         convergence=pooled_convergence(fits),
         answers=answers,
         metrics=metrics,
         sensitivity=sensitivity(fits, metrics, answers),
+        plot_data=partial(plot_data, spec, prepared.dataset, fits),
     )

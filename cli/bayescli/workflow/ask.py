@@ -24,7 +24,7 @@ def ask_saved(
     spec, text = saved.prepared.spec, Located(expression, Place(key="the question"))
     question = QuestionSpec(text, text, quantiles, interval)
     answers = answer_questions(spec, saved.prepared.dataset, saved.fits, [question])
-    return answers_part(answers, saved.fits, spec.report, every_digit=True)
+    return answers_part(answers, spec.report, every_digit=True)
 
 
 def predict_file(

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bayescli.analysis.verification.verdict import Verdict, verdict_on
+from bayescli.analysis.verification.records import Verdict
+from bayescli.analysis.verification.verdict import verdict_on
 from bayescli.errors import Place, UserError
 from bayescli.outputs.document import FORMAT, results_document, upgraded
 from bayescli.outputs.json_text import json_bytes

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from bayescli.language.values import Floats, Indices
 from bayescli.spec.records import Spec
 
+FALSE_ALARMS = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:

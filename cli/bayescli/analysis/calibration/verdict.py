@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from bayescli.analysis.calibration.records import Calibration, Recovery, Trial
+from bayescli.analysis.calibration.records import FALSE_ALARMS, Calibration, Recovery, Trial
 from bayescli.analysis.calibration.simulation import LOG_LIKELIHOOD, RANKS
 from bayescli.language.values import Floats, Indices
 from bayescli.spec.records import Spec
 
-FALSE_ALARMS = 0.01
 BINS = 20
 
 

@@ -11,6 +11,8 @@ from bayescli.model.fitted import Problem
 from bayescli.model.model import Model
 from bayescli.spec.records import Spec
 
+LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
+
 
 @dataclass(frozen=True)
 class Method:
@@ -92,3 +94,7 @@ class Comparison:
     @property
     def row_count(self) -> int:
         return rows_counted(self.weights, self.weights > 0)
+
+
+def is_clear(difference: float, se: float) -> bool:
+    return abs(difference) >= max(LEAST_DIFFERENCE, LEAST_ERRORS * se)

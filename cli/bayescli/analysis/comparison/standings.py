@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from bayescli.analysis.comparison.records import Candidate, DecisiveRow, Standing
+from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Candidate, DecisiveRow, Standing, is_clear
 from bayescli.analysis.loo.metrics import total
 from bayescli.errors import UserError, listing
 from bayescli.language.values import Floats, Indices
 
-LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
 # The share of the differences' variance from which one row is far from the others.
 _OUTSIZED = 0.2
 
@@ -60,10 +59,6 @@ def _decisive_row(gaps: Floats, rows: Indices, weights: Floats, groups: Indices 
     turns = np.sign(difference) * is_clear(difference, se) != np.sign(without) * is_clear(without, se_without)
     dominates = abs(difference - without) >= max(LEAST_DIFFERENCE, abs(difference) / 2)
     return DecisiveRow(int(rows[row]), without, se_without) if turns or dominates else None
-
-
-def is_clear(difference: float, se: float) -> bool:
-    return abs(difference) >= max(LEAST_DIFFERENCE, LEAST_ERRORS * se)
 
 
 def _refuse_impossible_rows(candidate: Candidate, rows: Indices) -> None:

@@ -1,13 +1,12 @@
 """A fit beside its own rows: fitted values, residuals, RMSE, Bayesian R² and leave-one-out scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.analysis.loo.pointwise import pointwise_loo, thinning
 from bayescli.analysis.loo.psis import k_limit
-from bayescli.analysis.results import FitMetrics, Scores
+from bayescli.analysis.results import FitMetrics, LooTotals, ParetoCounts, Scores
 from bayescli.analysis.summaries import pooled, summarise
 from bayescli.language.values import Floats, Mask, Value, number_text
 from bayescli.model.fitted import Fitted
@@ -16,9 +15,12 @@ from bayescli.model.outcome import Observed, Outcome
 from bayescli.spec.records import Report
 
 
-def fit_metrics(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> FitMetrics:
-    """`scored` marks the rows whose outcome was observed. Each imputation is scored by itself."""
-    outcome, observed = fits[0].model.outcome, fits[0].model.rows.observed
+def fit_metrics(
+    fits: Sequence[Fitted], scored: Mask | None, report: Report, has_outcome: Mask | None = None
+) -> FitMetrics:
+    """Each imputation is scored by itself. Rows that are not `scored` may still show their outcome."""
+    model = fits[0].model
+    outcome, observed = model.outcome, model.rows.observed
     scored = np.ones(len(observed), dtype=bool) if scored is None else scored
     weights, thin = observed.row_weights * scored, thinning(fits)
     parts = [pointwise_loo(fit, weights, thin) for fit in fits]
@@ -35,21 +37,27 @@ def fit_metrics(fits: Sequence[Fitted], scored: Mask | None, report: Report) -> 
         np.where(counts, each("pareto_k").max(axis=0), np.nan),
         k_limit(fits[0].posterior.draws),
         np.where(counts & (not outcome.categories), each("predicted").mean(axis=0), np.nan),
-        _why_no_total(fits[0].model, elpd, counts),
+        _why_no_total(model, elpd, counts),
     )
     residual = residuals(outcome, observed, fitted, scored)
     error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in parts])
     has_r_squared = error is not None and np.isfinite(r_squared).all()
-    return FitMetrics(
-        outcome_values(fits[0].model, scored),
-        fitted,
-        residual,
-        error,
+    spread = (
         None
         if error is None
-        else rmse(observed.y - np.average(observed.y, weights=weights), observed, scored),
+        else rmse(observed.y - np.average(observed.y, weights=weights), observed, scored)
+    )
+    return FitMetrics(
+        outcome_values(model, scored if has_outcome is None else has_outcome),
+        scored,
+        fitted,
+        residual,
+        np.where(without_density(model), np.nan, weights * scores.elpd),
+        error,
+        spread,
         summarise(r_squared[None], report.interval, report.kind) if has_r_squared else None,
         scores,
+        _totals(scores),
         each("log_likelihood"),
         thin,
     )
@@ -99,30 +107,7 @@ def rmse(residual: Floats, observed: Observed, scored: Mask) -> float | None:
     return float(np.sqrt(np.average(residual[scored] ** 2, weights=weights)))
 
 
-@dataclass(frozen=True)
-class ParetoCounts:
-    """Rows with a Pareto k up to `limit`, from there to 1, and above 1."""
-
-    limit: float
-    good: int
-    high: int
-    very_high: int
-
-
-@dataclass(frozen=True)
-class LooTotals:
-    """If `withheld` gives a reason, then `elpd`, `se` and `looic` are NaN."""
-
-    elpd: float
-    se: float
-    p_loo: float
-    looic: float
-    rows: int
-    pareto_k: ParetoCounts
-    withheld: str | None
-
-
-def loo_totals(scores: Scores) -> LooTotals:
+def _totals(scores: Scores) -> LooTotals:
     k, weights = scores.pareto_k, scores.weights
     rows, above, far_above = (rows_counted(weights, x) for x in (weights > 0, k > scores.k_limit, k > 1))
     counts = ParetoCounts(scores.k_limit, rows - above, above - far_above, far_above)

@@ -89,7 +89,7 @@ def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float
 
 
 def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float) -> tuple[Floats, Floats]:
-    draws = blocks["b"].shape[1]
+    draws = next(iter(blocks.values())).shape[1]
 
     @np.errstate(invalid="ignore", over="ignore")
     def one(block: slice) -> tuple[Floats, Floats]:

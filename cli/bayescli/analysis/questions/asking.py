@@ -1,18 +1,19 @@
 """A spec's questions, checked before sampling and answered after it; and those that `predict` asks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.questions.answers import answer, sample
 from bayescli.analysis.questions.context import QuestionContext, sources_of, unfitted
 from bayescli.analysis.questions.outcomes import expected_outcome, predicted_outcome
 from bayescli.analysis.questions.quantity import Quantity, remembered
 from bayescli.analysis.questions.reading import QuestionReader
-from bayescli.analysis.results import Answer, Summary
+from bayescli.analysis.results import Answer, Predictions, Summary
 from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
-from bayescli.errors import Located, UserError, counted
+from bayescli.errors import Located, UserError
 from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -47,7 +48,8 @@ def answer_questions(
         for source in sources
     ]
     parts = dict(zip(every, zip(*(_read(every, context) for context in contexts), strict=True), strict=True))
-    return tuple(answer(question, parts[question], sources, spec.report) for question in asked)
+    answers = (answer(question, parts[question], sources, spec.report) for question in asked)
+    return tuple(replace(each, errors=answer_errors(each, fits)) for each in answers)
 
 
 def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Quantity]:
@@ -60,26 +62,6 @@ def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Q
         if root.text != name:  # else it only shows the parameter of that name
             earlier[name] = quantities[-1]
     return quantities
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """`expected` runs through the rows, and within a row through the probabilities of any `categories`.
-
-    It is None if the outcome has no mean. `predicted` summarises a simulated outcome for each row, so its
-    interval is the prediction interval; it is None for categories.
-    """
-
-    categories: tuple[str, ...]
-    expected: Summary | None
-    predicted: Summary | None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if not (self.expected and (heavy := int(self.expected.heavy_tails.sum()))):
-            return ()
-        where = f"expected is empty in {counted(heavy, 'row')}"
-        return (f"The column {where}, as the tails are too heavy for a mean. Use expected_median.",)
 
 
 def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> Predictions:

@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.analysis.heavy_tails import NO_LIMIT, SMALL_NU, STRICT_LIMIT, USUAL_LIMIT
 from bayescli.analysis.questions.quantity import Quantity, blocks, layout_of, with_depth
 from bayescli.errors import UserError, listing
+from bayescli.families.links import LOG
 from bayescli.language.conversions import as_kind_of
 from bayescli.language.evaluator import choices, constants
 from bayescli.language.nodes import Node
@@ -78,7 +79,7 @@ def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -
     inputs, posterior = scenario.inputs["mu"], scenario.source.posterior
     unseen, found = inputs.new + inputs.averaged, []
     family = scenario.model.outcome.family
-    sigma = None if family.link.name == "log" else posterior.blocks.get(family.noise or "")
+    sigma = None if family.link is LOG else posterior.blocks.get(family.noise or "")
     noise = 0 if sigma is None else (rate * sigma.T) ** 2
     first, copy_of = equal_rows([column for term in unseen for column in term.values.T], len(scenario))
 

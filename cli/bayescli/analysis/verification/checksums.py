@@ -2,27 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.analysis.monte_carlo import Batching, monte_carlo_errors
+from bayescli.analysis.results import Checksums
 from bayescli.analysis.summaries import pooled
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 
 _LEAST_IN_A_SUM, _MOST_SUMS = 3, 24
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Checksums:
-    """Of one thing that varies, such as `x|school` or `s(x)`. `draws` is shaped (sums, draws)."""
-
-    name: str
-    kind: str
-    count: int
-    hash_of_names: str
-    draws: Floats
 
 
 def checksums(fits: Sequence[Fitted]) -> Iterator[Checksums]:
@@ -34,13 +24,11 @@ def checksums(fits: Sequence[Fitted]) -> Iterator[Checksums]:
             names = block.names[own]
             # By name, so that the order of the file's rows does not matter.
             weights = _weights(count)[:, np.argsort(sorted(range(count), key=names.__getitem__))]
-            yield Checksums(
-                column,
-                block.kind,
-                count,
-                hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()[:16],
-                pooled([weights @ fit.posterior.blocks[key][own] for fit in fits]),
-            )
+            draws = pooled([weights @ fit.posterior.blocks[key][own] for fit in fits])
+            of_mean, of_sd = monte_carlo_errors(draws, Batching(len(fits)))
+            digest = hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()[:16]
+            figures = draws.mean(axis=1), draws.std(axis=1, ddof=1), of_mean, of_sd
+            yield Checksums(column, block.kind, count, digest, draws, *figures)
 
 
 def _weights(count: int) -> Floats:

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.analysis.monte_carlo import Batching, Errors, monte_carlo_errors
-from bayescli.analysis.precision import LAST_DIGIT, least_quantile_errors
+from bayescli.analysis.monte_carlo import Batching, least_quantile_errors, monte_carlo_errors
+from bayescli.analysis.precision import LAST_DIGIT
 from bayescli.analysis.results import FIGURES
 from bayescli.analysis.summaries import MAD_TO_SD
+from bayescli.analysis.verification.records import Gap
 from bayescli.language.values import Floats
 
 Cell = Mapping[str, Any]
@@ -37,16 +38,6 @@ class RecordedAndNew:
     is_hdi: bool
 
 
-@dataclass(frozen=True)
-class Gap:
-    """`now` is the same figure of the new fit. NaN is a figure that has no finite value."""
-
-    figure: str
-    recorded: float
-    now: float
-    errors: float
-
-
 def gaps(pair: RecordedAndNew, batching: Batching) -> list[Gap]:
     recorded, now = _figures(pair.recorded, pair.now, pair.draws, batching)
     if batching.fits > 1 and not batching.redrawn:
@@ -59,11 +50,11 @@ def gaps(pair: RecordedAndNew, batching: Batching) -> list[Gap]:
     return [*_moments(recorded, now, rounding), *_shares(pair, recorded, now, rounding, batching)]
 
 
-def _sampler_only(cell: Cell, within: Errors, fewer: float) -> Cell:
+def _sampler_only(cell: Cell, within: Floats, fewer: float) -> Cell:
     """Both runs have the same imputations, so what varies between those is left only in the rounding."""
     return dict(cell) | {
         name: min(cell[name], math.hypot(error.item() * fewer**0.5, cell[name] * LAST_DIGIT / 2))
-        for name, error in (("mcse_mean", within.mean), ("mcse_sd", within.sd))
+        for name, error in zip(("mcse_mean", "mcse_sd"), within, strict=True)
     }
 
 
@@ -77,10 +68,10 @@ def _figures(
 ) -> tuple[Cell, Cell]:
     before, after = ({name: _number(cell[name]) for name in names} for cell in (recorded, now))
     if batching.redrawn:
-        between = monte_carlo_errors(draws[None], batching)
+        of_mean, of_sd = monte_carlo_errors(draws[None], batching)[:, 0].tolist()
         for side in (before, after):
-            side["mcse_mean"] = max(side["mcse_mean"], between.mean.item())
-            side["mcse_sd"] = max(side["mcse_sd"], between.sd.item())
+            side["mcse_mean"] = max(side["mcse_mean"], of_mean)
+            side["mcse_sd"] = max(side["mcse_sd"], of_sd)
     return before, after
 
 

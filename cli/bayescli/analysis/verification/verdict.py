@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,8 @@ import scipy
 
 from bayescli.analysis.monte_carlo import Batching, sampler_convergence
 from bayescli.analysis.results import Results
-from bayescli.analysis.summaries import pooled
-from bayescli.analysis.verification.checksums import checksums
-from bayescli.analysis.verification.figures import Gap, RecordedAndNew, gaps, moment_gaps
+from bayescli.analysis.verification.figures import RecordedAndNew, gaps, moment_gaps
+from bayescli.analysis.verification.records import Gap, Moved, Verdict
 from bayescli.model.fitted import Fitted
 
 Document = Mapping[str, Any]
@@ -29,37 +28,6 @@ _INPUTS = {
     "seed": "the seed",
     "engine": "the engine",
 }
-
-
-@dataclass(frozen=True)
-class Moved:
-    """A parameter or answer with figures outside their allowance. `sd` is its recorded posterior sd."""
-
-    name: str
-    sd: float | None
-    gaps: tuple[Gap, ...]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`mismatches` are exact differences, in words. `worst` and `allowed` count Monte Carlo errors.
-
-    `changed_defaults` are the default priors that bayescli itself now chooses otherwise. `redrawn` says that
-    the same inputs gave other imputations.
-    """
-
-    figures: int
-    allowed: float
-    worst: float
-    moved: tuple[Moved, ...]
-    mismatches: tuple[str, ...]
-    changed_inputs: tuple[str, ...]
-    changed_defaults: tuple[str, ...]
-    redrawn: bool
-
-    @property
-    def agrees(self) -> bool:
-        return not (self.moved or self.mismatches)
 
 
 def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
@@ -97,34 +65,24 @@ def _allowance(figures: int, batching: Batching, draws: int) -> float:
 
 def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tuple[str, RecordedAndNew]]:
     interval, count = recorded["interval"], recorded["diagnostics"]["draws"]
-    is_hdi = interval["kind"] == "hdi"
+    pair = partial(RecordedAndNew, recorded_draws=count, is_hdi=interval["kind"] == "hdi")
     for name, cell in now["parameters"].items():
-        if name in recorded["parameters"]:
-            draws = pooled([fit.posterior.parameters[name] for fit in results.fits])
-            yield (
-                name,
-                RecordedAndNew(
-                    recorded["parameters"][name], cell, draws, count, interval["probability"], is_hdi
-                ),
-            )
+        if (old := recorded["parameters"].get(name)) is not None:
+            yield name, pair(old, cell, results.draws_of(name), interval=interval["probability"])
     for answer in results.answers:
         name = answer.question.name.text
         before, after = recorded["questions"].get(name, []), now["questions"][name]
         if _same_rows(before, after):
-            probability = recorded["asked"][name]["interval"]
             for old, new, draws in zip(before, after, answer.draws, strict=True):
                 which = [str(new["row"])] * (answer.rows > 1) + [new["category"]] * bool(answer.categories)
                 label = f"{name}[{', '.join(which)}]" if which else name
-                yield (
-                    label,
-                    RecordedAndNew(old, new, np.asarray(draws, dtype=float), count, probability, is_hdi),
-                )
+                yield label, pair(old, new, draws.astype(float), interval=recorded["asked"][name]["interval"])
 
 
 def _checksum_gaps(
     recorded: Document, now: Document, results: Results, batching: Batching
 ) -> Iterator[tuple[str, float, list[Gap]]]:
-    for each in checksums(results.fits):
+    for each in results.checksums:
         before, after = recorded["effects"].get(each.name), now["effects"][each.name]
         if not (before and before["names"] == after["names"]):
             continue

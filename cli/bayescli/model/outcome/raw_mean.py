@@ -45,7 +45,7 @@ def _mean_of_logged(distribution: Distribution, transform: Transform) -> Floats:
 def _by_quadrature(distribution: Distribution, transform: Transform) -> Floats:
     """Gauss-Legendre on either side of mu, with nodes that spread out into the tails."""
     family, values = distribution.family, distribution.values
-    mu, sigma = values["mu"], values["sigma"]
+    mu, sigma = values["mu"], values[str(family.noise)]
     reach = family.reach(values)
     edges = np.sort(transform.forward(np.array([-np.inf, np.inf]), clip=True))
     low, high = (np.clip(bound, *edges) for bound in distribution.bounds)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.families.base import Values
+from bayescli.families.links import LOG
 from bayescli.language.values import Floats, Indices
 from bayescli.model.lazy import Lazy
 from bayescli.model.outcome import Observed, Outcome
@@ -116,7 +117,7 @@ class Measure:
 def log_rate(outcome: Outcome) -> float:
     """How fast the mean's logarithm grows with the predictor of mu, if that is exponentiated; else 0."""
     family = outcome.family
-    return 1.0 if family.link.name == "log" or family.exponentiates else outcome.transform.log_rate
+    return 1.0 if family.link is LOG or family.exponentiates else outcome.transform.log_rate
 
 
 def _widest_sd(scenario: Scenario) -> float:

@@ -1,12 +1,10 @@
 """The picture of a question or of a predictor's effect: the kind that was asked for, or one that suits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from bayescli.analysis.effect_curves import effect_curves
-from bayescli.analysis.predictive_checks import ObservedData
-from bayescli.analysis.results import Answer, Results
+from bayescli.analysis.results import Answer, ObservedData
 from bayescli.errors import UserError, listing
 from bayescli.outputs.plots.answer_marks import bars, distributions, intervals
 from bayescli.outputs.plots.curves import curves, is_single_valued, x_of
@@ -91,11 +89,11 @@ def _natural_kinds(quantities: Quantities) -> list[PlotKind]:
     return [*kinds, "interval", "histogram", "curve"]
 
 
-def effect_pictures(results: Results, data: ObservedData) -> list[Picture]:
+def effect_pictures(effect_curves: Sequence[Answer], data: ObservedData) -> list[Picture]:
     if len(data.model.outcome.categories) > MOST_COLOURS:
         return []
     pictures = []
-    for curve in effect_curves(results.spec, results.dataset, results.fits):
+    for curve in effect_curves:
         question = replace(curve.question, plot=_plot_for(curve, data))
         if "trials" in data.model.outcome.family.wrappers:  # the curve is for one trial
             question = replace(question, format="percent")

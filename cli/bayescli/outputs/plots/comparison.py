@@ -3,8 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayescli.analysis.comparison.records import Comparison
-from bayescli.analysis.comparison.standings import LEAST_DIFFERENCE, LEAST_ERRORS
+from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, LEAST_ERRORS, Comparison
 from bayescli.outputs.comparison import method_sentence
 from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.picture import Picture

@@ -18,19 +18,18 @@ __all__ = ["check_plots", "data_pictures", "fit_pictures"]
 
 def fit_pictures(results: "Results") -> list[Picture]:
     """The spec's `plots` are among them."""
-    from bayescli.analysis.predictive_checks import observed_data
     from bayescli.outputs.plots.answers import answer_picture, effect_pictures
     from bayescli.outputs.plots.parameters import parameter_pictures
     from bayescli.outputs.plots.predictive import predictive_picture
     from bayescli.outputs.plots.residuals import residual_pictures
 
-    data = observed_data(results)
+    plotted = results.plot_data()
     return [
-        *(answer_picture(a, data) for a in results.answers if a.question.plot.kind != "none"),
+        *(answer_picture(a, plotted.data) for a in results.answers if a.question.plot.kind != "none"),
         *data_pictures(results.spec, results.dataset.original or results.dataset.table),
-        *effect_pictures(results, data),
-        predictive_picture(results, data),
-        *(residual_pictures(results, results.metrics, data) if results.metrics else ()),
+        *effect_pictures(plotted.effect_curves, plotted.data),
+        predictive_picture(plotted.replicates, plotted.data),
+        *(residual_pictures(results.metrics, plotted) if results.metrics else ()),
         *parameter_pictures(results),
     ]
 

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayescli.analysis.results import Results
-from bayescli.analysis.summaries import pooled
 from bayescli.errors import counted
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
@@ -49,7 +48,7 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
         panels += [Panel(Scale(), bare, results.names[n]), Panel(bare, bare, mixing)]
     figure = FigureGrid(panels, columns=2, height=0.72)
     for n, left, right in zip(page, figure.axes[::2], figure.axes[1::2], strict=True):
-        draws = pooled([fit.posterior.parameters[results.names[n]] for fit in results.fits])
+        draws = results.draws_of(results.names[n])
         edges = bin_edges([draws])
         draw_histogram(left, edges, np.histogram(draws, edges)[0])
         left.plot(

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.analysis.predictive_checks import ObservedData
-from bayescli.analysis.results import Answer
+from bayescli.analysis.results import Answer, ObservedData
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.outputs.numbers import percentage

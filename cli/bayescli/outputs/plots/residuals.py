@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayescli.analysis.predictive_checks import ObservedData, category_probabilities
-from bayescli.analysis.results import FitMetrics, Results
+from bayescli.analysis.results import FitMetrics, ObservedData, PlotData
 from bayescli.errors import counted
 from bayescli.language.values import Floats, numbers
 from bayescli.outputs.plots.binning import bin_edges, binned_means, equal_count_bins, is_skewed
@@ -16,14 +15,17 @@ from bayescli.outputs.plots.scales import Scale, scale_of
 from bayescli.outputs.plots.style import ALERT, GRID, GUIDE, MAIN, MUTED, PALETTE
 
 _MOST_CALIBRATED = 12
-_CALIBRATION_ROWS = 10_000
 
 
-def residual_pictures(results: Results, metrics: FitMetrics, data: ObservedData) -> list[Picture]:
-    known = np.isfinite(data.y) & np.isfinite(metrics.fitted)
-    y, fitted, pictures = data.y[known], metrics.fitted[known], []
-    if data.model.outcome.categories:
-        pictures.append(_category_calibration(results, data))
+def residual_pictures(metrics: FitMetrics, plotted: PlotData) -> list[Picture]:
+    data, pictures = plotted.data, []
+    known = metrics.scored & np.isfinite(data.y) & np.isfinite(metrics.fitted)
+    y, fitted = data.y[known], metrics.fitted[known]
+    if not metrics.scored.any():
+        return []
+    if plotted.probabilities is not None:
+        own = known[rows := plotted.replicates.rows]
+        pictures.append(_category_calibration(data.y[rows][own], plotted.probabilities[:, own], data))
     elif data.is_binary:
         pictures.append(_calibration(y, fitted, data))
     elif known.any():
@@ -126,14 +128,11 @@ def _caveat(data: ObservedData) -> str:
     )
 
 
-def _category_calibration(results: Results, data: ObservedData) -> Picture:
-    rows = np.flatnonzero(np.isfinite(data.y))
-    rows = rows[:: 1 + len(rows) // _CALIBRATION_ROWS]
-    y, labels = data.y[rows], data.model.outcome.categories
+def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) -> Picture:
+    labels = data.model.outcome.categories
     commonest = np.sort(np.argsort(-np.bincount(y.astype(int), minlength=len(labels)))[:_MOST_CALIBRATED])
     titles = [f"{data.outcome_label}: {labels[category]}" for category in commonest]
     figure = FigureGrid.of(Scale("Fitted probability", "percent"), Scale("Observed share", "percent"), titles)
-    probabilities = category_probabilities(results.fits[0], rows)
     for panel, category in enumerate(commonest):
         _draw_calibration(figure, panel, (y == category).astype(float), probabilities[category].round(12))
     if len(commonest) < len(labels):

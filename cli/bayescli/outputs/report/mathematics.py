@@ -25,10 +25,10 @@ def _likelihood(model: Model) -> Line:
     outcome, given, varying = model.outcome, model.outcome.left.arguments, {"mu", *model.predictors}
     inputs = {name: of_row(symbol(name)) if name in varying else symbol(name) for name in outcome.links}
     if "se" in given:
-        known = of_row(words(given["se"].text))
-        squares = [Markup("<msup>{}<mn>2</mn></msup>").format(x) for x in (known, inputs.get("sigma", known))]
+        known, noise = of_row(words(given["se"].text)), str(outcome.family.noise)
+        squares = [Markup("<msup>{}<mn>2</mn></msup>").format(x) for x in (known, inputs.get(noise, known))]
         root = Markup("<msqrt>{}</msqrt>").format(operator("+").join(squares))
-        inputs["sigma"] = root if "sigma" in inputs else known
+        inputs[noise] = root if noise in inputs else known
     arguments = list(outcome.family.mathml_inputs(inputs).values())
     if "trials" in outcome.family.wrappers:
         arguments.insert(0, of_row(words(trials)) if (trials := trials_text(outcome)) else numeral(1))
