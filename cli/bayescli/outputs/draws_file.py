@@ -3,11 +3,11 @@
 import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-import h5py
 import numpy as np
 
 from bayescli import __version__
@@ -53,61 +53,45 @@ class Provenance:
     cells: Sequence[Mapping[str, Floats]]
 
 
-class NetcdfGroup:
-    def __init__(self, file: h5py.File, name: str) -> None:
-        self._group = file.create_group(name, track_order=True)
-        self.attributes = self._group.attrs
-
-    def add_axis(self, name: str, values: np.ndarray) -> None:
-        self._group.create_dataset(name, data=values, track_times=False).make_scale(name)
-
-    def add_labels(self, name: str, labels: Sequence[str]) -> None:
-        self.add_axis(name, np.array([printable(label) for label in labels], dtype=h5py.string_dtype()))
-
-    def add_variable(self, name: str, values: np.ndarray, axes: Sequence[str]) -> None:
-        is_flag = values.dtype == bool
-        stored = values.astype(np.int8) if is_flag else values
-        variable = self._group.create_dataset(name, data=stored, track_times=False)
-        if is_flag:
-            variable.attrs["dtype"] = "bool"  # as xarray marks it
-        for dimension, axis in zip(variable.dims, axes, strict=True):
-            dimension.attach_scale(self._group[axis])
-
-
 def draws_file(fits: Sequence[Fitted], provenance: Provenance) -> bytes:
     """Each imputation's chains follow the last one's."""
-    image = io.BytesIO()
-    with h5py.File(image, "w", track_order=True) as file:
+    import h5netcdf
+    import h5py
+
+    with h5netcdf.File(image := io.BytesIO(), "w") as file:
         posterior, statistics = (_group_of_draws(file, name, fits) for name in ("posterior", "sample_stats"))
         variables = list(_variables(fits[0].model))
         for axis, labels in {each.axis: each.labels for each in variables if each.axis}.items():
-            posterior.add_labels(axis, labels)
+            _add_axis(posterior, axis, np.array([*map(printable, labels)], h5py.string_dtype()))
         for each in variables:
             draws = np.concatenate([fit.posterior.blocks[each.block][each.rows].T for fit in fits])
             by_chain = draws.reshape(len(fits) * fits[0].posterior.chains, -1, *draws.shape[1:])
-            posterior.add_variable(each.name, by_chain, (*_AXES, each.axis) if each.axis else _AXES)
+            posterior.create_variable(each.name, (*_AXES, each.axis) if each.axis else _AXES, data=by_chain)
         for name in sorted(fits[0].posterior.sampler.keys() & _ARVIZ_NAMES.keys()):
             values = np.concatenate([fit.posterior.sampler[name] for fit in fits])
-            statistics.add_variable(
-                _ARVIZ_NAMES[name], values > 0 if name == "divergent__" else values, _AXES
-            )
-        _add_saved_fit(NetcdfGroup(file, "saved_fit"), fits, provenance)
+            kind = np.int8 if name == "divergent__" else values.dtype
+            statistics.create_variable(_ARVIZ_NAMES[name], _AXES, data=values.astype(kind))
+        statistics["diverging"].attrs["dtype"] = "bool"  # netCDF has no such type, and xarray marks it so
+        entries, numbers = _packed(fits, provenance.cells)
+        index = {"format": FORMAT, "key": provenance.key, "spec": provenance.spec, "fits": entries}
+        saved = file.create_group("saved_fit")
+        _add_axis(saved, "index", np.frombuffer(json.dumps(index).encode(), np.uint8))
+        _add_axis(saved, "numbers", numbers)
     return image.getvalue()
 
 
 def read_provenance(content: bytes) -> Provenance | None:
     """None if the file has another format."""
-    with h5py.File(io.BytesIO(content), "r") as file:
-        if (index := _index(file))["format"] != FORMAT:
+    with _opened(content) as (file, index):
+        if index["format"] != FORMAT:
             return None
-        cells = [arrays_of(entry, file["saved_fit/numbers"], "imputed") for entry in index["fits"]]
+        cells = [_arrays_of(entry, file["saved_fit/numbers"], "imputed") for entry in index["fits"]]
     return Provenance(index["key"], index["spec"], cells)
 
 
 def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
     """Formats 1 and 2 hold the draws alike."""
-    with h5py.File(io.BytesIO(content), "r") as file:
-        index = _index(file)
+    with _opened(content) as (file, index):
         numbers, posterior = file["saved_fit/numbers"][:], file["posterior"]
         draws = posterior["chain"].size * posterior["draw"].size // len(models)
         blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].layout.items()}
@@ -115,23 +99,34 @@ def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
             target = blocks[each.block][:, each.rows]
             target[...] = posterior[each.name][:].reshape(len(models), draws, -1).mT.reshape(target.shape)
     return tuple(
-        unpacked(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
+        _unpacked(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
         for number, (model, entry) in enumerate(zip(models, index["fits"], strict=True))
     )
 
 
-def _index(file: h5py.File) -> dict[str, Any]:
-    return json.loads(file["saved_fit/index"][:].tobytes())
+@contextmanager
+def _opened(content: bytes) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """The file and its index. It is read as plain HDF5, because h5netcdf would first visit every variable."""
+    import h5py
+
+    with h5py.File(io.BytesIO(content), "r") as file:
+        yield file, json.loads(file["saved_fit/index"][:].tobytes())
 
 
-def _group_of_draws(file: h5py.File, name: str, fits: Sequence[Fitted]) -> NetcdfGroup:
-    group, posterior = NetcdfGroup(file, name), fits[0].posterior
-    group.add_axis("chain", np.arange(len(fits) * posterior.chains))
-    group.add_axis("draw", np.arange(posterior.draws // posterior.chains))
-    group.attributes.update(
+def _group_of_draws(file: Any, name: str, fits: Sequence[Fitted]) -> Any:
+    group, posterior = file.create_group(name), fits[0].posterior
+    _add_axis(group, "chain", np.arange(len(fits) * posterior.chains))
+    _add_axis(group, "draw", np.arange(posterior.draws // posterior.chains))
+    group.attrs.update(
         inference_library="bayescli", inference_library_version=__version__, imputations=len(fits)
     )
     return group
+
+
+def _add_axis(group: Any, name: str, values: np.ndarray) -> None:
+    """Call it before any variable uses the axis, or h5netcdf detaches and attaches each of them again."""
+    group.dimensions[name] = len(values)
+    group.create_variable(name, (name,), data=values)
 
 
 def _variables(model: Model) -> Iterator[_Variable]:
@@ -140,22 +135,15 @@ def _variables(model: Model) -> Iterator[_Variable]:
     grouped = {groups.effects.key("r"): groups for groups in model.groups}
     for key, block in model.layout.items():
         if key not in grouped:
-            yield from (_Variable(free_name(name, taken), key, row) for row, name in enumerate(block.names))
+            yield from (_Variable(_free_name(name, taken), key, row) for row, name in enumerate(block.names))
             continue
-        axis, labels = free_name(grouped[key].grouping.name, taken), grouped[key].grouping.labels
+        axis, labels = _free_name(grouped[key].grouping.name, taken), grouped[key].grouping.labels
         for number, column in enumerate(grouped[key].column_names()):
-            name = free_name(column, taken)
+            name = _free_name(column, taken)
             yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
 
 
-def _add_saved_fit(group: NetcdfGroup, fits: Sequence[Fitted], provenance: Provenance) -> None:
-    entries, numbers = packed(fits, provenance.cells)
-    index = json.dumps({"format": FORMAT, "key": provenance.key, "spec": provenance.spec, "fits": entries})
-    group.add_axis("index", np.frombuffer(index.encode(), np.uint8))
-    group.add_axis("numbers", numbers)
-
-
-def packed(
+def _packed(
     fits: Sequence[Fitted], cells: Sequence[Mapping[str, Floats]]
 ) -> tuple[list[dict[str, Any]], Floats]:
     """All arrays go into one run of numbers, and an entry for each fit says where each is."""
@@ -186,15 +174,15 @@ def packed(
     return entries, np.concatenate([array.ravel() for array in arrays], dtype=float)
 
 
-def arrays_of(entry: dict[str, Any], numbers: Any, part: str) -> dict[str, Any]:
+def _arrays_of(entry: dict[str, Any], numbers: Any, part: str) -> dict[str, Any]:
     return {
         name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
         for name, (start, end, shape, kind) in entry[part].items()
     }
 
 
-def unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
-    arrays = partial(arrays_of, entry, numbers)
+def _unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
+    arrays = partial(_arrays_of, entry, numbers)
     attempts = tuple(
         Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
         for attempt in entry["attempts"]
@@ -204,7 +192,7 @@ def unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], num
     return Fitted(model, posterior, Convergence(**arrays("convergence")), program, attempts)
 
 
-def free_name(wanted: str, taken: set[str]) -> str:
+def _free_name(wanted: str, taken: set[str]) -> str:
     """A name that netCDF allows and that is not in `taken`, to which it is added."""
     name = printable(wanted).replace("/", "∕")
     while name in taken or name == ".":

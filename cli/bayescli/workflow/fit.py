@@ -93,7 +93,7 @@ class _Job:
     ) -> Written:
         resumed = time.perf_counter()
         with _importing(
-            "h5py", "filelock", "rich.console", "rich.table", *["matplotlib.figure"] * self.plots
+            "h5netcdf", "filelock", "rich.console", "rich.table", *["matplotlib.figure"] * self.plots
         ):
             fits = sample(progress)
             seconds = {"prepare": preparing, "fit": 0.0 if reused else time.perf_counter() - resumed}
