@@ -19,7 +19,8 @@ def main() -> None:
     use_one_thread()
     sys.stdout, sys.stderr = _standard_streams()
     # A short job makes little garbage, so looking for it, during imports and again at exit, is mostly waste.
-    gc.set_threshold(100_000)
+    # The imports of a small fit leave over 100,000 objects, and one search through them takes 35 ms.
+    gc.set_threshold(200_000)
     # NumPy lets go of the interpreter at each call, and by default a thread that is importing keeps it 5 ms.
     sys.setswitchinterval(1e-4)
     status = _FAILED
