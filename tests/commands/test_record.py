@@ -31,7 +31,9 @@ def test_it_names_no_group_and_does_not_grow_with_them(bayescli):
         assert "Name" not in RECORD.read_text()
     record = read_json(RECORD)
     assert max(lines) < 90 and RECORD.stat().st_size < 8000
-    assert not {"penalised coefficient", "group effect"} & {cell["kind"] for cell in record["parameters"].values()}
+    assert not {"penalised coefficient", "group effect"} & {
+        cell["kind"] for cell in record["parameters"].values()
+    }
     assert record["effects"]["Intercept|patient"]["count"] == 150
     assert sum("Name" in row["parameter"] for row in read_csv("outputs/line/summary.csv")) == 150
 

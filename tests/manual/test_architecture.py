@@ -6,4 +6,4 @@ def test_the_term_that_is_shown_is_the_real_one():
     source = "".join((ROOT / name).read_text(encoding="utf-8") for name in files)
     shown = blocks(ROOT / "docs/architecture.md", "python", "jinja")
     assert len(shown) == 3
-    assert all(text.strip() in source for text in shown)
+    assert all(" ".join(text.split()) in " ".join(source.split()) for text in shown)

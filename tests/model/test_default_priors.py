@@ -193,7 +193,8 @@ def test_a_stated_intercept_is_at_the_means_even_beside_a_far_row(family, key):
     assert shift == pytest.approx(10)
 
 
-def test_a_frequency_table_gets_the_priors_of_its_rows():
+@pytest.mark.parametrize("priors", [None, {"Intercept": "normal(0, 0.05)"}])
+def test_a_frequency_table_gets_the_priors_of_its_rows(priors):
     table = {
         "x": np.array([0, 1, 2, 3, 9.0]),
         "y": np.array([0, 1, 0, 1, 1]),
@@ -201,11 +202,12 @@ def test_a_frequency_table_gets_the_priors_of_its_rows():
     }
     rows = {name: np.repeat(column, table["n"]) for name, column in table.items()}
     weighted, expanded = (
-        model_of(table, "y | weights(n) ~ x", "bernoulli"),
-        model_of(rows, "y ~ x", "bernoulli"),
+        model_of(table, "y | weights(n) ~ x", "bernoulli", priors),
+        model_of(rows, "y ~ x", "bernoulli", priors),
     )
     spreads = [[prior.spread for prior in model.b.priors] for model in (weighted, expanded)]
     np.testing.assert_allclose(*spreads)
+    np.testing.assert_allclose(weighted.b.to_original, expanded.b.to_original)
 
 
 def test_groups_many_decades_apart_do_not_drag_a_log_links_intercept():

@@ -36,7 +36,12 @@ def assemble(
 ) -> tuple[Program, dict[str, Start]]:
     """Also how each declared parameter follows from a point."""
     noise = model.outcome.family.noise
-    context = ProgramContext(model.layout, tuning, len(model.rows), noise if noise in model.layout else None)
+    context = ProgramContext(
+        model.layout,
+        tuning,
+        float(model.rows.observed.row_weights.sum()),
+        noise if noise in model.layout else None,
+    )
     fragments = [*observation, *(each for part in model.components for each in part.stan_parameters(context))]
     fragments += stan_effects(model.effects, tuning)
     if tuning and tuning.softness:

@@ -70,7 +70,9 @@ def coefficient_block(
         np.array([bool(prior) for prior in priors])[:, None], np.eye(len(priors)), centring.to_centred
     )
     if at_means and intercept_is_stated:
-        to_centred[0] = matrix.mean(axis=0) * [degree is not None for degree in degrees]
+        to_centred[0] = (
+            context.weights @ matrix / context.weights.sum() * [degree is not None for degree in degrees]
+        )
     resolved = [prior or _default(column, centring, scale) for column, prior in enumerate(priors)]
     inverse, kept = np.linalg.inv(to_centred), slice(bool(absorbing), None)
     wanted = [None] * len(priors) if predictor.role == "nonlinear" else centring.constant * scale.centre
