@@ -73,6 +73,7 @@ def test_what_cells_mean(column, written, expected):
         (["01/02/2024", "03/04/2024"], "day or the month may come first"),
         (["2024-01-01", "2024-01-02", "2024-02-30"], "among dates"),
         (["10/19/94", "3/15/58"], '"3/15/58" in rows 2.*century'),
+        (["24/01/01", "24/01/15", "23/12/28"], "year may come first"),
         (["15-Mar-61", "19-Oct-55"], "century"),
         (["1.1", "1.2", "1.10"], '"1.10" in rows 3.*same as its "1.1"'),
     ],
@@ -155,3 +156,8 @@ def test_any_text_gives_a_table_or_a_message(read):
             assert all(len(value.numbers) == len(table) for value in table.columns.values())
             outcomes.add("table")
     assert outcomes == {"message", "table"}
+
+
+def test_times_with_several_offsets_get_a_note(read):
+    assert "off by the shift" in read("t\n2024-03-10T01:30-05:00\n2024-03-10T03:30-04:00\n").notes[0]
+    assert not read("t\n2024-03-10T01:30:00Z\n2024-03-10T03:30:00+00:00\n").notes

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pyreadstat
 import pytest
 import rdata
 
+from bayescli.dataset.loading import fingerprint_of
 from bayescli.errors import UserError
 
 FRAME = pd.DataFrame({"size": [0.1, None, -3.0], "n": [1, 2, 3], "mood": ["None", "Zoë", "None"]})
@@ -264,6 +266,26 @@ def test_json_as_web_services_give_it(read, cells):
         cells(table, "odd")
     with pytest.raises(UserError, match="record 1 is not an object"):
         read("[1, 2]", "data.json")
+
+
+def test_json_by_columns(read, cells):
+    records = fingerprint_of([read(FRAME.to_json(orient="records"), "data.json")])
+    for layout in ("columns", "index", "split"):
+        assert fingerprint_of([read(FRAME.to_json(orient=layout), "data.json")]) == records
+    assert cells(read('{"x": [1, 2], "g": ["a", null]}', "data.json"), "g") == ["a", None]
+    for unclear in ('{"x": [1, 2], "y": [3]}', '{"a": {"x": 1}, "b": {"x": 2}}'):
+        with pytest.raises(UserError, match=r"(?s)which are its rows.*array of objects"):
+            read(unclear, "data.json")
+
+
+@pytest.mark.parametrize("last", [{}, {"x": "n/a"}, {"id": 2**70 + 1}, {"late": "2024-03-01T23:30:00-05:00"}])
+def test_long_json_lines_read_as_an_array_does(read, last):
+    usual = {"t": "2024-03-01T23:30:00-05:00", "code": "007", "ok": True, "none": None, "tags": [1]}
+    records = [{"id": n, "x": n % 7 / 4, **usual} for n in range(5000)]
+    records[-1] |= last
+    lines, array = read("\n".join(map(json.dumps, records)), "d.jsonl"), read(json.dumps(records), "d.json")
+    assert list(lines.columns) == list(array.columns)
+    assert fingerprint_of([lines]) == fingerprint_of([array])
 
 
 def save_workbook(rows):

@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import openpyxl
 import pytest
+from scipy import stats
 
 from bayescli.dataset.readers import delimited
 from bayescli.errors import UserError
@@ -68,6 +69,12 @@ WITH_SUMMARIES = {
         *ROWS,
         *(summary(f.__name__, ROWS, f) for f in (np.sum, np.mean, np.std, np.max, np.median)),
     ],
+    "errors": [
+        *ROWS,
+        summary("mean", ROWS, np.mean),
+        summary("SEM", ROWS, stats.sem),
+        summary("CV%", ROWS, lambda x: 100 * stats.variation(x, ddof=1)),
+    ],
     "header again": [*FIRST, NAMES, *SECOND, *THIRD],
 }
 
@@ -93,10 +100,60 @@ def test_a_spec_that_names_the_totals_sees_to_them(sheet):
 
 def test_a_total_that_does_not_add_up_is_asked_about(sheet, cells):
     rows = [NAMES, *ROWS, summary("Total", ROWS[2:])]
-    with pytest.raises(UserError, match=r'"Total" in row 13 .* do not add up'):
+    with pytest.raises(UserError, match=r'row 13 \("Total"\).* do not add up'):
         cells(sheet(rows).table, "y")
     assert len(cells(sheet(rows, "filter: y < 1000").table, "y")) == 12
     assert len(cells(sheet(rows, "totals: keep").table, "y")) == 13
+
+
+IN_DOUBT = {
+    "stale sum": [summary("", ROWS[:-2])],
+    "stale sum of all": [summary("All regions", ROWS[:-2])],
+    "stale sum by another name": [summary("Nation", ROWS[:-1])],
+    "stale mean": [[], summary("", ROWS[:-2], np.mean)],
+    "stale statistics": [summary(f.__name__, ROWS[:-2], f) for f in (np.mean, np.std)],
+    "weighted": [summary("Weighted average", ROWS, lambda x: np.average(x, weights=range(9, 21)))],
+    "two figures in a cell": [["Mean (SD)", "30.1 (9.2)", "412 (250)"]],
+    "unknown statistic": [[], summary("Mean", ROWS, np.mean), summary("Skew", ROWS, stats.skew)],
+    "second table": [[], ["By half", "", ""], ["half", "x", "y"], summary("1st", FIRST, np.mean)],
+}
+
+
+@pytest.mark.parametrize("way", IN_DOUBT)
+def test_what_only_looks_like_a_summary_is_asked_about(sheet, cells, way):
+    rows = [NAMES, *ROWS, *IN_DOUBT[way]]
+    with pytest.raises(UserError, match=r"(?s)seems to have a summary.*totals: skip"):
+        cells(sheet(rows, "derive: {z: x / 2}").table, "z")
+    assert sheet(rows, "totals: skip").fingerprint == sheet([NAMES, *ROWS]).fingerprint
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*ROWS[:9], [], *ROWS[9:]],
+        [*ROWS[:9], [], NAMES, *ROWS[9:]],
+        [["North", "", ""], *ROWS[:9], [], ["South", "", ""], *ROWS[9:]],
+        [*ROWS, ["Total", 30.5, 700]],
+        [*ROWS, ["Max", 30.5, 700], summary("Sum", [*ROWS, ["", 30.5, 700]])],
+        [["Average", 25.5, 400], ["Average", 35.5, 500], *(["Good", *row[1:]] for row in ROWS)],
+        [*ROWS, ["Giant", 90_000, 800_000]],
+    ],
+)
+def test_real_rows_at_the_ends_raise_no_doubt(sheet, rows):
+    assert not sheet([NAMES, *rows], "totals: skip").table.faults
+    assert sheet([NAMES, *rows], "totals: skip").fingerprint == sheet([NAMES, *rows]).fingerprint
+
+
+def test_a_table_without_a_header_is_refused(sheet):
+    with pytest.raises(UserError, match="not column names"):
+        sheet(ROWS)
+    for names in ([2019, 2024], [1, 2], [0.5, 5000]):
+        assert len(sheet([["region", *names], *ROWS]).table) == 12
+
+
+def test_the_header_of_a_pandas_aggregate(sheet):
+    table = sheet([["", "pay", "pay"], ["", "mean", "max"], ["region", "", ""], *ROWS]).table
+    assert (list(table.columns), len(table)) == (["region", "mean", "max"], 12)
 
 
 def test_real_rows_stay_whatever_they_are_called(read):
@@ -134,6 +191,8 @@ def test_designed_rows_stay(read):
 
 FURTHER_HEADERS = {
     "units": [["", "kg", "mmol/L"]],
+    "column numbers": [["(1)", "(2)", "(3)"]],
+    "bare column numbers": [[1, 2, 3]],
     "one unit": [["", "(years)", ""]],
     "descriptions": [["Where they live", "Weight", "Price paid"]],
     "descriptions and units": [["Where they live", "Weight", "Price paid"], ["", "kg", "EUR"]],
@@ -152,10 +211,18 @@ def test_further_header_rows_are_skipped(sheet, way):
 
 
 @pytest.mark.parametrize(
-    "row", [["Al", "absent", "absent"], ["Al", "<5", "trace"], ["Al", "", ""], ["Al", "n/a", "-"]]
+    "cells",
+    [
+        ["absent", "absent"],
+        ["<5", "trace"],
+        ["", ""],
+        ["n/a", "-"],
+        ["unknown", "refused"],
+        ["surface", "TNTC"],
+    ],
 )
-def test_a_first_row_without_figures_may_be_data(sheet, row):
-    assert len(sheet([NAMES, row, *ROWS]).table) == 13
+def test_a_first_row_without_figures_may_be_data(sheet, cells):
+    assert len(sheet([NAMES, ["Al", *cells], *ROWS]).table) == 13
 
 
 def test_questions_above_a_table_of_labels(sheet):

@@ -24,6 +24,14 @@ def with_x(load, folder):
         ([1, 2, 3, 4, 5] * 4, [99]),
         ([0, 1] * 10, [9, 9]),
         ([0, 150, 30_000, 250_000], [-99]),
+        ([1, 2, 3, 4, 5] * 8, [9, 9]),
+        ([1, 2, 3, 4, 5] * 8, [8, 9, 9] * 2),
+        ([1, 2, 3, 4, 5] * 8, [-9, -8] * 10),
+        (list(range(1, 200, 3)), [-9] * 30),
+        (list(range(1, 200, 3)), [-200] * 30),
+        (list(range(-10, 40)), [-200] * 5),
+        (["2024-03-15", "2024-05-01"], ["9999-12-31"]),
+        (["1948-03-15", "2004-05-01"], ["1900-01-01"]),
         ([-12.5, 3, 28.1], [-999]),
     ],
 )
@@ -47,6 +55,12 @@ def test_a_code_far_from_the_rest_stops_only_its_own_column(with_x, cells, value
         [-99, -80, -45, 60],
         [*AGES, 1234],
         [1, 3, 9] * 5,
+        [0, 1, 2, 3, 9] * 20,
+        [0] * 40 + [1] * 20 + [2] * 8 + [3, 3, 4, 9],
+        [-14, *range(0, 90, 7)] * 10,
+        [*AGES, -250],
+        ["1900-01-01", "1950-01-01", "2000-01-01"],
+        ["1970-01-01", "1970-02-01", "1970-03-01"],
         [90, 91, 92, 99, 99, 90, 91],
     ],
 )
@@ -90,3 +104,17 @@ def test_a_code_in_a_file_of_cases(with_x, case, cells, folder):
     with pytest.raises(UserError, match=r"new.csv has -999"):
         cells(case("{file: new.csv}"), "x")
     assert cells(case("{file: new.csv}", "recode: {x: {-999: null}}"), "x") == [30, None]
+
+
+def test_the_ways_out_for_a_date(with_x, cells):
+    days = ["2024-03-15", "2024-05-01", "9999-12-31"]
+    for steps in ("na: 9999-12-31", "recode: {x: {9999-12-31: null}}"):
+        assert cells(with_x(days, steps), "x") == [*days[:2], None]
+    assert cells(with_x(days, "recode: {x: {9999-12-31: 9999-12-31}}"), "x") == days
+
+
+def test_a_spreadsheets_number_among_dates(with_x, cells):
+    days = ["2024-01-27", "2024-01-28", 45320]
+    with pytest.raises(UserError, match="45320: 2024-01-29"):
+        cells(with_x(days), "x")
+    assert cells(with_x(days, "recode: {x: {45320: 2024-01-29}}"), "x")[-1] == "2024-01-29"

@@ -2,11 +2,8 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
-
-import numpy as np
-
-from bayescli.language.values import Floats
+from collections.abc import Sequence
+from datetime import datetime
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {"sept": 9} | {
@@ -20,30 +17,29 @@ DATE_LIKE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?")
+_THREE_PAIRS = re.compile(r"\d\d[-/.]\d\d?[-/.]\d\d?\b")
+_ZONE = re.compile(r":[\d.]+ ?(?:[ap]m ?)?(z|utc|[-+][\d:]+)$", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1)
 _DAYS_AHEAD = 3 * 365
 _CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 
 
-def on_the_clock(seconds: Floats, zone: str | None) -> Floats:
-    """Seconds since 1970 in UTC, as days by the clock of a zone such as Europe/Berlin or +02:00."""
-    if zone and zone != "UTC":
-        from zoneinfo import ZoneInfo
+def year_first(texts: Sequence[str]) -> list[float | None]:
+    """The days that dates such as 24/12/31 are if their year comes first."""
+    return [parse_date(f"20{text}") if _THREE_PAIRS.match(text) else None for text in texts]
 
-        try:
-            clock = datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
-        except (KeyError, ValueError, OSError):
-            clock = UTC  # as R does for a name that it does not know
-        # Clocks change on a quarter of an hour, so each of those is looked up once.
-        known = np.isfinite(seconds)
-        quarters, places = np.unique(seconds[known] // 900, return_inverse=True)
-        moments = (_EPOCH.replace(tzinfo=UTC) + timedelta(seconds=900 * each) for each in quarters.tolist())
-        offsets = [
-            (moment.astimezone(clock).utcoffset() or timedelta()).total_seconds() for moment in moments
-        ]
-        seconds = seconds.copy()
-        seconds[known] += np.array(offsets)[places]
-    return seconds / 86_400
+
+def zones(texts: Sequence[str]) -> set[str]:
+    """The offsets from UTC that these times state, such as +0200."""
+    stated = {match[1] for text in texts if (match := _ZONE.search(text))}
+    return {"+0000" if zone.isalpha() else zone.replace(":", "").ljust(5, "0") for zone in stated}
+
+
+def clock_note(name: str) -> str:
+    return (
+        f'Column "{name}" has times in several zones, or in both summer and winter time. Each keeps its own'
+        " clock, so a difference between two is off by the shift. For time elapsed, save them in UTC."
+    )
 
 
 def is_of_doubtful_century(text: str, days: float) -> bool:
@@ -52,7 +48,7 @@ def is_of_doubtful_century(text: str, days: float) -> bool:
     return bool(match and len(match[4]) == 2 and not re.fullmatch(r"\d{4}", match[1]))
 
 
-def parse_date(text: str, day_first: bool) -> float | None:
+def parse_date(text: str, day_first: bool = True) -> float | None:
     """By the clock shown, whatever its zone. `day_first` matters only for a date such as 01/02/2024."""
     try:
         standard = text if _ISO.fullmatch(text) else _as_iso(text, day_first)

@@ -8,15 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.dataset.conforming import conform
+from bayescli.dataset.dates import parse_date
 from bayescli.dataset.inference import Reading, finite, infer, with_readings
 from bayescli.dataset.numerals import IN_A_SPEC, Notation, marks_shown, merged_code, parse_number
 from bayescli.dataset.readers.cells import Cells, Column
 from bayescli.dataset.readers.formats import read_cells
 from bayescli.dataset.summary_rows import summary_rows
-from bayescli.dataset.table import Table
+from bayescli.dataset.table import Table, headed_rows
 from bayescli.dataset.texts import tidied, tidy
-from bayescli.errors import UserError, listing
-from bayescli.language.values import Indices, Value
+from bayescli.errors import UserError
+from bayescli.language.values import Indices, Mask, Value
 from bayescli.spec.tables import Source
 
 ROW_NAMES = "rownames"
@@ -31,23 +32,31 @@ def read_table(source: Source, like: Mapping[str, Value] | None = None, named: C
     label_columns = {name for name, value in like.items() if value.kind == "label"}
     file_name, cells = read_cells(source, lambda header: _tidy_header(header) in label_columns)
     table = _typed(source, file_name, cells, like)
-    if source.totals == "keep" or not (skipped := summary_rows(table)).any():
+    if source.totals == "keep":
         return table
-    headings: list[str] = []
+    found, doubtful = summary_rows(table)
+    if source.totals == "skip":
+        found, doubtful = found | doubtful, np.zeros_like(doubtful)
+    skipped, doubts = _headings(table, found, named), _headings(table, doubtful, named)
+    if skipped:
+        kept = ~np.isin(table.source_rows, list(skipped))
+        note = f"what sums up or heads other rows is skipped: {headed_rows(skipped)}"
+        columns = [replace(column, value=column.value.take(kept)) for column in cells.columns]
+        notes = (*cells.notes, f"{note}; if that is data, add totals: keep")
+        cells = replace(cells, columns=columns, source_rows=table.source_rows[kept], notes=notes)
+        table = _typed(source, file_name, cells, like)
+    return replace(table, doubtful_rows=doubts)
+
+
+def _headings(table: Table, rows: Mask, named: Collection[str]) -> dict[int, str]:
+    """By source row, its first label that no other rows have, or "". Rows with one `named` are left out."""
+    labels: dict[int, list[str]] = {row: [] for row in table.source_rows[rows].tolist()}
     for value in table.columns.values():
-        own = set(value.take(skipped).without_empty_levels().levels)
-        own -= set(value.take(~skipped).without_empty_levels().levels)
-        headings += sorted(own.difference(named))
-        skipped &= ~np.isin(value.numbers, [value.levels.index(label) for label in own.intersection(named)])
-    if not skipped.any():
-        return table
-    rows = table.name_rows(skipped) + f" ({listing(headings)})" * bool(headings)
-    note = f"what sums up or heads other rows is skipped: {rows}; if that is data, add totals: keep"
-    columns = [replace(column, value=column.value.take(~skipped)) for column in cells.columns]
-    cells = replace(
-        cells, columns=columns, source_rows=table.source_rows[~skipped], notes=(*cells.notes, note)
-    )
-    return _typed(source, file_name, cells, like)
+        if labels and value.kind == "label":
+            usual = {None, *value.take(~rows).without_empty_levels().levels}
+            for own, text in zip(labels.values(), value.take(rows).texts(), strict=True):
+                own += [] if text in usual else [str(text)]
+    return {row: next(iter(own), "") for row, own in labels.items() if set(own).isdisjoint(named)}
 
 
 def _typed(source: Source, file_name: str, cells: Cells, like: Mapping[str, Value]) -> Table:
@@ -174,8 +183,9 @@ def _read_column(table: Table, name: str, column: Column, like: Value | None) ->
 
 def _without_codes(value: Value, notation: Notation) -> Value:
     """Makes a code for missing, such as -99, missing however it is spelt or stored."""
-    codes = [code for code in map(parse_number, notation.na) if code is not None]
-    if codes and value.kind == "number":
-        return Value(np.where(np.isin(value.numbers, codes), np.nan, value.numbers))
+    parsed = map(parse_date if value.kind == "date" else parse_number, notation.na)
+    codes = [code for code in parsed if code is not None]
+    if codes and not value.is_categorical:
+        return Value(np.where(np.isin(value.numbers, codes), np.nan, value.numbers), value.kind)
     unwanted = {label for label, code in value.coding if code in codes}
     return value.relevelled([level for level in value.levels if level not in unwanted]) if unwanted else value

@@ -7,11 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.dates import DATE_LIKE, is_of_doubtful_century, parse_date
+from bayescli.dataset.dates import (
+    DATE_LIKE,
+    clock_note,
+    is_of_doubtful_century,
+    parse_date,
+    year_first,
+    zones,
+)
 from bayescli.dataset.numerals import IN_A_SPEC, NUMBER_LIKE, UNITS, merged_code, parse_numbers
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
-from bayescli.language.values import Value
+from bayescli.language.values import Floats, Value
 
 Meanings = Sequence[float | None]
 TRUTHS = {"true": 1.0, "false": 0.0}
@@ -102,15 +109,25 @@ def as_dates(table: Table, name: str) -> Reading | None:
     days = min(day_first, month_first, key=lambda days: days.count(None))
     if None in days:
         return _stray(table, name, days, "dates") if _is_mostly(column, days) else None
+    value = looked_up(column, days, "date")
+    remedy = f"Save the dates as year-month-day, with years of four digits: 2024-12-31. {_if_labels(name)}"
     if day_first != month_first and None not in day_first + month_first:
         doubtful = next(t for t, a, b in zip(column.levels, day_first, month_first, strict=True) if a != b)
-        remedy = f"Save the dates as year-month-day, such as 2024-12-31. {_if_labels(name)}"
         return cell_fault(table, name, doubtful, "where the day or the month may come first", remedy)
+    if _is_likelier(looked_up(column, year_first(column.levels)).numbers, value.numbers):
+        return cell_fault(table, name, column.levels[-1], "where the year may come first or last", remedy)
     if late := [t for t, d in zip(column.levels, days, strict=True) if is_of_doubtful_century(t, d or 0)]:
-        remedy = f"Save the dates with years of four digits, such as 1958-12-31. {_if_labels(name)}"
         return cell_fault(table, name, late[0], "whose year does not show its century", remedy)
-    value = looked_up(column, days, "date")
+    if len(zones(column.levels)) > 1:
+        return Reading(value, note=clock_note(name))
     return Reading(value, note=None if column.levels[-1][:4].isdigit() else _example(table, name, value, -1))
+
+
+def _is_likelier(other: Floats, days: Floats) -> bool:
+    """Whether another reading of the same dates brings them much closer together, or into order."""
+    other, days = other[~np.isnan(days)], days[~np.isnan(days)]
+    is_ordered = len(np.unique(days)) > 5 and (np.diff(other) >= 0).all() and (np.diff(days) < 0).any()
+    return bool(is_ordered or np.ptp(other) < 0.75 * np.ptp(days))
 
 
 def _as_truths(table: Table, name: str) -> Reading | None:
@@ -174,13 +191,16 @@ def stray_cell(table: Table, name: str, text: str, among: str) -> Reading:
     quoted = json.dumps(text[:60], ensure_ascii=False)
     if among == "numbers" and NUMBER_LIKE.fullmatch(text):
         remedy = f'Correct it, or use recode: {{{name}: {{{quoted}: ...}}}}, or state the "decimal" mark.'
+    elif among == "dates" and re.fullmatch(r"[1-6]\d{4}", text):
+        day = np.datetime64("1899-12-30") + int(text)
+        remedy = f"In a spreadsheet that number is {day}; if so, add recode: {{{name}: {{{text}: {day}}}}}."
     else:
         na = ", ".join([*(json.dumps(word, ensure_ascii=False) for word in table.notation(name).na), quoted])
         remedy = (
             f"If it means missing, add na: [{na}] beside the file's path; otherwise correct or recode it."
         )
         if table.notation(name) is not IN_A_SPEC and table.columns[name].take([0]).texts() == [text]:
-            remedy += " If its row belongs to the header, add skip: 1."
+            remedy += " If its row is a header, set skip to the number of lines between names and data."
     return cell_fault(table, name, text, f"among {among}", f"{remedy} {_if_labels(name)}")
 
 

@@ -10,12 +10,10 @@ from bayescli.dataset.expressions import derive, passes
 from bayescli.dataset.files import ROW_NAMES, read_table
 from bayescli.dataset.inference import infer, with_readings
 from bayescli.dataset.joins import Lookup, join
-from bayescli.dataset.missing import Suspects, suspected_codes
-from bayescli.dataset.numerals import parse_number
+from bayescli.dataset.missing import Suspects, suspected_codes, suspected_summaries
 from bayescli.dataset.recoding import declare_levels, recode, reread_faulty, spelling_notes
 from bayescli.dataset.replay import Recipe, in_final_form
 from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
-from bayescli.dataset.summary_rows import suspected_totals
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import text_column, tidied
 from bayescli.errors import UserError
@@ -80,6 +78,8 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
     for name, changes in spec.recode.items():
         table = recode(table, name, changes)
     suspects = _suspects(table, spec)
+    for column in suspects.keys() & table.faults.keys():  # a summary explains its own stray cells
+        table = suspects[column].marked_in(table, column)
     derivations = []
     for name, text in spec.derive.items():
         before, (table, step) = table, derive(table, name, text, stack.counted(table))
@@ -137,7 +137,7 @@ def with_suspects_as_faults(table: Table, dataset: Dataset) -> Table:
     """For a file of cases. A code that the dataset itself holds has been looked into already."""
     usual = dataset.table.sound_columns
     for name in table.columns.keys() & usual.keys():
-        if usual[name].kind == "number" and (
+        if not usual[name].is_categorical and (
             found := _unless_recoded(table, name, dataset.spec, usual[name])
         ):
             table = found.marked_in(table, name)
@@ -160,15 +160,14 @@ def _suspects(table: Table, spec: DatasetSpec) -> dict[str, Suspects]:
     for name in (name for text in spec.filters for name in parse(text).names()):
         if name.name in codes and not codes[name.name].unusual:
             raise UserError(name.place, codes[name.name].problem, codes[name.name].remedy)
-    is_settled = spec.source.totals == "keep"
-    return codes | ({} if is_settled else suspected_totals(table, _labels_named(spec)))
+    return codes | suspected_summaries(table)
 
 
 def _unless_recoded(
     table: Table, name: str, spec: DatasetSpec, usual: Value | None = None
 ) -> Suspects | None:
     news = (new for column, changes in spec.recode.items() if column.text == name for new in changes.values())
-    return suspected_codes(table, name, {parse_number(new.text) for new in news if new}, usual)
+    return suspected_codes(table, name, {new.text for new in news if new}, usual)
 
 
 def _written_table(spec: DatasetSpec) -> Table:

@@ -1,39 +1,42 @@
 """Rows that are not data: totals, subtotals and means of other rows, and the header over again.
 
 Neither a word such as "Total" nor a sum is enough alone, as both occur in real rows. The less a row says
-about itself, the less likely its figures must be to fit by chance.
+about itself, the less likely its figures must be to fit by chance. One that only looks the part is in doubt.
 """
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from bayescli.dataset.missing import Suspects
 from bayescli.dataset.numerals import parse_numbers
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
 from bayescli.language.values import Floats, Indices, Mask, Value
 
 Statistics = tuple[Callable[..., Any], ...]
+Headed = tuple[Value, Mask, re.Pattern[str]]  # a column, its rows with one kind of heading, and that kind
 _PLAIN_TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|sum)\W*", re.I)
 _TOTAL = re.compile(
     r"\b((sub|grand)?tota(l|ls|le|les|al|ux)|sum|suma|somme|\w*summe|\w*gesamt|итого)\b|[合小总総][计計]",
     re.I,
 )
+_ALL = re.compile(r"^(all|overall|combined|both|world$)\b", re.I)
+_MEAN = re.compile(r"\b(means?|averages?|avg|mittelwert|durchschnitt|moyenne|media|promedio)\b", re.I)
+_MEDIAN = re.compile(r"^median\b", re.I)
 _SUM_OR_MEAN: Statistics = (np.sum, np.mean)
+_sd = partial(np.std, ddof=1)
 _HEADINGS: dict[re.Pattern[str], Statistics] = {
-    _TOTAL: _SUM_OR_MEAN,
-    re.compile(r"^(all|overall|combined|both)\b", re.I): _SUM_OR_MEAN,
-    re.compile(
-        r"\b(means?|averages?|avg|mittelwert|durchschnitt|moyenne|media|promedio)\b", re.I
-    ): _SUM_OR_MEAN,
-    re.compile(r"^median\b", re.I): (np.median,),
-    re.compile(r"^(sd|std?\.? ?dev\w*|std|standard deviation)\b", re.I): (partial(np.std, ddof=1), np.std),
+    **dict.fromkeys((_TOTAL, _ALL, _MEAN), _SUM_OR_MEAN),
+    _MEDIAN: (np.median,),
+    re.compile(r"^(sd|std?\.? ?dev\w*|std|standard deviation)\b", re.I): (_sd, np.std),
+    re.compile(r"^(sem?|std?\.? ?err\w*|standard error)\b", re.I): (lambda x: _sd(x) / len(x) ** 0.5,),
+    re.compile(r"^%?(cv|rsd)\b", re.I): (lambda x: _sd(x) / x.mean(), lambda x: 100 * _sd(x) / x.mean()),
     re.compile(r"^(min|max)(imum)?\W*$", re.I): (np.min, np.max),
     re.compile(r"^(n|count)\W*$", re.I): (len,),
 }
@@ -47,48 +50,93 @@ _ROWS_TRIED = 20
 
 
 @np.errstate(all="ignore")
-def summary_rows(table: Table) -> Mask:
+def summary_rows(table: Table) -> tuple[Mask, Mask]:
+    """The rows that are surely not data, and those in doubt."""
     found = _repeated_headers(table)
-    figures = list(_figures(table))[:_COLUMNS_TRIED]
+    figures = list(islice(_figures(table), _COLUMNS_TRIED))
     if len(table) < 3 or not figures:
-        return found
-    labels = [value for value in table.columns.values() if value.kind == "label"]
-    headed = [(rows, statistics) for value in labels for rows, statistics in _headed(value)]
-    any_headed = np.any([found, *(rows for rows, _ in headed)], axis=0)
-    for rows, statistics in headed:
+        return found, np.zeros_like(found)
+    headed = [each for value in table.columns.values() for each in _headed(value)]
+    any_headed = np.any([found, *(rows for _, rows, _ in headed)], axis=0)
+    for _, rows, pattern in headed:
         # Another word, such as "Average", may head a summary too, or be an ordinary label.
         for data in (~any_headed, ~rows & ~found)[: 1 + bool((any_headed & ~rows).any())]:
-            found |= _summing_up(figures, rows, data, statistics, _HEADED)
+            found |= _summing_up(figures, rows, data, _HEADINGS[pattern], _HEADED)
     for value in list(table.columns.values())[:3]:
         if 0 < (blank := value.missing & ~found).sum() <= len(table) / 3:
             found |= _summing_up(figures, blank, ~blank & ~found, _SUM_OR_MEAN, _BLANK)
-    return found | _unmarked(figures, ~found)
+    found |= _unmarked(figures, ~found)
+    doubtful = _towering_totals(table, figures, found) | _at_the_ends(table, figures, found, headed)
+    return found, doubtful & ~found
 
 
-def suspected_totals(table: Table, named: Collection[str]) -> dict[str, Suspects]:
-    """For each column, a row that is headed as a total and towers over the others, but does not add up."""
-    found = {}
-    for column in table.columns.values():
-        for heading in {text for text in column.levels if _PLAIN_TOTAL.fullmatch(text)}.difference(named):
-            rows = column.numbers == column.levels.index(heading)
-            for name, value in table.sound_columns.items():
-                rest, own = (value.numbers[each & ~value.missing] for each in (~rows, rows))
-                if value.kind == "number" and len(rest) > 3 * len(own) > 0 and own.min() > 2 * rest.max() > 0:
-                    problem = (
-                        f'"{heading}" in {table.name_rows(rows)} of {table.name} looks like a total of'
-                        f' "{name}", but the other rows do not add up to it'
-                    )
-                    remedy = (
-                        "Leave it out with a filter. If it is data, add totals: keep beside the file's path."
-                    )
-                    found[name] = Suspects(rows, problem, remedy)
-    return found
+def _towering_totals(table: Table, figures: Sequence[Floats], found: Mask) -> Mask:
+    doubtful = np.zeros_like(found)
+    for value in table.columns.values():
+        for code in (code for code, text in enumerate(value.levels) if _PLAIN_TOTAL.fullmatch(text)):
+            rows = (value.numbers == code) & ~found
+            if 0 < 3 * rows.sum() < (~rows).sum():
+                doubtful |= rows & any(np.median(x[rows]) > 2 * _largest(x[~rows & ~found]) for x in figures)
+    return doubtful
 
 
-def _repeated_headers(table: Table) -> Mask:
+def _at_the_ends(table: Table, figures: Sequence[Floats], found: Mask, headed: Sequence[Headed]) -> Mask:
+    """Rows that stand where summaries do and look like them, but may be out of date or of another kind."""
+    doubtful, places = np.zeros_like(found), np.arange(len(table))
+    once = [(rows & ~found, kind) for value, rows, kind in headed if _names_rows(value, rows)]
+    is_headed = np.any([found, *(rows for rows, _ in once)], axis=0)
+    if len(body := places[~is_headed]) < 6:
+        return doubtful
+    is_below = places > body[-1]
+    is_set_apart = np.diff(table.source_rows, prepend=table.source_rows[0]) > 1
+    is_set_apart &= is_set_apart.sum() < len(table) / 3  # unless the whole file is double-spaced
+    unlabelled = next(iter(table.columns.values())).missing & ~found
+    is_marked = is_set_apart | (unlabelled & (unlabelled.sum() < 3))
+    for rows, kind in once:
+        outer = rows & (is_below | (places < body[0]))
+        is_marked |= outer & (kind in (_TOTAL, _ALL))
+        if kind in (_MEAN, _MEDIAN) and outer.any():
+            doubtful |= outer & _is_central(figures, outer, body)
+    for row in {*places[~found][[0, -1]], *places[is_below & ~found][:_ROWS_TRIED]}:
+        doubtful[row] |= _is_like_a_sum(figures, row, ~is_headed & (places != row), is_marked[row])
+    doubtful |= np.logical_or.accumulate(is_below & (found | doubtful | is_set_apart))
+    # What follows an empty row and opens with a summary, a title or other names is a table of its own.
+    for opens in (found, unlabelled, np.all([np.isnan(x) for x in figures], axis=0)):
+        start = int(opens.argmax())
+        if opens[start] and is_set_apart[start] and 3 * start >= 2 * len(table):
+            doubtful[start:] |= not _repeated_headers(table, exactly=True)[start:].any()
+    return doubtful
+
+
+def _names_rows(column: Value, rows: Mask) -> bool:
+    """Whether these cells may head their rows, unlike a category that recurs or a remark in the margin."""
+    return len(np.unique(column.numbers[rows])) == rows.sum() and column.missing.mean() < 0.5
+
+
+def _largest(cells: Floats) -> float:
+    """Infinite if none is positive, so that nothing towers over them."""
+    return float(np.fmax.reduce(cells, initial=0)) or math.inf
+
+
+def _is_central(figures: Sequence[Floats], rows: Mask, others: Indices) -> bool:
+    known = [(x[rows].mean(), x[others][~np.isnan(x[others])]) for x in figures]
+    near = [abs(own - rest.mean()) < 0.6 * rest.std() for own, rest in known if rest.size and own == own]
+    return 3 * sum(near) >= 2 * len(near)
+
+
+def _is_like_a_sum(figures: Sequence[Floats], row: int, others: Mask, is_marked: bool) -> bool:
+    """The largest of skewed values may also be near the sum of the rest, so it must stand out further."""
+    known = [(x[row], x[others]) for x in figures if x[row] > 0]
+    if is_marked:
+        return any(own > max(2 * _largest(rest), np.nansum(rest) / 2) for own, rest in known)
+    towering = [(own, rest) for own, rest in known if own > 5 * _largest(rest) and not _is_sorted(rest)]
+    return 2 * sum(0.6 < own / np.nansum(rest) < 1.2 for own, rest in towering) > len(known)
+
+
+def _repeated_headers(table: Table, exactly: bool = False) -> Mask:
     """As when files were pasted one below another."""
     named = [(name, value) for name, value in table.columns.items() if name in value.levels]
-    if len(named) < max(2, len(table.columns) - 1):
+    if len(named) < max(2, len(table.columns) - (not exactly)):
         return np.zeros(len(table), dtype=bool)
     return np.all([value.numbers == value.levels.index(name) for name, value in named], axis=0)
 
@@ -102,13 +150,13 @@ def _figures(table: Table) -> Iterator[Floats]:
             yield value.numbers
 
 
-def _headed(column: Value) -> Iterator[tuple[Mask, Statistics]]:
+def _headed(column: Value) -> Iterator[Headed]:
     # Letters and digits run together are identifiers, of which there may be as many as rows.
     worded = ((n, x) for n, x in enumerate(column.levels) if x.isalpha() or not x.isalnum())
     texts = {n: x for n, x in worded if len(x) <= _LONGEST_HEADING and _ANY_HEADING.search(x)}
-    for pattern, statistics in _HEADINGS.items():
+    for pattern in _HEADINGS:
         if codes := [code for code, text in texts.items() if pattern.search(text)]:
-            yield np.isin(column.numbers, codes), statistics
+            yield column, np.isin(column.numbers, codes), pattern
 
 
 def _summing_up(
@@ -219,7 +267,7 @@ def _unmarked(figures: Sequence[Floats], data: Mask) -> Mask:
 
     means = []
     for x in figures:
-        cells = np.nan_to_num(x if data.all() else x[places], posinf=0, neginf=0)
+        cells = np.where(np.isfinite(x), x, 0)[slice(None) if data.all() else places]
         top, total = int(cells.argmax()), cells.sum()
         if math.isclose(2 * cells[top], total, rel_tol=1e-3):
             # Doubling doses also add up to about the next one, but then two of them are most of it.

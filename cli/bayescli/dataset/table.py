@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayescli.dataset.numerals import IN_A_SPEC, Notation
-from bayescli.errors import Place, UserError, nearest, row_listing
+from bayescli.errors import Place, UserError, listing, nearest, row_listing
 from bayescli.language.values import Indices, Value
 
 
@@ -16,7 +16,8 @@ class Table:
     `faults` holds the problem and remedy for each column that cannot be trusted as read. They are raised
     only when the column is used, so that a messy column elsewhere in the file stops nothing. `notes` tell
     the user how the file was read, and `subjects` gives the column of each note that is about only one.
-    `notations` keep what is needed to read a mended column again.
+    `notations` keep what is needed to read a mended column again. `doubtful_rows` are the `source_rows` that
+    may be summaries of other rows, each with its heading.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Table:
     notes: tuple[str, ...] = ()
     notations: Mapping[str, Notation] = field(default_factory=dict)
     subjects: Mapping[str, str] = field(default_factory=dict)
+    doubtful_rows: Mapping[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -72,3 +74,9 @@ class Table:
     def name_rows(self, chosen: Any) -> str:
         """The chosen rows, for a message."""
         return row_listing(self.source_rows[chosen].tolist())
+
+
+def headed_rows(headings: Mapping[int, str]) -> str:
+    """Such as: rows 7, 8 ("Mean", "SD")."""
+    texts = list(dict.fromkeys(filter(None, headings.values())))
+    return row_listing(list(headings)) + f" ({listing(texts)})" * bool(texts)

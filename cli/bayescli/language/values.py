@@ -39,7 +39,7 @@ class Value:
     @property
     def codes(self) -> Indices:
         """Each row's position in `levels`, or -1 where it is missing."""
-        return np.nan_to_num(self.numbers, nan=-1).astype(np.intp)
+        return np.where(self.missing, -1, self.numbers).astype(np.intp)
 
     def take(self, rows: Any) -> "Value":
         return replace(self, numbers=self.numbers[..., rows])

@@ -83,7 +83,7 @@ _SOURCE_KEYS = {
         Several(Whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
     ),
     "skip": Key(Whole(0, limits.HEADER_LINES), "How many lines after the names are not data."),
-    "totals": Key(Choice("skip", "keep"), "What to do with rows that sum up other rows."),
+    "totals": Key(Choice("skip", "keep"), "What to do with rows that look like summaries of others."),
 }
 
 SOURCE = Record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))

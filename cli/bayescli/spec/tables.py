@@ -38,7 +38,7 @@ class Source:
     format: str | None = None
     header: tuple[int, ...] | None = None
     skip: int | None = None
-    totals: Literal["skip", "keep"] = "skip"
+    totals: Literal["skip", "keep"] | None = None
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from bayescli.dataset.dates import on_the_clock
-from bayescli.dataset.readers.cells import Cells, Column, plain_columns
+from bayescli.dataset.readers.cells import Cells, Column, moments, plain_columns
 from bayescli.dataset.texts import renamed
 from bayescli.language.values import Floats, Mask, Value
 from bayescli.spec.tables import Source
@@ -28,6 +27,23 @@ def read_feather(path: Path, source: Source) -> Cells:
     import pyarrow.feather
 
     return _cells(pyarrow.feather.read_table(str(path)))
+
+
+def json_lines(content: bytes) -> Cells | None:
+    """None unless these are records whose every value pyarrow reads as it is written."""
+    import pyarrow.json
+
+    try:
+        # Dates stay text, as pyarrow would move them to UTC. The first lines show which columns have them.
+        start = pyarrow.json.read_json(pa.BufferReader(content[: content.find(b"\n", 100_000) + 1])).schema
+        dates = pa.schema([(each.name, pa.string()) for each in start if types.is_timestamp(each.type)])
+        options = pyarrow.json.ParseOptions(explicit_schema=dates)
+        table = pyarrow.json.read_json(pa.BufferReader(content), parse_options=options)
+    except pa.ArrowException:
+        return None
+    cells = _cells(table.select(list(dict.fromkeys(start.names + table.column_names))))
+    is_changed = (c.value.kind == "date" or (abs(c.value.numbers) >= 2**53).any() for c in cells.columns)
+    return None if len(table) < 2 or any(is_changed) else cells
 
 
 def _cells(table: pa.Table) -> Cells:
@@ -72,8 +88,7 @@ def _column(name: str, chunks: pa.ChunkedArray) -> Column | None:
         return Column(name, Value(as_floats(array.cast(pa.date32()).cast(pa.int32())), "date"))
     if types.is_timestamp(kind) or types.is_duration(kind):
         seconds = as_floats(array.cast(pa.int64())) / _TICKS_IN_A_SECOND[kind.unit]
-        is_moment = types.is_timestamp(kind)
-        return Column(name, Value(on_the_clock(seconds, kind.tz), "date") if is_moment else Value(seconds))
+        return moments(name, seconds, kind.tz) if types.is_timestamp(kind) else Column(name, Value(seconds))
     if types.is_boolean(kind):
         return Column(name, Value(as_floats(array), "logical"))
     if types.is_decimal(kind) or types.is_float32(kind):

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal
 
 import numpy as np
 
+from bayescli.dataset.dates import clock_note
 from bayescli.dataset.texts import renamed, text_column, tidy
 from bayescli.errors import listing
-from bayescli.language.values import Indices, Value, number_text, numbers
+from bayescli.language.values import Floats, Indices, Value, number_text, numbers
 
 _FIRST_MARCH = datetime(1900, 3, 1)
-_NO_ANSWER = re.compile(
+NO_ANSWER = re.compile(
     r"refus|\bknow|unknown|missing|applicable|no answer|not (answered|asked)|^(n/?a|dk)$", re.I
 )
 
@@ -68,6 +69,25 @@ def column_of(header: str, cells: Sequence[Any], mark: str | None) -> Column:
     return Column(header, text_column(_text(cell, mark or ".") for cell in cells), "written")
 
 
+def moments(header: str, seconds: Floats, zone: str | None) -> Column:
+    """From seconds since 1970 in UTC, dates by the clock of a zone such as Europe/Berlin or +02:00."""
+    if not zone or zone == "UTC":
+        return Column(header, Value(seconds / 86_400, "date"))
+    from zoneinfo import ZoneInfo
+
+    try:
+        clock = datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
+    except (KeyError, ValueError, OSError):
+        clock = UTC  # as R does for a name that it does not know
+    # Clocks change on a quarter of an hour, so each of those is looked up once.
+    quarters, places = np.unique(np.where(np.isfinite(seconds), seconds // 900, 0), return_inverse=True)
+    starts = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=900 * each) for each in quarters.tolist())
+    shifts = [(start.astimezone(clock).utcoffset() or timedelta()).total_seconds() for start in starts]
+    offsets = np.array(shifts)[places]
+    note = clock_note(header) if len(np.unique(offsets[np.isfinite(seconds)])) > 1 else None
+    return Column(header, Value((seconds + offsets) / 86_400, "date"), note=note)
+
+
 def seconds_note(header: str) -> str:
     return f'Column "{header}" holds times, which are read as numbers of seconds.'
 
@@ -111,9 +131,7 @@ def _labelled_numbers(column: Column, names: Mapping[Any, str]) -> Column:
     if len(named) < len(used):
         pairs = listing([f"{number_text(code)} = {names[code]}" for code in named], quote="")
         note = f'Column "{column.header}" stays numbers, as only some have labels ({pairs}).'
-        return replace(
-            column, note=note, missing_codes=tuple(c for c in named if _NO_ANSWER.search(names[c]))
-        )
+        return replace(column, note=note, missing_codes=tuple(c for c in named if NO_ANSWER.search(names[c])))
     labels = [names[code] for code in used]
     if len(set(labels)) < len(labels):
         labels = [f"{names[code]} ({number_text(code)})" for code in used]

@@ -1,14 +1,16 @@
-"""JSON: an array of records, or one record on each line."""
+"""JSON: an array of records, one record on each line, or an object of columns."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable, column_of, plain_columns
+from bayescli.dataset.readers.delimited import SMALL_FILE_CHARACTERS
 from bayescli.dataset.readers.streams import open_text
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
@@ -21,6 +23,11 @@ _REMEDY = 'Write an array of objects, as in [{"x": 1}, {"x": 2}], or one object 
 def read(path: Path, source: Source) -> Cells:
     with open_text(path, source.encoding) as file:
         text = file.read()
+    if len(text) > SMALL_FILE_CHARACTERS and text.startswith("{"):
+        from bayescli.dataset.readers.arrow import json_lines
+
+        if quickly_read := json_lines(text.encode()):
+            return quickly_read
     columns: dict[str, list[Any]] = {}
     records, count = _records(text), 0
     while batch := list(islice(records, _BATCH)):
@@ -45,10 +52,31 @@ def _records(text: str) -> Iterator[Any]:
                 f"it is not JSON at line {error.lineno}, column {error.colno}", _REMEDY
             ) from None
         if is_first and isinstance(value, dict) and not _VALUE_START.search(text, end):
-            # Web services wrap the array, as in {"count": 2, "data": [...]}.
-            arrays = [item for item in value.values() if item and isinstance(item, list)]
-            value = arrays[0] if len(arrays) == 1 and isinstance(arrays[0][0], dict) else value
+            value = _unwrapped(value)
         yield from value if isinstance(value, list) else [value]
+
+
+def _unwrapped(whole: dict[str, Any]) -> Any:
+    """The records in a file that is one object, as web services and pandas write it."""
+    parts = list(whole.values())
+    arrays = [part for part in parts if part and isinstance(part, list)]
+    if len(arrays) == 1 and isinstance(arrays[0][0], dict):  # {"count": 2, "data": [{...}, {...}]}
+        return arrays[0]
+    if not parts or not all(isinstance(part, list | dict) for part in parts):
+        return whole
+    if all(isinstance(part, dict) for part in parts):
+        # Row numbers tell whether the outer keys or the inner ones name the columns.
+        rows = dict.fromkeys(chain.from_iterable(parts))
+        if all(map(str.isdigit, rows)) != all(map(str.isdigit, whole)):
+            by_row = ({name: cells.get(row) for name, cells in whole.items()} for row in rows)
+            return parts if all(map(str.isdigit, whole)) else list(by_row)
+    elif len(arrays) == len(parts):
+        is_split = {"columns", "data"} <= whole.keys() and all(type(row) is list for row in whole["data"])
+        names, lines = (whole["columns"], whole["data"]) if is_split else (whole, zip(*parts, strict=True))
+        with suppress(ValueError):  # their lengths differ
+            if len(set(map(str, names))) == len(names):
+                return [dict(zip(map(str, names), line, strict=True)) for line in lines]
+    raise Unreadable("it does not show which are its rows and which its columns", _REMEDY)
 
 
 def _column(name: str, cells: list[Any], source: Source) -> Column | None:

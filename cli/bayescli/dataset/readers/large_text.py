@@ -105,11 +105,14 @@ def _read(
     kept = np.concatenate([np.zeros(0, dtype=bool), *filled])
     if not kept.any():
         return None
-    marks = marks_shown(column.polled for column in numeric.values())
+    shown = {key: marks_shown([column.polled]) for key, column in numeric.items()}
+    marks = frozenset[str]().union(*shown.values())
     # A column such as 1.234 stands only if its neighbours vouch for it.
-    vouched = {key: c for key, c in numeric.items() if source.decimal or marks == {c.mark} or not c.polled}
-    vouched |= {key: column for key, column in numeric.items() if marks_shown([column.polled])}
-    values = {key: Value(column.numbers()) for key, column in vouched.items()}
+    values = {
+        key: Value(column.numbers())
+        for key, column in numeric.items()
+        if source.decimal or shown[key] or marks == {column.mark} or not column.polled
+    }
     if keys := [key for key in body.keys if key not in values]:
         texts = pa.Table.from_batches(list(body.blocks(keys, marks_gaps)))
         if any(

@@ -10,8 +10,8 @@ import numpy as np
 
 from bayescli.dataset.dates import DATE_LIKE
 from bayescli.dataset.inference import NO_VALUE
-from bayescli.dataset.numerals import NUMBER_LIKE
-from bayescli.dataset.readers.cells import Unreadable
+from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
+from bayescli.dataset.readers.cells import NO_ANSWER, Unreadable
 from bayescli.language.values import Indices
 from bayescli.spec.tables import Source
 
@@ -52,7 +52,10 @@ def find_header(rows: Sequence[Row], source: Source) -> Header:
     below = [(place, row) for place, row in filled if place > position]
     if source.skip is None and (count := _further_header_rows(header, [row for _, row in below], source)):
         header = header if source.header else _with_subheadings(header, _texts(below[0][1]))
-        position, example = below[count - 1][0], str(_filled(below[0][1])[0]).strip()[:60]
+        # pandas gives the name of its index a row of its own.
+        if not header[0].strip() and _filled(below[count][1]) == _filled(below[count][1][:1]):
+            header[0], count = str(below[count][1][0]), count + 1
+        position, example = below[count - 1][0], _filled(_texts(below[0][1]))[0].strip()[:60]
         note = f'the header runs on to line {position + 1} ("{example}"), which is skipped'
         notes += (f"{note}; if that is data, add skip: 0",)
     names, body = list(header), [row for place, row in filled if place > position]
@@ -76,13 +79,51 @@ def _first_place(filled: Sequence[Numbered]) -> tuple[list[int], tuple[str, ...]
     counts = sorted(len(_filled(row)) for _, row in filled)
     width = counts[len(counts) * 3 // 4]
     found = next((n for n in range(len(filled) - 1) if not _is_title(filled[n], filled[n + 1], width)), 0)
-    position, header = filled[found]
-    if all(map(_is_number, _filled(header))):
+    (position, header), body = filled[found], [row for _, row in filled[found + 1 :]]
+    if all(map(_is_number, _filled(header))) or _is_like_data(header, body):
         remedy = f"Add a row of names above the data. If those are the names, add header: {position + 1}."
         raise Unreadable("its first row holds numbers, not column names", remedy)
     title = str(_filled(filled[0][1])[0]).strip()[:60]
     note = f'the header is on line {position + 1}; what is above it ("{title}") is skipped'
     return [position], (note,) if found else ()
+
+
+def _is_like_data(row: Row, body: Sequence[Row]) -> bool:
+    """Whether every column of numbers is headed by one of its own kind, and not by years, days or doses."""
+    found = []
+    for place, name in enumerate(map(str.strip, _texts(row))):
+        if name and not NO_VALUE.fullmatch(name) and _are_figures(cells := _below(body, place)):
+            if not _is_figure(name):
+                return False
+            head, *known = (parse_number(str(cell).strip().replace(",", ".")) for cell in (name, *cells))
+            if head is not None and (known := [number for number in known if number is not None]):
+                found.append((head, min(known), max(known)))
+    heads, lows, highs = np.reshape(found, (-1, 3)).T
+    steps = set(np.diff(heads))
+    is_series = steps == {1} or (len(heads) > 2 and max(lows) <= min(highs) and min(steps) * max(steps) > 0)
+    if is_series or (np.isin(heads, range(1900, 2100)) & (lows < 1900)).all():
+        return False
+    return bool(np.mean(abs(heads - (lows + highs) / 2) <= highs - lows) > 0.6)
+
+
+def _below(body: Sequence[Row], place: int) -> list[Any]:
+    """A column's cells that hold a value."""
+    cells = _filled([row[place] for row in body if place < len(row)])
+    return [cell for cell in cells if not NO_VALUE.fullmatch(str(cell).strip())]
+
+
+def _are_figures(cells: Row) -> bool:
+    return sum(map(_is_figure, cells)) > 0.8 * len(cells)
+
+
+def _numbers_the_columns(row: Row, body: Sequence[Row]) -> bool:
+    """As (1) (2) (3) do, or 1 2 3 where one of them stands above words."""
+    cells = {place: cell.strip() for place, cell in enumerate(_texts(row)) if cell.strip()}
+    if len(cells) < 2 or [c.strip("()[]") for c in cells.values()] != [str(n + 1) for n in range(len(cells))]:
+        return False
+    columns = [_below(body, place) for place in cells]
+    is_above_words = any(len(column) > 2 and not any(map(_is_number, column)) for column in columns)
+    return is_above_words or not any(map(str.isdigit, cells.values()))
 
 
 def _further_header_rows(header: list[str], rows: Sequence[Row], source: Source) -> int:
@@ -99,32 +140,37 @@ def _further_header_rows(header: list[str], rows: Sequence[Row], source: Source)
 
 def _continues(header: list[str], row: Row, body: Sequence[Row], source: Source) -> bool:
     """Whether the row belongs to the header. One word among numbers may be just a stray cell."""
+    if _numbers_the_columns(row, body):
+        return True
     if len(row) != len(header) or (any(map(_is_figure, _filled(row))) and not {*row} & {*_SURVEY_MONKEY}):
         return False
     over_figures: list[tuple[str, str]] = []
     over_labels: list[tuple[str, str]] = []
-    recurs, questions = False, 0
+    recurs, describes, questions = False, False, 0
     for place, (name, cell) in enumerate(zip(header, map(str.strip, _texts(row)), strict=True)):
         if not cell or cell in (source.na or ()) or NO_VALUE.fullmatch(cell):
             continue
-        column = _filled([each[place] for each in body if place < len(each)])
-        column = [each for each in column if not NO_VALUE.fullmatch(str(each).strip())]
+        column = _below(body, place)
         is_new = cell not in map(str.strip, _texts(column))
         if is_new and cell in _SURVEY_MONKEY and not _filled(row[:1]):
             return True
         recurs |= not is_new or bool(re.match(r"[<>≤≥~]? ?\d", cell))
-        is_numeric = bool(column) and sum(map(_is_figure, column)) > 0.8 * len(column)
+        is_numeric = _are_figures(column)
         answers = set(_texts(column))
         questions += 0 < len(answers) <= len(column) / 4 and len(cell) > max(map(len, answers))
+        is_wordy = not is_numeric and all(cell.count(" ") > answer.count(" ") for answer in answers)
+        describes |= is_wordy or "(" in cell or (len(name) > 2 and _squeezed(name) in _squeezed(cell))
         (over_figures if is_numeric else over_labels).append((name.strip(), cell))
     cells = over_figures + over_labels
     if not cells or (recurs and not _interlocks(header, row)):
         return False
+    # Beside a name like any other, a few words in place of figures may be all that a real row has.
+    words = {cell for _, cell in over_figures if not NO_ANSWER.search(cell)}
     return (
         _interlocks(header, row)
         or (questions > 1 and not over_figures)
-        or len({cell for _, cell in over_figures}) > 1
-        or any(_UNITS.fullmatch(cell) or cell.count(" ") > 2 for _, cell in over_figures)
+        or len(words) > (1 if describes or not over_labels else 3)
+        or any(_UNITS.fullmatch(cell) or cell.count(" ") > 2 for cell in words)
         or any(_squeezed(cell) == _squeezed(name) for name, cell in over_figures)
         or 2 * sum(cell.endswith("?") or _squeezed(cell) == _squeezed(name) for name, cell in cells)
         > max(len(cells), 2)
@@ -143,7 +189,10 @@ def _interlocks(upper: Row, lower: Row) -> bool:
 def _with_subheadings(header: list[str], below: list[str]) -> list[str]:
     """Columns that share one heading go by their subheadings, with the heading if they need it to differ."""
     below = (below + [""] * len(header))[: len(header)]
-    is_under = [not name.strip() and bool(cell.strip()) for name, cell in zip(header, below, strict=True)]
+    is_under = [
+        name.strip() in ("", before.strip()) and bool(cell.strip())
+        for before, name, cell in zip(["", *header], header, below, strict=False)
+    ]
     shares = [this or following for this, following in zip(is_under, [*is_under[1:], False], strict=True)]
     short = [
         cell if shared and cell.strip() not in ("", *_SURVEY_MONKEY) else name

@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.dataset.dates import on_the_clock
 from bayescli.dataset.readers import r_objects
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable, plain_columns, with_value_labels
+from bayescli.dataset.readers.cells import (
+    Cells,
+    Column,
+    Unreadable,
+    moments,
+    plain_columns,
+    with_value_labels,
+)
 from bayescli.dataset.readers.streams import open_bytes
 from bayescli.dataset.texts import renamed, text_column
 from bayescli.errors import listing, nearest
@@ -87,7 +93,7 @@ def _column(name: str, vector: Any, source: Source) -> Column | None:
         return Column(name, Value(numbers, "date"))
     if "POSIXct" in classes:
         zones = _strings(attributes["tzone"], source) if "tzone" in attributes else []
-        return Column(name, Value(on_the_clock(numbers, next(iter(zones), None)), "date"))
+        return moments(name, numbers, next(iter(zones), None))
     # haven keeps the codes that SPSS declares missing, and lists them beside the column.
     if "na_values" in attributes:
         numbers[np.isin(numbers, attributes["na_values"].value)] = np.nan
