@@ -111,4 +111,5 @@ def test_a_pipe_has_no_width(bayescli, monkeypatch):
 
 def test_a_far_quantile_gets_no_decimals_that_it_never_had():
     column = ColumnFormat.of([30.7], [35.2], None)
-    assert [column.write(number, 35.2) for number in (3.9, 1_321_000.0)] == ["3.9", "1,321,000"]
+    cell, numbers = {"median": 30.7, "mad_sd": 35.2}, (3.9, 1_321_000.0, 1.465e12)
+    assert [column.write(number, cell) for number in numbers] == ["3.9", "1,321,000", "1.46e+12"]

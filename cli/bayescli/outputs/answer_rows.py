@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from bayescli.language.values import number_text
-from bayescli.outputs.findings import Document, spread_of
-from bayescli.outputs.numbers import ColumnFormat, Style, estimate
+from bayescli.outputs.findings import Document
+from bayescli.outputs.numbers import ColumnFormat, Style, estimate, spread_of
 
 _LONG_GRID = 24
 _GRID_ROWS = 12

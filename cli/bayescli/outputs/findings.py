@@ -30,11 +30,6 @@ def is_probability(asked: Document) -> bool:
     return asked["kind"] in ("logical", "category")
 
 
-def spread_of(cell: Document) -> float:
-    """What decides how many digits a quantity's figures get."""
-    return cell["mad_sd"] or cell["sd"]
-
-
 def withheld_lines(cells: Iterable[Document]) -> list[str]:
     if not any("withheld" in cell for cell in cells):
         return []

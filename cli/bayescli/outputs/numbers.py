@@ -1,9 +1,9 @@
 """Numbers as people read them: by significant digits, so that a small one is never 0.00."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Style = Literal["dollar", "percent"] | None
 
@@ -50,14 +50,16 @@ class ColumnFormat:
         places += style == "dollar" and places == 1  # cents
         return cls(places if places <= _MOST_PLACES and largest + places < _MOST_DIGITS else None, style)
 
-    def write(self, number: float | None, spread: float | None = None) -> str:
+    def write(self, number: float | None, cell: Mapping[str, Any] | None = None) -> str:
+        """`cell` has the other figures of the same quantity."""
+        spread = spread_of(cell) if cell else None
+        if number and cell and spread and (distance := abs(number - cell["median"])) > 100 * spread:
+            return estimate(number, distance, self.style)  # so far out in a tail, it is known more coarsely
         if number is None or self.places is None or spread == 0 or not abs(number) < 10**_MOST_DIGITS:
             return estimate(number, spread, self.style)
         size = _size(number, self.style)
         if size and not round(size, self.places):
             return significant(number, 1, self.style)
-        if spread and size > 100 * _size(spread, self.style) and size % 10 ** max(0, 2 - self.places) == 0:
-            return significant(number, 3, self.style)  # so far out in a tail, it was rounded more coarsely
         return _styled(number, decimals(size, self.places), self.style)
 
 
@@ -95,3 +97,8 @@ def _unsigned(size: float, digits: int) -> str:
     scientific = f"{size:.{digits - 1}e}"
     exponent = int(scientific.partition("e")[2])
     return f"{size:,.{max(0, digits - 1 - exponent)}f}" if -5 < exponent < _MOST_DIGITS else scientific
+
+
+def spread_of(cell: Mapping[str, Any]) -> float:
+    """What decides how many digits a quantity's figures get."""
+    return cell["mad_sd"] or cell["sd"]

@@ -14,11 +14,10 @@ from bayescli.outputs.findings import (
     Document,
     is_probability,
     listed_parameters,
-    spread_of,
     unlisted_kinds,
     withheld_lines,
 )
-from bayescli.outputs.numbers import decimals, estimate, percentage, significant
+from bayescli.outputs.numbers import ColumnFormat, decimals, percentage, significant
 from bayescli.outputs.text import aligned, section
 
 _MOST_LINES = 40
@@ -52,8 +51,8 @@ def _headings(interval: float, kind: str) -> list[str]:
 
 
 def _figures(cell: Document) -> list[str]:
-    spread = spread_of(cell)
-    mean, median, lower, upper = (estimate(cell[n], spread) for n in ("mean", "median", "lower", "upper"))
+    write = ColumnFormat(None).write
+    mean, median, lower, upper = (write(cell[n], cell) for n in ("mean", "median", "lower", "upper"))
     return [mean, significant(cell["sd"]), median, significant(cell["mad_sd"]), lower, upper]
 
 
@@ -77,13 +76,9 @@ def _figure_rows(asked: Document, cells: Sequence[Document]) -> list[list[str]]:
     moment, quantile = figure_column(cells, asked["format"]).write, quantile_column(asked, cells).write
     rows = [[*headings, *(percentage(float(level)) for level in levels)]]
     for cell in cells:
-        spread, tails = spread_of(cell), [cell["quantiles"][level] for level in levels]
-        row = [moment(cell["mean"], spread), moment(cell["sd"]), quantile(cell["median"], spread)]
-        row += [
-            moment(cell["mad_sd"]),
-            *(quantile(n, spread) for n in (cell["lower"], cell["upper"], *tails)),
-        ]
-        rows.append(row)
+        tails = cell["lower"], cell["upper"], *(cell["quantiles"][level] for level in levels)
+        row = [moment(cell["mean"], cell), moment(cell["sd"]), quantile(cell["median"], cell)]
+        rows.append([*row, moment(cell["mad_sd"]), *(quantile(number, cell) for number in tails)])
     return rows
 
 

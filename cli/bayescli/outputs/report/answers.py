@@ -11,7 +11,7 @@ from bayescli.outputs.answer_rows import (
     row_names,
     spread_over_grid,
 )
-from bayescli.outputs.findings import Document, is_probability, listed_parameters, spread_of, unlisted_kinds
+from bayescli.outputs.findings import Document, is_probability, listed_parameters, unlisted_kinds
 from bayescli.outputs.numbers import ColumnFormat, percentage
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
 from bayescli.outputs.report.page import CellTable, CodeBlock, Heading, PageBlock, Shown
@@ -77,7 +77,7 @@ def _centre(asked: Document, column: ColumnFormat, cell: Document) -> str:
 
 
 def _figure(column: ColumnFormat, cell: Document, number: float) -> str:
-    return column.write(number, spread_of(cell)).replace("-", "−")
+    return column.write(number, cell).replace("-", "−")
 
 
 def _interval(column: ColumnFormat, cell: Document, joint: str = "to") -> str:
