@@ -131,4 +131,8 @@ def test_other_imputations_from_the_same_inputs_are_pointed_out(bayescli):
     recorded = read_json(RECORD)
     recorded["record"]["imputations"] = "as another release drew them"
     RECORD.write_text(json.dumps(recorded))
-    assert "not the recorded ones" in bayescli("verify", "line.yaml").stdout
+    said = bayescli("verify", "line.yaml").stdout
+    assert "not the recorded ones" in said and float(re.search(r"([\d.]+) are allowed", said)[1]) < 5
+    recorded["parameters"]["x"]["mean"] += 4 * recorded["parameters"]["x"]["sd"]
+    RECORD.write_text(json.dumps(recorded))
+    assert re.search(r"x +mean", bayescli("verify", "line.yaml", status=1).stdout)

@@ -90,7 +90,7 @@ def _remarks(verdict: Verdict) -> list[str]:
     if verdict.redrawn:
         remarks += [
             "The imputations are not the recorded ones, so only a change beyond their variation shows.",
-            "With few imputations that is a very large change. Run fit to record the new ones.",
+            "With few imputations that is one to three posterior sds. Run fit to record the new ones.",
         ]
     inputs = "; ".join(verdict.changed_inputs)
     return [*remarks, f"Changed since the record: {inputs}." if inputs else "No recorded input has changed."]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import scipy
 
 from bayescli.analysis.monte_carlo import Batching, sampler_convergence
 from bayescli.analysis.results import Results
+from bayescli.analysis.summaries import main_names
 from bayescli.analysis.verification.figures import RecordedAndNew, gaps, moment_gaps
 from bayescli.analysis.verification.records import Gap, Moved, Verdict
 from bayescli.model.fitted import Fitted
@@ -20,6 +22,7 @@ Document = Mapping[str, Any]
 _FALSE_ALARMS = 0.0005
 # With fewer effective draws, a change of half a posterior sd can pass for Monte Carlo error.
 _ESS_NEEDED = 200
+_FEW_IMPUTATIONS, _LEAST_MISSING_INFORMATION = 10, 0.2
 _INPUTS = {
     "data": "the data",
     "newdata": "a newdata file",
@@ -42,25 +45,50 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
         (name, pair.recorded["sd"], gaps(pair, batching)) for name, pair in _pairs(recorded, now, results)
     ]
     found += _checksum_gaps(recorded, now, results, batching)
-    if recorded["loo"] and now["loo"] and not redrawn:
+    # Earlier releases also scored the rows with an imputed predictor.
+    loos = [side["loo"] for side in (recorded, now)]
+    if all(loos) and not redrawn and not (results.imputed and loos[0]["rows"] != loos[1]["rows"]):
         found.append(("LOO", None, [_elpd_gap(recorded, now)]))
+    figures = sum(len(each) for *_, each in found)
+    sets, batches = batching.shape(now["diagnostics"]["draws"])
+    # Pooling two runs' errors adds degrees of freedom.
+    allowed = _allowance(figures, sets * (batches - 1) * (1 if redrawn else 1.5))
+    if redrawn and len(results.fits) < _FEW_IMPUTATIONS:
+        shrink = _allowance(figures, math.inf) / allowed
+        found = [
+            (name, sd, _bounded(each, shrink, _error_bound(name, sd, results))) for name, sd, each in found
+        ]
+        allowed *= shrink
     errors = [gap.errors for _, _, each in found for gap in each]
-    allowed = _allowance(len(errors), batching, now["diagnostics"]["draws"])
     beyond = [Moved(name, sd, tuple(gap for gap in each if gap.errors > allowed)) for name, sd, each in found]
     moved = sorted((each for each in beyond if each.gaps), key=lambda m: -max(gap.errors for gap in m.gaps))
-    mismatches, inputs = (
-        tuple(_mismatches(recorded, now, results.fits)),
-        tuple(_changed_inputs(before, after)),
-    )
+    mismatches = tuple(_mismatches(recorded, now, results.fits))
+    inputs = tuple(_changed_inputs(before, after))
     worst, defaults = max(errors, default=0.0), tuple(_changed_defaults(recorded, now))
-    return Verdict(len(errors), allowed, worst, tuple(moved), mismatches, inputs, defaults, redrawn)
+    return Verdict(figures, allowed, worst, tuple(moved), mismatches, inputs, defaults, redrawn)
 
 
-def _allowance(figures: int, batching: Batching, draws: int) -> float:
-    """Student's t with Bonferroni's correction. Pooling two runs' errors adds degrees of freedom."""
-    sets, batches = batching.shape(draws)
-    freedom = sets * (batches - 1) * (1 if batching.redrawn else 1.5)
+def _allowance(figures: int, freedom: float) -> float:
+    """Student's t with Bonferroni's correction."""
     return -float(scipy.special.stdtrit(freedom, _FALSE_ALARMS / 2 / max(figures, 1)))
+
+
+def _error_bound(name: str, sd: float | None, results: Results) -> float:
+    """Of the gap in a main parameter's mean. A few imputations cannot tell their own variation, but its share
+    of the posterior variance seldom passes that of the incomplete rows (White, Royston and Wood, 2011).
+    """
+    if not (sd and name in main_names(results.fits[0].posterior)):
+        return math.inf
+    imputations, draws = len(results.fits), results.draws_of(name)
+    seen = draws.reshape(imputations, -1).mean(axis=1).var(ddof=1) / (draws.var() or 1)
+    incomplete = sum(results.imputed.values()) / len(results.fits[0].model.table)
+    return sd * math.sqrt(2 * min(1, max(seen, incomplete, _LEAST_MISSING_INFORMATION)) / imputations)
+
+
+def _bounded(found: list[Gap], shrink: float, bound: float) -> list[Gap]:
+    """Estimated errors are widened to suit a normal allowance, but a mean's or an sd's not past `bound`."""
+    moved = {gap.figure: abs(gap.now - gap.recorded) / bound for gap in found if gap.figure in ("mean", "sd")}
+    return [replace(gap, errors=max(shrink * gap.errors, moved.get(gap.figure, 0))) for gap in found]
 
 
 def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tuple[str, RecordedAndNew]]:
