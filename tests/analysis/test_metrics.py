@@ -1,4 +1,7 @@
 import os
+import platform
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -110,3 +113,25 @@ def test_thinning_keeps_the_total_when_the_influential_rows_all_pull_one_way(fit
         rolled = replace(fit, posterior=replace(fit.posterior, blocks=blocks))
         errors.append(pointwise.pointwise_loo(rolled, np.ones(3000), 16).elpd.sum() - whole)
     assert np.sqrt(np.mean(np.square(errors))) < 0.25
+
+
+_COUNT_PAGE_FAULTS = """
+import resource
+import numpy as np
+from bayescli.analysis.loo.pointwise import over_blocks
+
+def faults(run):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    list(run(lambda block: len([np.ones(2**18) for _ in range(6)])))
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+print(faults(lambda task: map(task, range(200))), faults(lambda task: over_blocks(task, 200, 2**18)))
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's allocator")
+def test_blocks_reuse_their_memory():
+    """In a new process, as any large array that was freed earlier has the same effect."""
+    ran = subprocess.run([sys.executable, "-c", _COUNT_PAGE_FAULTS], capture_output=True, check=True)
+    plain, in_blocks = map(int, ran.stdout.split())
+    assert in_blocks < plain / 10

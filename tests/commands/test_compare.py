@@ -140,7 +140,7 @@ def test_held_out_groups_are_new_groups(bayescli):
     assert "b has a coefficient for each g" in text
 
 
-def test_only_outcomes_that_were_observed_are_scored(bayescli):
+def test_only_rows_with_no_imputed_value_are_scored(bayescli):
     data = line_data()
     data["proxy"] = data["y"] + np.random.default_rng(0).normal(size=60)
     data["y"][:5], data["x"][5:9] = np.nan, np.nan
@@ -149,9 +149,9 @@ def test_only_outcomes_that_were_observed_are_scored(bayescli):
     write_spec("a.yaml", dataset=dataset, formula="y ~ x")
     write_spec("b.yaml", dataset=dataset)
     text, _ = compare(bayescli, "--cv", "group:arm")
-    assert pointwise("row").tolist() == list(range(6, 61))
+    assert pointwise("row").tolist() == list(range(10, 61))
     assert np.isfinite(pointwise("elpd[a]")).all()
-    assert "imputed in 5 rows" in text
+    assert "imputed in 9 rows" in text
 
 
 def test_processes_give_the_same_tables(bayescli):

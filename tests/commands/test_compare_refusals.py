@@ -40,7 +40,7 @@ COLUMNS = line_data() | {
         (
             {"dataset": {"path": "data.csv", "filter": "x < 5"}},
             {"dataset": {"path": "data.csv", "filter": "x > 5"}},
-            "0 rows with an observed outcome in common",
+            "0 rows with no missing value in common",
         ),
     ],
 )

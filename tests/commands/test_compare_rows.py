@@ -143,3 +143,58 @@ def test_a_row_that_decides_a_verdict_is_named(bayescli):
     text, _ = compare(bayescli)
     assert "b predicts better than a" in text and "Row 17 decides this" in text
     assert f"No clear difference between b and a: {gaps[:-1].sum():.1f}" in text
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"formula": "log(y + 0.000001) ~ 1"}, {"formula": "log(y + 1) ~ x"}),
+        ({"formula": "y ~ x"}, {"formula": "sqrt(y + 0.001) ~ x"}),
+        ({"formula": "y ~ x"}, {"formula": "I(y + 0.001) ~ x", "family": "gamma"}),
+        ({"formula": "floored ~ x"}, {"formula": "log(floored) ~ x"}),
+        ({"formula": "capped ~ x"}, {"formula": "log(100.001 - capped) ~ x"}),
+    ],
+)
+def test_a_spike_of_density_on_tied_rows_is_refused(bayescli, sampled, first, second):
+    data = with_zeros()
+    write_data(columns=data | {"floored": np.maximum(data["y"], 1e-6), "capped": 100 - data["y"]})
+    said = bayescli("compare", write_spec("a.yaml", **first), write_spec("b.yaml", **second), status=2).stderr
+    assert "would pick the winner" in said and f"in rows {np.flatnonzero(data['y'] == 0)[0] + 1}, " in said
+    assert not sampled
+
+
+@pytest.mark.parametrize(
+    ("one", "two"),
+    [("log(y + 0.001)", "log(y + 0.001)"), ("rounded", "log(rounded + 1)"), ("ones", "log(ones)")],
+)
+def test_ties_that_favour_no_transform_are_compared(bayescli, one, two):
+    write_data(columns=with_zeros() | {"rounded": 20 + np.arange(80) % 8, "ones": 1 + np.arange(80) % 4})
+    write_spec("a.yaml", formula=f"{one} ~ x")
+    write_spec("b.yaml", formula=f"{two} ~ 1")
+    assert len(compare(bayescli)[1]) == 2
+
+
+def test_an_imputed_predictor_flatters_no_score(bayescli):
+    rng = np.random.default_rng(2)
+    x, known = rng.normal(size=200), np.arange(200) % 2 == 0
+    y = x + rng.normal(size=200)
+    write_data(columns={"x": x, "half": np.where(known, x, np.nan), "y": y})
+    write_spec("a.yaml", formula="y ~ half", dataset={"path": "data.csv", "missing": {"impute": 5}})
+    write_spec("b.yaml", formula="y ~ x")
+    text, table = compare(bayescli)
+    noise = np.sqrt(np.mean((y - x)[known] ** 2))
+    assert "imputed in 100 rows" in text and pointwise("row").tolist() == list(range(1, 201, 2))
+    assert [float(table[name]["rmse"]) for name in "ab"] == pytest.approx([noise, noise], rel=0.04)
+    assert "of the other 100" in bayescli("fit", "a.yaml", "--no-plots").stdout
+    results, rows = read_json("outputs/a/results.json"), read_csv("outputs/a/fitted.csv")
+    assert results["loo"]["rows"] == 100 and results["rmse"] == pytest.approx(noise, rel=0.04)
+    assert all(row["outcome"] for row in rows) and [bool(row["residual"]) for row in rows] == known.tolist()
+
+
+def test_nothing_is_scored_if_every_row_has_an_imputed_value(bayescli):
+    data = with_zeros()
+    x = np.r_[data["x"], data["x"] + 0.1]
+    write_data(columns={"x": x, "y": np.tile(data["y"], 2), "set": np.repeat([1, 2], 80)})
+    spec = write_spec(formula="y ~ x", dataset={"path": "data.csv", "imputations": "set"})
+    assert "because every row has an imputed value" in bayescli("fit", spec).stdout
+    assert read_json("outputs/line/results.json")["rmse"] is None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from projects import line_data, read_json, write_data, write_spec
+from projects import line_data, read_csv, read_json, write_data, write_spec
 
 RNG_SEED = 5
 
@@ -90,14 +90,18 @@ def test_a_logged_outcome_is_scored_on_the_raw_scale(fit):
 
 def test_imputations_that_disagree_are_each_checked_and_all_scored(fit):
     data = line_data()
-    sets = [{"x": data["x"], "y": data["y"]}, {"x": data["x"][::-1], "y": data["y"]}]
-    good, poor = (fit(each, formula="y ~ x")["loo"]["elpd"] for each in sets)
+    sets = [{"x": data["x"], "y": data["y"]}, {"x": np.r_[data["x"][:6], data["x"][:5:-1]], "y": data["y"]}]
+    totals = []
+    for each in sets:
+        fit(each, formula="y ~ x")
+        totals.append(sum(float(row["elpd"]) for row in read_csv(next(Path().rglob("fitted.csv")))[:6]))
     stacked = {name: np.concatenate([each[name] for each in sets]) for name in ("x", "y")}
     dataset = {"path": "data.csv", "imputations": "set"}
     results = fit(stacked | {"set": np.repeat([1, 2], 60)}, dataset=dataset, formula="y ~ x")
     assert results["parameters"]["x"]["sd"] > 0.5
     assert results["parameters"]["x"]["rhat"] < 1.01
-    assert poor + 5 < results["loo"]["elpd"] < good - 5
+    assert totals[0] - totals[1] > 3 and results["loo"]["rows"] == 6
+    assert results["loo"]["elpd"] == pytest.approx(np.mean(totals), abs=0.2)
 
 
 def test_a_misspelt_prior_is_an_error(explain):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from bayescli.analysis.loo.metrics import fit_metrics
+from bayescli.analysis.loo.metrics import fit_metrics, scoring_notes
 from bayescli.analysis.monte_carlo import parameter_errors, pooled_convergence
 from bayescli.analysis.predictive_checks import plot_data
 from bayescli.analysis.questions import answer_questions
@@ -23,13 +23,16 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     spec = prepared.spec
     names, parameters = summarise_parameters(fits, spec.report)
     answers = answer_questions(spec, prepared.dataset, fits)
-    metrics = None if prepared.model.prior_only else fit_metrics(fits, prepared.scored, spec.report)
+    complete, notes, metrics = prepared.completion.complete, [*prepared.notes], None
+    if not prepared.model.prior_only:
+        metrics = fit_metrics(fits, complete, spec.report, prepared.scored)
+        notes += scoring_notes(metrics.scored)
     return Results(
         spec=spec,
         dataset=prepared.dataset,
         dropped=prepared.completion.dropped,
         imputed=prepared.completion.imputed,
-        notes=(*prepared.notes, *[_POOLED_ESS] * (len(fits) > 1)),
+        notes=(*notes, *[_POOLED_ESS] * (len(fits) > 1)),
         fits=tuple(fits),
         names=names,
         parameters=parameters,

@@ -33,6 +33,7 @@ class Completion:
 
     `model` has their terms and priors, and stand-ins for any `gaps`. `cells` are the imputed values.
     `scored` marks the rows whose outcome was observed and not imputed; it is None if that is all of them.
+    `complete` marks those with no imputed value at all.
     """
 
     dataset: Dataset
@@ -47,6 +48,7 @@ class Completion:
     cells: Sequence[Mapping[str, Floats]] = ()
     problems: tuple[Problem, ...] = ()
     made: tuple[Model, ...] = ()
+    complete: Mask | None = None
 
     def models(self, seed: int, progress: Progress | None = None) -> tuple[Model, ...]:
         if self.gaps and not self.made:
@@ -90,7 +92,8 @@ def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], 
     tables = _with_shared_levels([table.take(kept) for table in tables], formulas.columns(dataset.table))
     model, scored = learn(tables[0]), ~unobserved if unobserved.any() else None
     notes, made = (_NO_ORIGINAL,) * (dataset.original is None), (model, *map(model.on, tables[1:]))
-    return Completion(dataset, model, _counts(gaps), _counts(filled), scored, notes, len(made), made=made)
+    counts, whole = (_counts(gaps), _counts(filled)), ~np.any([unobserved, *filled.values()], axis=0)
+    return Completion(dataset, model, *counts, scored, notes, len(made), made=made, complete=whole)
 
 
 def _imputed_here(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
@@ -102,9 +105,10 @@ def _imputed_here(dataset: Dataset, formulas: Formulas, learn: Callable[[Table],
         return Completion(gaps.dataset, model, gaps.dropped, notes=gaps.notes)
     filled = {name: gaps.table.columns[name].missing & ~table.columns[name].missing for name in gaps.required}
     scored = ~gaps.where[gaps.outcome][gaps.fitted] if gaps.outcome else None
-    count = dataset.spec.missing.imputations
+    count, whole = dataset.spec.missing.imputations, ~np.any([*filled.values()], axis=0)[gaps.fitted]
+    counts = gaps.dropped, _counts(filled)
     return Completion(
-        gaps.dataset, model, gaps.dropped, _counts(filled), scored, gaps.notes, count, gaps, stand_ins
+        gaps.dataset, model, *counts, scored, gaps.notes, count, gaps, stand_ins, complete=whole
     )
 
 

@@ -4,22 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.analysis.comparison.records import Candidate, Method
+from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Candidate, Method
 from bayescli.analysis.loo.metrics import no_density_reason, outcome_values, without_density
 from bayescli.errors import Place, UserError, listing
-from bayescli.language.values import Floats, Indices, Mask
+from bayescli.language.values import Floats, Indices, Mask, number_text
 from bayescli.model.model import Model
 from bayescli.model.outcome.observed import INTERVAL
+from bayescli.model.outcome.transform import Step, Transform
 
 _SAME_OUTCOME = (
     "Compare models of one column of one file. To transform it, write the transform in the formula, "
     "as in log(y) ~ x, so that it can be allowed for."
 )
 _NO_DENSITY = (
-    "Give both models the same transform; or shift it, as in sqrt(y + 1); or model the zeros in both, "
-    "with hurdle_gamma or hurdle_lognormal."
+    "Give both models the same transform. Or give that value a probability in both: with a family for "
+    "counts, with hurdle_gamma or hurdle_lognormal, or with cens()."
 )
 _FEW = 100
+# Logs of ratios of slopes. Rounding alone gives a little, as it does to counts from 1 under log(y).
+_STEEP, _STEEP_IF_SHIFTED = np.log(2), np.log(1.1)
 
 
 def refuse_incomparable(first: Model, name: str, other: Model, place: Place, scored: Mask) -> None:
@@ -55,6 +58,44 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
                     f"{model.outcome.name}: {no_density_reason(model, rows)}"
                 )
                 raise UserError(place, problem, _NO_DENSITY)
+    if _unbounded(first) != _unbounded(other):
+        for model in (first, other):
+            if (rows := _on_a_spike(model, scored)).any():
+                value, outcome = number_text(model.rows.observed.y[rows][0]), model.outcome
+                problem = (
+                    f"between this model and {name} the transform would pick the winner: {outcome.name} is "
+                    f"{value} in {model.table.name_rows(rows)}, where {outcome.text} from the "
+                    f"{outcome.family.name} family can make the density as high as one likes"
+                )
+                raise UserError(place, problem, _NO_DENSITY)
+
+
+def _unbounded(model: Model) -> Transform:
+    """To the whole real line. A family with bounds can pile its density against them, as a log can."""
+    steps, bounds = model.outcome.transform.steps, model.outcome.family.bounds
+    return Transform(steps + {(0, np.inf): (Step("log"),), (0, 1): (Step("logit"),)}.get(bounds, ()))
+
+
+@np.errstate(all="ignore")
+def _on_a_spike(model: Model, scored: Mask) -> Mask:
+    """The rows at an end of the data, such as the zeros under log(y + 0.001), if the slope there decides.
+
+    n equal rows say nothing of the density on a finer scale than the stretch that holds the next n. What
+    they gain from a slope above its average over that stretch is the transform's doing, not the model's.
+    """
+    observed, transform = model.rows.observed, _unbounded(model)
+    dense = scored & model.outcome.is_density(observed)
+    values, place = np.unique(observed.y[dense], return_inverse=True)
+    if len(values) > 1 and transform.curves:
+        counts = np.bincount(place, observed.row_weights[dense])
+        is_shifted = any(step.shift for step in transform.steps[: transform.steps.index(transform.curves[0])])
+        for y, n in ((values, counts), (values[::-1], counts[::-1])):
+            ends = y[[0, min(len(y) - 1, np.searchsorted(n.cumsum(), 2 * n[0]))]]
+            gain = transform.log_jacobian(ends)[0] - np.log(np.ptp(transform.forward(ends)) / np.ptp(ends))
+            is_steep = gain > _STEEP_IF_SHIFTED if is_shifted else gain > _STEEP and n[0] > 1
+            if is_steep and n[0] * gain >= LEAST_DIFFERENCE:
+                return dense & (observed.y == y[0])
+    return np.zeros(len(observed), dtype=bool)
 
 
 def _apart(one: Floats, two: Floats) -> Mask:

@@ -8,6 +8,7 @@ from bayescli.analysis.loo.pointwise import pointwise_loo, thinning
 from bayescli.analysis.loo.psis import k_limit
 from bayescli.analysis.results import FitMetrics, LooTotals, ParetoCounts, Scores
 from bayescli.analysis.summaries import pooled, summarise
+from bayescli.errors import counted
 from bayescli.language.values import Floats, Mask, Value, number_text
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -18,10 +19,11 @@ from bayescli.spec.records import Report
 def fit_metrics(
     fits: Sequence[Fitted], scored: Mask | None, report: Report, has_outcome: Mask | None = None
 ) -> FitMetrics:
-    """Each imputation is scored by itself. Rows that are not `scored` may still show their outcome."""
+    """Each imputation is scored by itself. For either mask, None means every row."""
     model = fits[0].model
     outcome, observed = model.outcome, model.rows.observed
-    scored = np.ones(len(observed), dtype=bool) if scored is None else scored
+    everywhere = np.ones(len(observed), dtype=bool)
+    scored = everywhere if scored is None else scored
     weights, thin = observed.row_weights * scored, thinning(fits)
     parts = [pointwise_loo(fit, weights, thin) for fit in fits]
 
@@ -48,7 +50,7 @@ def fit_metrics(
         else rmse(observed.y - np.average(observed.y, weights=weights), observed, scored)
     )
     return FitMetrics(
-        outcome_values(model, scored if has_outcome is None else has_outcome),
+        outcome_values(model, everywhere if has_outcome is None else has_outcome),
         scored,
         fitted,
         residual,
@@ -61,6 +63,15 @@ def fit_metrics(
         each("log_likelihood"),
         thin,
     )
+
+
+def scoring_notes(scored: Mask) -> list[str]:
+    """An imputed predictor is drawn to suit its row's outcome, so that row can never be held out."""
+    note = (
+        f"Values were imputed in {counted(int((~scored).sum()), 'row')}, with the outcome in view. That "
+        f"would flatter the scores, so elpd, RMSE and R² are of the other {int(scored.sum()):,}."
+    )
+    return [note] if scored.any() and not scored.all() else []
 
 
 def without_density(model: Model) -> Mask:
@@ -81,6 +92,8 @@ def no_density_reason(model: Model, rows: Mask) -> str:
 
 
 def _why_no_total(model: Model, elpd: Floats, scored: Mask) -> str | None:
+    if not scored.any():
+        return "every row has an imputed value, which was drawn with the outcome in view"
     if (rows := scored & without_density(model)).any():
         return no_density_reason(model, rows)
     if (rows := scored & ~np.isfinite(elpd)).any():

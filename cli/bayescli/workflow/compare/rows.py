@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from bayescli.analysis.comparison.comparable import refuse_incomparable
+from bayescli.analysis.loo.metrics import scoring_notes
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, counted
 from bayescli.language.values import Indices, Mask
@@ -18,7 +19,7 @@ _LEAST_ROWS = 2
 
 @dataclass(frozen=True, eq=False)
 class SharedRows:
-    """All hold the same rows. `scored` marks those with a weight, whose outcome none of them imputed."""
+    """All hold the same rows. `scored` marks those with a weight, in which none of them imputed a value."""
 
     prepared: tuple[Prepared, ...]
     scored: Mask
@@ -36,12 +37,9 @@ def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
         if len(each.model.table) > len(shared)
     ]
     prepared = [each if len(each.model.table) == len(shared) else _restricted(each, shared) for each in own]
-    masks = [each.scored for each in prepared if each.scored is not None]
+    masks = [mask for each in prepared if (mask := each.completion.complete) is not None]
     scored = np.all([np.ones(len(shared), dtype=bool), *masks], axis=0)
-    if not scored.all():
-        notes.append(
-            f"The outcome was imputed in {counted(int((~scored).sum()), 'row')}; only the others are scored."
-        )
+    notes += scoring_notes(scored)
     for other in prepared[1:]:
         refuse_incomparable(
             prepared[0].model, specs[0].name, other.model, other.spec.formulas[0].place, scored
@@ -81,5 +79,5 @@ def _restricted(prepared: Prepared, shared: Indices) -> Prepared:
 
 def _refuse_too_few(rows: int, specs: Sequence[Spec]) -> None:
     if rows < _LEAST_ROWS:
-        problem = f"these models have {counted(rows, 'row')} with an observed outcome in common"
+        problem = f"these models have {counted(rows, 'row')} with no missing value in common"
         raise UserError(specs[-1].dataset.place, problem, "Give them the same dataset and filter.")
