@@ -158,6 +158,12 @@ def far_outliers(rng: Random) -> Columns:
     return {"x": np.append(x, rng.normal(12, 0.5, 10)), "y": y}
 
 
+@design("y ~ x", "student", {"Intercept": 0, "x": 2})
+def wild_errors(rng: Random) -> Columns:
+    x = rng.lognormal(0, 1.5, 80)
+    return {"x": x, "y": 2 * x + 0.3 * rng.standard_t(1.5, 80)}
+
+
 @design(["y ~ x", "sigma ~ x"], "gaussian", {"x": 1, "sigma~Intercept": -2, "sigma~x": 3})
 def spread_over_many_decades(rng: Random) -> Columns:
     x = rng.normal(size=80)

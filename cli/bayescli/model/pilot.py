@@ -35,7 +35,7 @@ def with_widened_defaults(model: Model) -> Model:
     centres = np.append([prior.start() for prior in priors], pilot.start[len(priors) :])
     spreads = np.array([min(prior.spread, 1e6) for prior in priors] + [WIDTH] * (len(places) - len(priors)))
     estimates, errors = pilot.mode(centres, spreads)
-    if model.rows.observed.censored.any():
+    if censored := model.rows.observed.censored.any():
         # The outcome's own mean is then no guess at the intercept: even a doubtful estimate is better.
         own = [key == "b" and bool(model.b.constant[n]) for key, n in places]
         estimates[own], errors[own] = centres[own] + (estimates - centres)[own] * WIDTH / _REACH, 0
@@ -43,6 +43,10 @@ def with_widened_defaults(model: Model) -> Model:
     widened = {key: list(block.priors) for key, block in model.layout.items()}
     for (key, n), value in zip(places, nearest, strict=True):
         widened[key][n] = _reaching(widened[key][n], value)
+    for (key, n), estimate in zip(places, estimates.tolist(), strict=True):
+        # With few rows seen, a prior that is level in sigma itself leads all the estimates too high.
+        if censored and (prior := widened[key][n]).name == "exponential" and not prior.key:
+            widened[key][n] = replace(prior, name="lognormal", arguments=(estimate, 2.0))
     return replace(model, layout={k: replace(b, priors=tuple(widened[k])) for k, b in model.layout.items()})
 
 
