@@ -22,7 +22,7 @@ import pandas as pd
 from designs import DESIGNS
 
 from bayescli import use_one_thread
-from bayescli.workflow.fit import FitOptions, start_fit
+from bayescli.workflow.fit import start_fit
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.specs import load_spec
 
@@ -41,7 +41,7 @@ def trial(name: str, seed: int, number: int) -> list[bool]:
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame(design.simulate(rng)).to_csv(Path(folder, "data.csv"), index=False)
         (path := Path(folder, "study.yaml")).write_text(json.dumps(spec | design.more))
-        results = start_fit(load_spec(path), FitOptions(Path(folder), plots=False), Pool())(None).results
+        results = start_fit(load_spec(path), Pool(), Path(folder), plots=False)().results
     found = results["parameters"]
     held = [found[key]["lower"] <= truth <= found[key]["upper"] for key, truth in design.truth.items()]
     return [bool(results["diagnostics"]["problems"]), *held]

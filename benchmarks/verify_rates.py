@@ -95,7 +95,7 @@ def fitted(folder, afresh, keys, seed, engine="embedded"):
     """Gives the new fit's results.json and its results, as `verify` has them."""
     (folder / "spec.yaml").write_text(yaml.safe_dump(SHARED | keys, sort_keys=False))
     prepared = prepare(load_spec(folder / "spec.yaml", seed, engine), imputation_seed=seed if afresh else 1)
-    results = analyse(prepared, prepared.start_fits(Pool())(None))
+    results = analyse(prepared, prepared.start_fits(Pool())())
     return orjson.loads(json_bytes(results_document(results, record_of(prepared)))), results
 
 

@@ -13,6 +13,6 @@ def fit_of(tmp_path):
     def fit(columns, prior_only=False, **keys):
         write_data(tmp_path / "data.csv", columns)
         prepared = prepare(read_spec(write_spec(tmp_path / "model.yaml", **keys)), prior_only)
-        return prepared, Pool().start_fits(prepared.jobs)(None)
+        return prepared, Pool().start_fits(prepared.jobs)()
 
     return fit

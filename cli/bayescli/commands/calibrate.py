@@ -1,7 +1,7 @@
 """bayescli calibrate"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
@@ -9,9 +9,6 @@ from bayescli import limits
 from bayescli.commands import options
 from bayescli.commands.console import Status, progress_bar, say
 from bayescli.outputs.text import printable
-
-if TYPE_CHECKING:
-    from bayescli.spec.records import EngineName
 
 
 @click.command()
@@ -31,14 +28,7 @@ if TYPE_CHECKING:
 @options.jobs
 @options.scheduler
 def calibrate(
-    path: Path,
-    out: Path,
-    simulations: int,
-    engine: "EngineName | None",
-    seed: int | None,
-    no_plots: bool,
-    jobs: int,
-    scheduler: str | None,
+    path: Path, out: Path, simulations: int, no_plots: bool, jobs: int, scheduler: str | None, **sampling: Any
 ) -> None:
     """Check that a model recovers truths simulated from its priors.
 
@@ -51,17 +41,18 @@ def calibrate(
     """
     from bayescli.workflow.specs import load_spec
 
-    spec = load_spec(path, seed, engine)
+    spec = load_spec(path, **sampling)
     from bayescli.outputs.calibration import calibration_summary
-    from bayescli.workflow.calibrate import calibrate_folder, calibrate_model, calibration_files
+    from bayescli.workflow.calibrate import calibrate_model, calibration_files
     from bayescli.workflow.pool import open_pool
     from bayescli.workflow.prepare import prepare
+    from bayescli.workflow.stored.cache import fit_folder
 
-    folder = calibrate_folder(out, spec)
+    folder = fit_folder(out / "calibrate", spec)
     folder.check()
     prepared = prepare(spec, prior_only=True)
-    with open_pool(jobs, scheduler) as pool, progress_bar() as progress:
-        calibration = calibrate_model(prepared, simulations, pool, progress)
+    with open_pool(jobs, scheduler) as pool, progress_bar():
+        calibration = calibrate_model(prepared, simulations, pool)
     folder.publish(calibration_files(calibration, not no_plots))
     say(f"{calibration_summary(calibration)}\n\n{printable(f'The outputs are in {folder.path}')}")
     raise SystemExit(Status.UNRELIABLE if calibration.failures else Status.DONE)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,7 +13,6 @@ from bayescli.outputs.text import printable
 
 if TYPE_CHECKING:
     from bayescli.analysis.comparison.records import Method
-    from bayescli.spec.records import EngineName
 
 
 @click.command()
@@ -29,11 +28,10 @@ def compare(
     paths: tuple[Path, ...],
     out: Path,
     cv: str,
-    engine: "EngineName | None",
-    seed: int | None,
     no_plots: bool,
     jobs: int,
     scheduler: str | None,
+    **sampling: Any,
 ) -> None:
     """Rank models by how well they predict held-out rows.
 
@@ -47,7 +45,7 @@ def compare(
     """
     from bayescli.workflow.specs import distinct_specs, load_spec
 
-    specs = [load_spec(path, seed, engine) for path in distinct_specs(paths)]
+    specs = [load_spec(path, **sampling) for path in distinct_specs(paths)]
     if len(specs) < 2:
         raise UserError(NOWHERE, "there is only one model to compare", "Name two or more different specs.")
     method = _method(cv)
@@ -59,8 +57,8 @@ def compare(
     folder = compare_folder(out, specs)
     folder.check()
     shared = on_shared_rows(specs)
-    with open_pool(jobs, scheduler) as pool, progress_bar() as progress:
-        comparison = compare_models(shared, method, out, pool, progress)
+    with open_pool(jobs, scheduler) as pool, progress_bar():
+        comparison = compare_models(shared, method, out, pool)
     folder.publish(comparison_files(comparison, shared.prepared, not no_plots))
     say(f"{comparison_summary(comparison)}\n\n{printable(f'The outputs are in {folder.path}')}")
     statuses = [

@@ -16,7 +16,7 @@ import click
 from bayescli.errors import UserError
 from bayescli.outputs.text import printable
 from bayescli.privacy import without_folders, without_secrets
-from bayescli.progress import UNNAMED_STAGE, Progress, listening, report
+from bayescli.progress import UNNAMED_STAGE, listening, report
 
 _FIRST_LINE, _BETWEEN_LINES = 10, 30  # seconds
 _COUNTED = re.compile(r"\(\d+ of (\d+)\)$")
@@ -128,10 +128,10 @@ def progress_lines() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator[None]:
     """The bar is gone afterwards, so print results outside this block."""
     if not sys.stderr.isatty():
-        yield report
+        yield
         report(UNNAMED_STAGE, 0)
         return
     from rich.console import Console
@@ -149,7 +149,7 @@ def progress_bar() -> Iterator[Progress]:
     _bar_is_shown.set()
     try:
         with bar, listening(show):
-            yield show
+            yield
     finally:
         _bar_is_shown.clear()
 

@@ -32,12 +32,12 @@ def describe(path: Path, out: Path, plots: bool, as_json: bool, **reading: Any) 
     from bayescli.outputs.json_text import json_bytes
     from bayescli.workflow.describe import draw_data, read_described
 
-    described = read_described(path, options.stated(reading))
-    table, notes = described.dataset.original or described.dataset.table, described.dataset.notes
+    spec, dataset = read_described(path, options.stated(reading))
+    table, notes = dataset.original or dataset.table, dataset.notes
     columns = describe_table(table)
     if as_json:
         say(json_bytes({"rows": len(table), "columns": columns, "notes": notes}).rstrip())
     else:
         say(columns_text(table.name, len(table), columns, notes))
-    if plots and described.spec and (folder := draw_data(described.spec, described.dataset, out)):
+    if plots and spec and (folder := draw_data(spec, dataset, out)):
         complain(f"The pictures are in {folder}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bayescli.commands.console import complain, in_words, progress_bar
 from bayescli.errors import UserError
-from bayescli.progress import Progress, part_of_whole, report
+from bayescli.progress import part_of_whole
 
 if TYPE_CHECKING:
     from bayescli.spec.records import EngineName, Spec
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 def for_each_spec(
     paths: Sequence[Path],
-    start: "Callable[[Spec, Pool], Callable[[Progress | None], Result]]",
+    start: "Callable[[Spec, Pool], Callable[[], Result]]",
     seed: int | None,
     engine: "EngineName | None",
     jobs: int,
@@ -40,7 +40,7 @@ def for_each_spec(
     with open_pool(jobs, scheduler) as pool:
         # Workers are kept busy with later specs. Without workers, only one spec is in memory at a time.
         ahead = len(specs) if scheduler else 2 * jobs - 1
-        started: list[tuple[Path, Callable[[Progress | None], Result]]] = []
+        started: list[tuple[Path, Callable[[], Result]]] = []
         count = len(specs)
         while specs or started:
             try:
@@ -52,7 +52,7 @@ def for_each_spec(
                 number = count - len(specs) - len(started) - 1
                 part = part_of_whole(path.name, number, count) if count > 1 else nullcontext()
                 with progress_bar(), part:
-                    result = finish(report)
+                    result = finish()
             except Exception as error:
                 yield _failed(path, error, len(paths))
             else:

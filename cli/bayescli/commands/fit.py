@@ -8,6 +8,7 @@ import click
 from bayescli.commands import options
 from bayescli.commands.console import Status, complain, gravest, in_words, report_problems, say
 from bayescli.commands.each import for_each_spec
+from bayescli.outputs.text import printable
 from bayescli.privacy import without_folders, without_secrets
 
 if TYPE_CHECKING:
@@ -47,9 +48,9 @@ def fit(
     """
 
     def start(spec: "Spec", pool: "Pool") -> Any:
-        from bayescli.workflow.fit import FitOptions, start_fit
+        from bayescli.workflow.fit import start_fit
 
-        return start_fit(spec, FitOptions(out, not no_plots, prior_only, force), pool)
+        return start_fit(spec, pool, out, not no_plots, prior_only, force)
 
     statuses, documents = [], {}
     for path, written in for_each_spec(paths, start, **how):
@@ -60,7 +61,6 @@ def fit(
         documents[_name(path)] = results = written.results
         if not as_json:
             from bayescli.outputs.terminal import fit_summary
-            from bayescli.outputs.text import printable
 
             where = f"{'Reused the saved fit. ' * written.reused}The outputs are in {written.folder}"
             say(f"{fit_summary(results)}\n\n{printable(where)}" + "\n" * (len(paths) > 1))

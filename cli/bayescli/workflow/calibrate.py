@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from bayescli import limits
 from bayescli.analysis.calibration.records import Calibration, Trial
@@ -16,13 +15,13 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.outputs.calibration import calibration_csv, simulations_csv
 from bayescli.parameters.blocks import Blocks
+from bayescli.progress import report
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
-from bayescli.spec.records import Sampling, Spec
-from bayescli.workflow.pool import Pool, Progress
+from bayescli.spec.records import Sampling
+from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
-from bayescli.workflow.stored.cache import fit_folder
-from bayescli.workflow.stored.folder import Folder, picture_files
+from bayescli.workflow.stored.folder import picture_files
 
 _PRIOR_DRAWS_FOR_A_TRUTH = 20
 
@@ -37,12 +36,12 @@ class Plan:
     intervals: tuple[float, ...]
 
 
-def calibrate_model(prepared: Prepared, count: int, pool: Pool, progress: Progress | None) -> Calibration:
+def calibrate_model(prepared: Prepared, count: int, pool: Pool) -> Calibration:
     """`prepared` is for the priors alone. The predictors stay as they are, and so do the default priors."""
     spec, model = prepared.spec, generative(prepared.models[0])
     place, sampling = spec.formulas[0].place, replace(spec.sampling, draws=max(spec.sampling.draws, RANKS))
     draws = max(sampling.draws, math.ceil(count * _PRIOR_DRAWS_FOR_A_TRUTH / sampling.chains))
-    (prior,) = pool.start_fits([(model, replace(sampling, draws=draws))])(progress)
+    (prior,) = pool.start_fits([(model, replace(sampling, draws=draws))])()
     if not (names := tested_names(prior)):
         problem = "every main parameter is held constant, so there is nothing to recover"
         raise UserError(place, problem, "Give one of them a prior other than constant().")
@@ -51,7 +50,7 @@ def calibrate_model(prepared: Prepared, count: int, pool: Pool, progress: Progre
     tasks = [
         pool.start(run_trial, plan, prior.posterior.at(slice(n, n + 1)), n, pool.threads) for n in places
     ]
-    trials, remarks = _collect(tasks, place, progress)
+    trials, remarks = _collect(tasks, place)
     return judge(spec, names, plan.intervals, trials, [*_notes(prepared, prior), *remarks])
 
 
@@ -63,14 +62,11 @@ def run_trial(plan: Plan, truth: Blocks, number: int, threads: int | None) -> Tr
     return trial_of(fit, truth, plan.names, plan.intervals, rng)
 
 
-def _collect(
-    tasks: Sequence[Callable[[], Trial]], place: Place, progress: Progress | None
-) -> tuple[list[Trial], list[str]]:
+def _collect(tasks: Sequence[Callable[[], Trial]], place: Place) -> tuple[list[Trial], list[str]]:
     """Leaving out a data set for its data alone keeps the ranks uniform."""
     trials, failures = [], Counter[str]()
     for number, task in enumerate(tasks):
-        if progress:
-            progress(f"fitting simulated data ({number + 1} of {len(tasks)})", number / len(tasks))
+        report(f"fitting simulated data ({number + 1} of {len(tasks)})", number / len(tasks))
         try:
             trials.append(task())
         except UserError as error:
@@ -91,10 +87,6 @@ def _notes(prepared: Prepared, prior: Fitted) -> list[str]:
     if len(prepared.models) > 1:
         notes.append("The predictors are those of the first imputation.")
     return notes
-
-
-def calibrate_folder(out: Path, spec: Spec) -> Folder:
-    return fit_folder(out / "calibrate", spec)
 
 
 def calibration_files(calibration: Calibration, plots: bool) -> dict[str, bytes]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +13,15 @@ from bayescli.spec.tables import DatasetSpec, Source
 from bayescli.workflow.stored.folder import Folder, picture_files
 
 
-@dataclass(frozen=True, eq=False)
-class Described:
-    """`spec` is None for a data file."""
-
-    spec: Spec | None
-    dataset: Dataset
-
-
-def read_described(path: Path, reading: Mapping[str, Any]) -> Described:
+def read_described(path: Path, reading: Mapping[str, Any]) -> tuple[Spec | None, Dataset]:
+    """A data file has no spec."""
     spec = read_spec(path) if _is_spec(path) else None
     if spec and reading:
         key = next(iter(reading))
         raise UserError(
             Place(str(path)), f"--{key} is for a data file", f"In a spec, put {key} beside the path."
         )
-    return Described(spec, load_dataset(spec.dataset) if spec else dataset_in(path, reading))
+    return spec, load_dataset(spec.dataset) if spec else dataset_in(path, reading)
 
 
 def dataset_in(path: Path, reading: Mapping[str, Any]) -> Dataset:

@@ -1,51 +1,32 @@
 """One spec from its preparation to its output folder."""
 
-import hashlib
 import importlib
 import json  # to parse, orjson sets aside 12 times the text's size, and crashes if memory runs out
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bayescli.analysis.results import Results
 from bayescli.errors import UserError
-from bayescli.model.fitted import Fitted
 from bayescli.outputs.document import results_document
 from bayescli.outputs.draws_file import Provenance, draws_file
 from bayescli.outputs.json_text import json_bytes, results_bytes
 from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
+from bayescli.progress import report
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.pool import Pool, Progress
+from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared, prepare
-from bayescli.workflow.stored.cache import (
-    DRAWS,
-    cache_key,
-    fit_folder,
-    inputs_of,
-    keep_unpublished,
-    provenance,
-    record_of,
-    saved_fits,
-    source_hash,
-)
-from bayescli.workflow.stored.folder import Folder, picture_files
+from bayescli.workflow.stored import cache
+from bayescli.workflow.stored.cache import DRAWS, RESULTS
+from bayescli.workflow.stored.folder import Folder, digest, picture_files
 
-WaitForFits = Callable[[Progress | None], Sequence[Fitted]]
-RESULTS, REPORT = "results.json", "report.html"
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    out: Path
-    plots: bool = True
-    prior_only: bool = False
-    force: bool = False
+_REPORT = "report.html"
+_NEEDED_AFTER_SAMPLING = ("h5netcdf", "filelock", "rich.console", "rich.table")
 
 
 @dataclass(frozen=True)
@@ -58,74 +39,60 @@ class Written:
     remarks: tuple[str, ...] = ()
 
 
-def start_fit(spec: Spec, options: FitOptions, pool: Pool) -> Callable[[Progress | None], Written]:
+def start_fit(
+    spec: Spec, pool: Pool, out: Path, plots: bool = True, prior_only: bool = False, force: bool = False
+) -> Callable[[], Written]:
     """Checks the spec and hands its fits to the pool. Gives a function that waits, and writes the folder."""
     began = time.perf_counter()
-    folder = fit_folder(options.out, spec, options.prior_only)
+    folder = cache.fit_folder(out, spec, prior_only)
     folder.check()
-    prepared = prepare(spec, options.prior_only)
-    job = _Job(prepared, folder, cache_key(prepared), options.plots)
-    if not options.force and (unchanged := job.unchanged()):
-        return lambda _: unchanged
-    saved = None if options.force else saved_fits(prepared, folder, job.key)
-    sample = (lambda _: saved) if saved else prepared.start_fits(pool)
-    return partial(job.finish, sample, bool(saved), time.perf_counter() - began)
+    prepared = prepare(spec, prior_only)
+    key = cache.cache_key(prepared)
+    if not force and (unchanged := _unchanged(prepared, folder, key, plots)):
+        return lambda: unchanged
+    saved = None if force else cache.saved_fits(prepared, folder, key)
+    sample = (lambda: saved) if saved else prepared.start_fits(pool)
+    preparing = time.perf_counter() - began
 
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    prepared: Prepared
-    folder: Folder
-    key: str
-    plots: bool
-
-    def unchanged(self) -> Written | None:
-        folder, manifest = self.folder, self.folder.manifest()
-        same = manifest.facts.get("outputs") == self._outputs_key() and folder.is_owned(manifest)
-        if not same or (self.plots and REPORT not in manifest.files):
-            return None
-        intact = all(folder.read(name, manifest) is not None for name in manifest.files)
-        results = folder.read(RESULTS, manifest)
-        return Written(folder.path, json.loads(results), reused=True) if intact and results else None
-
-    def finish(
-        self, sample: WaitForFits, reused: bool, preparing: float, progress: Progress | None
-    ) -> Written:
+    def finish() -> Written:
         resumed = time.perf_counter()
-        with _importing(
-            "h5netcdf", "filelock", "rich.console", "rich.table", *["matplotlib.figure"] * self.plots
-        ):
-            fits = sample(progress)
-            seconds = {"prepare": preparing, "fit": 0.0 if reused else time.perf_counter() - resumed}
-        if progress:
-            progress("Answering and writing", 1)
+        with _importing(*_NEEDED_AFTER_SAMPLING, *["matplotlib.figure"] * plots):
+            fits = sample()
+            seconds = {"prepare": preparing, "fit": 0.0 if saved else time.perf_counter() - resumed}
+        report("Answering and writing", 1)
         try:
-            record, origin = record_of(self.prepared), provenance(self.prepared, self.key)
-            files = output_files(analyse(self.prepared, fits), record, origin, self.plots)
+            record, origin = cache.record_of(prepared), cache.provenance(prepared, key)
+            files = _output_files(analyse(prepared, fits), record, origin, plots)
             seconds["total"] = preparing + time.perf_counter() - resumed
-            files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": reused})
-            remarks, sampling = _replacing_recorded(self.folder, record), self.prepared.spec.sampling
-            facts = {"fit": self.key, "spec": origin.spec, "outputs": self._outputs_key()}
-            self.folder.publish(files, facts | {"seed": sampling.seed, "engine": sampling.engine})
+            files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": bool(saved)})
+            remarks = _replacing_recorded(folder, record)
+            facts = {"fit": key, "spec": origin.spec, "outputs": _outputs_key(prepared, key)}
+            folder.publish(files, facts | {"seed": spec.sampling.seed, "engine": spec.sampling.engine})
         except UserError:
-            keep_unpublished(self.prepared, fits, self.folder, self.key)
+            cache.keep_unpublished(prepared, fits, folder, key)
             raise
-        if REPORT not in files and (report := self.folder.path / REPORT).exists():
-            remarks += (f"{report} is not from this run. It was edited or put there, so it has been left.",)
-        return Written(self.folder.path, json.loads(files[RESULTS]), reused, remarks)
+        if _REPORT not in files and (page := folder.path / _REPORT).exists():
+            remarks += (f"{page} is not from this run. It was edited or put there, so it has been left.",)
+        return Written(folder.path, json.loads(files[RESULTS]), bool(saved), remarks)
 
-    def _outputs_key(self) -> str:
-        """Of all that the outputs depend on."""
-        prepared, table = self.prepared, self.prepared.model.table
-        inputs = [
-            self.key,
-            inputs_of(prepared),
-            source_hash(),
-            prepared.notes,
-            table.name,
-            list(table.columns),
-        ]
-        return hashlib.sha256(ascii(inputs).encode() + table.source_rows.tobytes()).hexdigest()
+    return finish
+
+
+def _unchanged(prepared: Prepared, folder: Folder, key: str, plots: bool) -> Written | None:
+    manifest = folder.manifest()
+    same = manifest.facts.get("outputs") == _outputs_key(prepared, key) and folder.is_owned(manifest)
+    if not same or (plots and _REPORT not in manifest.files):
+        return None
+    intact = all(folder.read(name, manifest) is not None for name in manifest.files)
+    results = folder.read(RESULTS, manifest)
+    return Written(folder.path, json.loads(results), reused=True) if intact and results else None
+
+
+def _outputs_key(prepared: Prepared, key: str) -> str:
+    """Of all that the outputs depend on."""
+    table = prepared.model.table
+    inputs = [key, cache.inputs_of(prepared), cache.source_hash(), prepared.notes, table.name, *table.columns]
+    return digest(ascii(inputs).encode() + table.source_rows.tobytes())
 
 
 @contextmanager
@@ -157,7 +124,7 @@ def _replacing_recorded(folder: Folder, record: dict[str, Any]) -> tuple[str, ..
     return (f"{remark} It has been replaced.",) if recorded != record["spec"] else ()
 
 
-def output_files(
+def _output_files(
     results: Results, record: Mapping[str, Any], provenance: Provenance, plots: bool
 ) -> dict[str, bytes]:
     program = results.fits[0].program
@@ -173,14 +140,10 @@ def output_files(
         files["fitted.csv"] = fitted_csv(results.fits[0].model, results.metrics)
     document = results_document(results, record)
     if plots:
-        files |= _pictures_and_report(results, document)
+        from bayescli.outputs.plots.gallery import fit_pictures
+        from bayescli.outputs.report import fit_report
+
+        pictures = list(fit_pictures(results))
+        files |= picture_files(pictures, results.spec.report.image)
+        files[_REPORT] = fit_report(results, pictures, document).encode(errors="replace")
     return files | {RESULTS: results_bytes(document)}
-
-
-def _pictures_and_report(results: Results, document: dict[str, Any]) -> dict[str, bytes]:
-    from bayescli.outputs.plots.gallery import fit_pictures
-    from bayescli.outputs.report import fit_report
-
-    pictures = list(fit_pictures(results))
-    files = picture_files(pictures, results.spec.report.image)
-    return files | {REPORT: fit_report(results, pictures, document).encode(errors="replace")}

@@ -14,7 +14,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
 from bayescli.outputs.plots.options import check_plots
-from bayescli.progress import Progress
+from bayescli.progress import report
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.completion import Completion, complete
@@ -63,13 +63,13 @@ class Prepared:
             for number, (model, seed) in enumerate(zip(self.models, seeds, strict=True))
         ]
 
-    def start_fits(self, pool: Pool) -> Callable[[Progress | None], list[Fitted]]:
+    def start_fits(self, pool: Pool) -> Callable[[], list[Fitted]]:
         """Gives a function that waits for the fits. The first also bears any problem of the imputing."""
         started = None if self.imputes else pool.start_fits(self.jobs)
 
-        def wait(progress: Progress | None) -> list[Fitted]:
-            self.completion.models(self.imputation_seed, progress)
-            first, *others = (started or pool.start_fits(self.jobs))(progress)
+        def wait() -> list[Fitted]:
+            self.completion.models(self.imputation_seed, report)
+            first, *others = (started or pool.start_fits(self.jobs))()
             last = replace(first.attempts[-1], problems=self.completion.problems + first.problems)
             return [replace(first, attempts=(*first.attempts[:-1], last)), *others]
 

@@ -13,10 +13,9 @@ from bayescli.outputs.document import FORMAT, results_document, upgraded
 from bayescli.outputs.json_text import json_bytes
 from bayescli.spec.records import Spec
 from bayescli.workflow.analyse import analyse
-from bayescli.workflow.fit import RESULTS
-from bayescli.workflow.pool import Pool, Progress
+from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import prepare
-from bayescli.workflow.stored.cache import fit_folder, record_of
+from bayescli.workflow.stored.cache import RESULTS, fit_folder, record_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Verified:
     problems: list[dict[str, Any]]
 
 
-def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None], Verified]:
+def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[], Verified]:
     folder = fit_folder(out, spec)
     folder.manifest()  # completes a run that was cut off
     path = folder.path / RESULTS
@@ -36,8 +35,8 @@ def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[Progress | None
     prepared = prepare(spec, imputation_seed=recorded["record"]["seed"])
     sample = prepared.start_fits(pool)
 
-    def finish(progress: Progress | None) -> Verified:
-        results = analyse(prepared, sample(progress))
+    def finish() -> Verified:
+        results = analyse(prepared, sample())
         document = results_document(results, record_of(prepared), single_effects=recorded["format"] == 1)
         now = json.loads(json_bytes(document))
         try:

@@ -21,10 +21,10 @@ from bayescli.randomness import stream
 from bayescli.spec.records import Spec
 from bayescli.workflow.compare.fits import HeldOut, start_refits, start_whole
 from bayescli.workflow.compare.rows import SharedRows, groups_of
-from bayescli.workflow.pool import Pool, Progress
+from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
 from bayescli.workflow.stored.cache import record_of
-from bayescli.workflow.stored.folder import Folder, picture_files
+from bayescli.workflow.stored.folder import Folder, digest, picture_files
 
 # With more rows to refit than this, k-fold cross-validation takes fewer fits.
 MOST_REFITS = FOLDS
@@ -41,13 +41,11 @@ class _Whole:
     problems: tuple[Problem, ...]
 
 
-def compare_models(
-    shared: SharedRows, method: Method, out: Path, pool: Pool, progress: Progress | None = None
-) -> Comparison:
+def compare_models(shared: SharedRows, method: Method, out: Path, pool: Pool) -> Comparison:
     scored, first, notes = shared.scored, shared.prepared[0], list(shared.notes)
     groups = groups_of(shared, method.column) if method.kind == "group" else None
     fitting = [start_whole(each, out, pool) for each in shared.prepared]
-    wholes = [_whole(each, fitting.pop(0)(progress), scored) for each in shared.prepared]
+    wholes = [_whole(each, fitting.pop(0)(), scored) for each in shared.prepared]
     worst = max(wholes, key=lambda whole: len(whole.doubtful))
     if method.kind == "loo" and len(worst.doubtful) > MOST_REFITS:
         method = Method("kfold")
@@ -68,7 +66,7 @@ def compare_models(
     ]
     has_density = not without_density(first.model)[scored].any()
     candidates = [
-        _candidate(whole, wait(progress), scored, method, has_density)
+        _candidate(whole, wait(), scored, method, has_density)
         for whole, wait in zip(wholes, refitting, strict=True)
     ]
     method = replace(method, folds=len(folds))
@@ -114,7 +112,7 @@ def _candidate(
 def compare_folder(out: Path, specs: Sequence[Spec]) -> Folder:
     name = "_vs_".join(spec.name for spec in specs)
     if len(os.fsencode(name)) > _LONGEST_NAME:
-        name = f"{name[: _LONGEST_NAME // 4]}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:8]}"
+        name = f"{name[: _LONGEST_NAME // 4]}-{digest(os.fsencode(name))[:8]}"
     return Folder(out / "compare" / name, [spec.path for spec in specs])
 
 
@@ -127,7 +125,6 @@ def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots
         pictures, image = comparison_pictures(comparison), prepared[0].spec.report.image
         records = {each.spec.name: record_of(each) for each in prepared}
         files |= picture_files(pictures, image)
-        files["report.html"] = comparison_report(comparison, pictures, image, records).encode(
-            errors="replace"
-        )
+        report = comparison_report(comparison, pictures, image, records)
+        files["report.html"] = report.encode(errors="replace")
     return files

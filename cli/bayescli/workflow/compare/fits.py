@@ -4,7 +4,6 @@ So that none is sampled twice, they are kept out of sight in each spec's folder.
 which only `fit` replaces.
 """
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,9 +18,10 @@ from bayescli.fitting.sampling import fit_model
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.model.model import Model
+from bayescli.progress import report
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling
-from bayescli.workflow.pool import Pool, Progress
+from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
 from bayescli.workflow.stored.cache import (
     cache_key,
@@ -31,7 +31,7 @@ from bayescli.workflow.stored.cache import (
     saved_fits,
     source_hash,
 )
-from bayescli.workflow.stored.folder import write_whole
+from bayescli.workflow.stored.folder import digest, write_whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,23 +46,18 @@ class HeldOut:
     problems: tuple[Problem, ...]
 
 
-def start_folds(
-    prepared: Prepared, folds: Sequence[Fold], pool: Pool
-) -> Callable[[Progress | None], HeldOut]:
+def _start_folds(prepared: Prepared, folds: Sequence[Fold], pool: Pool) -> Callable[[], HeldOut]:
     """Hands the pool a fit for each fold and imputation. Gives a function that waits for them."""
     tasks = [
-        (fold, pool.start(score_fold, model, sampling, fold, pool.threads))
+        (fold, pool.start(_score_fold, model, sampling, fold, pool.threads))
         for fold in folds
         for model, sampling in prepared.jobs
     ]
 
-    def wait(progress: Progress | None) -> HeldOut:
+    def wait() -> HeldOut:
         sums, problems = np.zeros((3, len(prepared.model.rows))), []
         for number, (fold, task) in enumerate(tasks):
-            if progress:
-                progress(
-                    f"refitting {prepared.spec.name} ({number + 1} of {len(tasks)})", number / len(tasks)
-                )
+            report(f"refitting {prepared.spec.name} ({number + 1} of {len(tasks)})", number / len(tasks))
             own, found = task()
             sums[:, fold.rows] += fold.shares * np.array([*own, np.ones(len(fold.rows))])
             problems += [replace(each, finding=f"In refit {number + 1}: {each.finding}") for each in found]
@@ -72,7 +67,7 @@ def start_folds(
     return wait
 
 
-def score_fold(
+def _score_fold(
     model: Model, sampling: Sampling, fold: Fold, threads: int | None
 ) -> tuple[Floats, tuple[Problem, ...]]:
     """Only the scores travel back from a worker, not the draws."""
@@ -91,37 +86,34 @@ def _without(model: Model, fold: Fold) -> Model:
     return replace(model, table=model.table.take(rest), rows=model.rows.take(rest))
 
 
-def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[Progress | None], Sequence[Fitted]]:
+def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[], Sequence[Fitted]]:
     """Gives a function that waits for the fits to all the rows."""
     folder, key = fit_folder(out, prepared.spec), cache_key(prepared)
     if saved := saved_fits(prepared, folder, key):
-        return lambda _: saved
+        return lambda: saved
     sample = prepared.start_fits(pool)
 
-    def wait(progress: Progress | None) -> Sequence[Fitted]:
-        fits = sample(progress)
+    def wait() -> Sequence[Fitted]:
+        fits = sample()
         keep_unpublished(prepared, fits, folder, key)
         return fits
 
     return wait
 
 
-def start_refits(
-    prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Pool
-) -> Callable[[Progress | None], HeldOut]:
+def start_refits(prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Pool) -> Callable[[], HeldOut]:
     """Gives a function that waits for the scores of the rows in these folds."""
     if not folds:
-        return start_folds(prepared, folds, pool)
+        return _start_folds(prepared, folds, pool)
     path = fit_folder(out, prepared.spec).spare.with_name("refits.json")
     dealt = [(fold.rows.tolist(), fold.shares.tolist()) for fold in folds]
-    inputs = [cache_key(prepared), record_of(prepared), source_hash(), dealt]
-    key = hashlib.sha256(ascii(inputs).encode()).hexdigest()
+    key = digest(ascii([cache_key(prepared), record_of(prepared), source_hash(), dealt]).encode())
     if saved := _saved_refits(path, key):
-        return lambda _: saved
-    refit = start_folds(prepared, folds, pool)
+        return lambda: saved
+    refit = _start_folds(prepared, folds, pool)
 
-    def wait(progress: Progress | None) -> HeldOut:
-        held_out = refit(progress)
+    def wait() -> HeldOut:
+        held_out = refit()
         with suppress(UserError):
             write_whole(path, json.dumps({key: asdict(held_out)}, default=np.ndarray.tolist).encode())
         return held_out

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayescli.errors import NOWHERE, UserError
-from bayescli.progress import Progress, report
+from bayescli.progress import report
 
 if TYPE_CHECKING:  # a cluster's child process must set its threads before NumPy loads
     from bayescli.model.fitted import Fitted
@@ -29,33 +29,30 @@ class Pool:
     submit: Callable[[Callable[[], Any]], Callable[..., Any]] | None = None
     threads: int | None = None
 
-    def start(self, task: Callable[..., Result], *arguments: Any, **named: Any) -> Callable[[], Result]:
+    def start(self, task: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
         """Gives a function, to call once, that waits for the result or raises that task's own error.
 
         Without workers the task runs when it is waited for: on the main thread, where Ctrl-C reaches it.
         """
-        call = partial(task, *arguments, **named)
+        call = partial(task, *arguments)
         return self.submit(call) if self.submit else call
 
-    def start_fits(
-        self, jobs: "Sequence[tuple[Model, Sampling]]"
-    ) -> "Callable[[Progress | None], list[Fitted]]":
-        """Gives a function that waits for all these fits, and tells its argument how far they are."""
+    def start_fits(self, jobs: "Sequence[tuple[Model, Sampling]]") -> "Callable[[], list[Fitted]]":
+        """Gives a function that waits for all these fits, and meanwhile reports how far they are."""
         from bayescli.fitting.sampling import fit_model
 
         calls = [partial(fit_model, *job, progress=report, threads=self.threads) for job in jobs]
         remote = [self.submit(call) for call in calls if self.submit]
 
-        def wait(progress: Progress | None) -> "list[Fitted]":
-            fits = []
-            for number, job in enumerate(jobs):
-                tell = _share_of(progress, number, len(jobs)) if progress else None
-                if tell:
-                    tell("Fitting", 0)
-                fits.append(remote[number](tell) if remote else fit_model(*job, progress=tell))
-            return fits
+        def wait_for(number: int) -> "Fitted":
+            def tell(stage: str, share: float) -> None:
+                which = f" ({number + 1} of {len(jobs)})" if len(jobs) > 1 else ""
+                report(stage + which, (number + share) / len(jobs))
 
-        return wait
+            tell("Fitting", 0)
+            return remote[number](tell) if remote else calls[number](progress=tell)
+
+        return lambda: [wait_for(number) for number in range(len(jobs))]
 
 
 @contextmanager
@@ -74,8 +71,3 @@ def open_pool(jobs: int = 1, scheduler: str | None = None) -> Iterator[Pool]:
             yield Pool(partial(submit, executor), threads=max(1, (os.cpu_count() or 1) // jobs))
     else:
         yield Pool()
-
-
-def _share_of(progress: Progress, number: int, count: int) -> Progress:
-    which = f" ({number + 1} of {count})" if count > 1 else ""
-    return lambda stage, share: progress(stage + which, (number + share) / count)

@@ -95,7 +95,7 @@ class _Tasks:
     def start(self, call: Callable[[], Any]) -> Callable[[], Any]:
         task = pickle.dumps(call)
         with self._reporting_failure():
-            return partial(self._result, self._client.submit(_run, task, _versions(), pure=False))
+            return partial(self._result, self._client.submit(_run_in_child, task, _versions(), pure=False))
 
     def _result(self, future: Any, _: Progress | None = None) -> Any:
         """Workers do not say how far a fit is."""
@@ -153,20 +153,18 @@ def _failure(words: str) -> ConnectionError:
     return ConnectionError(errno.ENOTCONN, _PLACE.heading() + words)
 
 
-def _run(task: bytes, versions: tuple[str, str]) -> bytes | None:
-    return _run_in_child(task) if tuple(versions) == _versions() else None
-
-
 def _versions() -> tuple[str, str]:
     return __version__, version("stanli")
 
 
-def _run_in_child(task: bytes) -> bytes:
+def _run_in_child(task: bytes, versions: tuple[str, str]) -> bytes | None:
     """From a pickled call to a pickled pair: its result, and the error that it raised.
 
     Workers run tasks on side threads, where stanli's optimiser crashes, and may not use multiprocessing. The
     pickles pass between a run's own processes, as Dask's do, and are never kept.
     """
+    if tuple(versions) != _versions():
+        return None
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder, "answer")
         if status := subprocess.run([sys.executable, "-m", __name__, answer], input=task).returncode:

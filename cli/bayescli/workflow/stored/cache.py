@@ -3,7 +3,6 @@
 `fit` reuses one that sampling would give again; questions take any that is the spec's.
 """
 
-import hashlib
 import os
 import platform
 from collections.abc import Callable, Iterator, Sequence
@@ -25,9 +24,9 @@ from bayescli.outputs.draws_file import Provenance, draws_file, read_fits, read_
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.specs import with_sampling
-from bayescli.workflow.stored.folder import Folder, write_whole
+from bayescli.workflow.stored.folder import Folder, digest, write_whole
 
-DRAWS = "draws.nc"
+DRAWS, RESULTS = "draws.nc", "results.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ def cache_key(prepared: Prepared) -> str:
         keys = [fit_key(prepared.model, prepared.spec.sampling), spec_key_of(prepared), bayescli.__version__]
     else:
         keys = [fit_key(*job) for job in prepared.jobs]
-    return hashlib.sha256(" ".join(keys).encode()).hexdigest()
+    return digest(" ".join(keys).encode())
 
 
 def provenance(prepared: Prepared, key: str) -> Provenance:
@@ -121,7 +120,7 @@ def inputs_of(prepared: Prepared) -> dict[str, Any]:
         "data": prepared.dataset.fingerprint,
         "newdata": fingerprint_of(prepared.newdata_files) if prepared.newdata_files else None,
         "imputations": None,
-        "spec": hashlib.sha256(spec.merged.encode()).hexdigest(),
+        "spec": digest(spec.merged.encode()),
         "program": program_hash(prepared.model),
         **asdict(spec.sampling),
         "versions": {
@@ -145,9 +144,8 @@ def spec_key_of(prepared: Prepared, with_sampling: bool = True) -> str:
 @cache
 def source_hash() -> str:
     """Of the sizes and dates of this package's files: two installs can differ under one version number."""
-    digest = hashlib.sha256()
+    found = []
     for folder, inner, names in os.walk(Path(bayescli.__file__).parent):
         inner[:] = sorted(set(inner) - {"__pycache__"})
-        for status in (Path(folder, name).stat() for name in sorted(names)):
-            digest.update(f"{status.st_size} {status.st_mtime_ns},".encode())
-    return digest.hexdigest()
+        found += [Path(folder, name).stat() for name in sorted(names)]
+    return digest(ascii([(each.st_size, each.st_mtime_ns) for each in found]).encode())

@@ -4,7 +4,6 @@ The results.json beside it gives the formulas, family, stated priors and setting
 shows in its hashes, or else in its likelihood, which any change to a row, a term or an imputation would move.
 """
 
-import hashlib
 import json
 import math
 import re
@@ -25,7 +24,7 @@ from bayescli.randomness import stream
 from bayescli.slicing import line_blocks
 from bayescli.spec.records import Spec
 from bayescli.workflow.prepare import Prepared, prepare
-from bayescli.workflow.stored.folder import Folder
+from bayescli.workflow.stored.folder import Folder, digest
 
 _SETTINGS = ("seed", "chains", "draws", "warmup", "adapt_delta", "max_treedepth", "engine")
 _MOST_EARLIER_SPECS = 4096
@@ -53,11 +52,8 @@ def open_format_1(
     if prepared.imputes or not _same_model(results, prepared):
         return None
     fits = read_fits(draws, prepared.models)
-    return (
-        (prepared, fits)
-        if _same_hashes(results, prepared) or _same_likelihood(results, prepared, fits)
-        else None
-    )
+    is_same = _same_hashes(results, prepared) or _same_likelihood(results, prepared, fits)
+    return (prepared, fits) if is_same else None
 
 
 def _matched_again(spec: Spec, dataset: Dataset) -> tuple[Table, ...]:
@@ -107,7 +103,7 @@ def _same_hashes(results: Mapping[str, Any], prepared: Prepared) -> bool:
     return (
         record["data"] == prepared.dataset.fingerprint
         and record["imputations"] in (None, fingerprint_of([model.table for model in prepared.models]))
-        and any(hashlib.sha256(text.encode()).hexdigest() == record["spec"] for text in earlier)
+        and any(digest(text.encode()) == record["spec"] for text in earlier)
     )
 
 
