@@ -18,8 +18,7 @@ _NO_READER = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)  # the l
 def main() -> None:
     use_one_thread()
     sys.stdout, sys.stderr = _standard_streams()
-    # A short job makes little garbage, so looking for it, during imports and again at exit, is mostly waste.
-    # The imports of a small fit leave over 100,000 objects, and one search through them takes 35 ms.
+    # A small fit makes over 100,000 objects and little garbage. A search for it takes 35 ms, so put it off.
     gc.set_threshold(200_000)
     # NumPy lets go of the interpreter at each call, and by default a thread that is importing keeps it 5 ms.
     sys.setswitchinterval(1e-4)

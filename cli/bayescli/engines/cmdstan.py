@@ -8,8 +8,6 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bayescli.engine_records import Draws, Program, Run, ShareDone
 from bayescli.errors import NOWHERE, UserError
 from bayescli.language.values import Floats
@@ -51,11 +49,8 @@ class CmdStan:
                 show_progress=False,
                 **(windows if run.keeps_metric else {}),
             )
-            variables = {
-                name: _by_chain(fit.stan_variable(name), run)
-                for name in fit.metadata.stan_vars
-                if name in wanted
-            }
+            pooled = {name: fit.stan_variable(name) for name in fit.metadata.stan_vars if name in wanted}
+            variables = {name: x.reshape(run.chains, run.draws, *x.shape[1:]) for name, x in pooled.items()}
             return Draws(variables, {name: values.T for name, values in fit.method_variables().items()})
 
 
@@ -70,10 +65,6 @@ def version() -> str:
         problem = f"CmdStan {found[0]}.{found[1]} is too old: {_OLDEST[0]}.{_OLDEST[1]} or later is needed"
         raise UserError(NOWHERE, problem, _HOW_TO_GET_IT)
     return f"{found[0]}.{found[1]}"
-
-
-def _by_chain(draws: Floats, run: Run) -> Floats:
-    return np.reshape(draws, (run.chains, run.draws, *draws.shape[1:]))
 
 
 def _compiled(code: str) -> Any:

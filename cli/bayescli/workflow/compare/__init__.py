@@ -1,6 +1,5 @@
 """Several specs to a comparison of how well they predict, and its output folder."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
