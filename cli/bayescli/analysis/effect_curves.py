@@ -10,9 +10,8 @@ from bayescli.analysis.questions.answers import answer
 from bayescli.analysis.questions.context import sources_of, unfitted
 from bayescli.analysis.questions.outcomes import expected_outcome
 from bayescli.analysis.results import Answer
-from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
-from bayescli.dataset.table import Table
+from bayescli.dataset.table import Cases, Table
 from bayescli.errors import Located, UserError
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Value

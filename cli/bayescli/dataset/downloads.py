@@ -41,9 +41,8 @@ def fetch(source: Source) -> Path:
     import platformdirs
 
     if not (wanted := source.sha256):
-        raise UserError(
-            source.place, "a download needs its sha256", "Add the 64 digits that sha256sum prints."
-        )
+        remedy = "Add the 64 digits that sha256sum prints."
+        raise UserError(source.place, "a download needs its sha256", remedy)
     url = source.url or ""
     name, last_part = _safe(file_name_in(url)), _safe(unquote(re.split("[?#]", url)[0]).rpartition("/")[2])
     target = platformdirs.user_cache_path("bayescli") / "downloads" / wanted / name
@@ -105,10 +104,8 @@ def _receive(url: str, path: Path) -> str:
     import requests
     import urllib3
 
-    stage, headers = (
-        f"Downloading {path.name}",
-        {"Accept-Encoding": "identity" if _is_packed(path) else "gzip"},
-    )
+    stage = f"Downloading {path.name}"
+    headers = {"Accept-Encoding": "identity" if _is_packed(path) else "gzip"}
     report(stage, 0)
     try:
         with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
@@ -141,9 +138,8 @@ def _unpack(sent: Path, encoding: str, unpacked: Path) -> bool:
 
     with sent.open("rb") as body, unpacked.open("wb") as file:
         try:
-            shutil.copyfileobj(
-                urllib3.HTTPResponse(body, {"Content-Encoding": encoding}, preload_content=False), file
-            )
+            response = urllib3.HTTPResponse(body, {"Content-Encoding": encoding}, preload_content=False)
+            shutil.copyfileobj(response, file)
         except urllib3.exceptions.DecodeError:
             return False
     return True

@@ -65,20 +65,14 @@ def _typed(source: Source, file_name: str, cells: Cells, like: Mapping[str, Valu
         raise UserError(source.place, f"{file_name} has no rows of data", "Add rows below the column names.")
     table = replace(_untyped(source, file_name, cells, columns), faults=faults)
     for name, column in columns.items():
-        if (
-            source.na is None
-            and "NA" in column.value.levels
-            and _na_is_label(table, name, column, like.get(name))
-        ):
+        has_na = source.na is None and "NA" in column.value.levels
+        if has_na and _na_is_label(table, name, column, like.get(name)):
             labels = tidied(column.value, ())
             labels = labels if column.form == "typed" else labels.without_empty_levels()
             table = replace(table, columns={**table.columns, name: labels})
     readings = {name: _read_column(table, name, column, like.get(name)) for name, column in columns.items()}
-    if (
-        ROW_NAMES in columns
-        and not columns[ROW_NAMES].header.strip()
-        and _counts_rows(readings[ROW_NAMES].value)
-    ):
+    is_unnamed = ROW_NAMES in columns and not columns[ROW_NAMES].header.strip()
+    if is_unnamed and _counts_rows(readings[ROW_NAMES].value):
         del readings[ROW_NAMES]
     notes = {name: column.note for name, column in columns.items() if column.note}
     return with_readings(replace(table, columns={}), readings).with_column_notes(notes)
@@ -91,9 +85,7 @@ def _na_is_label(table: Table, name: str, column: Column, like: Value | None) ->
     if column.form == "written" and not column.marks_gaps:
         return False
     reading = infer(table, name)
-    return column.form == "typed" or (
-        reading.value.kind == "label" and not reading.fault and not reading.note
-    )
+    return column.form == "typed" or (reading.value.kind == "label" and not (reading.fault or reading.note))
 
 
 def read_as_written(source: Source, rows: Indices) -> list[tuple[str, list[str]]]:
@@ -104,9 +96,8 @@ def read_as_written(source: Source, rows: Indices) -> list[tuple[str, list[str]]
 
 
 def _row_numbers(cells: Cells) -> Indices:
-    return (
-        np.arange(len(cells.columns[0].value.numbers)) + 1 if cells.source_rows is None else cells.source_rows
-    )
+    length = len(cells.columns[0].value.numbers)
+    return np.arange(length) + 1 if cells.source_rows is None else cells.source_rows
 
 
 def _as_written(value: Value) -> list[str]:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.expressions import derive, passes
+from bayescli.dataset.expressions import Recipe, derive, in_final_form, passes
 from bayescli.dataset.files import ROW_NAMES, read_table
 from bayescli.dataset.inference import infer, with_readings
 from bayescli.dataset.joins import Lookup, join
 from bayescli.dataset.missing import Suspects, suspected_codes, suspected_summaries
 from bayescli.dataset.recoding import declare_levels, recode, reread_faulty, spelling_notes
-from bayescli.dataset.replay import Recipe, in_final_form
 from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import text_column, tidied
@@ -44,11 +43,8 @@ class Dataset:
     @property
     def bookkeeping(self) -> tuple[str, ...]:
         """The columns that only number rows or imputations, which `y ~ .` must not take up."""
-        return (
-            (ROW_NAMES, self.spec.imputations.text, *ROW_IDENTIFIERS)
-            if self.spec.imputations
-            else (ROW_NAMES,)
-        )
+        stacked_by = self.spec.imputations
+        return (ROW_NAMES, stacked_by.text, *ROW_IDENTIFIERS) if stacked_by else (ROW_NAMES,)
 
     def notes_on(self, columns: Collection[str]) -> tuple[str, ...]:
         """The notes, without those that are only about some other column."""
@@ -137,9 +133,7 @@ def with_suspects_as_faults(table: Table, dataset: Dataset) -> Table:
     """For a file of cases. A code that the dataset itself holds has been looked into already."""
     usual = dataset.table.sound_columns
     for name in table.columns.keys() & usual.keys():
-        if not usual[name].is_categorical and (
-            found := _unless_recoded(table, name, dataset.spec, usual[name])
-        ):
+        if not usual[name].is_categorical and (found := _codes_in(table, name, dataset.spec, usual[name])):
             table = found.marked_in(table, name)
     return table
 
@@ -147,25 +141,22 @@ def with_suspects_as_faults(table: Table, dataset: Dataset) -> Table:
 def _labels_named(spec: DatasetSpec) -> set[str]:
     nodes = (node for text in spec.filters for node in parse(text).walk())
     tested = {node.value for node in nodes if isinstance(node, Constant) and isinstance(node.value, str)}
-    return tested | {
-        label.text for labels in (*spec.levels.values(), *spec.recode.values()) for label in labels
-    }
+    listed = (*spec.levels.values(), *spec.recode.values())
+    return tested | {label.text for labels in listed for label in labels}
 
 
 def _suspects(table: Table, spec: DatasetSpec) -> dict[str, Suspects]:
     """Codes and totals that the filter and recode have left in. A filter that lets a code in is wrong."""
     if not spec.source:
         return {}
-    codes = {name: found for name in table.columns if (found := _unless_recoded(table, name, spec))}
+    codes = {name: found for name in table.columns if (found := _codes_in(table, name, spec))}
     for name in (name for text in spec.filters for name in parse(text).names()):
         if name.name in codes and not codes[name.name].unusual:
             raise UserError(name.place, codes[name.name].problem, codes[name.name].remedy)
     return codes | suspected_summaries(table)
 
 
-def _unless_recoded(
-    table: Table, name: str, spec: DatasetSpec, usual: Value | None = None
-) -> Suspects | None:
+def _codes_in(table: Table, name: str, spec: DatasetSpec, usual: Value | None = None) -> Suspects | None:
     news = (new for column, changes in spec.recode.items() if column.text == name for new in changes.values())
     return suspected_codes(table, name, {new.text for new in news if new}, usual)
 
@@ -195,9 +186,7 @@ def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
         table = table.with_notes(f"The filter also drops {table.name_rows(undecided)}, for a missing value.")
     table = table.take(stack.same_rows(table, kept, spec.filters))
     mended_later = {name.text for name in (*spec.recode, *spec.levels)}
-    return reread_faulty(
-        table, [name for name in table.columns if name in table.faults.keys() - mended_later]
-    )
+    return reread_faulty(table, [name for name in table.columns if name not in mended_later])
 
 
 def _tested_columns(table: Table, spec: DatasetSpec) -> dict[str, Value]:

@@ -9,14 +9,13 @@ from typing import Literal
 import numpy as np
 
 from bayescli import limits
-from bayescli.dataset.cases import Cases
 from bayescli.dataset.conforming import read_written
 from bayescli.dataset.expressions import Counted, passes
 from bayescli.dataset.files import read_table
 from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
 from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.recoding import recode
-from bayescli.dataset.table import Table
+from bayescli.dataset.table import Cases, Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Range, Source

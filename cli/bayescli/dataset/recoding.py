@@ -54,7 +54,7 @@ def recode(table: Table, name: Located, changes: Changes, strict: bool = True) -
 
 def reread_faulty(table: Table, names: Sequence[str]) -> Table:
     """Looks again at columns whose stray cells may have gone with the rows that were filtered out."""
-    for name in names:
+    for name in filter(table.faults.__contains__, names):
         value = table.columns[name].without_empty_levels()
         fewer = table.with_columns({name: value})
         reading = infer(fewer, name) if value.kind == "label" else finite(fewer, name, value)
@@ -120,9 +120,8 @@ def _refuse_unknown(name: Located, written: Sequence[Located], olds: Value, valu
         if value.kind == "label" and text not in value.levels:
             raise UserError(old.place, f'"{name.text}" has no label "{text}"', nearest(text, value.levels))
         if value.kind != "label" and parse_number(text) is None:
-            raise UserError(
-                old.place, f'"{name.text}" holds numbers, so it has no "{text}"', "Remove this entry."
-            )
+            remedy = "Remove this entry."
+            raise UserError(old.place, f'"{name.text}" holds numbers, so it has no "{text}"', remedy)
 
 
 def _spelt_in(notation: Notation, text: str | None) -> str | None:

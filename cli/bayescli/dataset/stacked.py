@@ -28,9 +28,8 @@ class Stack:
         by_set = kept.reshape(self.size, -1)[int(self.has_original) :]
         if (differs := (by_set != by_set[0]).any(axis=0)).any():
             problem = f"the filter keeps {table.name_rows(np.flatnonzero(differs))} in some imputations only"
-            raise UserError(
-                filters[0].place, problem, "Filter on columns that were not imputed, or before imputing."
-            )
+            remedy = "Filter on columns that were not imputed, or before imputing."
+            raise UserError(filters[0].place, problem, remedy)
         if not by_set.any():
             raise UserError(filters[0].place, "the filter keeps no imputed rows", "Loosen or remove it.")
         return np.tile(by_set[0], self.size)

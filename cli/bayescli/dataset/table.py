@@ -1,12 +1,13 @@
-"""Named columns of equal length."""
+"""Named columns of equal length: data, or cases to ask about."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayescli.dataset.numerals import IN_A_SPEC, Notation
-from bayescli.errors import Place, UserError, listing, nearest, row_listing
+from bayescli.errors import NOWHERE, Located, Place, UserError, listing, nearest, row_listing
 from bayescli.language.values import Indices, Value
+from bayescli.spec.tables import NewLevelPolicy
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +81,17 @@ def headed_rows(headings: Mapping[int, str]) -> str:
     """Such as: rows 7, 8 ("Mean", "SD")."""
     texts = list(dict.fromkeys(filter(None, headings.values())))
     return row_listing(list(headings)) + f" ({listing(texts)})" * bool(texts)
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """`groups` says what a group that is left out or unknown means: for all factors, or for each.
+
+    `labelled_by` lists the columns that tell the rows apart in outputs: those the user wrote out.
+    """
+
+    table: Table
+    place: Place = NOWHERE
+    groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
+    labelled_by: tuple[str, ...] = ()
+    is_grid: bool = False

@@ -94,11 +94,8 @@ class ColumnScope:
             x = self.numbers(bound["x"])
             weights = self.numbers(bound["weights"]) if "weights" in bound else None
             if weights is not None and ((weights < 0) | np.isinf(weights)).any():
-                raise UserError(
-                    bound["weights"].place,
-                    "some weights are negative or infinite",
-                    "Use weights of 0 or more.",
-                )
+                problem = "some weights are negative or infinite"
+                raise UserError(bound["weights"].place, problem, "Use weights of 0 or more.")
             present = [rows[~np.isnan(x[rows])] for rows in members]
             return np.array(
                 [statistic(name, x[r], None if weights is None else weights[r], probability) for r in present]

@@ -7,9 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from bayescli import limits
-from bayescli.errors import UserError, nearest
+from bayescli.errors import Place, UserError, nearest
 from bayescli.language.arguments import bind
-from bayescli.language.conversions import among, compare, shared_levels
 from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS, rounded
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
 from bayescli.language.values import Floats, Value, labels, logical, numbers
@@ -67,9 +66,8 @@ def constant(node: Node) -> float:
 def whole_constant(node: Node, least: int, most: int) -> int:
     number = constant(node)
     if not least <= number <= most or number != int(number):
-        raise UserError(
-            node.place, f"{node.text} will not do here", f"Give a whole number, {least} to {most}."
-        )
+        remedy = f"Give a whole number, {least} to {most}."
+        raise UserError(node.place, f"{node.text} will not do here", remedy)
     return int(number)
 
 
@@ -137,14 +135,14 @@ def _operate(node: Binary, scope: Scope) -> Value:
     if operator in OPERATORS:
         return numbers(OPERATORS[operator](*(evaluate_numbers(side, scope) for side in sides)))
     if operator in COMPARISONS:
-        return compare(operator, evaluate(node.left, scope), evaluate(node.right, scope), node.place)
+        return _compare(operator, evaluate(node.left, scope), evaluate(node.right, scope), node.place)
     if operator in ("&", "|", "||"):
         left, right = (evaluate_truths(side, scope) for side in sides)
         decisive = float(operator != "&")
         decided = (left == decisive) | (right == decisive)
         return logical(np.where(decided, decisive, 1 - decisive), ~decided & np.isnan(left + right))
     if operator == "%in%":
-        return among(evaluate(node.left, scope), choices(node.right), node.right.place)
+        return _among(evaluate(node.left, scope), choices(node.right), node.right.place)
     remedy = "Use * for a product. A list such as 1:9 can follow %in%, or pick rows and categories."
     raise UserError(node.place, f'"{operator}" has no meaning here', remedy)
 
@@ -158,9 +156,8 @@ def _call(call: Call, scope: Scope) -> Value:
         arguments = (evaluate_numbers(bound[name], scope) for name in function.parameters.split())
         return numbers(function.compute(*arguments))
     if call.function == "c":
-        raise UserError(
-            call.place, "a list has no meaning here", "To match several values, use x %in% c(...)."
-        )
+        remedy = "To match several values, use x %in% c(...)."
+        raise UserError(call.place, "a list has no meaning here", remedy)
     known = [*COMMON_FUNCTIONS, *scope.function_names()]
     remedy = _INSTEAD.get(call.function) or nearest(call.function, known)
     raise UserError(call.place, f'no function "{call.function}" here', remedy)
@@ -171,7 +168,7 @@ def _ifelse(call: Call, scope: Scope) -> Value:
     test = evaluate_truths(bound["test"], scope)
     yes, no = evaluate(bound["yes"], scope), evaluate(bound["no"], scope)
     if "label" in (yes.kind, no.kind):
-        yes, no = shared_levels(yes, no)
+        yes, no = _shared_levels(yes, no)
     chosen = np.where(np.isnan(test), np.nan, np.where(test == 1, yes.numbers, no.numbers))
     kinds = {side.kind for side in (yes, no) if side.numbers.ndim or not side.missing}
     return replace(yes, numbers=chosen, kind=kinds.pop()) if len(kinds) == 1 else numbers(chosen)
@@ -216,3 +213,59 @@ _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
     "round": _round,
 }
 COMMON_FUNCTIONS = (*FUNCTIONS, *_SPECIAL)
+
+
+def _compare(operator: str, left: Value, right: Value, place: Place) -> Value:
+    if right.numbers.ndim == 0:
+        right = _as_kind_of(right, left, place)
+    elif left.numbers.ndim == 0:
+        left = _as_kind_of(left, right, place)
+    elif (left.kind == "label") != (right.kind == "label"):
+        raise UserError(place, "this compares labels with numbers", "Convert one side with as.numeric().")
+    if left.kind == "label" and left.levels != right.levels:
+        left, right = _shared_levels(left, right)
+    if left.kind == "label" and operator not in ("==", "!=") and left.order == "sorted":
+        raise UserError(place, "these labels have no order", "State one under dataset.levels, or use %in%.")
+    return logical(COMPARISONS[operator](left.numbers, right.numbers), left.missing | right.missing)
+
+
+def _among(value: Value, choices: list[Value], place: Place) -> Value:
+    """R's %in%: never missing, and a missing value matches NA."""
+    wanted = [_as_kind_of(choice, value, place) for choice in choices]
+    if value.kind == "label" and not value.numbers.ndim:
+        wanted = [choice.relevelled(value.levels) for choice in wanted]
+    lists_missing = any(choice.missing for choice in choices)
+    return logical(np.isin(value.numbers, [w.numbers for w in wanted]) | (value.missing & lists_missing))
+
+
+def _as_kind_of(single: Value, other: Value, place: Place) -> Value:
+    """One constant, read as the other value's kind. A label that can never match is taken for a typo."""
+    if single.missing or "label" not in (single.kind, other.kind):
+        return single
+    text = single.texts()[0] or ""
+    if other.kind == "label":
+        if coded := [
+            label for label, code in other.coding if single.kind != "label" and code == single.numbers
+        ]:
+            text, single = coded[0], Value(np.zeros(()), "label", (coded[0],))
+        if text not in other.levels and other.numbers.ndim:
+            raise UserError(place, f'there is no label "{text}"', nearest(text, other.levels))
+        return single.relevelled(other.levels) if other.numbers.ndim else single
+    try:
+        if other.kind == "date":
+            return Value(np.asarray(np.datetime64(text, "s").astype(float) / 86_400), "date")
+        return Value(np.asarray(float({"TRUE": "1", "FALSE": "0"}.get(text, text))), other.kind)
+    except ValueError:
+        wanted = 'a date such as "2024-12-31"' if other.kind == "date" else "a number"
+        raise UserError(place, f'"{text}" is compared with a {other.kind}', f"Write {wanted}.") from None
+
+
+def _shared_levels(first: Value, second: Value) -> tuple[Value, Value]:
+    """Both as labels with the same levels. A stated order is kept if it covers them all."""
+    sides = first.as_labels(), second.as_labels()
+    levels = sorted({*sides[0].levels, *sides[1].levels})
+    stated = [side for side in (first, second) if side.order != "sorted" and len(side.levels) == len(levels)]
+    order = stated[0].order if stated else "sorted"
+    shared = stated[0].levels if stated else tuple(levels)
+    left, right = (Value(side.relevelled(shared).numbers, "label", shared, order) for side in sides)
+    return left, right

@@ -80,9 +80,8 @@ class _Expander:
                 self.intercept = adding == (number == 1)
                 return {}
             case Constant():
-                raise UserError(
-                    node.place, f"{node.text} is not a term", "Put arithmetic in I(), as in I(x / 2)."
-                )
+                remedy = "Put arithmetic in I(), as in I(x / 2)."
+                raise UserError(node.place, f"{node.text} is not a term", remedy)
             case Call(function="offset"):
                 if not adding:
                     raise UserError(node.place, "an offset can only be added", "Write + offset(...).")

@@ -21,6 +21,15 @@ class Node:
 
     @property
     def children(self) -> tuple["Node", ...]:
+        match self:
+            case Parenthesised(inner=only) | Unary(operand=only):
+                return (only,)
+            case Sum():
+                return tuple(node for _, node in self.parts)
+            case Binary():
+                return self.left, self.right
+            case Call():
+                return (*self.positional, *(node for _, node in self.named))
         return ()
 
     def walk(self) -> Iterator["Node"]:
@@ -54,10 +63,6 @@ class Name(Node):
 class Parenthesised(Node):
     inner: Node
 
-    @property
-    def children(self) -> tuple[Node, ...]:
-        return (self.inner,)
-
 
 @dataclass(frozen=True, eq=False)
 class Sum(Node):
@@ -65,19 +70,11 @@ class Sum(Node):
 
     parts: tuple[tuple[str, Node], ...]
 
-    @property
-    def children(self) -> tuple[Node, ...]:
-        return tuple(node for _, node in self.parts)
-
 
 @dataclass(frozen=True, eq=False)
 class Unary(Node):
     operator: str
     operand: Node
-
-    @property
-    def children(self) -> tuple[Node, ...]:
-        return (self.operand,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +84,6 @@ class Binary(Node):
     operator: str
     left: Node
     right: Node
-
-    @property
-    def children(self) -> tuple[Node, ...]:
-        return (self.left, self.right)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +99,3 @@ class Call(Node):
     function: str
     positional: tuple[Node, ...]
     named: tuple[tuple[str, Node], ...]
-
-    @property
-    def children(self) -> tuple[Node, ...]:
-        return (*self.positional, *(node for _, node in self.named))

@@ -41,9 +41,8 @@ def _read_text(path: Path, named_at: Place) -> str:
         with path.open("rb") as file:
             content = file.read(limits.SPEC_BYTES + 1)
     except OSError as error:
-        raise UserError(
-            named_at, f"cannot read the spec {path}: {error.strerror}", "Check the path."
-        ) from None
+        remedy = "Check the path."
+        raise UserError(named_at, f"cannot read the spec {path}: {error.strerror}", remedy) from None
     if len(content) > limits.SPEC_BYTES:
         problem = f"this is larger than a spec's limit of {limits.SPEC_BYTES:,} bytes"
         raise UserError(Place(str(path)), problem, "Keep tables in data files, and name them in the spec.")
@@ -72,9 +71,8 @@ class _Composer:
             raise UserError(Place(self._file), problem, "A spec gives at least `dataset` and `formula`.")
         while extra := self._next_document():
             if not is_null(extra):
-                raise UserError(
-                    extra.place, 'a second document starts after "---"', "Keep one spec in a file."
-                )
+                remedy = "Keep one spec in a file."
+                raise UserError(extra.place, 'a second document starts after "---"', remedy)
         return root
 
     def pointing_at(self, mark: Any, key: str = "") -> Place:
@@ -186,9 +184,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
     if place.text.startswith("```"):
         return UserError(place, "this is a Markdown fence, not YAML", "Delete the lines of backticks.")
     if place.text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        return UserError(
-            place, "this is left from a merge conflict", "Keep one version, and delete the marks."
-        )
+        remedy = "Keep one version, and delete the marks."
+        return UserError(place, "this is left from a merge conflict", remedy)
     if found == "\t" or "tab character" in problem:
         return UserError(place, "a tab is used to indent", "Indent with spaces.")
     if _ODD_SPACE.search(place.text):

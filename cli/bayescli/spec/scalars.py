@@ -5,6 +5,9 @@ import os.path
 import re
 import unicodedata
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,8 @@ from bayescli.errors import Located, UserError, nearest
 from bayescli.spec.tree import Items, Node, Scalar
 
 Schema = dict[str, Any]
-_ANY_SCALAR = ["string", "number", "boolean"]
+_ANY = {"type": ["string", "number", "boolean"]}
+_ANY_OR_NULL = {"type": [*_ANY["type"], "null"]}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -28,6 +32,18 @@ class Shape(ABC):
     def merge(self, inherited: Node, given: Node) -> Node:
         """What stands here when a spec gives a value over that of the spec it extends."""
         return given
+
+
+@dataclass(frozen=True)
+class _Single(Shape):
+    reader: Callable[[Node], Any]
+    description: Schema
+
+    def read(self, node: Node) -> Any:
+        return self.reader(node)
+
+    def schema(self) -> Schema:
+        return self.description
 
 
 def mismatch(node: Node, expected: str, remedy: str = "") -> UserError:
@@ -46,129 +62,75 @@ def _text(node: Node, expected: str, may_be_empty: bool = False) -> str:
     return node.text
 
 
-class Text(Shape):
+def _number(node: Node, expected: str, is_allowed: Callable[[float], bool] = math.isfinite) -> float:
+    with suppress(ValueError):
+        if is_allowed(number := float(_text(node, expected))):
+            return number
+    raise mismatch(node, expected)
+
+
+def located(expected: str) -> Shape:
     """Text that a later layer interprets, with its place."""
-
-    def __init__(self, expected: str) -> None:
-        self._expected = expected
-
-    def read(self, node: Node) -> Located:
-        return Located(unicodedata.normalize("NFC", _text(node, self._expected)), node.place)
-
-    def schema(self) -> Schema:
-        return {"type": _ANY_SCALAR}
+    return _Single(
+        lambda node: Located(unicodedata.normalize("NFC", _text(node, expected)), node.place), _ANY
+    )
 
 
-class Cell(Shape):
+def matching(pattern: str, expected: str) -> Shape:
+    def read(node: Node) -> str:
+        if not re.fullmatch(pattern, text := _text(node, expected, may_be_empty=True)):
+            raise mismatch(node, expected)
+        return text
+
+    return _Single(read, {"type": "string", "pattern": f"^({pattern})$"})
+
+
+def choice(*choices: str) -> Shape:
+    def read(node: Node) -> str:
+        expected = f"{', '.join(choices[:-1])} or {choices[-1]}"
+        if (text := _text(node, expected)) not in choices:
+            raise mismatch(node, expected, nearest(text, choices))
+        return text
+
+    return _Single(read, {"enum": list(choices)})
+
+
+def whole(least: int, most: int) -> Shape:
+    def read(node: Node) -> int:
+        expected = f"a whole number from {least:,} to {most:,}"
+        return int(_number(node, expected, lambda number: number.is_integer() and least <= number <= most))
+
+    return _Single(read, {"type": "integer", "minimum": least, "maximum": most})
+
+
+def _cell(node: Node) -> Located | None:
     """A value in a table; None where it is missing."""
-
-    def read(self, node: Node) -> Located | None:
-        if isinstance(node, Scalar) and (node.is_null or not node.text.strip()):
-            return None
-        return Text("a single value").read(node)
-
-    def schema(self) -> Schema:
-        return {"type": [*_ANY_SCALAR, "null"]}
+    is_missing = isinstance(node, Scalar) and (node.is_null or not node.text.strip())
+    return None if is_missing else VALUE.read(node)
 
 
-class Verbatim(Shape):
-    def read(self, node: Node) -> str:
-        return _text(node, "text", may_be_empty=True)
-
-    def schema(self) -> Schema:
-        return {"type": [*_ANY_SCALAR, "null"]}
-
-
-class Pattern(Shape):
-    def __init__(self, pattern: str, expected: str) -> None:
-        self._pattern, self._expected = pattern, expected
-
-    def read(self, node: Node) -> str:
-        if not re.fullmatch(self._pattern, text := _text(node, self._expected, may_be_empty=True)):
-            raise mismatch(node, self._expected)
-        return text
-
-    def schema(self) -> Schema:
-        return {"type": "string", "pattern": f"^({self._pattern})$"}
-
-
-class FilePath(Shape):
+def _path(node: Node) -> Path:
     """Resolved against the spec that wrote it, which under `extends` need not be the one being read."""
-
-    def read(self, node: Node) -> Path:
-        text = _text(node, "the path of a file")
-        if re.match(r"\w\w+://", text):
-            raise mismatch(node, "the path of a file", "For data to download, give `url` and `sha256`.")
-        # Path.expanduser would raise for a name such as ~draft.csv.
-        return Path(node.place.file).parent / os.path.expanduser(text)  # noqa: PTH111
-
-    def schema(self) -> Schema:
-        return {"type": "string", "minLength": 1}
+    text = _text(node, "the path of a file")
+    if re.match(r"\w\w+://", text):
+        raise mismatch(node, "the path of a file", "For data to download, give `url` and `sha256`.")
+    # Path.expanduser would raise for a name such as ~draft.csv.
+    return Path(node.place.file).parent / os.path.expanduser(text)  # noqa: PTH111
 
 
-class Choice(Shape):
-    def __init__(self, *choices: str) -> None:
-        self._choices = choices
-
-    def read(self, node: Node) -> str:
-        expected = f"{', '.join(self._choices[:-1])} or {self._choices[-1]}"
-        if (text := _text(node, expected)) not in self._choices:
-            raise mismatch(node, expected, nearest(text, self._choices))
-        return text
-
-    def schema(self) -> Schema:
-        return {"enum": list(self._choices)}
+def _flag(node: Node) -> bool:
+    if (text := _text(node, "true or false").lower()) not in _TRUTHS:
+        raise mismatch(node, "true or false")
+    return _TRUTHS[text]
 
 
-class Flag(Shape):
-    def read(self, node: Node) -> bool:
-        if (text := _text(node, "true or false").lower()) not in _TRUTHS:
-            raise mismatch(node, "true or false")
-        return _TRUTHS[text]
-
-    def schema(self) -> Schema:
-        return {"type": "boolean"}
-
-
-def _number(node: Node, expected: str) -> float:
-    try:
-        number = float(_text(node, expected))
-    except ValueError:
-        raise mismatch(node, expected) from None
-    if not math.isfinite(number):
-        raise mismatch(node, expected)
-    return number
-
-
-class Number(Shape):
-    def read(self, node: Node) -> float:
-        return _number(node, "a number")
-
-    def schema(self) -> Schema:
-        return {"type": "number"}
-
-
-class Probability(Shape):
-    def read(self, node: Node) -> float:
-        expected = "a probability between 0 and 1, such as 0.9"
-        if not 0 < (number := _number(node, expected)) < 1:
-            raise mismatch(node, expected)
-        return number
-
-    def schema(self) -> Schema:
-        return {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
-
-
-class Whole(Shape):
-    def __init__(self, least: int, most: int) -> None:
-        self._least, self._most = least, most
-
-    def read(self, node: Node) -> int:
-        expected = f"a whole number from {self._least:,} to {self._most:,}"
-        number = _number(node, expected)
-        if not (number.is_integer() and self._least <= number <= self._most):
-            raise mismatch(node, expected)
-        return int(number)
-
-    def schema(self) -> Schema:
-        return {"type": "integer", "minimum": self._least, "maximum": self._most}
+VALUE = located("a single value")
+CELL = _Single(_cell, _ANY_OR_NULL)
+VERBATIM = _Single(lambda node: _text(node, "text", may_be_empty=True), _ANY_OR_NULL)
+FILE_PATH = _Single(_path, {"type": "string", "minLength": 1})
+FLAG = _Single(_flag, {"type": "boolean"})
+NUMBER = _Single(lambda node: _number(node, "a number"), {"type": "number"})
+PROBABILITY = _Single(
+    lambda node: _number(node, "a probability between 0 and 1, such as 0.9", lambda number: 0 < number < 1),
+    {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+)

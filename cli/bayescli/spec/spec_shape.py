@@ -1,4 +1,4 @@
-"""The top-level keys of a spec. Reading, `extends` and the JSON Schema all follow this one description."""
+"""The keys of a spec. Reading, `extends` and the JSON Schema all follow this one description."""
 
 from typing import Any, get_args
 
@@ -6,30 +6,39 @@ from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Key, Named, Record, Several, Then
 from bayescli.spec.records import EngineName, PlotKind, PlotSpec, PriorSpec, QuestionSpec, Report, Sampling
-from bayescli.spec.scalars import Choice, FilePath, Flag, Number, Probability, Text, Verbatim, Whole
+from bayescli.spec.scalars import (
+    FILE_PATH,
+    FLAG,
+    NUMBER,
+    PROBABILITY,
+    VERBATIM,
+    choice,
+    located,
+    whole,
+)
 from bayescli.spec.table_shapes import COLUMN, DATASET, EXPRESSION, NEWDATA
 from bayescli.spec.tree import Node
 
-QUANTILES = Then(Several(Probability()), lambda probabilities, _: tuple(sorted(set(probabilities))))
-INTERVAL = Key(Probability(), "The probability inside a reported interval.")
+_QUANTILES = Then(Several(PROBABILITY), lambda probabilities, _: tuple(sorted(set(probabilities))))
+_INTERVAL = Key(PROBABILITY, "The probability inside a reported interval.")
 
 _TITLES = {
-    "title": Key(Verbatim(), "The heading."),
-    "subtitle": Key(Verbatim(), "A line under the heading."),
+    "title": Key(VERBATIM, "The heading."),
+    "subtitle": Key(VERBATIM, "A line under the heading."),
 }
 
 _PLOT = Record(
     PlotSpec,
     {
-        "kind": Key(Choice(*get_args(PlotKind)), "The kind of picture."),
+        "kind": Key(choice(*get_args(PlotKind)), "The kind of picture."),
         "x": Key(COLUMN, "The column along the horizontal axis."),
         "y": Key(COLUMN, "The column along the vertical axis."),
         "color": Key(COLUMN, "The column whose values get a colour each."),
         "facet": Key(COLUMN, "The column whose values get a panel each."),
-        "lines": Key(Whole(0, limits.PLOT_LINES), "How many single draws to show."),
-        "points": Key(Flag(), "Whether to show the data."),
-        "bins": Key(Whole(1, limits.PLOT_BINS), "How many binned means of the data to show."),
-        "split": Key(Number(), "Shades a distribution on either side of this value."),
+        "lines": Key(whole(0, limits.PLOT_LINES), "How many single draws to show."),
+        "points": Key(FLAG, "Whether to show the data."),
+        "bins": Key(whole(1, limits.PLOT_BINS), "How many binned means of the data to show."),
+        "split": Key(NUMBER, "Shades a distribution on either side of this value."),
         **_TITLES,
     },
     short="kind",
@@ -39,11 +48,11 @@ _QUESTION = Record(
     lambda _, **fields: fields,
     {
         "ask": Key(EXPRESSION, "The expression to answer.", required=True),
-        "quantiles": Key(QUANTILES, "Quantiles to report for this question."),
-        "interval": INTERVAL,
+        "quantiles": Key(_QUANTILES, "Quantiles to report for this question."),
+        "interval": _INTERVAL,
         **_TITLES,
-        "label": Key(Verbatim(), "The name of the quantity, for its axis."),
-        "format": Key(Choice("dollar", "percent"), "How its numbers are written."),
+        "label": Key(VERBATIM, "The name of the quantity, for its axis."),
+        "format": Key(choice("dollar", "percent"), "How its numbers are written."),
         "plot": Key(_PLOT, "Its picture: a kind, or a mapping."),
     },
     short="ask",
@@ -55,17 +64,16 @@ def _distinct_as_files(named: dict[Located, Any], _: Node) -> dict[Located, Any]
     for name in named:
         if (first := seen.setdefault(name.text.casefold(), name)) is not name:
             problem = f'this name differs from "{first.text}" only in case'
-            raise UserError(
-                name.place, problem, "Rename one: on many disks their pictures would be one file."
-            )
+            remedy = "Rename one: on many disks their pictures would be one file."
+            raise UserError(name.place, problem, remedy)
     return named
 
 
-QUESTIONS = Then(
+_QUESTIONS = Then(
     Then(Named(_QUESTION), _distinct_as_files),
     lambda questions, _: tuple(QuestionSpec(name, **fields) for name, fields in questions.items()),
 )
-PLOTS = Then(
+_PLOTS = Then(
     Then(Named(_PLOT), _distinct_as_files), lambda plots, _: {name.text: plot for name, plot in plots.items()}
 )
 
@@ -79,9 +87,9 @@ def _ordered_bounds(place: Place, **prior: Any) -> dict[str, Any]:
 _PRIOR = Record(
     _ordered_bounds,
     {
-        "prior": Key(Text("a prior"), "A distribution, such as normal(0, 1).", required=True),
-        "lower": Key(Number(), "The parameter's least value."),
-        "upper": Key(Number(), "The parameter's greatest value."),
+        "prior": Key(located("a prior"), "A distribution, such as normal(0, 1).", required=True),
+        "lower": Key(NUMBER, "The parameter's least value."),
+        "upper": Key(NUMBER, "The parameter's greatest value."),
     },
     short="prior",
 )
@@ -90,23 +98,23 @@ _PRIORS = Then(Named(_PRIOR), lambda priors, _: tuple(PriorSpec(key, **p) for ke
 _SAMPLING = Record(
     lambda _, **fields: Sampling(**fields),
     {
-        "seed": Key(Whole(0, limits.SEED), "The seed of every random choice."),
-        "chains": Key(Whole(1, limits.CHAINS), "How many chains to run."),
-        "draws": Key(Whole(limits.LEAST_DRAWS, limits.DRAWS), "The draws kept from each chain."),
-        "warmup": Key(Whole(1, limits.DRAWS), "The warm-up iterations of each chain; automatic by default."),
-        "adapt_delta": Key(Probability(), "The target acceptance rate; automatic by default."),
-        "max_treedepth": Key(Whole(1, limits.TREEDEPTH), "The depth limit of NUTS; automatic by default."),
-        "engine": Key(Choice(*get_args(EngineName)), "Which Stan runs the program."),
+        "seed": Key(whole(0, limits.SEED), "The seed of every random choice."),
+        "chains": Key(whole(1, limits.CHAINS), "How many chains to run."),
+        "draws": Key(whole(limits.LEAST_DRAWS, limits.DRAWS), "The draws kept from each chain."),
+        "warmup": Key(whole(1, limits.DRAWS), "The warm-up iterations of each chain; automatic by default."),
+        "adapt_delta": Key(PROBABILITY, "The target acceptance rate; automatic by default."),
+        "max_treedepth": Key(whole(1, limits.TREEDEPTH), "The depth limit of NUTS; automatic by default."),
+        "engine": Key(choice(*get_args(EngineName)), "Which Stan runs the program."),
     },
 )
 
 _REPORT = Record(
     lambda _, **fields: Report(**fields),
     {
-        "interval": INTERVAL,
-        "kind": Key(Choice("central", "hdi"), "Equal tails, or highest density."),
-        "quantiles": Key(QUANTILES, "The quantiles to report."),
-        "image": Key(Choice("png", "svg", "pdf"), "The file type of plots."),
+        "interval": _INTERVAL,
+        "kind": Key(choice("central", "hdi"), "Equal tails, or highest density."),
+        "quantiles": Key(_QUANTILES, "The quantiles to report."),
+        "image": Key(choice("png", "svg", "pdf"), "The file type of plots."),
     },
 )
 
@@ -115,18 +123,18 @@ SPEC = Record(
     {
         "dataset": Key(DATASET, "The path of a data file, or a mapping of steps.", required=True),
         "formula": Key(
-            Several(Text("a formula"), may_be_empty=False),
+            Several(located("a formula"), may_be_empty=False),
             "The model, such as y ~ x, or a list of formulas.",
             required=True,
             field="formulas",
         ),
-        "extends": Key(FilePath(), "Another spec to start from."),
-        "title": Key(Verbatim(), "The heading of the report."),
-        "family": Key(Text("a family"), "The outcome's distribution, and its link: bernoulli(probit)."),
+        "extends": Key(FILE_PATH, "Another spec to start from."),
+        "title": Key(VERBATIM, "The heading of the report."),
+        "family": Key(located("a family"), "The outcome's distribution, and its link: bernoulli(probit)."),
         "priors": Key(_PRIORS, "Priors, by parameter, term, class or predictor."),
         "newdata": Key(NEWDATA, "Named tables of cases to ask about."),
-        "questions": Key(QUESTIONS, "Named expressions to answer from the fit."),
-        "plots": Key(PLOTS, "Named pictures of the data."),
+        "questions": Key(_QUESTIONS, "Named expressions to answer from the fit."),
+        "plots": Key(_PLOTS, "Named pictures of the data."),
         "sampling": Key(_SAMPLING, "How the sampler runs."),
         "report": Key(_REPORT, "How results are summarised."),
     },

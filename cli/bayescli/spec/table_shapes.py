@@ -7,7 +7,7 @@ from typing import Any, get_args
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Either, Key, Named, Record, Several, Then
-from bayescli.spec.scalars import Cell, Choice, FilePath, Pattern, Text, Verbatim, Whole
+from bayescli.spec.scalars import CELL, FILE_PATH, VALUE, VERBATIM, choice, located, matching, whole
 from bayescli.spec.tables import (
     FORMATS,
     Contrast,
@@ -50,43 +50,43 @@ def _from_rows(rows: tuple[dict[Located, Located | None], ...], node: Node) -> W
     return {name: tuple(row[name.text] for row in by_name) for name in rows[0]}
 
 
-def some_columns(columns: Mapping[Located, Any], node: Node) -> Mapping[Located, Any]:
+def _some_columns(columns: Mapping[Located, Any], node: Node) -> Mapping[Located, Any]:
     if not columns:
         raise UserError(node.place, "this table has no columns", "Give at least one.")
     return columns
 
 
 # An empty mapping is one row with no columns: all that an intercept needs.
-ROWS = Either(
-    mapping=Then(Named(Several(Cell(), may_be_empty=False), takes_null=True), _from_columns),
-    other=Then(Several(Then(Named(Cell(), takes_null=True), some_columns), may_be_empty=False), _from_rows),
+_ROWS = Either(
+    mapping=Then(Named(Several(CELL, may_be_empty=False), takes_null=True), _from_columns),
+    other=Then(Several(Then(Named(CELL, takes_null=True), _some_columns), may_be_empty=False), _from_rows),
 )
 
 
-EXPRESSION = Text("an expression")
-COLUMN = Text("the name of a column")
-FILTER = Key(Several(EXPRESSION), "Keeps the rows for which every expression is true.", field="filters")
+EXPRESSION = located("an expression")
+COLUMN = located("the name of a column")
+_FILTER = Key(Several(EXPRESSION), "Keeps the rows for which every expression is true.", field="filters")
 
-_SHA256 = Then(Pattern("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
+_SHA256 = Then(matching("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
 _SOURCE_KEYS = {
-    "path": Key(FilePath(), "A data file, relative to this spec.", displaces=("sha256",)),
-    "url": Key(Pattern(r"https?://\S+", "an http or https address"), "A download.", displaces=("sha256",)),
+    "path": Key(FILE_PATH, "A data file, relative to this spec.", displaces=("sha256",)),
+    "url": Key(matching(r"https?://\S+", "an http or https address"), "A download.", displaces=("sha256",)),
     "sha256": Key(_SHA256, "The SHA-256 hash that the file must have."),
-    "sheet": Key(Verbatim(), "The sheet of a workbook."),
-    "object": Key(Verbatim(), "The data frame in an .rda file."),
-    "encoding": Key(Verbatim(), "The encoding of a text file."),
-    "separator": Key(Verbatim(), "The character between the cells of a text file."),
-    "decimal": Key(Choice(".", ","), "The decimal mark."),
-    "na": Key(Several(Verbatim()), "The cells that mean a missing value."),
-    "format": Key(Choice(*FORMATS), "The kind of file, if the end of its name does not say."),
+    "sheet": Key(VERBATIM, "The sheet of a workbook."),
+    "object": Key(VERBATIM, "The data frame in an .rda file."),
+    "encoding": Key(VERBATIM, "The encoding of a text file."),
+    "separator": Key(VERBATIM, "The character between the cells of a text file."),
+    "decimal": Key(choice(".", ","), "The decimal mark."),
+    "na": Key(Several(VERBATIM), "The cells that mean a missing value."),
+    "format": Key(choice(*FORMATS), "The kind of file, if the end of its name does not say."),
     "header": Key(
-        Several(Whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
+        Several(whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
     ),
-    "skip": Key(Whole(0, limits.HEADER_LINES), "How many lines after the names are not data."),
-    "totals": Key(Choice("skip", "keep"), "What to do with rows that look like summaries of others."),
+    "skip": Key(whole(0, limits.HEADER_LINES), "How many lines after the names are not data."),
+    "totals": Key(choice("skip", "keep"), "What to do with rows that look like summaries of others."),
 }
 
-SOURCE = Record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))
+_SOURCE = Record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))
 
 _JOIN = Record(
     lambda place, by, **reading: Join(Source(place, **reading), by),
@@ -99,12 +99,12 @@ _MISSING = Either(
         lambda _, **fields: Missing("impute", **fields),
         {
             "impute": Key(
-                Whole(2, limits.IMPUTATIONS), "How many data sets to fill in.", field="imputations"
+                whole(2, limits.IMPUTATIONS), "How many data sets to fill in.", field="imputations"
             ),
             "using": Key(Several(COLUMN), "Columns outside the model that help to predict missing values."),
         },
     ),
-    other=Then(Choice("drop", "error", "impute"), lambda policy, _: Missing(policy)),
+    other=Then(choice("drop", "error", "impute"), lambda policy, _: Missing(policy)),
 )
 
 
@@ -128,19 +128,19 @@ def _dataset(place: Place, **fields: Any) -> DatasetSpec:
     return dataset
 
 
-_LABELS = Then(Several(Text("a label"), may_be_empty=False), _distinct)
+_LABELS = Then(Several(located("a label"), may_be_empty=False), _distinct)
 
 DATASET = Record(
     _dataset,
     {
         **_SOURCE_KEYS,
-        "rows": Key(Then(ROWS, some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
+        "rows": Key(Then(_ROWS, _some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
         "join": Key(Several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
-        "filter": FILTER,
-        "recode": Key(Named(Named(Cell(), takes_null=True)), "For each column, old values and new ones."),
+        "filter": _FILTER,
+        "recode": Key(Named(Named(CELL, takes_null=True)), "For each column, old values and new ones."),
         "derive": Key(Named(EXPRESSION), "New columns and their expressions, in order."),
         "levels": Key(Named(_LABELS), "For each column, its labels in order; the first is the reference."),
-        "contrasts": Key(Named(Choice(*get_args(Contrast))), "For each column, how its labels are coded."),
+        "contrasts": Key(Named(choice(*get_args(Contrast))), "For each column, how its labels are coded."),
         "missing": Key(_MISSING, "What to do with rows that have missing values."),
         "imputations": Key(COLUMN, "The column that numbers stacked data sets, imputed elsewhere."),
     },
@@ -150,15 +150,14 @@ DATASET = Record(
 
 
 _POINTS = 50
-_VALUE = Text("a single value")
-_MEANING = Choice(*get_args(NewLevelPolicy))
+_MEANING = choice(*get_args(NewLevelPolicy))
 
 _RANGE = Record(
     lambda _, start, stop, points=_POINTS: Range(start, stop, points),
     {
-        "from": Key(_VALUE, "The first value.", required=True, field="start"),
-        "to": Key(_VALUE, "The last value.", required=True, field="stop"),
-        "points": Key(Whole(2, limits.NEWDATA_ROWS), f"How many evenly spaced values; {_POINTS} by default."),
+        "from": Key(VALUE, "The first value.", required=True, field="start"),
+        "to": Key(VALUE, "The last value.", required=True, field="stop"),
+        "points": Key(whole(2, limits.NEWDATA_ROWS), f"How many evenly spaced values; {_POINTS} by default."),
     },
 )
 
@@ -167,7 +166,7 @@ def _values_or_all(values: tuple[Located, ...], node: Node) -> tuple[Located, ..
     return "all" if isinstance(node, Scalar) and node.text == "all" else values
 
 
-_AXIS = Either(_RANGE, Then(Several(_VALUE, may_be_empty=False), _values_or_all))
+_AXIS = Either(_RANGE, Then(Several(VALUE, may_be_empty=False), _values_or_all))
 
 
 def _least_rows(table: NewdataSpec) -> int:
@@ -189,16 +188,18 @@ def _table(place: Place, **fields: Any) -> NewdataSpec:
 _TABLE = Record(
     _table,
     {
-        "rows": Key(ROWS, "The cases, by columns or as a list of rows."),
+        "rows": Key(_ROWS, "The cases, by columns or as a list of rows."),
         "grid": Key(
-            Then(Named(_AXIS), some_columns),
+            Then(Named(_AXIS), _some_columns),
             "Every combination of these columns: each a list, a range, or `all` of its labels.",
         ),
-        "file": Key(SOURCE, "A data file of cases."),
-        "from": Key(Text("the name of a table"), "`data`, or another table, to start from.", field="origin"),
-        "filter": FILTER,
-        "set": Key(Named(_VALUE), "Columns that get one value in every row."),
-        "repeat": Key(Whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
+        "file": Key(_SOURCE, "A data file of cases."),
+        "from": Key(
+            located("the name of a table"), "`data`, or another table, to start from.", field="origin"
+        ),
+        "filter": _FILTER,
+        "set": Key(Named(VALUE), "Columns that get one value in every row."),
+        "repeat": Key(whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
         "groups": Key(Either(Named(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
     },
     short="rows",
@@ -211,9 +212,8 @@ _TABLE = Record(
 def _by_name(tables: dict[Located, NewdataSpec], _: Node) -> dict[str, NewdataSpec]:
     for name in tables:
         if name.text == "data":
-            raise UserError(
-                name.place, '"data" already names the fitted rows', "Give this table another name."
-            )
+            remedy = "Give this table another name."
+            raise UserError(name.place, '"data" already names the fitted rows', remedy)
     return {name.text: table for name, table in tables.items()}
 
 

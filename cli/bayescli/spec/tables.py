@@ -10,12 +10,15 @@ from bayescli.errors import Located, Place
 NewLevelPolicy = Literal["new", "typical", "average"]
 Contrast = Literal["treatment", "sum", "helmert", "poly"]
 
-# Each is also the end of a file's name.
-FORMATS = (
-    *("csv", "tsv", "txt", "json", "jsonl", "ndjson", "xlsx", "xlsm", "xlsb", "xls", "ods"),
-    *("parquet", "pq", "feather", "arrow", "ipc", "rds", "rda", "rdata"),
-    *("dta", "sav", "zsav", "por", "sas7bdat", "xpt"),
-)
+# Each is also the end of a file's name, and has its module in dataset.readers.
+FORMATS = {
+    **dict.fromkeys(("csv", "tsv", "txt"), "delimited"),
+    **dict.fromkeys(("json", "jsonl", "ndjson"), "json_records"),
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "excel"),
+    **dict.fromkeys(("parquet", "pq", "feather", "arrow", "ipc"), "arrow"),
+    **dict.fromkeys(("rds", "rda", "rdata"), "r"),
+    **dict.fromkeys(("dta", "sav", "zsav", "por", "sas7bdat", "xpt"), "statistical"),
+}
 
 # Column name to cells, all equally long. None is a missing cell. The key's place is where the name stands.
 WrittenRows = Mapping[Located, tuple[Located | None, ...]]

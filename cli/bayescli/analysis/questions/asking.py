@@ -10,9 +10,9 @@ from bayescli.analysis.questions.outcomes import expected_outcome, predicted_out
 from bayescli.analysis.questions.quantity import Quantity, remembered
 from bayescli.analysis.questions.reading import QuestionReader
 from bayescli.analysis.results import Answer, Predictions, Summary
-from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
+from bayescli.dataset.table import Cases
 from bayescli.errors import Located, UserError
 from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted

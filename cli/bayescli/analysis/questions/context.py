@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.language.nodes import Name, Node
 from bayescli.model.fitted import Fitted, Posterior

@@ -9,8 +9,7 @@ from bayescli.analysis.heavy_tails import NO_LIMIT, SMALL_NU, STRICT_LIMIT, USUA
 from bayescli.analysis.questions.quantity import Quantity, blocks, layout_of, with_depth
 from bayescli.errors import UserError, listing
 from bayescli.families.links import LOG
-from bayescli.language.conversions import as_kind_of
-from bayescli.language.evaluator import choices, constants
+from bayescli.language.evaluator import as_kind_of, choices, constants
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask, Value, numbers
 from bayescli.model.prediction.measure import Measure, Point, log_rate, mean_outcome

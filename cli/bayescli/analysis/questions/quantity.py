@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.analysis.heavy_tails import USUAL_LIMIT
-from bayescli.dataset.cases import Cases
+from bayescli.dataset.table import Cases
 from bayescli.language.nodes import Member, Name, Node
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.prediction.simulation import STRIP_VALUES, strip

@@ -17,13 +17,11 @@ _PANDAS_ROW_NAMES = "__index_level_0__"
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def read_parquet(path: Path, source: Source) -> Cells:
-    import pyarrow.parquet
+def read(path: Path, source: Source) -> Cells:
+    if source.format in ("parquet", "pq"):
+        import pyarrow.parquet
 
-    return _cells(pyarrow.parquet.ParquetFile(path, pre_buffer=False).read())
-
-
-def read_feather(path: Path, source: Source) -> Cells:
+        return _cells(pyarrow.parquet.ParquetFile(path, pre_buffer=False).read())
     import pyarrow.feather
 
     return _cells(pyarrow.feather.read_table(str(path)))
@@ -51,25 +49,16 @@ def _cells(table: pa.Table) -> Cells:
     found = [(name, _column(name, chunks)) for name, chunks in zip(names, table.columns, strict=True)]
     # pandas keeps an index of evenly spaced numbers in the metadata alone.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
-        if (
-            isinstance(index, dict)
-            and index["name"] is not None
-            and (name := str(index["name"])) not in names
-        ):
-            steps = range(index["start"], index["stop"], index["step"])
-            if len(steps) == len(table):
+        if isinstance(index, dict) and index["name"] is not None:
+            name, steps = str(index["name"]), range(index["start"], index["stop"], index["step"])
+            if name not in names and len(steps) == len(table):
                 found.insert(0, (name, Column(name, Value(np.array(steps, dtype=float)))))
     return plain_columns(sorted(found, key=lambda pair: pair[0] != ""))  # row names come first
 
 
 def _column(name: str, chunks: pa.ChunkedArray) -> Column | None:
     kind = chunks.type
-    if (
-        types.is_string(kind)
-        or types.is_large_string(kind)
-        or types.is_string_view(kind)
-        or types.is_time(kind)
-    ):
+    if kind in (pa.string(), pa.large_string(), pa.string_view()) or types.is_time(kind):
         return Column(name, as_text_column(chunks), "string")
     if types.is_dictionary(kind):
         # Chunk by chunk, as Arrow cannot combine dictionaries that hold a null.

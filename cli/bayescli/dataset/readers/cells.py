@@ -60,9 +60,8 @@ def column_of(header: str, cells: Sequence[Any], mark: str | None) -> Column:
     if kinds & {time, timedelta} and not kinds & {int, float, date}:
         in_seconds = column_of(header, [_seconds(cell) for cell in cells], mark)
         return replace(in_seconds, note=seconds_note(header))
-    if kinds <= {int, float, str, type(None)} and not (
-        str in kinds and any(c for c in cells if type(c) is str)
-    ):
+    has_text = str in kinds and any(cell for cell in cells if type(cell) is str)
+    if kinds <= {int, float, str, type(None)} and not has_text:
         value = numbers([None if cell == "" else cell for cell in cells] if str in kinds else cells)  # type: ignore[arg-type]
         if int not in kinds or not (abs(value.numbers) >= 2**53).any():
             return Column(header, value)

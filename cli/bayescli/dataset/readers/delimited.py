@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable
-from bayescli.dataset.readers.layout import ROWS_SAMPLED, find_header, numbered_rows, rows_sampled, split_grid
+from bayescli.dataset.readers.layout import ROWS_SAMPLED, numbered_rows, split_grid
 from bayescli.dataset.readers.streams import open_text
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
@@ -47,11 +47,12 @@ def read(path: Path, source: Source, as_text: Callable[[str], bool]) -> Cells:
     # Python's reader does not tell which cells were quoted.
     marks_gaps = source.na is None and (is_large or '"NA"' in start) and _quotes_only_text(lines, separator)
     if is_large or marks_gaps:
-        cells = _read_large(path, source, lines, separator, as_text, marks_gaps)
+        from bayescli.dataset.readers import large_text
+
+        cells = large_text.read(path, source, lines, separator, as_text, marks_gaps)
         if not cells or any("\n" in "".join(column.value.levels) for column in cells.columns):
-            deque(
-                numbered_rows(rows(), source)[1], maxlen=0
-            )  # finds a bad row or quote without holding the file
+            # Finds a bad row or quote without holding the file.
+            deque(numbered_rows(rows(), source)[1], maxlen=0)
         if cells:
             return cells
     columns, source_rows, notes = split_grid(rows(), source)
@@ -65,26 +66,6 @@ def _quotes_only_text(lines: list[str], separator: str) -> bool:
     cells = [cell for row in rows for cell in row if cell]
     is_all_quoted = all(cell[0] == '"' or cell[-1] == '"' for cell in cells)
     return not is_all_quoted or not any(NUMBER_LIKE.fullmatch(c.strip('"')) for row in rows for c in row[1:])
-
-
-def _read_large(
-    path: Path,
-    source: Source,
-    lines: list[str],
-    separator: str,
-    as_text: Callable[[str], bool],
-    marks_gaps: bool,
-) -> Cells | None:
-    from bayescli.dataset.readers import large_text
-
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    sample, ends = zip(*((row, reader.line_num) for row in islice(reader, rows_sampled(source))), strict=True)
-    header = find_header(sample, source)
-    # pyarrow cannot pass over padding before a quote, nor take a run of spaces as one separator.
-    is_padded = ("  " if separator == " " else f'{separator} "') in "".join(lines)
-    if is_padded or not separator.isascii():
-        return None
-    return large_text.read(path, source, separator, header, ends[header.position], as_text, marks_gaps)
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

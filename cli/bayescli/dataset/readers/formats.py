@@ -11,20 +11,6 @@ from bayescli.dataset.readers.streams import SUFFIXES, with_encoding
 from bayescli.errors import UserError, nearest
 from bayescli.spec.tables import FORMATS, Source
 
-_READERS = {
-    **dict.fromkeys((".rda", ".rdata", ".rds"), "r.read"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel.read"),
-    **dict.fromkeys((".parquet", ".pq"), "arrow.read_parquet"),
-    **dict.fromkeys((".feather", ".arrow", ".ipc"), "arrow.read_feather"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_records.read"),
-    **dict.fromkeys((".sav", ".zsav"), "statistical.read_spss"),
-    ".por": "statistical.read_spss_portable",
-    ".dta": "statistical.read_stata",
-    ".sas7bdat": "statistical.read_sas",
-    ".xpt": "statistical.read_sas_transport",
-}
-_TEXT_READERS = ("delimited.read", "json_records.read")
-_SHEET_READERS = ("delimited.read", "excel.read")
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -33,22 +19,20 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
     path = _locate(source)
     suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
     if source.format and source.format not in FORMATS:
-        raise UserError(
-            source.place, f'there is no format "{source.format}"', nearest(source.format, FORMATS)
-        )
+        remedy = nearest(source.format, FORMATS)
+        raise UserError(source.place, f'there is no format "{source.format}"', remedy)
     source = replace(source, format=source.format or suffix[1:])
-    reader = _READERS.get(f".{source.format}", "delimited.read")
-    if (source.header or source.skip) and reader not in _SHEET_READERS:
+    reader = FORMATS.get(source.format or "", "delimited")
+    if (source.header or source.skip) and reader not in ("delimited", "excel"):
         problem = f"header and skip are for text files and workbooks, and {path.name} names its own columns"
         raise UserError(source.place, problem, "Remove them. A filter leaves out rows.")
-    module, function = reader.split(".")
-    read = getattr(importlib.import_module(f"bayescli.dataset.readers.{module}"), function)
+    read = importlib.import_module(f"bayescli.dataset.readers.{reader}").read
     notes: tuple[str, ...] = ()
     try:
         _refuse_pointer(path)
-        if reader in _TEXT_READERS and not source.encoding:
+        if reader in ("delimited", "json_records") and not source.encoding:
             source, notes = with_encoding(path, source)
-        cells = read(path, source, as_text) if module == "delimited" else read(path, source)
+        cells = read(path, source, as_text) if reader == "delimited" else read(path, source)
         return path.name, replace(cells, notes=notes + cells.notes)
     except Unreadable as error:
         problem, remedy = error.args

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ import pyarrow.csv
 from bayescli.dataset.numerals import ITEM_CODE, marks_shown, merged_code
 from bayescli.dataset.readers.arrow import as_floats, as_text_column, as_truths, string_array
 from bayescli.dataset.readers.cells import Cells, Column
-from bayescli.dataset.readers.layout import Header, has_content, without_footnotes
+from bayescli.dataset.readers.layout import Header, find_header, has_content, rows_sampled, without_footnotes
 from bayescli.dataset.readers.streams import compression_of, open_text
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.spec.tables import Source
@@ -73,13 +74,19 @@ class _Body:
 def read(
     path: Path,
     source: Source,
+    lines: list[str],
     separator: str,
-    header: Header,
-    lines_above: int,
     as_text: Callable[[str], bool],
     marks_gaps: bool,
 ) -> Cells | None:
-    """None if the rows are uneven or the file ends oddly: the general reader then mends or explains it."""
+    """From its first `lines`. None if the file is uneven or odd: the general reader mends or explains it."""
+    # pyarrow cannot pass over padding before a quote, nor take a run of spaces as one separator.
+    if ("  " if separator == " " else f'{separator} "') in "".join(lines) or not separator.isascii():
+        return None
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    sample, ends = zip(*((row, reader.line_num) for row in islice(reader, rows_sampled(source))), strict=True)
+    header = find_header(sample, source)
+    lines_above = ends[header.position]
     with _as_plain_utf8(path, source) as plain:
         end, notes = _end_of_table(plain, separator, header)
         body = _Body(plain, separator, lines_above, end, [str(place) for place in range(len(header.names))])
@@ -115,9 +122,8 @@ def _read(
     }
     if keys := [key for key in body.keys if key not in values]:
         texts = pa.Table.from_batches(list(body.blocks(keys, marks_gaps)))
-        if any(
-            "\n" in (texts[key][-1].as_py() or "") for key in keys
-        ):  # perhaps a quote that is never closed
+        last_cells = (texts[key][-1].as_py() or "" for key in keys)
+        if "\n" in "".join(last_cells):  # perhaps a quote that is never closed
             return None
         values |= {key: as_text_column(texts[key]) for key in keys}
     rows = slice(None) if kept.all() else kept

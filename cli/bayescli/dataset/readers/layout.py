@@ -69,9 +69,8 @@ def find_header(rows: Sequence[Row], source: Source) -> Header:
 def _stated_places(rows: Sequence[Row], lines: Sequence[int]) -> tuple[list[int], tuple[str, ...]]:
     for line in lines:
         if line > len(rows) or not _filled(rows[line - 1]):
-            raise Unreadable(
-                f"line {line} holds no names", "For header, count every line of the file from 1."
-            )
+            remedy = "For header, count every line of the file from 1."
+            raise Unreadable(f"line {line} holds no names", remedy)
     return sorted({line - 1 for line in lines}), ()
 
 
@@ -241,9 +240,8 @@ def split_grid(rows: Iterable[Row], source: Source) -> tuple[list[tuple[str, Row
     """Each column's header and cells, the numbers of the rows kept, and notes."""
     header, numbered = numbered_rows(rows, source)
     body, notes = without_footnotes(list(numbered), header)
-    columns = list(zip(*(_fitted(n, row, header) for n, row in body), strict=True)) or [()] * len(
-        header.names
-    )
+    fitted = (_fitted(number, row, header) for number, row in body)
+    columns = list(zip(*fitted, strict=True)) or [()] * len(header.names)
     numbers = np.array([number for number, _ in body], dtype=np.intp)
     return list(zip(header.names, columns, strict=True)), numbers, header.notes + notes
 

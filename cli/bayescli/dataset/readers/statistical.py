@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +37,25 @@ _SAS = {
     rf"(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQ)[BCDNPS]?{_WIDTH}": "days",
 }
 _MONTHS_IN = {"months": 1, "quarters": 3, "halves": 6}
+# Each format's function in pyreadstat, its display formats, and the day from which it counts.
+_PROGRAMS = {
+    "dta": ("read_dta", _STATA, "1960-01-01"),
+    **dict.fromkeys(("sav", "zsav"), ("read_sav", _SPSS, "1582-10-14")),
+    "por": ("read_por", _SPSS, "1582-10-14"),
+    "sas7bdat": ("read_sas7bdat", _SAS, "1960-01-01"),
+    "xpt": ("read_xport", _SAS, "1960-01-01"),
+}
 
 
-def _read(function: str, units: dict[str, str], origin: str, path: Path, source: Source) -> Cells:
-    options = {"encoding": source.encoding} if source.encoding else {}
-    read = getattr(pyreadstat, function)
-    data, about = read(str(path), output_format="dict", disable_datetime_conversion=True, **options)
+def read(path: Path, source: Source) -> Cells:
+    function, units, origin = _PROGRAMS[source.format or ""]
+    options: dict[str, Any] = {"encoding": source.encoding} if source.encoding else {}
+    parse = getattr(pyreadstat, function)
+    data, about = parse(str(path), output_format="dict", disable_datetime_conversion=True, **options)
     formats = about.value_labels
-    if function == "read_sas7bdat" and (catalog := _sas_catalog(path)):
+    # SAS keeps value labels in a file of their own.
+    catalogs = filter(Path.is_file, [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")])
+    if source.format == "sas7bdat" and (catalog := next(catalogs, None)):
         formats = pyreadstat.read_sas7bcat(str(catalog), output_format="dict", **options)[1].value_labels
     columns = []
     for name, cells in data.items():
@@ -56,13 +66,6 @@ def _read(function: str, units: dict[str, str], origin: str, path: Path, source:
             column = _times(name, np.array(cells, dtype=float), unit, np.datetime64(origin))
         columns.append(with_value_labels(column, formats.get(about.variable_to_label.get(name), {})))
     return Cells(columns)
-
-
-def _sas_catalog(path: Path) -> Path | None:
-    """SAS keeps value labels in a file of their own."""
-    return next(
-        filter(Path.is_file, [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]), None
-    )
 
 
 def _column(name: str, cells: Sequence[Any], is_single_precision: bool) -> Column:
@@ -94,10 +97,3 @@ def _times(name: str, counts: Floats, unit: str, origin: np.datetime64) -> Colum
     else:
         days = (origin.astype("M8[M]") + whole * _MONTHS_IN[unit]).astype("M8[D]").astype(float)
     return Column(name, Value(np.where(np.isnan(counts), np.nan, days), "date"))
-
-
-read_stata = partial(_read, "read_dta", _STATA, "1960-01-01")
-read_spss = partial(_read, "read_sav", _SPSS, "1582-10-14")
-read_spss_portable = partial(_read, "read_por", _SPSS, "1582-10-14")
-read_sas = partial(_read, "read_sas7bdat", _SAS, "1960-01-01")
-read_sas_transport = partial(_read, "read_xport", _SAS, "1960-01-01")

@@ -3,8 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
-from bayescli.dataset.cases import Cases
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescli.dataset.cases import Cases
+from bayescli.dataset.table import Cases
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices

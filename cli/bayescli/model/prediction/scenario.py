@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bayescli.dataset.cases import Cases
+from bayescli.dataset.table import Cases
 from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats
