@@ -217,9 +217,9 @@ COMMON_FUNCTIONS = (*FUNCTIONS, *_SPECIAL)
 
 def _compare(operator: str, left: Value, right: Value, place: Place) -> Value:
     if right.numbers.ndim == 0:
-        right = _as_kind_of(right, left, place)
+        right = as_kind_of(right, left, place)
     elif left.numbers.ndim == 0:
-        left = _as_kind_of(left, right, place)
+        left = as_kind_of(left, right, place)
     elif (left.kind == "label") != (right.kind == "label"):
         raise UserError(place, "this compares labels with numbers", "Convert one side with as.numeric().")
     if left.kind == "label" and left.levels != right.levels:
@@ -231,14 +231,14 @@ def _compare(operator: str, left: Value, right: Value, place: Place) -> Value:
 
 def _among(value: Value, choices: list[Value], place: Place) -> Value:
     """R's %in%: never missing, and a missing value matches NA."""
-    wanted = [_as_kind_of(choice, value, place) for choice in choices]
+    wanted = [as_kind_of(choice, value, place) for choice in choices]
     if value.kind == "label" and not value.numbers.ndim:
         wanted = [choice.relevelled(value.levels) for choice in wanted]
     lists_missing = any(choice.missing for choice in choices)
     return logical(np.isin(value.numbers, [w.numbers for w in wanted]) | (value.missing & lists_missing))
 
 
-def _as_kind_of(single: Value, other: Value, place: Place) -> Value:
+def as_kind_of(single: Value, other: Value, place: Place) -> Value:
     """One constant, read as the other value's kind. A label that can never match is taken for a typo."""
     if single.missing or "label" not in (single.kind, other.kind):
         return single
