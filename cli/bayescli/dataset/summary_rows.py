@@ -45,6 +45,7 @@ _ANY_HEADING = re.compile("|".join(pattern.pattern for pattern in _HEADINGS), re
 _HEADED, _BLANK, _UNMARKED = 0.25, 0.01, 0.001
 _ROUNDING, _CLOSE_ROUNDING = 0.005, 0.0001
 _LONGEST_HEADING = 60
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 _COLUMNS_TRIED = 20
 _ROWS_TRIED = 20
 
@@ -126,11 +127,12 @@ def _is_central(figures: Sequence[Floats], rows: Mask, others: Indices) -> bool:
 
 def _is_like_a_sum(figures: Sequence[Floats], row: int, others: Mask, is_marked: bool) -> bool:
     """The largest of skewed values may also be near the sum of the rest, so it must stand out further."""
-    known = [(x[row], x[others]) for x in figures if x[row] > 0]
+    positive = [x for x in figures if x[row] > 0]
+    tops = [(x[row], x[others]) for x in positive if not (others & (x >= x[row])).any()]
     if is_marked:
-        return any(own > max(2 * _largest(rest), np.nansum(rest) / 2) for own, rest in known)
-    towering = [(own, rest) for own, rest in known if own > 5 * _largest(rest) and not _is_sorted(rest)]
-    return 2 * sum(0.6 < own / np.nansum(rest) < 1.2 for own, rest in towering) > len(known)
+        return any(own > max(2 * _largest(rest), np.nansum(rest) / 2) for own, rest in tops)
+    towering = [(own, rest) for own, rest in tops if own > 5 * _largest(rest) and not _is_sorted(rest)]
+    return 2 * sum(0.6 < own / np.nansum(rest) < 1.2 for own, rest in towering) > len(positive)
 
 
 def _repeated_headers(table: Table, exactly: bool = False) -> Mask:
@@ -151,7 +153,10 @@ def _figures(table: Table) -> Iterator[Floats]:
 
 
 def _headed(column: Value) -> Iterator[Headed]:
-    # Letters and digits run together are identifiers, of which there may be as many as rows.
+    # Identifiers may be as many as rows, but without their digits they are few.
+    stems = set("\n".join(column.levels).translate(_NO_DIGITS).split("\n"))
+    if not any(len(stem) <= _LONGEST_HEADING and _ANY_HEADING.search(stem) for stem in stems):
+        return
     worded = ((n, x) for n, x in enumerate(column.levels) if x.isalpha() or not x.isalnum())
     texts = {n: x for n, x in worded if len(x) <= _LONGEST_HEADING and _ANY_HEADING.search(x)}
     for pattern in _HEADINGS:
@@ -267,7 +272,7 @@ def _unmarked(figures: Sequence[Floats], data: Mask) -> Mask:
 
     means = []
     for x in figures:
-        cells = np.where(np.isfinite(x), x, 0)[slice(None) if data.all() else places]
+        cells = x if data.all() and np.isfinite(x).all() else np.where(np.isfinite(x), x, 0)[places]
         top, total = int(cells.argmax()), cells.sum()
         if math.isclose(2 * cells[top], total, rel_tol=1e-3):
             # Doubling doses also add up to about the next one, but then two of them are most of it.
@@ -295,7 +300,7 @@ def _subtotals(cells: Floats) -> list[int]:
             chain.append(place)
             sums |= {cell} if parts > 1 else set()
             running, parts = 0.0, 0
-        elif running > largest:
+        elif running > largest or len(chain) > 100 + place / 3:
             return []
         else:
             running, parts = running + cell, parts + 1

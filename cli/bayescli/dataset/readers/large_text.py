@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bayescli.dataset.numerals import ITEM_CODE, marks_shown, merged_code
+from bayescli.dataset.numerals import ITEM_CODE, marks_shown
 from bayescli.dataset.readers.arrow import as_floats, as_text_column, as_truths, string_array
 from bayescli.dataset.readers.cells import Cells, Column
 from bayescli.dataset.readers.layout import Header, find_header, has_content, rows_sampled, without_footnotes
@@ -25,7 +25,6 @@ from bayescli.spec.tables import Source
 _BLOCK_BYTES = 1 << 21
 _TAIL_BYTES = 1 << 16
 _CELLS_POLLED = 200
-_MOST_CODES = 5_000
 
 
 @dataclass(frozen=True)
@@ -172,7 +171,6 @@ class _PlainNumbers:
     mark: str | None
     polled: list[str] = field(default_factory=list)
     _stored: bytearray = field(default_factory=bytearray)  # grows in place, unlike an array
-    _spellings: set[str] | None = field(default_factory=set)  # while they may be codes such as 1.10
 
     def add(self, texts: pa.Array, na: pa.Array) -> bool:
         """False if the block needs a closer look, which the whole column then gets as text."""
@@ -192,10 +190,9 @@ class _PlainNumbers:
                 self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
             elif _has_leading_zeros(present):
                 return False
-        if self.polled and self._spellings is not None:
-            may_be_codes = len(self._spellings) < _MOST_CODES and all(map(ITEM_CODE.fullmatch, self.polled))
-            self._spellings = self._spellings.union(present.unique().to_pylist()) if may_be_codes else None
-            if self._spellings and merged_code(self._spellings, len(self.numbers()) + len(texts)):
+        if self.polled and all(map(ITEM_CODE.fullmatch, self.polled)):  # 1.10 may be another item than 1.1
+            ends_in_zero = present.filter(pc.ends_with(present, "0"))
+            if pc.match_substring_regex(ends_in_zero, r"\.\d\d").true_count:
                 return False
         block = np.full(len(texts), np.nan)
         block[~as_truths(absent)] = numbers

@@ -18,6 +18,7 @@ from bayescli.spec.tables import Source
 Row = Sequence[Any]
 Numbered = tuple[int, Row]
 ROWS_SAMPLED = 200
+_COLUMNS_TRIED = 30
 _COMMENT = re.compile(r"#(\s*\S|#)")
 _SURVEY_MONKEY = ("Response", "Open-Ended Response")
 _QUALTRICS = '{"ImportId"'
@@ -90,7 +91,7 @@ def _first_place(filled: Sequence[Numbered]) -> tuple[list[int], tuple[str, ...]
 def _is_like_data(row: Row, body: Sequence[Row]) -> bool:
     """Whether every column of numbers is headed by one of its own kind, and not by years, days or doses."""
     found = []
-    for place, name in enumerate(map(str.strip, _texts(row))):
+    for place, name in enumerate(map(str.strip, _texts(row[:_COLUMNS_TRIED]))):
         if name and not NO_VALUE.fullmatch(name) and _are_figures(cells := _below(body, place)):
             if not _is_figure(name):
                 return False
