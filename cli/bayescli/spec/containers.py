@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from bayescli.errors import Located, Place, UserError, nearest
 from bayescli.spec.scalars import Schema, Shape, mismatch
-from bayescli.spec.tree import Entries, Entry, Items, Node, Scalar, is_blank, is_null
+from bayescli.spec.tree import Entries, Entry, Items, Node, is_blank, is_null
 
 _NULL = {"type": "null"}
 
@@ -34,47 +35,45 @@ def _merge_by_key(inherited: Node, given: Node, shape_of: Callable[[str], Shape 
     return Entries(given.place, entries)
 
 
-@dataclass(frozen=True)
-class Several(Shape):
+def several(item: Shape, may_be_empty: bool = True) -> Shape:
     """A list; one item may stand alone."""
 
-    item: Shape
-    may_be_empty: bool = True
-
-    def read(self, node: Node) -> tuple[Any, ...]:
+    def read(node: Node) -> tuple[Any, ...]:
         items = node.items if isinstance(node, Items) else (node,)
-        if not (items or self.may_be_empty):
+        if not (items or may_be_empty):
             raise UserError(node.place, "this list is empty", "Give at least one value.")
-        return tuple(self.item.read(item) for item in items)
+        return tuple(map(item.read, items))
 
-    def schema(self) -> Schema:
-        listed = {"type": "array", "items": self.item.schema(), "minItems": int(not self.may_be_empty)}
-        return {"anyOf": [self.item.schema(), listed]}
-
-    def merge(self, inherited: Node, given: Node) -> Node:
-        return self.item.merge(inherited, given)
+    listed = {"type": "array", "items": item.schema, "minItems": int(not may_be_empty)}
+    return Shape(read, {"anyOf": [item.schema, listed]}, item.merge)
 
 
-@dataclass(frozen=True)
-class Named(Shape):
+def by_name(value: Shape, takes_null: bool = False) -> Shape:
     """A mapping whose keys the user chooses."""
 
-    value: Shape
-    takes_null: bool = False
-
-    def read(self, node: Node) -> dict[Located, Any]:
+    def read(node: Node) -> dict[Located, Any]:
         entries = _entries(node, "names with their values").values()
         for entry in entries:
-            if is_null(entry.value) and not self.takes_null:
+            if is_null(entry.value) and not takes_null:
                 remedy = "Give it one. null only removes a key that an extended spec has; check the spelling."
                 raise UserError(entry.key.place, "this has no value", remedy)
-        return {entry.key: self.value.read(entry.value) for entry in entries}
+        return {entry.key: value.read(entry.value) for entry in entries}
 
-    def schema(self) -> Schema:
-        return {"type": "object", "additionalProperties": {"anyOf": [self.value.schema(), _NULL]}}
+    schema = {"type": "object", "additionalProperties": {"anyOf": [value.schema, _NULL]}}
+    return Shape(read, schema, partial(_merge_by_key, shape_of=lambda _: value))
 
-    def merge(self, inherited: Node, given: Node) -> Node:
-        return _merge_by_key(inherited, given, lambda _: self.value)
+
+def either(mapping: Shape, other: Shape) -> Shape:
+    """One shape for a mapping and another for anything else."""
+    schema = {"anyOf": [mapping.schema, other.schema]}
+    return Shape(
+        lambda node: (mapping if isinstance(node, Entries) else other).read(node), schema, mapping.merge
+    )
+
+
+def then(shape: Shape, finish: Callable[[Any, Node], Any]) -> Shape:
+    """A shape whose result passes through `finish`, which gets the node too and may refuse it."""
+    return replace(shape, read=lambda node: finish(shape.read(node), node))
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Record(Shape):
+class _Record:
     """A mapping with known keys, which `build` receives by name after the place.
 
     Exactly one of the keys in `one_of` must be given. Anything but a mapping is the value of the key
@@ -120,13 +119,13 @@ class Record(Shape):
     def schema(self) -> Schema:
         # No key is required here: `extends` may supply it.
         properties = {
-            name: {"description": key.description, "anyOf": [key.shape.schema(), _NULL]}
+            name: {"description": key.description, "anyOf": [key.shape.schema, _NULL]}
             for name, key in self.keys.items()
         }
         long: Schema = {"type": "object", "properties": properties, "additionalProperties": False}
         if not self.short:
             return long
-        short = self.keys[self.short].shape.schema()
+        short = self.keys[self.short].shape.schema
         if self.short_mappings:
             short = {**short, "propertyNames": {"not": {"enum": list(self.keys)}}}
         return {"anyOf": [long, short]}
@@ -166,35 +165,6 @@ class Record(Shape):
             raise UserError(place, f"this needs one of the keys {', '.join(self.one_of)}", self.advice)
 
 
-@dataclass(frozen=True)
-class Either(Shape):
-    """One shape for a mapping and another for anything else."""
-
-    mapping: Shape
-    other: Shape
-
-    def read(self, node: Node) -> Any:
-        return (self.other if isinstance(node, Scalar | Items) else self.mapping).read(node)
-
-    def schema(self) -> Schema:
-        return {"anyOf": [self.mapping.schema(), self.other.schema()]}
-
-    def merge(self, inherited: Node, given: Node) -> Node:
-        return self.mapping.merge(inherited, given)
-
-
-@dataclass(frozen=True)
-class Then(Shape):
-    """A shape whose result passes through `finish`, which gets the node too and may refuse it."""
-
-    shape: Shape
-    finish: Callable[[Any, Node], Any]
-
-    def read(self, node: Node) -> Any:
-        return self.finish(self.shape.read(node), node)
-
-    def schema(self) -> Schema:
-        return self.shape.schema()
-
-    def merge(self, inherited: Node, given: Node) -> Node:
-        return self.shape.merge(inherited, given)
+def record(build: Callable[..., Any], keys: Mapping[str, Key], **rules: Any) -> Shape:
+    described = _Record(build, keys, **rules)
+    return Shape(described.read, described.schema(), described.merge)

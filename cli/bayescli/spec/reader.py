@@ -10,6 +10,7 @@ from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.privacy import without_secrets, without_secrets_in_links
 from bayescli.spec.document import read_document
 from bayescli.spec.records import Spec
+from bayescli.spec.scalars import FILE_PATH
 from bayescli.spec.spec_shape import SPEC
 from bayescli.spec.tree import Entries, Entry, Items, Node, Scalar, as_yaml, is_null
 
@@ -33,7 +34,7 @@ def _with_inheritance(path: Path, named_at: Place, heirs: tuple[Path, ...]) -> N
     own = Entries(Place(str(path)), entries)
     if extends is None or is_null(extends.value):
         return own
-    base = SPEC.keys["extends"].shape.read(extends.value)
+    base = FILE_PATH.read(extends.value)
     return SPEC.merge(_with_inheritance(base, extends.value.place, (*heirs, path)), own)
 
 

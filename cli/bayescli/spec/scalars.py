@@ -4,7 +4,6 @@ import math
 import os.path
 import re
 import unicodedata
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,30 +19,16 @@ _ANY_OR_NULL = {"type": [*_ANY["type"], "null"]}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class Shape(ABC):
-    """What may stand at one place in a spec. It reads a node, and describes itself as JSON Schema."""
-
-    @abstractmethod
-    def read(self, node: Node) -> Any: ...
-
-    @abstractmethod
-    def schema(self) -> Schema: ...
-
-    def merge(self, inherited: Node, given: Node) -> Node:
-        """What stands here when a spec gives a value over that of the spec it extends."""
-        return given
-
-
 @dataclass(frozen=True)
-class _Single(Shape):
-    reader: Callable[[Node], Any]
-    description: Schema
+class Shape:
+    """What may stand at one place in a spec: how its node is read, and its JSON Schema.
 
-    def read(self, node: Node) -> Any:
-        return self.reader(node)
+    `merge` gets the node of the spec that is extended and the one given over it, and says what stands.
+    """
 
-    def schema(self) -> Schema:
-        return self.description
+    read: Callable[[Node], Any]
+    schema: Schema
+    merge: Callable[[Node, Node], Node] = lambda inherited, given: given
 
 
 def mismatch(node: Node, expected: str, remedy: str = "") -> UserError:
@@ -71,9 +56,7 @@ def _number(node: Node, expected: str, is_allowed: Callable[[float], bool] = mat
 
 def located(expected: str) -> Shape:
     """Text that a later layer interprets, with its place."""
-    return _Single(
-        lambda node: Located(unicodedata.normalize("NFC", _text(node, expected)), node.place), _ANY
-    )
+    return Shape(lambda node: Located(unicodedata.normalize("NFC", _text(node, expected)), node.place), _ANY)
 
 
 def matching(pattern: str, expected: str) -> Shape:
@@ -82,7 +65,7 @@ def matching(pattern: str, expected: str) -> Shape:
             raise mismatch(node, expected)
         return text
 
-    return _Single(read, {"type": "string", "pattern": f"^({pattern})$"})
+    return Shape(read, {"type": "string", "pattern": f"^({pattern})$"})
 
 
 def choice(*choices: str) -> Shape:
@@ -92,7 +75,7 @@ def choice(*choices: str) -> Shape:
             raise mismatch(node, expected, nearest(text, choices))
         return text
 
-    return _Single(read, {"enum": list(choices)})
+    return Shape(read, {"enum": list(choices)})
 
 
 def whole(least: int, most: int) -> Shape:
@@ -100,7 +83,7 @@ def whole(least: int, most: int) -> Shape:
         expected = f"a whole number from {least:,} to {most:,}"
         return int(_number(node, expected, lambda number: number.is_integer() and least <= number <= most))
 
-    return _Single(read, {"type": "integer", "minimum": least, "maximum": most})
+    return Shape(read, {"type": "integer", "minimum": least, "maximum": most})
 
 
 def _cell(node: Node) -> Located | None:
@@ -125,12 +108,12 @@ def _flag(node: Node) -> bool:
 
 
 VALUE = located("a single value")
-CELL = _Single(_cell, _ANY_OR_NULL)
-VERBATIM = _Single(lambda node: _text(node, "text", may_be_empty=True), _ANY_OR_NULL)
-FILE_PATH = _Single(_path, {"type": "string", "minLength": 1})
-FLAG = _Single(_flag, {"type": "boolean"})
-NUMBER = _Single(lambda node: _number(node, "a number"), {"type": "number"})
-PROBABILITY = _Single(
+CELL = Shape(_cell, _ANY_OR_NULL)
+VERBATIM = Shape(lambda node: _text(node, "text", may_be_empty=True), _ANY_OR_NULL)
+FILE_PATH = Shape(_path, {"type": "string", "minLength": 1})
+FLAG = Shape(_flag, {"type": "boolean"})
+NUMBER = Shape(lambda node: _number(node, "a number"), {"type": "number"})
+PROBABILITY = Shape(
     lambda node: _number(node, "a probability between 0 and 1, such as 0.9", lambda number: 0 < number < 1),
     {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
 )

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
-from bayescli.spec.containers import Key, Named, Record, Several, Then
+from bayescli.spec.containers import Key, by_name, record, several, then
 from bayescli.spec.records import EngineName, PlotKind, PlotSpec, PriorSpec, QuestionSpec, Report, Sampling
 from bayescli.spec.scalars import (
     FILE_PATH,
@@ -19,7 +19,7 @@ from bayescli.spec.scalars import (
 from bayescli.spec.table_shapes import COLUMN, DATASET, EXPRESSION, NEWDATA
 from bayescli.spec.tree import Node
 
-_QUANTILES = Then(Several(PROBABILITY), lambda probabilities, _: tuple(sorted(set(probabilities))))
+_QUANTILES = then(several(PROBABILITY), lambda probabilities, _: tuple(sorted(set(probabilities))))
 _INTERVAL = Key(PROBABILITY, "The probability inside a reported interval.")
 
 _TITLES = {
@@ -27,7 +27,7 @@ _TITLES = {
     "subtitle": Key(VERBATIM, "A line under the heading."),
 }
 
-_PLOT = Record(
+_PLOT = record(
     PlotSpec,
     {
         "kind": Key(choice(*get_args(PlotKind)), "The kind of picture."),
@@ -44,7 +44,7 @@ _PLOT = Record(
     short="kind",
 )
 
-_QUESTION = Record(
+_QUESTION = record(
     lambda _, **fields: fields,
     {
         "ask": Key(EXPRESSION, "The expression to answer.", required=True),
@@ -69,12 +69,13 @@ def _distinct_as_files(named: dict[Located, Any], _: Node) -> dict[Located, Any]
     return named
 
 
-_QUESTIONS = Then(
-    Then(Named(_QUESTION), _distinct_as_files),
+_QUESTIONS = then(
+    then(by_name(_QUESTION), _distinct_as_files),
     lambda questions, _: tuple(QuestionSpec(name, **fields) for name, fields in questions.items()),
 )
-_PLOTS = Then(
-    Then(Named(_PLOT), _distinct_as_files), lambda plots, _: {name.text: plot for name, plot in plots.items()}
+_PLOTS = then(
+    then(by_name(_PLOT), _distinct_as_files),
+    lambda plots, _: {name.text: plot for name, plot in plots.items()},
 )
 
 
@@ -84,7 +85,7 @@ def _ordered_bounds(place: Place, **prior: Any) -> dict[str, Any]:
     return prior
 
 
-_PRIOR = Record(
+_PRIOR = record(
     _ordered_bounds,
     {
         "prior": Key(located("a prior"), "A distribution, such as normal(0, 1).", required=True),
@@ -93,9 +94,9 @@ _PRIOR = Record(
     },
     short="prior",
 )
-_PRIORS = Then(Named(_PRIOR), lambda priors, _: tuple(PriorSpec(key, **p) for key, p in priors.items()))
+_PRIORS = then(by_name(_PRIOR), lambda priors, _: tuple(PriorSpec(key, **p) for key, p in priors.items()))
 
-_SAMPLING = Record(
+_SAMPLING = record(
     lambda _, **fields: Sampling(**fields),
     {
         "seed": Key(whole(0, limits.SEED), "The seed of every random choice."),
@@ -108,7 +109,7 @@ _SAMPLING = Record(
     },
 )
 
-_REPORT = Record(
+_REPORT = record(
     lambda _, **fields: Report(**fields),
     {
         "interval": _INTERVAL,
@@ -118,34 +119,32 @@ _REPORT = Record(
     },
 )
 
-SPEC = Record(
-    lambda _, **fields: fields,
-    {
-        "dataset": Key(DATASET, "The path of a data file, or a mapping of steps.", required=True),
-        "formula": Key(
-            Several(located("a formula"), may_be_empty=False),
-            "The model, such as y ~ x, or a list of formulas.",
-            required=True,
-            field="formulas",
-        ),
-        "extends": Key(FILE_PATH, "Another spec to start from."),
-        "title": Key(VERBATIM, "The heading of the report."),
-        "family": Key(located("a family"), "The outcome's distribution, and its link: bernoulli(probit)."),
-        "priors": Key(_PRIORS, "Priors, by parameter, term, class or predictor."),
-        "newdata": Key(NEWDATA, "Named tables of cases to ask about."),
-        "questions": Key(_QUESTIONS, "Named expressions to answer from the fit."),
-        "plots": Key(_PLOTS, "Named pictures of the data."),
-        "sampling": Key(_SAMPLING, "How the sampler runs."),
-        "report": Key(_REPORT, "How results are summarised."),
-    },
-)
+_KEYS = {
+    "dataset": Key(DATASET, "The path of a data file, or a mapping of steps.", required=True),
+    "formula": Key(
+        several(located("a formula"), may_be_empty=False),
+        "The model, such as y ~ x, or a list of formulas.",
+        required=True,
+        field="formulas",
+    ),
+    "extends": Key(FILE_PATH, "Another spec to start from."),
+    "title": Key(VERBATIM, "The heading of the report."),
+    "family": Key(located("a family"), "The outcome's distribution, and its link: bernoulli(probit)."),
+    "priors": Key(_PRIORS, "Priors, by parameter, term, class or predictor."),
+    "newdata": Key(NEWDATA, "Named tables of cases to ask about."),
+    "questions": Key(_QUESTIONS, "Named expressions to answer from the fit."),
+    "plots": Key(_PLOTS, "Named pictures of the data."),
+    "sampling": Key(_SAMPLING, "How the sampler runs."),
+    "report": Key(_REPORT, "How results are summarised."),
+}
+SPEC = record(lambda _, **fields: fields, _KEYS)
 
 
 def json_schema() -> dict[str, Any]:
-    required = [name for name, key in SPEC.keys.items() if key.required]
+    required = [name for name, key in _KEYS.items() if key.required]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "bayescli spec",
-        **SPEC.schema(),
+        **SPEC.schema,
         "anyOf": [{"required": required}, {"required": ["extends"]}],
     }

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
-from bayescli.spec.containers import Either, Key, Named, Record, Several, Then
+from bayescli.spec.containers import Key, by_name, either, record, several, then
 from bayescli.spec.scalars import CELL, FILE_PATH, VALUE, VERBATIM, choice, located, matching, whole
 from bayescli.spec.tables import (
     FORMATS,
@@ -42,12 +42,12 @@ def _from_columns(columns: WrittenRows, node: Node) -> WrittenRows:
 
 def _from_rows(rows: tuple[dict[Located, Located | None], ...], node: Node) -> WrittenRows:
     assert isinstance(node, Items)
-    by_name = [{name.text: cell for name, cell in row.items()} for row in rows]
-    for row, item in zip(by_name, node.items, strict=True):
-        if odd := sorted(row.keys() ^ by_name[0].keys()):
+    texts = [{name.text: cell for name, cell in row.items()} for row in rows]
+    for row, item in zip(texts, node.items, strict=True):
+        if odd := sorted(row.keys() ^ texts[0].keys()):
             problem = f'only one of this row and the first has "{odd[0]}"'
             raise UserError(item.place, problem, "Give every row the same columns; null is a missing value.")
-    return {name: tuple(row[name.text] for row in by_name) for name in rows[0]}
+    return {name: tuple(row[name.text] for row in texts) for name in rows[0]}
 
 
 def _some_columns(columns: Mapping[Located, Any], node: Node) -> Mapping[Located, Any]:
@@ -57,17 +57,17 @@ def _some_columns(columns: Mapping[Located, Any], node: Node) -> Mapping[Located
 
 
 # An empty mapping is one row with no columns: all that an intercept needs.
-_ROWS = Either(
-    mapping=Then(Named(Several(CELL, may_be_empty=False), takes_null=True), _from_columns),
-    other=Then(Several(Then(Named(CELL, takes_null=True), _some_columns), may_be_empty=False), _from_rows),
+_ROWS = either(
+    mapping=then(by_name(several(CELL, may_be_empty=False), takes_null=True), _from_columns),
+    other=then(several(then(by_name(CELL, takes_null=True), _some_columns), may_be_empty=False), _from_rows),
 )
 
 
 EXPRESSION = located("an expression")
 COLUMN = located("the name of a column")
-_FILTER = Key(Several(EXPRESSION), "Keeps the rows for which every expression is true.", field="filters")
+_FILTER = Key(several(EXPRESSION), "Keeps the rows for which every expression is true.", field="filters")
 
-_SHA256 = Then(matching("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
+_SHA256 = then(matching("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
 _SOURCE_KEYS = {
     "path": Key(FILE_PATH, "A data file, relative to this spec.", displaces=("sha256",)),
     "url": Key(matching(r"https?://\S+", "an http or https address"), "A download.", displaces=("sha256",)),
@@ -77,34 +77,34 @@ _SOURCE_KEYS = {
     "encoding": Key(VERBATIM, "The encoding of a text file."),
     "separator": Key(VERBATIM, "The character between the cells of a text file."),
     "decimal": Key(choice(".", ","), "The decimal mark."),
-    "na": Key(Several(VERBATIM), "The cells that mean a missing value."),
+    "na": Key(several(VERBATIM), "The cells that mean a missing value."),
     "format": Key(choice(*FORMATS), "The kind of file, if the end of its name does not say."),
     "header": Key(
-        Several(whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
+        several(whole(1, limits.HEADER_LINES), may_be_empty=False), "The lines that hold the column names."
     ),
     "skip": Key(whole(0, limits.HEADER_LINES), "How many lines after the names are not data."),
     "totals": Key(choice("skip", "keep"), "What to do with rows that look like summaries of others."),
 }
 
-_SOURCE = Record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))
+_SOURCE = record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))
 
-_JOIN = Record(
+_JOIN = record(
     lambda place, by, **reading: Join(Source(place, **reading), by),
-    {**_SOURCE_KEYS, "by": Key(Several(COLUMN, may_be_empty=False), "The key columns.", required=True)},
+    {**_SOURCE_KEYS, "by": Key(several(COLUMN, may_be_empty=False), "The key columns.", required=True)},
     one_of=("path", "url"),
 )
 
-_MISSING = Either(
-    mapping=Record(
+_MISSING = either(
+    mapping=record(
         lambda _, **fields: Missing("impute", **fields),
         {
             "impute": Key(
                 whole(2, limits.IMPUTATIONS), "How many data sets to fill in.", field="imputations"
             ),
-            "using": Key(Several(COLUMN), "Columns outside the model that help to predict missing values."),
+            "using": Key(several(COLUMN), "Columns outside the model that help to predict missing values."),
         },
     ),
-    other=Then(choice("drop", "error", "impute"), lambda policy, _: Missing(policy)),
+    other=then(choice("drop", "error", "impute"), lambda policy, _: Missing(policy)),
 )
 
 
@@ -128,19 +128,19 @@ def _dataset(place: Place, **fields: Any) -> DatasetSpec:
     return dataset
 
 
-_LABELS = Then(Several(located("a label"), may_be_empty=False), _distinct)
+_LABELS = then(several(located("a label"), may_be_empty=False), _distinct)
 
-DATASET = Record(
+DATASET = record(
     _dataset,
     {
         **_SOURCE_KEYS,
-        "rows": Key(Then(_ROWS, _some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
-        "join": Key(Several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
+        "rows": Key(then(_ROWS, _some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
+        "join": Key(several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
         "filter": _FILTER,
-        "recode": Key(Named(Named(CELL, takes_null=True)), "For each column, old values and new ones."),
-        "derive": Key(Named(EXPRESSION), "New columns and their expressions, in order."),
-        "levels": Key(Named(_LABELS), "For each column, its labels in order; the first is the reference."),
-        "contrasts": Key(Named(choice(*get_args(Contrast))), "For each column, how its labels are coded."),
+        "recode": Key(by_name(by_name(CELL, takes_null=True)), "For each column, old values and new ones."),
+        "derive": Key(by_name(EXPRESSION), "New columns and their expressions, in order."),
+        "levels": Key(by_name(_LABELS), "For each column, its labels in order; the first is the reference."),
+        "contrasts": Key(by_name(choice(*get_args(Contrast))), "For each column, how its labels are coded."),
         "missing": Key(_MISSING, "What to do with rows that have missing values."),
         "imputations": Key(COLUMN, "The column that numbers stacked data sets, imputed elsewhere."),
     },
@@ -152,7 +152,7 @@ DATASET = Record(
 _POINTS = 50
 _MEANING = choice(*get_args(NewLevelPolicy))
 
-_RANGE = Record(
+_RANGE = record(
     lambda _, start, stop, points=_POINTS: Range(start, stop, points),
     {
         "from": Key(VALUE, "The first value.", required=True, field="start"),
@@ -166,7 +166,7 @@ def _values_or_all(values: tuple[Located, ...], node: Node) -> tuple[Located, ..
     return "all" if isinstance(node, Scalar) and node.text == "all" else values
 
 
-_AXIS = Either(_RANGE, Then(Several(VALUE, may_be_empty=False), _values_or_all))
+_AXIS = either(_RANGE, then(several(VALUE, may_be_empty=False), _values_or_all))
 
 
 def _least_rows(table: NewdataSpec) -> int:
@@ -185,12 +185,12 @@ def _table(place: Place, **fields: Any) -> NewdataSpec:
     return table
 
 
-_TABLE = Record(
+_TABLE = record(
     _table,
     {
         "rows": Key(_ROWS, "The cases, by columns or as a list of rows."),
         "grid": Key(
-            Then(Named(_AXIS), _some_columns),
+            then(by_name(_AXIS), _some_columns),
             "Every combination of these columns: each a list, a range, or `all` of its labels.",
         ),
         "file": Key(_SOURCE, "A data file of cases."),
@@ -198,9 +198,9 @@ _TABLE = Record(
             located("the name of a table"), "`data`, or another table, to start from.", field="origin"
         ),
         "filter": _FILTER,
-        "set": Key(Named(VALUE), "Columns that get one value in every row."),
+        "set": Key(by_name(VALUE), "Columns that get one value in every row."),
         "repeat": Key(whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
-        "groups": Key(Either(Named(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
+        "groups": Key(either(by_name(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
     },
     short="rows",
     short_mappings=True,
@@ -209,7 +209,7 @@ _TABLE = Record(
 )
 
 
-def _by_name(tables: dict[Located, NewdataSpec], _: Node) -> dict[str, NewdataSpec]:
+def _keyed_by_text(tables: dict[Located, NewdataSpec], _: Node) -> dict[str, NewdataSpec]:
     for name in tables:
         if name.text == "data":
             remedy = "Give this table another name."
@@ -217,4 +217,4 @@ def _by_name(tables: dict[Located, NewdataSpec], _: Node) -> dict[str, NewdataSp
     return {name.text: table for name, table in tables.items()}
 
 
-NEWDATA = Then(Named(_TABLE), _by_name)
+NEWDATA = then(by_name(_TABLE), _keyed_by_text)
