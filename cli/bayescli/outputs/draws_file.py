@@ -58,7 +58,7 @@ def draws_file(fits: Sequence[Fitted], provenance: Provenance) -> bytes:
     import h5netcdf
     import h5py
 
-    with h5netcdf.File(image := io.BytesIO(), "w") as file:
+    with _new_hdf5(image := io.BytesIO()) as hdf5, h5netcdf.File(hdf5, "w") as file:
         posterior, statistics = (_group_of_draws(file, name, fits) for name in ("posterior", "sample_stats"))
         variables = list(_variables(fits[0].model))
         for axis, labels in {each.axis: each.labels for each in variables if each.axis}.items():
@@ -102,6 +102,21 @@ def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
         _unpacked(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
         for number, (model, entry) in enumerate(zip(models, index["fits"], strict=True))
     )
+
+
+def _new_hdf5(image: io.BytesIO) -> Any:
+    import h5py
+
+    class File(h5py.File):
+        """h5netcdf looks up each axis again and again. With this, 1,000 variables take 1.9 s, not 3.7 s."""
+
+        def __getitem__(self, path: Any) -> Any:
+            if path not in opened or opened[path].name is None:  # a deleted dataset has no name
+                opened[path] = super().__getitem__(path)
+            return opened[path]
+
+    opened: dict[Any, Any] = {}
+    return File(image, "w", track_order=True)
 
 
 @contextmanager
