@@ -52,10 +52,11 @@ def verify(paths: tuple[Path, ...], out: Path, junit: Path | None, markdown: Pat
             statuses.append(Status.WRONG_INPUT)
             findings[without_folders(without_secrets(str(path)))] = without_folders(in_words(found))
             continue
-        statuses.append(Status.DONE if found.verdict.agrees else Status.DIFFERENT)
-        findings[without_folders(str(path))] = found.verdict
-        say(verification.verdict_text(str(path), found.verdict))
-        report_problems(path, found.problems)
+        verdict, problems = found
+        statuses.append(Status.DONE if verdict.agrees else Status.DIFFERENT)
+        findings[without_folders(str(path))] = verdict
+        say(verification.verdict_text(str(path), verdict))
+        report_problems(path, problems)
     if junit:
         write_whole(junit, verification.junit_xml(findings))
     if markdown:

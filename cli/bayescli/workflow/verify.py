@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,7 @@ from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import prepare
 from bayescli.workflow.stored.cache import RESULTS, fit_folder, record_of
 
-
-@dataclass(frozen=True)
-class Verified:
-    """`problems` are the new fit's, as in results.json."""
-
-    verdict: Verdict
-    problems: list[dict[str, Any]]
+Verified = tuple[Verdict, list[dict[str, Any]]]  # with the new fit's problems, as in results.json
 
 
 def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[], Verified]:
@@ -40,7 +33,7 @@ def start_verify(spec: Spec, out: Path, pool: Pool) -> Callable[[], Verified]:
         document = results_document(results, record_of(prepared), single_effects=recorded["format"] == 1)
         now = json.loads(json_bytes(document))
         try:
-            return Verified(verdict_on(recorded, now, results), now["diagnostics"]["problems"])
+            return verdict_on(recorded, now, results), now["diagnostics"]["problems"]
         except (LookupError, TypeError, ValueError, AttributeError):
             verdict_on(now, now, results)  # If this fails too, the record is not to blame.
             raise _unusable(path, spec, "part of this record is missing or damaged") from None
