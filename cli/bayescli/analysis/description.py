@@ -39,19 +39,12 @@ def _summary(name: str, value: Value, fault: tuple[str, str] | None) -> ColumnSu
     figures, counts = {}, {}
     histogram: tuple[int, ...] = ()
     if value.kind == "label":
-        counts = dict(
-            zip(
-                value.levels,
-                np.bincount(present.astype(int), minlength=len(value.levels)).tolist(),
-                strict=True,
-            )
-        )
+        rows = np.bincount(present.astype(int), minlength=len(value.levels))
+        counts = dict(zip(value.levels, rows.tolist(), strict=True))
         histogram = tuple(counts.values()) if len(counts) <= _BINS else ()
     elif present.size:
-        figures = {
-            "mean": float(present.mean()),
-            "sd": float(present.std(ddof=1)) if present.size > 1 else np.nan,
-        }
+        sd = float(present.std(ddof=1)) if present.size > 1 else np.nan
+        figures = {"mean": float(present.mean()), "sd": sd}
         figures |= dict(zip(QUANTILES, np.quantile(present, list(QUANTILES.values())).tolist(), strict=True))
         histogram = _histogram(present)
     in_words = f"{fault[0][0].upper()}{fault[0][1:]}. {fault[1]}" if fault else ""

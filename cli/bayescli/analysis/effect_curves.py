@@ -49,12 +49,8 @@ class Axis:
 def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     """A derived column gives way to those it comes from, so that x and its square move together."""
     predictors = _behind_the_mean(model)
-    factors = [
-        factor
-        for p in predictors
-        for effect in model.coefficients.effects[p.key]
-        for factor in effect.factors
-    ]
+    effects = (effect for predictor in predictors for effect in model.coefficients.effects[predictor.key])
+    factors = [factor for effect in effects for factor in effect.factors]
     covariates = list(model.nonlinear.covariates.values()) if model.nonlinear else []
     bounds = [node for name, node in model.outcome.left.arguments.items() if name in ("lb", "ub")]
 
@@ -65,14 +61,10 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     functions = [function for term in model.terms for function in term.functions]
     of_terms = [call for predictor in predictors for call in predictor.calls(functions)]
     shown = sources([*covariates, *(factor.node for factor in factors), *of_terms])
-    only_held = sources(
-        [*bounds, *(node for predictor in predictors for node in predictor.expansion.offsets)]
-    )
+    offsets = (node for predictor in predictors for node in predictor.expansion.offsets)
     stepwise = sources(factor.node for factor in factors if factor.levels)
-    return [
-        _axis(name, model.table.columns[name], name in shown, name in stepwise)
-        for name in dict.fromkeys([*shown, *only_held])
-    ]
+    names = dict.fromkeys([*shown, *sources([*bounds, *offsets])])
+    return [_axis(name, model.table.columns[name], name in shown, name in stepwise) for name in names]
 
 
 def _behind_the_mean(model: Model) -> list[Predictor]:
@@ -132,9 +124,8 @@ def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple
 def _thinned(source: DrawSource, step: int) -> DrawSource:
     posterior = source.posterior
     sampler = {"lp__": posterior.sampler["lp__"].reshape(1, -1)[:, ::step]}
-    return replace(
-        source, posterior=Posterior(posterior.layout, posterior.at(slice(0, None, step)), {}, sampler)
-    )
+    blocks = posterior.at(slice(0, None, step))
+    return replace(source, posterior=Posterior(posterior.layout, blocks, {}, sampler))
 
 
 def _along(axis: Axis, axes: Sequence[Axis], dataset: Dataset) -> Cases:

@@ -15,6 +15,7 @@ from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
 from bayescli.spec.records import QuestionSpec, Spec
 
+AnswerKind = Literal["number", "count", "logical", "category"]
 FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
 
 
@@ -63,7 +64,7 @@ class Answer:
     """
 
     question: QuestionSpec
-    kind: Literal["number", "count", "logical", "category"]
+    kind: AnswerKind
     rows: int
     categories: tuple[str, ...]
     labels: Mapping[str, Value]

@@ -1,6 +1,7 @@
 """Means, medians, intervals and quantiles of draws, all from one sort."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -43,17 +44,9 @@ def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[
     """The imputations' draws are pooled."""
     layout = fits[0].posterior.layout
     names = tuple(name for block in layout.values() for name in block.names)
-    summaries = [
-        summarise(
-            pooled([fit.posterior.blocks[key] for fit in fits]),
-            report.interval,
-            report.kind,
-            report.quantiles,
-            limit_for(fits[0].model),
-        )
-        for key in layout
-    ]
-    return names, joined(summaries)
+    summary = partial(summarise, interval=report.interval, kind=report.kind, quantiles=report.quantiles)
+    blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in layout)
+    return names, joined([summary(block, tail_limits=limit_for(fits[0].model)) for block in blocks])
 
 
 def main_names(posterior: Posterior) -> list[str]:
@@ -108,14 +101,8 @@ def _figures(
         shift[has_heavy_tails(deviations, tail_limits)] = np.nan
     deviations -= shift[:, None]
     sd = np.sqrt(np.vecdot(deviations, deviations) / (count - 1))
-    return [
-        origin + shift,
-        sd,
-        median,
-        MAD_TO_SD * mad,
-        *bounds,
-        *(_quantile(ordered, p) for p in quantiles),
-    ]
+    levels = (_quantile(ordered, p) for p in quantiles)
+    return [origin + shift, sd, median, MAD_TO_SD * mad, *bounds, *levels]
 
 
 def _quantile(ordered: Floats, probability: float) -> Floats:

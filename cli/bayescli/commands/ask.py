@@ -42,7 +42,7 @@ def ask(
     spec = load_spec(path)
     from bayescli.outputs.document import problems_of
     from bayescli.outputs.json_text import json_bytes
-    from bayescli.outputs.terminal_tables import answer_sections
+    from bayescli.outputs.terminal import answer_sections
     from bayescli.outputs.text import sections
     from bayescli.workflow.ask import ask_saved
     from bayescli.workflow.stored.cache import load_saved

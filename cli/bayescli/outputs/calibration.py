@@ -11,6 +11,7 @@ from bayescli.outputs.numbers import percentage, significant
 from bayescli.outputs.text import aligned, section, sections
 
 _MOST_LINES = 40
+_SIMULATED = ("truth", "median", "rank")
 
 
 def calibration_summary(calibration: Calibration) -> str:
@@ -70,14 +71,7 @@ def calibration_csv(calibration: Calibration) -> bytes:
 
 def simulations_csv(calibration: Calibration) -> bytes:
     recoveries, trials = calibration.recoveries, calibration.trials
-    figures = [
-        (name, np.concatenate([getattr(each, name) for each in recoveries]))
-        for name in ("truth", "median", "rank")
-    ]
-    return csv_bytes(
-        [
-            ("quantity", [each.name for each in recoveries for _ in range(trials)]),
-            ("simulation", np.tile(np.arange(trials) + 1, len(recoveries))),
-            *figures,
-        ]
-    )
+    figures = {x: np.concatenate([getattr(each, x) for each in recoveries]) for x in _SIMULATED}
+    names = [each.name for each in recoveries for _ in range(trials)]
+    numbers = np.tile(np.arange(trials) + 1, len(recoveries))
+    return csv_bytes([("quantity", names), ("simulation", numbers), *figures.items()])

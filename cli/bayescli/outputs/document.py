@@ -174,15 +174,12 @@ def _metrics_part(metrics: FitMetrics) -> Document:
 def _diagnostics(results: Results) -> Document:
     fits, convergence = results.fits, results.convergence
     samplers = [(fit.posterior.sampler, fit.attempts[-1]) for fit in fits]
-    worst = {
-        "max_rhat": float(np.fmax.reduce(convergence.rhat).round(3)),
-        "min_ess_bulk": float(np.fmin.reduce(convergence.ess_bulk).round()),
-        "min_ess_tail": float(np.fmin.reduce(convergence.ess_tail).round()),
-    }
     return {
         "divergences": sum(int(sampler["divergent__"].sum()) for sampler, _ in samplers),
         "max_treedepth_hits": sum(int((s["treedepth__"] >= a.max_treedepth).sum()) for s, a in samplers),
-        **worst,
+        "max_rhat": float(np.fmax.reduce(convergence.rhat).round(3)),
+        "min_ess_bulk": float(np.fmin.reduce(convergence.ess_bulk).round()),
+        "min_ess_tail": float(np.fmin.reduce(convergence.ess_tail).round()),
         "chains": sum(fit.posterior.chains for fit in fits),
         "draws": sum(fit.posterior.draws for fit in fits),
         "attempts": [asdict(attempt) for attempt in max((fit.attempts for fit in fits), key=len)],

@@ -50,10 +50,8 @@ def _likelihood(outcome: Outcome) -> str:
         noise = str(outcome.family.noise)
         others[noise] = f"sqrt(({known.text})^2 + {noise}^2)" if noise in others else known.text
     inputs = [trials_text(outcome) or "1"] * ("trials" in outcome.family.wrappers)
-    inputs += [
-        *(f"mu[{label}]" if label else "mu" for label in outcome.family.means.values()),
-        *others.values(),
-    ]
+    inputs += [f"mu[{label}]" if label else "mu" for label in outcome.family.means.values()]
+    inputs += others.values()
     inputs += [f"{key}s" for key in [outcome.family.intercept_block] if key]
     link = f", {outcome.family.link.name} link" if outcome.categories else ""
     distribution = f"{outcome.family.name}({', '.join(inputs)})"

@@ -13,15 +13,9 @@ from bayescli.outputs.findings import HEAVY_TAILS
 
 def summary_csv(results: Results) -> bytes:
     interval = np.full(len(results.names), results.parameters.interval)
-    return csv_bytes(
-        [
-            ("parameter", results.names),
-            *((figure, getattr(results.parameters, figure)) for figure in FIGURES),
-            ("interval", interval),
-            *vars(results.convergence).items(),
-            ("withheld", _why_withheld(results.parameters)),
-        ]
-    )
+    figures = {figure: getattr(results.parameters, figure) for figure in FIGURES}
+    columns = {"parameter": results.names, **figures, "interval": interval, **vars(results.convergence)}
+    return csv_bytes([*columns.items(), ("withheld", _why_withheld(results.parameters))])
 
 
 def questions_csv(answers: Sequence[Answer]) -> bytes:
@@ -51,9 +45,8 @@ def quantiles_csv(results: Results) -> bytes:
         for name, texts in identities.items()
     ]
     levels = _joined([np.tile(list(each.quantiles), len(each.mean)) for each in summaries])
-    return csv_bytes(
-        [*columns, ("probability", levels), ("value", _joined(list(map(_by_quantity, summaries))))]
-    )
+    values = _joined([np.array(list(each.quantiles.values())).T.ravel() for each in summaries])
+    return csv_bytes([*columns, ("probability", levels), ("value", values)])
 
 
 def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:
@@ -76,11 +69,8 @@ def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Predict
         names = [f"probability[{label}]" for label in predictions.categories] or ["expected"]
         for place, name in enumerate(names):
             own = slice(place, None, len(names))
-            added |= {
-                name: expected.mean[own],
-                f"{name}_lower": expected.lower[own],
-                f"{name}_upper": expected.upper[own],
-            }
+            added[name] = expected.mean[own]
+            added |= {f"{name}_{end}": getattr(expected, end)[own] for end in ("lower", "upper")}
         if expected.heavy_tails.any():
             added["expected_median"] = expected.median
     if predicted := predictions.predicted:
@@ -109,10 +99,6 @@ def _identities(answers: Sequence[Answer]) -> tuple[list[str], list[str], list[s
         labels += [text for text in described for _ in own]
         categories += list(own) * answer.rows
     return names, rows, labels, categories
-
-
-def _by_quantity(summary: Summary) -> Floats:
-    return np.array(list(summary.quantiles.values())).T.ravel()
 
 
 def _joined(arrays: Sequence[np.ndarray]) -> Floats:

@@ -73,7 +73,7 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
 def _unbounded(model: Model) -> Transform:
     """To the whole real line. A family with bounds can pile its density against them, as a log can."""
     steps, bounds = model.outcome.transform.steps, model.outcome.family.bounds
-    return Transform(steps + {(0, np.inf): (Step("log"),), (0, 1): (Step("logit"),)}.get(bounds, ()))
+    return Transform(steps if bounds[0] < 0 else (*steps, Step("logit" if bounds[1] == 1 else "log")))
 
 
 @np.errstate(all="ignore")

@@ -21,7 +21,7 @@ def fit_metrics(
 ) -> FitMetrics:
     """Each imputation is scored by itself. For either mask, None means every row."""
     model = fits[0].model
-    outcome, observed = model.outcome, model.rows.observed
+    outcome, observed, y = model.outcome, model.rows.observed, model.rows.observed.y
     everywhere = np.ones(len(observed), dtype=bool)
     scored = everywhere if scored is None else scored
     weights, thin = observed.row_weights * scored, thinning(fits)
@@ -44,11 +44,7 @@ def fit_metrics(
     residual = residuals(outcome, observed, fitted, scored)
     error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in parts])
     has_r_squared = error is not None and np.isfinite(r_squared).all()
-    spread = (
-        None
-        if error is None
-        else rmse(observed.y - np.average(observed.y, weights=weights), observed, scored)
-    )
+    spread = None if error is None else rmse(y - np.average(y, weights=weights), observed, scored)
     return FitMetrics(
         outcome_values(model, everywhere if has_outcome is None else has_outcome),
         scored,

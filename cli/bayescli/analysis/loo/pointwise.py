@@ -78,9 +78,8 @@ def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float
     if not doubtful.any():
         return
     rows = fit.model.rows.distinct.rows.take(doubtful)
-    by_row[:, doubtful], (likelihood, *_) = _pass(
-        fit.model, rows, fit.posterior.blocks, sums[:, doubtful], centre
-    )
+    blocks = fit.posterior.blocks
+    by_row[:, doubtful], (likelihood, *_) = _pass(fit.model, rows, blocks, sums[:, doubtful], centre)
     # The rows' errors cancel in the total. Those just mended no longer do, so the others take them over.
     error = likelihood[::thin].mean() - likelihood.mean()
     spread = np.sqrt(np.where(doubtful, 0, np.maximum(p_loo, 0)))
@@ -100,13 +99,8 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
         left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))
         mean = np.subtract(mean, centre, order="C")
         predicted = np.vecdot(left_out.weights, mean) / left_out.weights.sum(axis=1)
-        by_row = [
-            mean.mean(axis=1) + centre,
-            predicted + centre,
-            left_out.elpd,
-            left_out.p_loo,
-            left_out.pareto_k,
-        ]
+        scores = left_out.elpd, left_out.p_loo, left_out.pareto_k
+        by_row = [mean.mean(axis=1) + centre, predicted + centre, *scores]
         by_draw = [counts @ likelihood, *(sums[1:, block] @ mean), shares @ np.square(mean, out=mean)]
         return np.stack(by_row), np.stack(by_draw)
 
@@ -133,10 +127,8 @@ def likelihood_and_mean(likelihood: Likelihood, observed: Observed, values: Valu
     the row's own.
     """
     known = {name: array for name, array in observed.known.items() if name != "weights"}
-    outcome, log_likelihood = (
-        likelihood.outcome,
-        likelihood.log_likelihood(replace(observed, known=known), values).T,
-    )
+    outcome = likelihood.outcome
+    log_likelihood = likelihood.log_likelihood(replace(observed, known=known), values).T
     if outcome.categories:
         return log_likelihood, np.exp(log_likelihood)
     mean = outcome.mean(observed, values).T if outcome.has_mean else np.nan

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from bayescli import limits
 from bayescli.analysis.heavy_tails import NO_LIMIT, USUAL_LIMIT, limit_for
 from bayescli.analysis.questions.quantity import Quantity, blocks, joint_inputs
-from bayescli.analysis.results import Answer, Summary
+from bayescli.analysis.results import Answer, AnswerKind, Summary
 from bayescli.analysis.summaries import joined, pooled, summarise
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices, Value
@@ -22,7 +22,7 @@ from bayescli.spec.records import QuestionSpec, Report
 _QUANTITIES_IN_FULL = 500
 _LEAST_DRAWS_KEPT = 10
 
-AnswerKind = Literal["number", "count", "logical", "category"]
+Labels = tuple[str, ...]
 
 
 def answer(
@@ -37,10 +37,8 @@ def answer(
     depth = len(categories) or 1
     first, copy_of = _distinct(parts)
     kept = _evenly(total, quantity.rows * depth)
-    interval, quantiles = (
-        question.interval or report.interval,
-        sorted({*report.quantiles, *question.quantiles}),
-    )
+    interval = question.interval or report.interval
+    quantiles = sorted({*report.quantiles, *question.quantiles})
     by_row = quantity.row_tail_limits if like.kind == "number" else np.full(quantity.rows, NO_LIMIT)
     limits = np.repeat(by_row[first], depth)
     limits[limits == USUAL_LIMIT] = limit_for(sources[0].model)
@@ -79,11 +77,7 @@ def sample(question: QuestionSpec, quantity: Quantity) -> Value:
 
 
 def _tables(
-    question: QuestionSpec,
-    parts: Sequence[Quantity],
-    draws: Sequence[int],
-    rows: Indices,
-    labels: tuple[str, ...],
+    question: QuestionSpec, parts: Sequence[Quantity], draws: list[int], rows: Indices, labels: Labels
 ) -> Iterator[Floats]:
     """Blocks shaped (quantities, draws). A value that is one of `labels` becomes an indicator of each."""
     for block in tracked(f"Answering {question.name.text}", blocks(len(rows), sum(draws) * parts[0].depth)):
@@ -93,14 +87,11 @@ def _tables(
             yield values
             continue
         for some in blocks(len(values), sum(draws) * len(labels)):
-            yield (
-                (values[some, None] == np.arange(len(labels))[:, None]).reshape(-1, sum(draws)).astype(float)
-            )
+            indicators = values[some, None] == np.arange(len(labels))[:, None]
+            yield indicators.reshape(-1, sum(draws)).astype(float)
 
 
-def _table(
-    question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, labels: tuple[str, ...]
-) -> Floats:
+def _table(question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, labels: Labels) -> Floats:
     value = quantity.at(slice(0, draws), rows)
     if not np.isfinite(value.numbers).all():
         raise _undefined(question, quantity, ~np.isfinite(value.numbers), rows)

@@ -18,7 +18,7 @@ from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import check_cases
-from bayescli.model.prediction.scenario import Scenario
+from bayescli.model.prediction.scenario import DrawSource, Scenario
 from bayescli.spec.records import QuestionSpec, Spec
 
 _REMEMBERED_VALUES = 2**18
@@ -26,8 +26,7 @@ _REMEMBERED_VALUES = 2**18
 
 def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     """Raises any error in `newdata` and `questions` that does not depend on the draws."""
-    tables = build_cases(spec.newdata, dataset, model.population or model.table)
-    context = QuestionContext(unfitted(model), dataset, tables, is_rehearsal=True)
+    context = _context(spec, dataset, unfitted(model), is_rehearsal=True)
     for question, quantity in zip(spec.questions, _read(spec.questions, context), strict=True):
         sample(question, quantity)
 
@@ -41,15 +40,15 @@ def answer_questions(
         return ()
     every = list(dict.fromkeys([*spec.questions, *asked]))
     sources = sources_of(fits, spec.sampling.seed)
-    contexts = [
-        QuestionContext(
-            source, dataset, build_cases(spec.newdata, dataset, source.model.population or source.model.table)
-        )
-        for source in sources
-    ]
+    contexts = [_context(spec, dataset, source) for source in sources]
     parts = dict(zip(every, zip(*(_read(every, context) for context in contexts), strict=True), strict=True))
     answers = (answer(question, parts[question], sources, spec.report) for question in asked)
     return tuple(replace(each, errors=answer_errors(each, fits)) for each in answers)
+
+
+def _context(spec: Spec, dataset: Dataset, source: DrawSource, is_rehearsal: bool = False) -> QuestionContext:
+    tables = build_cases(spec.newdata, dataset, source.model.population or source.model.table)
+    return QuestionContext(source, dataset, tables, is_rehearsal)
 
 
 def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Quantity]:

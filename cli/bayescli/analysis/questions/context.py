@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
-from bayescli.language.nodes import Name, Node
+from bayescli.language.nodes import Member, Name, Node
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
@@ -56,3 +56,8 @@ def unfitted(model: Model) -> DrawSource:
     """Its one draw is all NaN, which is out of no parameter's range."""
     blocks = {key: np.full((len(block.names), 1), np.nan) for key, block in model.layout.items()}
     return DrawSource(model, Posterior(model.layout, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)
+
+
+def is_written_out(node: Node) -> bool:
+    """Whether it holds constants alone, and so may be a list."""
+    return not any(isinstance(part, Name | Member) for part in node.walk())

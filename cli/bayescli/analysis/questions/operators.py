@@ -7,14 +7,8 @@ from functools import reduce
 import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, STRICT_LIMIT, USUAL_LIMIT
-from bayescli.analysis.questions.quantity import (
-    Quantity,
-    Reader,
-    RowLayout,
-    blocks,
-    is_written_out,
-    joint_inputs,
-)
+from bayescli.analysis.questions.context import is_written_out
+from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, blocks, joint_inputs
 from bayescli.errors import UserError, counted, listing
 from bayescli.language.evaluator import constants, evaluate
 from bayescli.language.nodes import Binary, Call, Constant, Node, Parenthesised, Sum, Unary

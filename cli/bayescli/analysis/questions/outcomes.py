@@ -26,12 +26,10 @@ Mean = Callable[[Point], Floats]
 
 
 def measured(measure: Measure, scenario: Scenario, categories: tuple[str, ...] = ()) -> Quantity:
-    return Quantity(
-        lambda draws, rows: numbers(with_depth(measure.at(draws, rows))),
-        layout_of(scenario.cases),
-        categories,
-        measure.inputs,
-    )
+    def compute(draws: slice, rows: Indices) -> Value:
+        return numbers(with_depth(measure.at(draws, rows)))
+
+    return Quantity(compute, layout_of(scenario.cases), categories, measure.inputs)
 
 
 def expected_outcome(scenario: Scenario) -> Quantity:
@@ -61,12 +59,8 @@ def _tail_limits(scenario: Scenario, with_noise: bool) -> Floats | float:
     family, curves = outcome.family, [step.kind for step in outcome.transform.curves]
     if outcome.categories or "trials" in family.wrappers or "logit" in curves or family.bounds == (0, 1):
         return NO_LIMIT
-    if (
-        with_noise
-        and (nu := family.tail_parameter)
-        and nu in draws
-        and np.quantile(draws[nu], 0.1) <= SMALL_NU
-    ):
+    nu = draws.get(family.tail_parameter or "")
+    if with_noise and nu is not None and np.quantile(nu, 0.1) <= SMALL_NU:
         return STRICT_LIMIT
     if "mu" in scenario.inputs and (rate := log_rate(outcome)):
         return np.where(_exponentiates_too_much(scenario, rate, with_noise), STRICT_LIMIT, USUAL_LIMIT)

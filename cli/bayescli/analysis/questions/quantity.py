@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli.analysis.heavy_tails import USUAL_LIMIT
 from bayescli.dataset.table import Cases
-from bayescli.language.nodes import Member, Name, Node
+from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.prediction.simulation import STRIP_VALUES, strip
 from bayescli.model.rows import equal_rows
@@ -103,11 +103,6 @@ def joint_inputs(quantities: Iterable[Quantity]) -> list[np.ndarray] | None:
             return None
         found |= {id(array): array for array in quantity.inputs}
     return list(found.values())
-
-
-def is_written_out(node: Node) -> bool:
-    """Whether it holds constants alone, and so may be a list."""
-    return not any(isinstance(part, Name | Member) for part in node.walk())
 
 
 def blocks(count: int, across: int) -> list[slice]:

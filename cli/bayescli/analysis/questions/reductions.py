@@ -58,14 +58,7 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
         return np.maximum(limits, USUAL_LIMIT) if call.function in ("median", "quantile") else limits
 
     on_scale = x.on_outcome_scale and call.function not in ("sum", "sd")
-    reduced = Quantity(
-        compute,
-        layout,
-        x.categories,
-        is_fixed=x.is_fixed,
-        on_outcome_scale=on_scale,
-        tail_limits=tail_limits,
-    )
+    reduced = Quantity(compute, layout, x.categories, None, x.is_fixed, on_scale, tail_limits=tail_limits)
     return remembered(reduced, draws, quantity.BLOCK_VALUES)
 
 

@@ -23,14 +23,8 @@ _FALSE_ALARMS = 0.0005
 # With fewer effective draws, a change of half a posterior sd can pass for Monte Carlo error.
 _ESS_NEEDED = 200
 _FEW_IMPUTATIONS, _LEAST_MISSING_INFORMATION = 10, 0.2
-_INPUTS = {
-    "data": "the data",
-    "newdata": "a newdata file",
-    "spec": "the spec",
-    "program": "the Stan program",
-    "seed": "the seed",
-    "engine": "the engine",
-}
+_INPUTS = ("data", "newdata", "spec", "program", "seed", "engine")
+_IN_WORDS = {"newdata": "a newdata file", "program": "the Stan program"}
 
 
 def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
@@ -75,7 +69,7 @@ def _allowance(figures: int, freedom: float) -> float:
 
 def _error_bound(name: str, sd: float | None, results: Results) -> float:
     """Of the gap in a main parameter's mean. A few imputations cannot tell their own variation, but its share
-    of the posterior variance seldom passes that of the incomplete rows (White, Royston and Wood, 2011).
+    of the posterior variance seldom passes that of the incomplete rows.
     """
     if not (sd and name in main_names(results.fits[0].posterior)):
         return math.inf
@@ -181,7 +175,8 @@ def _changed_defaults(recorded: Document, now: Document) -> Iterator[str]:
 
 
 def _changed_inputs(before: Document, after: Document) -> Iterator[str]:
-    for key, words in _INPUTS.items():
+    for key in _INPUTS:
+        words = _IN_WORDS.get(key, f"the {key}")
         if before[key] != after[key]:
             yield f"{words} ({before[key]} to {after[key]})" if key in ("seed", "engine") else words
     for name, version in after["versions"].items():

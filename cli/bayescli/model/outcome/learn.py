@@ -42,10 +42,9 @@ def _read_family(written: Located) -> Family:
 
 
 def _refuse_foreign_wrappers(left: LeftSide, family: Family) -> None:
-    used: dict[str, Node] = {
-        **left.calls,
-        **({"trials": left.written} if "failures" in left.arguments else {}),
-    }
+    used: dict[str, Node] = {**left.calls}
+    if "failures" in left.arguments:
+        used["trials"] = left.written
     for name, node in used.items():
         if name not in family.wrappers:
             takers = [other for other in family_names() if name in family_class(other).wrappers]

@@ -13,9 +13,8 @@ from bayescli.families.tails import just_below
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Mask
-from bayescli.model.outcome.distribution import Distribution
+from bayescli.model.outcome.distribution import Distribution, has_raw_mean, raw_mean
 from bayescli.model.outcome.observed import CENSORING, EXACT, Observed
-from bayescli.model.outcome.raw_mean import has_raw_mean, raw_mean
 from bayescli.model.outcome.reading import OutcomeReader
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform

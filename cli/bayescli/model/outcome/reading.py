@@ -37,13 +37,8 @@ class RowFaults:
 
     def check(self, observed: Observed) -> None:
         remedy = "Filter those rows out, or model the outcome on another scale."
-        self.refuse(
-            ~np.isfinite(observed.modelled),
-            self.left.response,
-            "is undefined or infinite",
-            remedy,
-            observed.y,
-        )
+        undefined = ~np.isfinite(observed.modelled)
+        self.refuse(undefined, self.left.response, "is undefined or infinite", remedy, observed.y)
         self.check_bounds(observed)
         self._check_range(observed)
         if observed.censoring is not None:

@@ -57,11 +57,8 @@ def split(effects: GaussianBlock, predictor: str, design: TermDesign) -> tuple[T
     place = design.index - effects.levels
     is_known = place < 0
     known = replace(design, index=design.index * is_known, values=design.values * is_known[:, None])
-    return (
-        known,
-        Unseen(effects, effects.columns_in(predictor), design.values * ~is_known[:, None]),
-        np.maximum(place, 0),
-    )
+    unseen = Unseen(effects, effects.columns_in(predictor), design.values * ~is_known[:, None])
+    return known, unseen, np.maximum(place, 0)
 
 
 def spread(averaged: Sequence[Sequence[Unseen]], blocks: Blocks, shape: tuple[int, int]) -> Floats:

@@ -43,18 +43,15 @@ class CategoricalAxis:
         labels, (columns, usual_height) = layout.labels, grid_for(len(layout.panels))
         self.layout, self.crowded = layout, len(labels) > 1 and not any(labels.names)
         self.upright = upright and (self.crowded or fit_across(labels.names, (WIDTH - 1.2) / columns - 0.2))
-        dodged = len(np.unique(layout.cell_codes())) > len(
-            {*zip(labels.codes, layout.panels.codes, strict=True)}
-        )
+        places = {*zip(labels.codes, layout.panels.codes, strict=True)}
+        dodged = len(np.unique(layout.cell_codes())) > len(places)
         slots = len(layout.colours) if dodged else 1
         self.width = _FILLED / slots
         self.places = labels.codes + dodged * (layout.colours.codes - (slots - 1) / 2) * self.width
         self.colours = np.array(layout.palette)[layout.colours.codes]
         if self.crowded:
-            across, height = (
-                Scale(labels.title, "bare", labels.names, (-0.02 * len(labels), 1.02 * len(labels))),
-                usual_height + 0.6,
-            )
+            across = Scale(labels.title, "bare", labels.names, (-0.02 * len(labels), 1.02 * len(labels)))
+            height = usual_height + 0.6
         else:
             across = Scale(labels.title, names=labels.names)
             needed = len(labels) * max(room * slots, _LINE * lines_needed(labels.names))
@@ -86,12 +83,8 @@ class CategoricalAxis:
             for axes in self.figure.axes:
                 for gap in np.arange(len(self.layout.labels) - 1) + 0.5:
                     (axes.axvline if self.upright else axes.axhline)(gap, color=GRID, lw=1.4, zorder=1)
-        self.segments(
-            spans.lower,
-            spans.upper,
-            0.7 if self.crowded else 1.3,
-            LIGHT if self.crowded and len(self.layout.colours) == 1 else None,
-        )
+        colour = LIGHT if self.crowded and len(self.layout.colours) == 1 else None
+        self.segments(spans.lower, spans.upper, 0.7 if self.crowded else 1.3, colour)
         if spans.inner and not self.crowded:
             self.segments(*spans.inner, 3.4)
         for axes, own in self._panels():
@@ -99,16 +92,8 @@ class CategoricalAxis:
             if self.crowded:
                 axes.plot(x, y, ".", color=INK, ms=2, zorder=4)
             else:
-                axes.scatter(
-                    x,
-                    y,
-                    30,
-                    "white",
-                    edgecolors=[*self.colours[own]],
-                    linewidths=1.5,
-                    zorder=4,
-                    clip_on=False,
-                )
+                edges = [*self.colours[own]]
+                axes.scatter(x, y, 30, "white", edgecolors=edges, linewidths=1.5, zorder=4, clip_on=False)
 
     def slabs(self, samples: Sequence[Floats], split: float | None) -> None:
         """Each sample's density, all equally tall, on the side of its interval that reads as up."""

@@ -61,9 +61,8 @@ def count_bars(samples: Sequence[Floats], layout: Layout, x: Scale, split: float
         heights = np.histogram(sample, np.append(values, values[-1] + 1) - 0.5)[0] / len(sample)
         corners = np.stack([left[:, None] + [0, 0, width, width], heights[:, None] * [0, 1, 1, 0]], axis=-1)
         alphas = np.where(values > (-np.inf if split is None else split), 0.85, 0.35)
-        draw_bars(
-            figure.axes[panels[thing]], corners, palette[layout.colours.codes[thing]], alphas, upright=True
-        )
+        colour = palette[layout.colours.codes[thing]]
+        draw_bars(figure.axes[panels[thing]], corners, colour, alphas, upright=True)
     for axes in figure.axes if len(values) < 3 else ():
         axes.set_xlim(values[0] - 1.5, values[-1] + 1.5)
     note_outside(figure, samples, low, high)
@@ -96,9 +95,8 @@ def draw_histogram(
             axes.fill_between(x[side], y[side], color=colour, alpha=alpha, lw=0).sticky_edges.y.append(0)
     if overlaid:
         first, last = np.flatnonzero(y)[[0, -1]] if y.any() else (0, 0)
-        axes.plot(
-            [x[first], *x[first : last + 1], x[last]], [0, *y[first : last + 1], 0], color=colour, lw=1.1
-        )
+        drawn = slice(first, last + 1)
+        axes.plot([x[first], *x[drawn], x[last]], [0, *y[drawn], 0], color=colour, lw=1.1)
     if len(heights) <= _FEW_BARS:
         axes.vlines(edges[1:-1], 0, np.minimum(heights[1:], heights[:-1]), color="white", lw=0.5, zorder=1.5)
 
@@ -131,10 +129,8 @@ def mark_split(
     if split is None:
         return
     lines, value = int(np.bincount(layout.panels.codes).max()), value_text(split, x)
-    step, line_at = (
-        line_height(TICK_SIZE) / figure.height,
-        np.floor(split) + 0.5 if x.format == "whole" else split,
-    )
+    step = line_height(TICK_SIZE) / figure.height
+    line_at = np.floor(split) + 0.5 if x.format == "whole" else split
     room = lines * step + 0.02 if lines * step < 0.3 and figure.columns < 4 else 0
     top = max(axes.get_ylim()[1] for axes in figure.axes if axes.has_data())
     forms = (f"{{}} ≤ {value}", f"{{}} > {value}") if figure.columns == 1 else ("← {}", "{} →")
@@ -142,10 +138,8 @@ def mark_split(
         axes.plot([line_at, line_at], [0, top], **GUIDE)
         axes.set_ylim(0, top / (1 - room))
         for line, thing in enumerate(np.flatnonzero(layout.panels.codes == panel).tolist() if room else ()):
-            above, colour = (
-                float(np.mean(samples[thing] > split)),
-                layout.palette[layout.colours.codes[thing]],
-            )
+            above = float(np.mean(samples[thing] > split))
+            colour = layout.palette[layout.colours.codes[thing]]
             style = {"transform": axes.transAxes, "va": "top", "color": colour, "bbox": _BACKING}
             axes.text(0.01, 1 - line * step, forms[0].format(_share_text(1 - above)), **style)
             axes.text(0.99, 1 - line * step, forms[1].format(_share_text(above)), ha="right", **style)

@@ -22,14 +22,12 @@ OF_DATA: Mapping[PlotKind, str] = {
     "none": "",
 }
 OF_QUESTIONS: Mapping[PlotKind, str] = {
+    **OF_DATA,
     "histogram": "color facet bins split",
     "density": "color facet split",
-    "halfeye": "x y color facet points split",
-    "interval": "x y color facet points split",
     "bars": "x color facet split",
     "curve": "x y color facet lines points bins",
     "scatter": "x y color facet points bins",
-    "none": "",
 }
 
 
@@ -48,10 +46,8 @@ def _check_question(plot: PlotSpec, spec: Spec, table: Table) -> None:
     elif not any(set(given) <= set(taken.split()) for taken in OF_QUESTIONS.values()):
         raise UserError(plot.place, f"no kind of plot takes all of {listing(given, '`')}", "Take some out.")
     tables = spec.newdata.values()
-    known = [
-        *table.columns,
-        *(name.text for t in tables for part in (t.rows, t.grid, t.set) for name in part or ()),
-    ]
+    given_columns = (name.text for t in tables for part in (t.rows, t.grid, t.set) for name in part or ())
+    known = [*table.columns, *given_columns]
     for name in filter(None, (plot.x, plot.y, plot.color, plot.facet)):
         # A file of cases, or the `by` of a statistic, may bring columns of its own.
         in_a_question = any(

@@ -51,14 +51,8 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
         draws = results.draws_of(results.names[n])
         edges = bin_edges([draws])
         draw_histogram(left, edges, np.histogram(draws, edges)[0])
-        left.plot(
-            [results.parameters.lower[n], results.parameters.upper[n]],
-            [0, 0],
-            color=INK,
-            lw=2.5,
-            clip_on=False,
-            zorder=3,
-        )
+        interval = results.parameters.lower[n], results.parameters.upper[n]
+        left.plot(interval, [0, 0], color=INK, lw=2.5, clip_on=False, zorder=3)
         left.set_ylim(bottom=0)
         _draw_trace(right, first, draws[: first.draws].reshape(first.chains, -1))
     source = "prior" if results.fits[0].model.prior_only else "posterior"

@@ -81,14 +81,6 @@ def draw_binned_means(figure: FigureGrid, points: Points, bins: int, joined: boo
     for rows, colour, panel in zip(members, cells.colours.codes, cells.panels.codes, strict=False):
         means, axes = binned_means(x[rows], y[rows], bins), figure.axes[panel]
         axes.vlines(means.x, means.lower, means.upper, color=palette[colour], lw=1, zorder=5)
-        axes.plot(
-            means.x,
-            means.y,
-            "o-" if joined else "o",
-            color=palette[colour],
-            ms=6,
-            mec="white",
-            mew=0.8,
-            zorder=6,
-        )
+        style = "o-" if joined else "o"
+        axes.plot(means.x, means.y, style, color=palette[colour], ms=6, mec="white", mew=0.8, zorder=6)
     figure.notes.append("Dots with bars: means of the data in bins, with 95% intervals.")

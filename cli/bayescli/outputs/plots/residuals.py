@@ -15,6 +15,7 @@ from bayescli.outputs.plots.scales import Scale, scale_of
 from bayescli.outputs.plots.style import ALERT, GRID, GUIDE, MAIN, MUTED, PALETTE
 
 _MOST_CALIBRATED = 12
+_SMALL_GROUPS = " With small groups, expect a steeper slope: each row has helped to fit its own group."
 
 
 def residual_pictures(metrics: FitMetrics, plotted: PlotData) -> list[Picture]:
@@ -88,10 +89,8 @@ def _bins_for(rows: int) -> int:
 
 
 def _draw_calibration(figure: FigureGrid, panel: int, y: Floats, fitted: Floats) -> None:
-    means, axes = (
-        binned_means(fitted, y, _bins_for(len(y) // max(1, len(figure.axes) - 1))),
-        figure.axes[panel],
-    )
+    means = binned_means(fitted, y, _bins_for(len(y) // max(1, len(figure.axes) - 1)))
+    axes = figure.axes[panel]
     axes.margins(x=0.08)
     axes.axline((means.x[0], means.x[0]), slope=1, **GUIDE)
     axes.vlines(means.x, means.lower, means.upper, color=MAIN, lw=1)
@@ -112,20 +111,10 @@ def _calibration(y: Floats, fitted: Floats, data: ObservedData) -> Picture:
     figure.axes[1].axhline(0, **GUIDE)
     figure.axes[1].plot(centre, mean, "o", color=MAIN, ms=4.5, mew=0)
     figure.notes.append("Grey: two standard errors.")
-    caption = (
-        "On the left the dots should follow the line. On the right about 19 in 20 should lie in the grey."
-    )
+    caption = "On the left the dots should follow the line. On the right about 19 in 20 should lie in"
+    caption += " the grey." + _SMALL_GROUPS * bool(data.model.groups)
     subtitle = f"The probability of {data.outcome_label}"
-    return figure.picture(
-        "check-fitted", "checks", "Observed against fitted", subtitle, caption + _caveat(data)
-    )
-
-
-def _caveat(data: ObservedData) -> str:
-    has_groups = bool(data.model.groups)
-    return (
-        " With small groups, expect a steeper slope: each row has helped to fit its own group." * has_groups
-    )
+    return figure.picture("check-fitted", "checks", "Observed against fitted", subtitle, caption)
 
 
 def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) -> Picture:
@@ -137,7 +126,7 @@ def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) 
         _draw_calibration(figure, panel, (y == category).astype(float), probabilities[category].round(12))
     if len(commonest) < len(labels):
         figure.notes.append(f"The {len(commonest)} commonest of {len(labels)} categories.")
-    caption = "In each panel the dots should follow the line." + _caveat(data)
+    caption = "In each panel the dots should follow the line." + _SMALL_GROUPS * bool(data.model.groups)
     return figure.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
 
 
@@ -152,10 +141,7 @@ def _pareto_k(metrics: FitMetrics, data: ObservedData) -> Picture:
         shown = rows[some_rows(len(rows), figure)]
         axes.plot(row[shown], k[shown], color=colour, **point_style(len(shown)))
     axes.plot([row.min(), row.max()], [limit, limit], **GUIDE)
-    subtitle = (
-        f"{counted(int(high.sum()), 'row')} above the limit of {limit:.2g}"
-        if high.any()
-        else f"No row is above the limit of {limit:.2g}"
-    )
+    above = counted(int(high.sum()), "row") if high.any() else "No row is"
+    subtitle = f"{above} above the limit of {limit:.2g}"
     caption = "A row above the line moves the fit so much that its leave-one-out score cannot be trusted."
     return figure.picture("check-pareto-k", "checks", "Influential rows", subtitle, caption)

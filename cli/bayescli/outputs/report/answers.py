@@ -4,14 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 
 from bayescli.errors import counted
-from bayescli.outputs.answer_rows import (
+from bayescli.outputs.findings import (
+    Document,
     figure_column,
+    is_probability,
+    listed_parameters,
     probability_column,
     quantile_column,
     row_names,
     spread_over_grid,
+    unlisted_kinds,
 )
-from bayescli.outputs.findings import Document, is_probability, listed_parameters, unlisted_kinds
 from bayescli.outputs.numbers import ColumnFormat, percentage
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
 from bayescli.outputs.report.page import CellTable, CodeBlock, Heading, PageBlock, Shown
@@ -90,18 +93,15 @@ def _interval_heading(probability: float, kind: str) -> str:
 
 def _table(asked: Document, cells: Sequence[Document], total: int) -> CellTable:
     column, (names, shared) = _column(asked, cells), row_names(cells, " = ")
-    header, rows = (
-        ["", "Probability"],
-        [[n, _centre(asked, column, c)] for n, c in zip(names, cells, strict=True)],
-    )
+    header = ["", "Probability"]
+    rows = [[name, _centre(asked, column, cell)] for name, cell in zip(names, cells, strict=True)]
     if not is_probability(asked):
         levels, interval = asked["quantiles"], _interval_heading(asked["interval"], asked["interval_kind"])
         header = ["", "Median", interval, *(percentage(float(level)) for level in levels)]
         for row, cell in zip(rows, cells, strict=True):
             row += [_interval(column, cell), *(_figure(column, cell, cell["quantiles"][p]) for p in levels)]
-    notes = [f"With {shared}."] * bool(shared) + [f"These are {len(cells)} of the {total:,}."] * (
-        len(cells) < total
-    )
+    notes = [f"With {shared}."] * bool(shared)
+    notes += [f"These are {len(cells)} of the {total:,}."] * (len(cells) < total)
     return CellTable([header, *rows], note=" ".join(notes))
 
 

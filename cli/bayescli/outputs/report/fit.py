@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from bayescli.analysis.results import Results
 from bayescli.errors import counted
 from bayescli.outputs.document import Document
-from bayescli.outputs.findings import by_column, rows_dropped, version_texts
+from bayescli.outputs.findings import by_column, doubtful_rows, first_flagged, rows_dropped, version_texts
+from bayescli.outputs.numbers import decimals, significant
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.report.answers import answer_blocks, parameter_table
 from bayescli.outputs.report.mathematics import model_lines
@@ -23,7 +24,7 @@ from bayescli.outputs.report.page import (
     Shown,
     page,
 )
-from bayescli.outputs.report.trust import verdicts
+from bayescli.outputs.terminal import misfit_lines, problem_lines
 
 _MOST_PRIORS = 60
 _PROGRAM = "As it was run, and as in model.stan."
@@ -72,14 +73,8 @@ def _opening(document: Document, sampling: Callout) -> list[PageBlock]:
 
 def _model(results: Results, document: Document) -> list[PageBlock]:
     priors = document["priors"]
-    rows = [
-        [
-            p["parameter"],
-            p["prior"],
-            "; ".join(filter(None, ["default" if p["is_default"] else "stated", p["remark"]])),
-        ]
-        for p in priors[:_MOST_PRIORS]
-    ]
+    notes = ("; ".join(filter(None, [("stated", "default")[p["is_default"]], p["remark"]])) for p in priors)
+    rows = [[p["parameter"], p["prior"], note] for p, note in zip(priors[:_MOST_PRIORS], notes, strict=False)]
     rest = f"results.json has the other {len(priors) - len(rows):,}." * (len(priors) > len(rows))
     return [
         Equations(model_lines(results.fits[0].model)),
@@ -116,12 +111,9 @@ def _reproduction(results: Results, document: Document) -> list[PageBlock]:
         "Chains": f"{record['chains']} of {record['draws']:,} draws, after {attempt['warmup']:,} of warm-up",
         "Sampler": ", ".join(f"{name} {attempt[name]}" for name in ("adapt_delta", "max_treedepth", "thin")),
         "Versions": ", ".join(version_texts(record)),
-        **{
-            f"Hash of the {name}": record[name]
-            for name in ("data", "newdata", "imputations", "spec", "program")
-            if record.get(name)
-        },
     }
+    hashed = ("data", "newdata", "imputations", "spec", "program")
+    facts |= {f"Hash of the {name}": record[name] for name in hashed if record.get(name)}
     return [
         f"Save this spec as {spec.path.name}, where its paths lead to the data:",
         CodeBlock(spec.merged),
@@ -130,3 +122,56 @@ def _reproduction(results: Results, document: Document) -> list[PageBlock]:
         CodeBlock(shlex.join(command + ["--prior-only"] * document["prior_only"])),
         Facts(facts),
     ]
+
+
+def verdicts(document: Document) -> list[Callout]:
+    found = [_sampling(document["diagnostics"])]
+    if document["loo"]:
+        found.append(_prediction(document))
+        if misfit := misfit_lines(document):
+            found.append(Callout(False, "The model fits these rows worse than their plain average.", misfit))
+    return found + ([_sensitivity(document["sensitivity"])] if document["sensitivity"] else [])
+
+
+def _sampling(found: Document) -> Callout:
+    retries = len(found["attempts"]) - 1
+    figures = (
+        f"{found['draws']:,} draws in {counted(found['chains'], 'chain')}"
+        f"{f', at attempt {retries + 1}' * bool(retries)}; {counted(found['divergences'], 'divergence')}. "
+        f"R-hat is at most {found['max_rhat']:.3f}, and the effective sample size at least "
+        f"{found['min_ess_bulk']:,.0f} (bulk) and {found['min_ess_tail']:,.0f} (tail)."
+    )
+    if found["problems"]:
+        headline = "Sampling failed its checks, so these answers cannot be relied on."
+        return Callout(False, headline, [figures, *problem_lines(found["problems"])])
+    return Callout(True, "Sampling passed its checks.", [figures])
+
+
+def _prediction(document: Document) -> Callout:
+    loo, counts = document["loo"], document["loo"]["pareto_k"]
+    elpd, se, p_loo = (decimals(loo[name], 1).replace("-", "−") for name in ("elpd", "se", "p_loo"))
+    lines = [f"Leave-one-out elpd is {elpd} (se {se}), with {p_loo} effective parameters."]
+    fit = [f"RMSE is {significant(document['rmse'])}"] if document["rmse"] is not None else []
+    if r_squared := document["r_squared"]:
+        fit.append(f"Bayesian R² is {significant(r_squared['median'], 2)}")
+    lines[0] += f" {'; '.join(fit)}." * bool(fit)
+    if loo["withheld"]:
+        lines = [f"That is because {loo['withheld']}.", *[f"{'; '.join(fit)}."] * bool(fit)]
+        return Callout(False, "This fit has no leave-one-out elpd.", lines)
+    if high := doubtful_rows(loo):
+        lines.append(
+            f"Pareto k is above {counts['limit']:.2g} there (see fitted.csv), so the elpd may be too high."
+        )
+        return Callout(False, f"The fit leans heavily on {counted(high, 'row')}.", lines)
+    return Callout(True, "No single row has undue influence.", lines)
+
+
+def _sensitivity(sensitivities: list[Document]) -> Callout:
+    method = "The check makes the priors a little stronger and weaker, and sees what moves."
+    if not (flagged := [each for each in sensitivities if each["verdict"]]):
+        return Callout(True, "Nothing that was checked leans on the priors.", [method])
+    lines = [
+        f"{x['name']}: {x['verdict']}, most of all from the prior on {x['most_sensitive_to']}."
+        for x in flagged
+    ]
+    return Callout(False, "Some results lean on the priors.", [*first_flagged(lines), method])
