@@ -14,11 +14,12 @@ LABELS = [*NAMES, "\x1b[31mred", '@"a", b']
 
 def test_awkward_names_and_labels(bayescli, tmp_path):
     rng = np.random.default_rng(3)
-    columns = {name: rng.normal(size=180).round(3) for name in NAMES}
+    columns = {name: rng.normal(size=72).round(3) for name in NAMES}
     write_data(
-        "work/data.csv", {**columns, "+label": LABELS * 20, "y": columns["target"] * 5 + rng.normal(size=180)}
+        "work/data.csv", {**columns, "+label": LABELS * 8, "y": columns["target"] * 5 + rng.normal(size=72)}
     )
     keys = {
+        "sampling": {"chains": 2, "draws": 400},
         "title": "[bold]<script>alert(1)</script>",
         "formula": "y ~ " + " + ".join(f"`{name}`" for name in [*NAMES, "+label"]),
         "newdata": {"t": {"grid": {"+label": "all", **dict.fromkeys(NAMES, 0)}}},

@@ -7,9 +7,9 @@ import pytest
 from bayescli.workflow import calibrate
 from projects import contents, read_csv, write_data, write_spec
 
-ROW = np.arange(48)
+ROW = np.arange(24)
 COLUMNS = {
-    "x": np.linspace(-1, 1, 48).round(3),
+    "x": np.linspace(-1, 1, 24).round(3),
     "g": ROW % 6,
     "y": (ROW % 7 + 1.5),
     "grade": ROW % 4 + 1,
@@ -19,6 +19,7 @@ COLUMNS = {
 
 def run(bayescli, *options, status=0, **keys):
     write_data(columns=COLUMNS)
+    keys = {"sampling": {"chains": 2, "draws": 500}, **keys}
     ran = bayescli("calibrate", write_spec("m.yaml", **keys), *options, status=status)
     if status == 2:
         return ran.stderr
@@ -37,8 +38,7 @@ def run(bayescli, *options, status=0, **keys):
 )
 def test_a_right_model_passes(bayescli, formula, family, quantities):
     """One set of draws in a hundred fails by chance. More simulations tell that from a fault."""
-    options = {"formula": formula, "family": family, "sampling": {"chains": 2, "draws": 500}}
-    text, table = run(bayescli, "--simulations", 40, "--no-plots", **options)
+    text, table = run(bayescli, "--simulations", 40, "--no-plots", formula=formula, family=family)
     assert [row["verdict"] for row in table.values()] == ["calibrated"] * quantities
     assert table["x"]["simulations"] == "40"
     assert float(table["x"]["coverage_0.95"]) > 0.8

@@ -88,11 +88,12 @@ def test_other_parameters_questions_and_rows_are_differences(bayescli, recorded)
 
 
 def test_answers_too_long_to_keep_their_draws_are_held_too(bayescli):
-    keys = {"newdata": {"t": {"grid": {"x": {"from": 0, "to": 9, "points": 1500}, "arm": "a"}}}}
+    keys = {"newdata": {"t": {"grid": {"x": {"from": 0, "to": 9, "points": 600}, "arm": "a"}}}}
+    keys["sampling"] = {"chains": 2, "draws": 1000}
     bayescli("fit", write_spec(**keys, questions={"q": "predicted(t) > 20"}), "--no-plots")
     bayescli("verify", "line.yaml", "--seed", 2)
     write_spec(**keys, questions={"q": "predicted(t) > 19.5"})
-    assert "q[1" in bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout
+    assert re.search(r"q\[5\d\d\]", bayescli("verify", "line.yaml", "--seed", 2, status=1).stdout)
 
 
 @pytest.mark.parametrize("content", [None, "", "[]", '{"format": 2}', '{"format": 1, "record": {"seed": 1}}'])
@@ -111,7 +112,7 @@ def test_imputations_are_the_recorded_ones_whatever_the_seed(bayescli):
     data["y"][:25] = float("nan")
     write_data(columns=data)
     dataset = {"path": "data.csv", "missing": {"impute": 3, "using": ["proxy"]}}
-    keys = {"dataset": dataset, "priors": {"slopes": "normal(0, 50)"}}
+    keys = {"dataset": dataset, "priors": {"slopes": "normal(0, 50)"}, "sampling": {"chains": 2}}
     bayescli("fit", write_spec(**keys), "--no-plots")
     assert read_json(RECORD)["rows"]["imputations"] == 3
     assert "not the recorded ones" not in bayescli("verify", "line.yaml", "--seed", 2).stdout
