@@ -8,7 +8,7 @@ import yaml
 
 from bayescli.analysis.questions import answer_questions
 from bayescli.errors import Located
-from bayescli.model.fitted import Fitted, Posterior
+from bayescli.model.fitted import Convergence, Fitted, Posterior
 from bayescli.spec.reader import read_spec
 from bayescli.spec.records import QuestionSpec
 from bayescli.workflow.prepare import Prepared, prepare
@@ -86,8 +86,9 @@ def study(tmp_path):
         spec = {"dataset": {"path": "rows.csv", **(dataset or {})}, "formula": formula, "family": family}
         (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
         prepared = prepare(read_spec(tmp_path / "spec.yaml"))
+        converged = Convergence(np.ones(1), *np.full((2, 1), draws))
         fits = [
-            Fitted(model, made_up_posterior(model, draws, seed, fixed or {}), None, None, ())
+            Fitted(model, made_up_posterior(model, draws, seed, fixed or {}), converged, None, ())
             for seed, model in enumerate(prepared.models)
         ]
         return Study(prepared, fits)
