@@ -30,7 +30,7 @@ class Target:
     def position(self, point: Blocks, exact: GaussianBlock | None = None) -> Floats:
         """Partially non-centred effects go where the tuning expects them, except those that are `exact`."""
         position = self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
-        if exact in self.tuning.partial and exact:
+        if exact and exact in self.tuning.partial:
             # Each level's effects are linear in its own standardised ones.
             places, key, shape = self.effect_places[exact], exact.key("r"), (exact.width, exact.levels)
             nudged = [position + np.isin(range(len(position)), own) for own in [[], *places.reshape(shape)]]
