@@ -137,6 +137,7 @@ def test_what_only_looks_like_a_summary_is_asked_about(sheet, cells, way):
         [*ROWS, ["Max", 30.5, 700], summary("Sum", [*ROWS, ["", 30.5, 700]])],
         [["Average", 25.5, 400], ["Average", 35.5, 500], *(["Good", *row[1:]] for row in ROWS)],
         [*ROWS, ["Giant", 90_000, 800_000]],
+        [*ROWS, ["Far", round(0.8 * sum(row[1] for row in ROWS), 1), 0]],
     ],
 )
 def test_real_rows_at_the_ends_raise_no_doubt(sheet, rows):

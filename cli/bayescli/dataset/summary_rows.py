@@ -127,7 +127,8 @@ def _is_central(figures: Sequence[Floats], rows: Mask, others: Indices) -> bool:
 
 def _is_like_a_sum(figures: Sequence[Floats], row: int, others: Mask, is_marked: bool) -> bool:
     """The largest of skewed values may also be near the sum of the rest, so it must stand out further."""
-    positive = [x for x in figures if x[row] > 0]
+    # A zero under positive cells speaks against a sum.
+    positive = [x for x in figures if x[row] > 0 or x[row] == 0 < np.nansum(x)]
     tops = [(x[row], x[others]) for x in positive if not (others & (x >= x[row])).any()]
     if is_marked:
         return any(own > max(2 * _largest(rest), np.nansum(rest) / 2) for own, rest in tops)

@@ -33,7 +33,10 @@ class Target:
         if exact and exact in self.tuning.partial:
             # Each level's effects are linear in its own standardised ones.
             places, key, shape = self.effect_places[exact], exact.key("r"), (exact.width, exact.levels)
-            nudged = [position + np.isin(range(len(position)), own) for own in [[], *places.reshape(shape)]]
+            nudged = [
+                position,
+                *(position + np.isin(range(len(position)), own) for own in places.reshape(shape)),
+            ]
             here, *moved = (self.point(each)[key].reshape(shape).T for each in nudged)
             slopes, wanted = np.stack(moved, axis=-1) - here[..., None], point[key].reshape(shape).T - here
             position[places] += np.linalg.solve(slopes, wanted[..., None])[..., 0].T.ravel()
