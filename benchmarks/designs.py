@@ -235,3 +235,11 @@ def gaps_in_a_persons_column(rng: Random) -> Columns:
     g, t, age = np.repeat(np.arange(50), 3), np.tile(np.arange(3), 50), rng.normal(size=50)
     y = rng.normal(0.5 * t + (age + rng.normal(0, 0.7, 50))[g], 0.5)
     return {"g": g, "t": t, "y": y, "age": with_gaps(rng, age, y[t == 0])[g]}
+
+
+@design("y ~ x * g + z * w", "gaussian", {"x": 1, "x:g[b]": 0, "z:w": 0}, imputed=True)
+def gaps_that_follow_other_terms(rng: Random) -> Columns:
+    (z, w), b = rng.normal(size=(2, 300)), rng.integers(2, size=300)
+    x = rng.normal(z * w, np.where(b, 2, 0.3))
+    y = rng.normal(x)
+    return {"x": with_gaps(rng, x, y), "z": z, "w": w, "g": np.array(["a", "b"])[b], "y": y}

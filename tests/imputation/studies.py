@@ -1,5 +1,7 @@
 """Simulated data with gaps, imputed, and analysed by least squares and Rubin's rules."""
 
+from unittest.mock import patch
+
 import numpy as np
 from scipy.special import expit, stdtrit
 
@@ -15,9 +17,14 @@ def rising_with(y, steepness=1.5):
     return expit(steepness * (y - np.median(y)) / y.std())
 
 
-def imputed(columns, formula, family="gaussian", count=10, using=(), **more):
+def imputed(columns, formula, family="gaussian", count=10, using=(), short=True, **more):
     missing = {"impute": count} | ({"using": list(using)} if using else {})
-    return prepared_of(columns, formula, family, missing=missing, **more)
+    prepared = prepared_of(columns, formula, family, missing=missing, **more)
+    if short:
+        # A chain that is worth just these few imputations: enough for all but a study of coverage.
+        with patch("bayescli.imputation.chained._LEAST_EFFECTIVE", 4):
+            assert prepared.models
+    return prepared
 
 
 def copies(*arguments, **named):

@@ -99,7 +99,6 @@ def test_a_column_with_no_value_is_named():
         max_size=3,
     ),
 )
-@patch("bayescli.imputation.chained._LEAST_EFFECTIVE", 2)
 @patch("bayescli.imputation.chained._MOST_SPACING", 15)
 def test_any_small_table_is_completed_or_refused_in_words(rows, shapes):
     rng = np.random.default_rng(rows)

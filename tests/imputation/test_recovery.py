@@ -50,7 +50,8 @@ def test_intervals_cover_and_are_no_wider_than_they_need_be():
     rng, shares = np.random.default_rng(2), []
     for kind in list(KINDS) * 9:
         columns, formula, read, truth = simulated(kind, 300, rng)
-        estimate, width = pooled([least_squares(*read(copy)) for copy in copies(columns, formula)])
+        filled = copies(columns, formula, short=False)
+        estimate, width = pooled([least_squares(*read(copy)) for copy in filled])
         shares.extend((estimate - truth) / width)
     assert np.mean(np.abs(shares) < 1) >= 0.875
     assert np.std(shares) == pytest.approx(0.5, rel=0.25)

@@ -16,17 +16,19 @@ from bayescli.dataset.table import Table
 from bayescli.errors import UserError
 from bayescli.fitting.convergence import effective_size
 from bayescli.imputation.columns import MOST_INDICATORS, Column, learn_column
-from bayescli.imputation.conditionals import Conditional, Given, pick
-from bayescli.imputation.gaps import Cells, Gaps, groups_of, with_values
-from bayescli.imputation.group_effects import Shifted, effects_of, shifted
+from bayescli.imputation.conditionals import Conditional, pick
+from bayescli.imputation.gaps import Cells, Gaps, Grouping, groups_of, with_values
+from bayescli.imputation.group_effects import Shifted, grouping_of, shifted
 from bayescli.imputation.parameters import ParameterChain
-from bayescli.imputation.regression import group_means
+from bayescli.imputation.regression import group_means, standardised
+from bayescli.imputation.regressors import Given, varies
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Problem
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
 from bayescli.progress import Progress
 from bayescli.slicing import evenly_spaced
+from bayescli.terms.base import Design
 from bayescli.terms.catalog.groups import Groups
 
 _TUNINGS = (0, 1, 12)
@@ -39,7 +41,6 @@ _KEPT_FOR_AN_IMPUTATION = 8
 _LEAST_PROPOSALS, _MOST_PROPOSALS, _ROWS_AT_ONCE = 3, 12, 20_000
 # Of a score, as powers of 10: an outcome may tell a value loosely, or to within a thousandth.
 _STEP_SIZES = (-2.5, 0.0)
-_ROWS_FOR_SQUARES = 20
 # The test of whether this share of the gaps lies past a column's ends. No one row's log-likelihood passes it.
 _SHARE_BEYOND, _MOST_GAIN = 0.1, 5.0
 # The name under which the outcome, as it is modelled, predicts auxiliary columns. No column can have it.
@@ -144,6 +145,11 @@ class _Chain:
         self._incomplete = [self._gap(name) for name in gaps.imputed]
         self._groups = {each: groups_of(table, each) for each in gaps.groupings}
         self._table = self._filled(slice(None), {})
+        self._given: dict[str, Given] = {}
+        labels = [n for n, c in self._columns.items() if not c.continuous and c.classes <= MOST_INDICATORS]
+        self._strata = groups_of(
+            table, tuple(n for n in labels if n in gaps.predictors and n not in gaps.where)
+        )
 
     def sweep(self, retune: bool) -> Floats:
         """Gives what should have settled: the main parameters, and the mean of each column's gaps."""
@@ -192,7 +198,8 @@ class _Chain:
 
     def _effects_beside(self, gap: _Gap) -> list[Groups]:
         wanted = self._blocks is not None and self._informed[gap.rows].any()
-        return effects_of(self._model, self._gaps.constant_in.get(gap.name, ())) if wanted else []
+        grouping = self._gaps.constant_in.get(gap.name)
+        return [each for each in self._model.groups if wanted and grouping_of(each) == grouping]
 
     @property
     def _auxiliary(self) -> list[str]:
@@ -219,47 +226,66 @@ class _Chain:
         return self._parameters.draw(model, retune, catch_up=any(map(self._effects_beside, self._incomplete)))
 
     def _encoded(self, name: str, rows: Indices | slice, values: Floats | None = None) -> Floats:
-        column = self._columns[name]
-        encoded = column.as_predictors(self._values[name][rows] if values is None else values)
-        without_square = column.continuous and len(self._weights) < _ROWS_FOR_SQUARES * len(self._columns)
-        return encoded[:, :-1] if without_square else encoded
+        return self._columns[name].as_predictors(self._values[name][rows] if values is None else values)
 
     def _regressors(self, target: str) -> list[str]:
         grouping = {name for each in self._groups if len(each) == 1 for name in each}
         return [n for n in self._gaps.predictors if n in self._columns and n != target and n not in grouping]
 
-    def _groupings_of(self, name: str) -> list[Indices]:
-        """Those that can give a column intercepts: it is no part of them, and varies within them."""
+    def _groupings_of(self, name: str) -> dict[Grouping, Indices]:
+        """Those that can give a column effects: it is no part of them, and varies within them."""
         units = self._units[name].max()
-        return [groups for each, groups in self._groups.items() if name not in each and groups.max() < units]
+        return {
+            each: groups for each, groups in self._groups.items() if name not in each and groups.max() < units
+        }
 
     def _for_predictor(self, name: str) -> Given:
-        every, groups = slice(None), self._groupings_of(name)
-        design = np.hstack(
-            [np.ones((len(self._weights), 1)), *(self._encoded(n, every) for n in self._regressors(name))]
-        )
+        """The other columns, and the model's design with this one held at a single value.
+
+        That leaves every term which does not involve it, and whatever multiplies it in the others.
+        """
+        rows, groupings = np.arange(len(self._weights)), self._groupings_of(name)
+        observed = self._gaps.table.columns[name].numbers
+        held = np.full(len(rows), observed[np.nanargmax(np.abs(observed))])
+        # All that is derived from it must follow, in the rows where it was observed too.
+        table = with_values(self._gaps.dataset, self._table, {name: held}, required=())
+        usable = np.isfinite(self._by_row(table, self._predictable)[0])
+        designs, covariates = self._designs(table.take(usable))
+
+        def in_all_rows(columns: Floats) -> Floats:
+            whole = np.tile(columns.sum(axis=0) / max(len(columns), 1), (len(rows), 1))
+            whole[usable] = columns
+            return group_means(whole, self._units[name]) if name in self._gaps.constant_in else whole
+
+        parts = [np.ones((len(rows), 1)), *(self._encoded(n, rows) for n in self._regressors(name))]
+        parts += [in_all_rows(x[:, None]) for x in covariates.values()]
+        varying = [(groups, np.ones(len(rows))) for groups in groupings.values()]
+        for term, own in (pair for design in designs for pair in design.items()):
+            parts.append(columns := in_all_rows(own.values))
+            if isinstance(term, Groups) and (grouping := grouping_of(term)) in groupings:
+                varying += [(groupings[grouping], x) for x in standardised(columns).T[varies(columns)]]
+        design = np.hstack(parts)
         if name in self._gaps.constant_in:
-            return Given(group_means(design, self._units[name]), groups)
+            return Given(group_means(design, self._units[name]), varying, self._strata)
         # With the groups' means, a relation within groups may differ from that between them.
-        return Given(np.hstack([design, *(group_means(design[:, 1:], each) for each in groups)]), groups)
+        means = (group_means(design, groups) for groups in groupings.values())
+        return Given(np.hstack([design, *means]), varying, self._strata)
 
     def _for_auxiliary(self, name: str, rows: Indices, changed: Mapping[str, Floats]) -> Given:
-        parts: list[np.ndarray] = [np.ones((len(rows), 1)), self._censored[rows]]
+        parts: list[np.ndarray] = [self._censored[rows]]
         parts += [self._encoded(n, rows, changed.get(n)) for n in [_OUTCOME, *self._regressors(name)]]
         for earlier in self._auxiliary[: self._auxiliary.index(name)]:
             parts += [self._encoded(earlier, rows), np.isnan(self._values[earlier][rows, None])]
-        return Given(np.hstack(parts), [groups[rows] for groups in self._groupings_of(name)])
+        varying = [(groups[rows], np.ones(len(rows))) for groups in self._groupings_of(name).values()]
+        return Given(np.hstack(parts), varying, self._strata[rows])
 
     def _update(self, name: str, given: Given, rows: Indices) -> Conditional:
         """`given` is for these rows. Those of a group that shares one value count as one between them."""
         values, units = self._values[name][rows], self._units[name][rows]
         weights = self._weights[rows] / np.bincount(units)[units]
         if name not in self._conditionals:
-            sizes = [int(groups.max()) + 1 for groups in self._groupings_of(name)]
             known = ~self._gaps.table.columns[name].missing[rows]
-            self._conditionals[name] = Conditional(
-                self._columns[name], given.take(known), values[known], sizes
-            )
+            self._conditionals[name] = Conditional(self._columns[name], given, values, known)
             for _ in range(_BURN_IN):
                 self._conditionals[name].update(given.take(known), values[known], weights[known], self._rng)
         else:
@@ -289,7 +315,9 @@ class _Chain:
     def _redraw_predictor(self, gap: _Gap) -> None:
         """Each move picks among proposals and the present value, so it is exact however few they are."""
         name, rng, column = gap.name, self._rng, self._columns[gap.name]
-        given, each_unit = self._for_predictor(name), np.unique(self._units[name], return_index=True)[1]
+        if name not in self._given or len(self._incomplete) > 1:
+            self._given[name] = self._for_predictor(name)
+        given, each_unit = self._given[name], np.unique(self._units[name], return_index=True)[1]
         conditional = self._update(name, given.take(each_unit), each_unit)
         given, count = given.take(gap.first), self._proposals(gap)
         if not column.continuous and column.classes <= MOST_INDICATORS:
@@ -408,12 +436,13 @@ class _Chain:
         linear = model.linear(model.on(before).rows.designs, self._blocks)
         return shifted(model, self._blocks, gap.moving, linear, cases)
 
-    def _predictable(self, table: Table) -> Floats:
+    def _designs(self, table: Table) -> tuple[list[Design], Mapping[str, Floats]]:
         model, scope = self._model, self._model.scope(table)
-        for predictor in model.predictors:
-            model.design(predictor, scope)
-        if model.nonlinear:
-            model.nonlinear.design(scope)
+        covariates = model.nonlinear.design(scope) if model.nonlinear else {}
+        return [model.design(predictor, scope) for predictor in model.predictors], covariates
+
+    def _predictable(self, table: Table) -> Floats:
+        self._designs(table)
         return np.zeros((2, len(table)))
 
     def _recorded(self, name: str, values: Floats) -> Floats:

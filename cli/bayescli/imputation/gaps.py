@@ -26,6 +26,7 @@ Cells = Mapping[str, Floats]
 
 # Minus the log of the chance that the values in every group agree by accident.
 _NO_ACCIDENT = 5.0
+_MOST_CASES = 200_000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -174,7 +175,40 @@ def find_gaps(dataset: Dataset, formulas: Formulas) -> Gaps:
         tuple(notes),
     )  # fmt: skip
     _refuse_unusable(gaps)
-    return gaps
+    weights = left.arguments.get("weights")
+    return (
+        _written_out(gaps, weights, [*predictors, *response, *auxiliary])
+        if weights and gaps.imputed
+        else gaps
+    )
+
+
+def _written_out(gaps: Gaps, weights: Node, otherwise_used: Sequence[str]) -> Gaps:
+    """Whole weights count cases, and each case needs imputed values of its own."""
+    table = gaps.table
+    counts = ColumnScope(table).column(weights).numbers.astype(float)
+    several = np.isfinite(counts) & (counts > 1)
+    if not several.any() or (counts[np.isfinite(counts)] % 1).any():
+        return gaps
+    if not isinstance(weights, Name) or weights.name in otherwise_used:
+        problem = (
+            f"to impute, the counts in weights({weights.text}) must be a column that serves for nothing else"
+        )
+        raise UserError(weights.place, problem, "Make one under derive, or set missing: drop.")
+    if (cases := counts[several].sum()) > _MOST_CASES:
+        problem = (
+            f"weights({weights.text}) counts {cases:,.0f} cases, and at most {_MOST_CASES:,} can be imputed"
+        )
+        remedy = "Set missing: drop, or give the gaps a label with recode. Scale survey weights to average 1."
+        raise UserError(weights.place, problem, remedy)
+    rows = np.repeat(np.arange(len(table)), np.where(several, counts, 1).astype(np.intp))
+    ones = replace(table.columns[weights.name], numbers=np.where(several, 1.0, counts))
+    note = (
+        f"To impute each case by itself, the counts in {weights.name} are written out as {len(rows):,} rows."
+    )
+    table = table.with_columns({weights.name: ones}).take(rows)
+    dataset = replace(gaps.dataset, rows_read=gaps.dataset.rows_read + len(rows) - len(counts))
+    return replace(gaps, dataset=dataset, table=table, fitted=gaps.fitted[rows], notes=(*gaps.notes, note))
 
 
 def _sides(formulas: Formulas) -> list[Expansion]:

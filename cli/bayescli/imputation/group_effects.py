@@ -24,13 +24,8 @@ class Shifted:
     log_prior: Floats
 
 
-def effects_of(model: Model, columns: Sequence[str]) -> list[Groups]:
-    """Those of the groups that these columns name."""
-    return [
-        each
-        for each in model.groups
-        if [n.name for f in each.grouping.factors for n in f.names()] == list(columns)
-    ]
+def grouping_of(term: Groups) -> tuple[str, ...]:
+    return tuple(name.name for factor in term.grouping.factors for name in factor.names())
 
 
 def shifted(

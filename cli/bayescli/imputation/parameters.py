@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.engine_records import Run
+from bayescli.engine_records import Program, Run
 from bayescli.engines.embedded import Embedded
 from bayescli.fitting.tuning.metric import metric_of
 from bayescli.fitting.tuning.tuner import tune
@@ -28,6 +28,8 @@ class ParameterChain:
 
     _tuning: Tuning
     _run: Run
+    _program: Program
+    _code: object
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
@@ -39,7 +41,7 @@ class ParameterChain:
         With `catch_up`, effects were moved outside this chain, which runs on until it has forgotten its own.
         """
         if self._last and not retune:
-            built = Embedded(assemble(model, observation_model(model), self._tuning)[0])
+            built = Embedded(self._program_for(model))
             # A draw that rounds to the very bound of a parameter cannot be started from.
             with suppress(RuntimeError, ValueError):
                 draws = _TRANSITIONS_TO_CATCH_UP if catch_up else _TRANSITIONS
@@ -47,11 +49,19 @@ class ParameterChain:
                 return self._advance(model, built)
         return self._tuned_draw(model)
 
+    def _program_for(self, model: Model) -> Program:
+        """Assembling takes longer than sampling, and mostly only the rows' data have changed."""
+        observation = observation_model(model)
+        if (code := [each.blocks for each in observation]) != self._code or self._tuning.softness:
+            self._code, self._program = code, assemble(model, observation, self._tuning)[0]
+        data = {name: value for each in observation for name, value in each.data.items()}
+        return replace(self._program, data={**self._program.data, **data})
+
     def _tuned_draw(self, model: Model) -> Blocks:
         tuned = tune(model, self._rng)
         mode = tuned.found[0].position
         metric = metric_of(tuned.metric_roots[0])
-        self._tuning = tuned.target.tuning
+        self._tuning, self._code = tuned.target.tuning, None
         self._run = Run(0, 1, _TRANSITIONS, _WARMUP, _ADAPT_DELTA, _TREEDEPTH, 1, metric, mode[None], 1)
         return self._advance(model, tuned.built)
 

@@ -41,13 +41,20 @@ def log_chances(design: Floats, coefficients: Floats, offset: Floats | float = 0
 
 
 def logistic_draw(
-    design: Floats, seen: np.ndarray, rng: np.random.Generator, offset: Floats | float = 0.0
+    design: Floats,
+    seen: np.ndarray,
+    rng: np.random.Generator,
+    offset: Floats | float = 0.0,
+    shrinkage: Floats | float = 0.0,
 ) -> Floats:
     """Coefficients from the normal approximation to their posterior, whose mode Newton's method finds.
 
     `seen` is shaped (labels, rows), and holds each row's weight at its label. The first column is constant.
+    `shrinkage` is added to each column's prior precision.
     """
-    prior, weights = _prior_precision(len(seen), design.shape[1]), seen.sum(axis=0)
+    sds, weights = np.append(_INTERCEPT_SD, np.full(design.shape[1] - 1, _SLOPE_SD)), seen.sum(axis=0)
+    # The same whichever label is the reference.
+    prior = np.kron(2 * (np.eye(len(seen) - 1) - 1 / len(seen)), np.diag(sds**-2 + shrinkage))
     weighted = design * np.sqrt(weights)[:, None]
 
     def evaluated(coefficients: Floats) -> tuple[float, Floats]:
@@ -67,12 +74,6 @@ def logistic_draw(
             step /= 2
         mode, (height, chances) = mode + step, tried
     return mode + normal_noise(curvature, rng)
-
-
-def _prior_precision(labels: int, columns: int) -> Floats:
-    """The same whichever label is the reference."""
-    sds = np.append(_INTERCEPT_SD, np.full(columns - 1, _SLOPE_SD))
-    return np.asarray(np.kron(2 * (np.eye(labels - 1) - 1 / labels), np.diag(sds**-2)), dtype=np.float64)
 
 
 def _information(design: Floats, chances: Floats) -> Floats:
