@@ -9,6 +9,12 @@ TRUTH = {"Intercept": 1.0, "x": 1.0, "z": -0.5, "sigma": 1.0}
 DATA_SETS = 10
 
 
+@pytest.fixture(autouse=True)
+def short_chains(monkeypatch):
+    """Worth just the few imputations that these tests ask for."""
+    monkeypatch.setattr("bayescli.imputation.chained._LEAST_EFFECTIVE", 4)
+
+
 def missing_at_random(seed, rows=500):
     rng = np.random.default_rng(seed)
     z = rng.normal(size=rows)
@@ -105,3 +111,39 @@ def test_rows_with_no_outcome_leave_an_ordinary_fit_but_count_in_an_average(baye
     assert found["impute"]["parameters"] == found["drop"]["parameters"]
     assert found["impute"]["questions"]["all"][0]["mean"] == pytest.approx(x.mean(), abs=0.05)
     assert found["drop"]["questions"]["all"][0]["mean"] < x.mean() - 0.3
+
+
+def count_table(scale=1):
+    """The gaps fall alike on every row, so the log odds ratio is that of the four full cells."""
+    counts = np.array([140, 35, 35, 140, 75, 75]) * scale
+    write_data(columns={"x": [0, 0, 1, 1, np.nan, np.nan], "y": [0, 1] * 3, "n": counts})
+
+
+def test_a_table_of_counts_is_imputed_case_by_case(bayescli):
+    count_table()
+    dataset, sampling = {"path": "data.csv", "missing": "impute"}, {"chains": 2, "draws": 500}
+    write_spec("m.yaml", dataset=dataset, formula="y | weights(n) ~ x", family="bernoulli", sampling=sampling)
+    assert "500 rows used" in bayescli("fit", "m.yaml", "--no-plots").stdout
+    slope = read_json("outputs/m/results.json")["parameters"]["x"]
+    assert slope["mean"] == pytest.approx(np.log(16), abs=0.12)
+    assert slope["sd"] == pytest.approx(np.sqrt(2 / 140 + 2 / 35), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("scale", "weights", "why"), [(1000, "n", "500,000 cases"), (1, "2 * n", "a column")]
+)
+def test_counts_that_cannot_be_written_out_are_refused(bayescli, scale, weights, why):
+    count_table(scale)
+    dataset = {"path": "data.csv", "missing": "impute"}
+    write_spec("m.yaml", dataset=dataset, formula=f"y | weights({weights}) ~ x", family="bernoulli")
+    assert why in bayescli("fit", "m.yaml", status=2).stderr
+
+
+def test_a_written_out_table_is_compared_only_with_another(bayescli):
+    count_table()
+    dataset, sampling = {"path": "data.csv", "missing": {"impute": 2}}, {"chains": 2, "draws": 500}
+    for name, terms in {"a": "x", "b": "0 + x", "c": "1"}.items():
+        formula = f"y | weights(n) ~ {terms}"
+        write_spec(f"{name}.yaml", dataset=dataset, formula=formula, family="bernoulli", sampling=sampling)
+    assert "350" in bayescli("compare", "a.yaml", "b.yaml").stdout
+    assert "write out the counts" in bayescli("compare", "a.yaml", "c.yaml", status=2).stderr

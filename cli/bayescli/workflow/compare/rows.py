@@ -30,15 +30,18 @@ def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
     own = [prepare(spec) for spec in specs]
     shared = reduce(np.intersect1d, [each.model.table.source_rows for each in own])
     _refuse_too_few(len(shared), specs)
+    larger = [each for each in own if not np.isin(each.model.table.source_rows, shared).all()]
     notes = [
         f"{each.spec.name} uses {counted(len(each.model.table), 'row')} by itself. "
         f"It was refitted to the {len(shared):,} that all the models share."
-        for each in own
-        if len(each.model.table) > len(shared)
+        for each in larger
     ]
-    prepared = [each if len(each.model.table) == len(shared) else _restricted(each, shared) for each in own]
+    prepared = [_restricted(each, shared) if any(each is one for one in larger) else each for each in own]
+    if len({len(each.model.table) for each in prepared}) > 1:
+        problem = "only some of these models write out the counts of weights() to impute each case"
+        raise UserError(specs[-1].dataset.place, problem, "Compare them with missing: drop.")
     masks = [mask for each in prepared if (mask := each.completion.complete) is not None]
-    scored = np.all([np.ones(len(shared), dtype=bool), *masks], axis=0)
+    scored = np.all([np.ones(len(prepared[0].model.table), dtype=bool), *masks], axis=0)
     notes += scoring_notes(scored)
     for other in prepared[1:]:
         refuse_incomparable(
