@@ -39,9 +39,11 @@ def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:
     model = fits[0].model
     table, y = model.table, model.rows.observed.y
     original = dataset.original or dataset.table
-    original = original.take(np.isin(original.source_rows, table.source_rows))
-    if len(fits) > 1 and len(original) == len(table):
-        table = replace(table, columns=original.columns)
+    if len(fits) > 1 and np.isin(table.source_rows, original.source_rows).all():
+        # A row of counts is fitted once for each of its cases.
+        order = np.argsort(original.source_rows)
+        places = order[np.searchsorted(original.source_rows, table.source_rows, sorter=order)]
+        table = replace(table, columns=original.take(places).columns)
         y = np.where(table.columns[model.outcome.name].missing, np.nan, y)
     return ObservedData(model, table, y)
 

@@ -64,7 +64,7 @@ def pointwise_loo(fit: Fitted, weights: Floats, thin: int) -> PointwiseLoo:
     by_row, (log_likelihood, first, product, second) = _pass(model, distinct.rows, kept, sums, centre)
     if thin > 1:
         _redo_doubtful_rows(fit, by_row, sums, centre, thin)
-    with np.errstate(invalid="ignore", divide="ignore"):
+    with np.errstate(all="ignore"):
         explained = np.maximum(second - first**2, 0)
         residual = shares @ (y - centre) ** 2 - 2 * product + explained
         r_squared = explained / (explained + residual)
