@@ -15,7 +15,7 @@ from bayescli.families.catalog import family_names
 from bayescli.families.links import Link, link_named
 from bayescli.fitting.tuning.tuner import tune
 from bayescli.language.nodes import Call
-from bayescli.model.likelihoods.base import Likelihood
+from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.model import Learned
 from bayescli.model.program import assemble, observation_model, plain_program, posterior_of
 from bayescli.outputs.equation import equation_lines
@@ -117,7 +117,7 @@ def from_json(data):
 def test_every_registered_component_has_an_example():
     models = [build(name) for name in MODELS]
     used = {type(component) for model in models for component in model.components}
-    assert {*term_classes(), *Likelihood.__subclasses__()} <= used
+    assert {*term_classes(), *likelihood_classes()} <= used
     assert {model.outcome.family.name for model in models} == set(family_names())
     nodes = [node for model in models for p in model.predictors.values() for node in p.expansion.variables()]
     assert set(encodings()) <= {node.function for node in nodes if isinstance(node, Call)}

@@ -14,7 +14,7 @@ from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas
-from bayescli.model.likelihoods.independent import IndependentRows
+from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.model import Learned, Model
 from bayescli.model.nonlinear import Nonlinear
 from bayescli.model.outcome import Outcome, learn_outcome
@@ -38,11 +38,13 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
     for kind in term_classes():
         for term in kind.learn(learning):
             learning.terms.append(term)
-    coefficients, *others = sorted(learning.terms, key=lambda term: term.stage or np.inf)
-    assert isinstance(coefficients, Coefficients)
+    likelihood = next(found for kind in likelihood_classes() if (found := kind.learn(outcome, learning)))
+    coefficients = Coefficients.among(learning.terms)
+    # Terms that build on the coefficients are shown next to them.
+    others = sorted((term for term in learning.terms if term is not coefficients), key=lambda t: -t.stage)
     keys = {p.prefix: p.key for p in learning.predictors if p.role == "nonlinear"}
     nonlinear = Nonlinear(formulas.main, keys) if isinstance(formulas.main, Node) else None
-    parts = IndependentRows(outcome), coefficients, tuple(others), nonlinear
+    parts = likelihood, coefficients, tuple(others), nonlinear
     learned = Learned(*parts, {}, scope.frozen, tuple(formulas.columns(table)))
     rows = learned.read(table)
     model = Model(

@@ -4,24 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayescli.model.model import Model
-from bayescli.model.outcome import Outcome
 from bayescli.outputs.numbers import estimate
 from bayescli.terms.base import Predictor
 
 Estimates = Mapping[str, Mapping[str, Any]]
 
 _WIDTH = 96
-_QUALIFIERS = {
-    "lb": "truncated below at",
-    "ub": "truncated above at",
-    "censoring": "censored as coded in",
-    "weights": "weighted by",
-}
 
 
 def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str]:
     """`estimates` has each parameter's cell of results.json."""
-    lines = [_likelihood(model.outcome)]
+    lines = [model.likelihood.text()]
     if model.nonlinear:
         lines.append(f"{_linked('mu', model)} = {' '.join(model.nonlinear.node.place.marked.split())}")
     for predictor in model.predictors.values():
@@ -29,33 +22,6 @@ def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str
     if estimates:
         lines += [f"{name} = {_estimate(estimates[name])}" for name in model.family_layout]
     return lines
-
-
-def qualifiers(outcome: Outcome) -> list[str]:
-    """What follows the distribution, each after a comma."""
-    given = outcome.left.arguments
-    return [f", {words} {given[key].text}" for key, words in _QUALIFIERS.items() if key in given]
-
-
-def trials_text(outcome: Outcome) -> str | None:
-    given = outcome.left.arguments
-    if "failures" in given:
-        return f"({outcome.left.response.text} + {given['failures'].text})"
-    return given["trials"].text if "trials" in given else None
-
-
-def _likelihood(outcome: Outcome) -> str:
-    others = {name: name for name in outcome.links if name not in outcome.family.means}
-    if known := outcome.left.arguments.get("se"):
-        noise = str(outcome.family.noise)
-        others[noise] = f"sqrt(({known.text})^2 + {noise}^2)" if noise in others else known.text
-    inputs = [trials_text(outcome) or "1"] * ("trials" in outcome.family.wrappers)
-    inputs += [f"mu[{label}]" if label else "mu" for label in outcome.family.means.values()]
-    inputs += others.values()
-    inputs += [f"{key}s" for key in [outcome.family.intercept_block] if key]
-    link = f", {outcome.family.link.name} link" if outcome.categories else ""
-    distribution = f"{outcome.family.name}({', '.join(inputs)})"
-    return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(qualifiers(outcome))}"
 
 
 def _left_side(predictor: Predictor, model: Model) -> str:

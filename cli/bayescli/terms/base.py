@@ -119,11 +119,13 @@ class PriorContext:
 class Term(Component):
     """A summand of each of `predictors`. Its methods are given the key of one of them.
 
-    `functions` are the calls that it stands for in a formula. Terms of a lower `stage` are learned first.
+    `functions` are the calls that it stands for in a formula. Terms of a lower `stage` are learned first:
+    the ordinary coefficients are at 1. `in_a_product` says what to write in place of a product with it.
     """
 
     functions: ClassVar[tuple[str, ...]] = ()
     stage: ClassVar[int] = 0
+    in_a_product: ClassVar[str] = "Add it to the formula with +."
 
     predictors: Mapping[str, Predictor]
 
@@ -152,10 +154,10 @@ class Term(Component):
 
     def text(self, predictor: str, estimate: Callable[[str], str] | None) -> list[str]:
         """Its summands in plain text. `estimate` gives the value of the parameter with some name."""
-        return []
+        raise NotImplementedError
 
     def mathml(self, predictor: str) -> list[Markup]:
-        return []
+        raise NotImplementedError
 
     def fixed_effects(self, predictor: str) -> Sequence["FixedEffect"]:
         """The columns that it adds to the predictor's ordinary coefficients."""

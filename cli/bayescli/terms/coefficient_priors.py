@@ -77,7 +77,8 @@ def coefficient_block(
     inverse, kept = np.linalg.inv(to_centred), slice(bool(absorbing), None)
     wanted = [None] * len(priors) if predictor.role == "nonlinear" else centring.constant * scale.centre
     start = np.array([prior.start(value) for prior, value in zip(resolved, wanted, strict=True)])
-    meaning = "for predictors at their means" + ", and mo() terms at their lowest" * (None in degrees)
+    uncentred = dict.fromkeys(f.written for effect in effects for f in effect.factors if not f.steady)
+    meaning = "for predictors at their means" + "".join(f", and {x} terms at their lowest" for x in uncentred)
     moved = np.abs(inverse - np.eye(len(priors)))[:, kept].max(axis=1, initial=0) > 1e-12
     remarks = [
         (CENTRED if e.factors else meaning) * bool(m) for (e, _), m in zip(columns, moved, strict=True)

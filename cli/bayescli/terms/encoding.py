@@ -17,6 +17,7 @@ class Encoding:
     """A number stands for itself. Other kinds of variable override the three methods."""
 
     steady: ClassVar[bool] = True  # whether its columns are the same in every draw
+    written: ClassVar[str] = ""  # how messages name one that is not steady
     labelled: ClassVar[bool] = False  # whether each level has coefficients of its own
 
     node: Node

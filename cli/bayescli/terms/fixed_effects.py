@@ -16,7 +16,7 @@ from bayescli.language.formula import Product
 from bayescli.language.nodes import Call, Node
 from bayescli.language.values import Floats
 from bayescli.spec.tables import Contrast
-from bayescli.terms.catalog import encodings, term_functions
+from bayescli.terms.catalog import encodings, term_classes
 from bayescli.terms.catalog.labels import Categorical
 from bayescli.terms.encoding import Encoding, levels_of, present
 
@@ -77,8 +77,9 @@ def learn_fixed_effects(
                     factor = factor.with_every_level()
                 has_constant |= covered
             factors.append(factor)
-        if sum(not factor.steady for factor in factors) > 1:
-            raise UserError(nodes[-1].place, "two mo() terms cannot interact", "Make one of them a factor.")
+        if len(changing := [factor.written for factor in factors if not factor.steady]) > 1:
+            problem = f"two {changing[0]} terms cannot interact"
+            raise UserError(nodes[-1].place, problem, "Make one of them a factor.")
         width += math.prod(len(factor.names()) for factor in factors)
         if width > limits.MODEL_COLUMNS:
             problem = (
@@ -108,9 +109,9 @@ def _empty_cells(factors: Sequence[Encoding], scope: ColumnScope) -> tuple[str, 
 def _learn_variable(node: Node, scope: ColumnScope, contrasts: Mapping[str, Contrast]) -> Encoding:
     if isinstance(node, Call) and node.function in encodings():
         return encodings()[node.function](node, scope)
-    if isinstance(node, Call) and (name := node.function) in term_functions():
-        remedy = f"For a curve in each group, write {name}(x, by = g)."
-        raise UserError(node.place, f"{name}() must be a term of its own", remedy)
+    for kind in term_classes():
+        if isinstance(node, Call) and node.function in kind.functions:
+            raise UserError(node.place, f"{node.function}() must be a term of its own", kind.in_a_product)
     value = present(node, scope)
     is_factor_call = isinstance(node, Call) and node.function in ("factor", "as.factor")
     contrast = contrasts.get(node.children[0].text if is_factor_call else node.text)

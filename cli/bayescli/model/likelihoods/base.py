@@ -9,11 +9,13 @@ from bayescli.component import Component
 from bayescli.families.base import Shape, Values
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
+from bayescli.mathml import Line
+from bayescli.model.likelihoods.notation import row_mathml, row_text
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import ParameterBlock
 from bayescli.stan.fragment import Fragment
-from bayescli.terms.base import PriorContext
+from bayescli.terms.base import Learning, PriorContext
 
 # Declares some rows' data and predictors. Also gives each predictor's variable.
 StanPredictors = Callable[[Rows], tuple[list[Fragment], Mapping[str, Code]]]
@@ -27,8 +29,19 @@ class Likelihood(Component):
 
     outcome: Outcome
 
+    @classmethod
+    def learn(cls, outcome: Outcome, learning: Learning) -> "Likelihood | None":
+        """None unless the formulas ask for it."""
+        raise NotImplementedError
+
     def blocks(self, context: PriorContext) -> Iterable[ParameterBlock]:
         return ()
+
+    def text(self) -> str:
+        return row_text(self.outcome)
+
+    def mathml(self, predictors: Iterable[str]) -> Line:
+        return row_mathml(self.outcome, predictors)
 
     def log_likelihood(self, observed: Observed, values: Values) -> Floats:
         """Of each row given the others, shaped (draws, rows), weighted, on the raw outcome's scale."""

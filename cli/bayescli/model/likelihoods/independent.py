@@ -17,11 +17,16 @@ from bayescli.model.outcome.distribution import Distribution, censored_intervals
 from bayescli.model.rows import Rows
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment, family_functions, render
+from bayescli.terms.base import Learning
 
 
 @dataclass(frozen=True, eq=False)
 class IndependentRows(Likelihood):
     merges_rows = True
+
+    @classmethod
+    def learn(cls, outcome: Outcome, learning: Learning) -> "IndependentRows":
+        return cls(outcome)
 
     @np.errstate(all="ignore")
     def log_likelihood(self, observed: Observed, values: Values) -> Floats:
@@ -154,3 +159,6 @@ def _log_within(family: Family, rows: StanRows) -> Code:
 
 def _limit(rows: StanRows, end: str) -> Code:
     return rows.data(f"{end}_limit", rows.known[end])
+
+
+LIKELIHOOD = IndependentRows

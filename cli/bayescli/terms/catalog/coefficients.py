@@ -48,6 +48,11 @@ class Coefficients(Term):
             raise UserError(learning.predictors[0].place, problem, "Use fewer terms or categories.")
         return [found]
 
+    @classmethod
+    def among(cls, terms: Sequence[Term]) -> "Coefficients":
+        """Every model has them."""
+        return next(term for term in terms if isinstance(term, cls))
+
     @cached_property
     def columns(self) -> dict[str, list[tuple[FixedEffect, str]]]:
         return {

@@ -93,8 +93,10 @@ class Groups(GaussianTerm):
             own = learn_fixed_effects(
                 bar.varying.products, bar.varying.intercept, learning.scope, learning.contrasts
             )
-            if not all(effect.steady for effect in own):
-                raise UserError(bar.node.place, "mo() cannot vary by group", "Use it outside the group term.")
+            for name in (factor.written for effect in own for factor in effect.factors if not factor.steady):
+                raise UserError(
+                    bar.node.place, f"{name} cannot vary by group", "Use it outside the group term."
+                )
             varying[predictor.key] = (*varying.get(predictor.key, ()), *own)
         keys, bar = tuple(key for key, own in varying.items() for e in own for _ in e.names()), members[0][1]
         if len(keys) > limits.VARYING_COLUMNS:

@@ -1,10 +1,11 @@
 """`mo(x)`: an effect that only rises or only falls along ordered levels, by steps of any size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from markupsafe import Markup
 
 from bayescli import limits
 from bayescli.component import Move
@@ -32,7 +33,7 @@ from bayescli.terms.fixed_effects import FixedEffect
 class Monotonic(Encoding):
     """Its column is the effect with equal steps; the fitted steps take that column's place."""
 
-    steady = False
+    steady, written = False, "mo()"
 
     x: Node
 
@@ -73,7 +74,7 @@ class MonotonicTerm(Term):
 
     @classmethod
     def learn(cls, learning: Learning) -> Iterator["MonotonicTerm"]:
-        coefficients = next(term for term in learning.terms if isinstance(term, Coefficients))
+        coefficients = Coefficients.among(learning.terms)
         for p in learning.predictors:
             for place, (effect, name) in zip(
                 coefficients.places[p.key], coefficients.columns[p.key], strict=True
@@ -136,6 +137,13 @@ class MonotonicTerm(Term):
         )
         gathered = data.gathered(f"({heights})", f"level_{n}", design.index, label)
         yield data.times(gathered, f"Z_b_{n}", design.values[:, 0], label)
+
+    def text(self, predictor: str, estimate: Callable[[str], str] | None) -> list[str]:
+        """It is shown with its coefficient."""
+        return []
+
+    def mathml(self, predictor: str) -> list[Markup]:
+        return []
 
 
 ENCODINGS, TERM = {"mo": learn_monotonic}, MonotonicTerm

@@ -76,7 +76,7 @@ class Smooth(Encoding):
 
 @dataclass(frozen=True, eq=False)
 class SmoothTerm(GaussianTerm):
-    functions = ("s",)
+    functions, in_a_product = ("s",), "For a curve in each group, write s(x, by = g)."
     other_scales = (0.02, 20.0, 400.0, 8000.0)  # the fastest components are free only at the largest
 
     curve: Smooth
