@@ -217,3 +217,17 @@ def test_groups_many_decades_apart_do_not_drag_a_log_links_intercept():
         model_of({"g": group, "y": y}, "y ~ 1 + (1 | g)", "gamma"), Sampling()
     ).posterior.parameters
     assert draws["Intercept"].mean() == pytest.approx(np.log(y).mean(), abs=0.2 * draws["Intercept"].std())
+
+
+def sd_spreads(terms):
+    model = model_of(study(), f"y ~ x + {terms}")
+    return [p.spread for term in model.groups for p in model.layout[term.effects.key("sd")].priors]
+
+
+def test_group_terms_that_share_a_tag_have_the_priors_of_one_term():
+    assert sd_spreads("(1 |p| school) + (0 + x |p| school)") == pytest.approx(sd_spreads("(x | school)"))
+
+
+def test_tagged_terms_that_repeat_a_column_have_the_priors_of_separate_terms():
+    tied, apart = (sd_spreads(f"(1 {bar} school) + (0 + arm {bar} school)") for bar in ("|p|", "|"))
+    assert tied == pytest.approx(apart)

@@ -7,7 +7,7 @@ for less in all of this, or they alone would set its centre and its size.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -99,6 +99,14 @@ def centre(matrix: Floats, degrees: Sequence[Degrees | None], weights: Floats) -
     norms = np.where(norms > 1e-13 * raw_norms, norms, 0)
     divisors = np.where(norms > 0, norms, np.inf)
     return Centring(to_centred, constant, norms, products / np.outer(divisors, divisors))
+
+
+def side_by_side(parts: Sequence[Centring]) -> Centring:
+    """Sets of columns that were centred apart. The angles between the sets are not kept."""
+    from scipy.linalg import block_diag
+
+    to_centred, constants, sizes, cosines = zip(*map(astuple, parts), strict=True)
+    return Centring(block_diag(*to_centred), np.hstack(constants), np.hstack(sizes), block_diag(*cosines))
 
 
 def _bulk_weights(matrix: Floats, degrees: Sequence[Degrees | None], weights: Floats) -> Floats:

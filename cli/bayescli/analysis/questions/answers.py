@@ -105,7 +105,7 @@ def _undefined(question: QuestionSpec, quantity: Quantity, bad: np.ndarray, rows
     problem = f"the answer{where} is undefined or infinite in {counts[worst]:,} of {len(bad):,} draws"
     remedy = (
         "Look for a division by zero or the log of a negative number. If the model's own mean overflows or"
-        " does not exist, use narrower priors or ask for a probability."
+        " does not exist, or its groups differ too widely to be averaged, use narrower priors."
     )
     return UserError(question.ask.place, problem, remedy)
 

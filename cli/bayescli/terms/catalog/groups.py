@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from itertools import combinations
+from itertools import combinations, groupby
 from operator import iadd
 
 import numpy as np
@@ -17,7 +17,7 @@ from bayescli.language.formula import Bar, Product
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
-from bayescli.parameters.centring import Centring, centre
+from bayescli.parameters.centring import Centring, centre, side_by_side
 from bayescli.parameters.prior import WIDTH, Prior
 from bayescli.parameters.stated import ONE_NUMBER, PriorKey
 from bayescli.stan.builder import RowData
@@ -62,13 +62,17 @@ class Grouping:
 
 @dataclass(frozen=True, eq=False)
 class Groups(GaussianTerm):
-    """`varying` has what varies in each predictor. Terms with the same tag and factors are one."""
+    """`varying` has what varies in each predictor. Terms with the same tag and factors are one.
+
+    `written_in` has the place of each column's own term, by predictor.
+    """
 
     other_scales = (0.02, 5.0)
 
     place: Place
     grouping: Grouping
     varying: Mapping[str, tuple[FixedEffect, ...]]
+    written_in: Mapping[str, list[Place]]
 
     @classmethod
     def learn(cls, learning: Learning) -> Iterator["Groups"]:
@@ -89,6 +93,7 @@ class Groups(GaussianTerm):
     @classmethod
     def _joining(cls, members: list[tuple[Predictor, Bar]], learning: Learning) -> "Groups":
         varying: dict[str, tuple[FixedEffect, ...]] = {}
+        written_in: dict[str, list[Place]] = {}
         for predictor, bar in members:
             own = learn_fixed_effects(
                 bar.varying.products, bar.varying.intercept, learning.scope, learning.contrasts
@@ -98,6 +103,7 @@ class Groups(GaussianTerm):
                     bar.node.place, f"{name} cannot vary by group", "Use it outside the group term."
                 )
             varying[predictor.key] = (*varying.get(predictor.key, ()), *own)
+            written_in.setdefault(predictor.key, []).extend(bar.node.place for e in own for _ in e.names())
         keys, bar = tuple(key for key, own in varying.items() for e in own for _ in e.names()), members[0][1]
         if len(keys) > limits.VARYING_COLUMNS:
             problem = f"{len(keys)} columns vary in this group term; the limit is {limits.VARYING_COLUMNS}"
@@ -106,7 +112,7 @@ class Groups(GaussianTerm):
         count, label = len(grouping.groups), f"the groups of {grouping.name}"
         correlated = len(keys) > 1 and all(bar.correlated for _, bar in members)
         effects = GaussianBlock(learning.next_gaussian_block, keys, count, label, correlated, groups=count)
-        return cls({p.key: p for p, _ in members}, effects, bar.node.place, grouping, varying)
+        return cls({p.key: p for p, _ in members}, effects, bar.node.place, grouping, varying, written_in)
 
     @cached_property
     def columns(self) -> list[tuple[Predictor, str]]:
@@ -228,15 +234,20 @@ class Groups(GaussianTerm):
         )
 
     def _centring(self, predictor: str, context: PriorContext) -> Centring:
+        """Terms that share a tag may repeat each other's columns. Each is then centred by itself."""
         degrees = [degree for effect in self.varying[predictor] for degree in effect.degrees()]
-        centring = centre(context.designs[predictor][self].values, degrees, context.weights)
-        if dependent := centring.dependent_columns(range(len(degrees))):
-            shown = listing(
-                [self.columns[self.effects.columns_in(predictor)][n][1] for n in dependent], quote=""
-            )
-            problem = f"in this group term, {shown} is constant or a combination of the other columns"
-            raise UserError(self.place, problem, "Take it out of the group term.")
-        return centring
+        values, columns = context.designs[predictor][self].values, range(len(degrees))
+        if not (together := centre(values, degrees, context.weights)).dependent_columns(columns):
+            return together
+        names, parts = [name for _, name in self.columns[self.effects.columns_in(predictor)]], []
+        for place, members in groupby(columns, self.written_in[predictor].__getitem__):
+            own = list(members)
+            parts.append(centre(values[:, own], [degrees[n] for n in own], context.weights))
+            if dependent := parts[-1].dependent_columns(range(len(own))):
+                shown = listing([names[own[n]] for n in dependent], quote="")
+                problem = f"in this group term, {shown} is constant or a combination of the other columns"
+                raise UserError(place, problem, "Take it out of the group term.")
+        return side_by_side(parts)
 
     def _symbol(self, column: int, group: str) -> Markup:
         """Each group term has a letter of its own."""
