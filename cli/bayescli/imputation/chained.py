@@ -18,7 +18,7 @@ from bayescli.fitting.convergence import effective_size
 from bayescli.imputation.columns import MOST_INDICATORS, Column, learn_column
 from bayescli.imputation.conditionals import Conditional, pick
 from bayescli.imputation.gaps import Cells, Gaps, Grouping, groups_of, with_values
-from bayescli.imputation.group_effects import Shifted, grouping_of, shifted
+from bayescli.imputation.group_effects import Shifted, shifted
 from bayescli.imputation.parameters import ParameterChain
 from bayescli.imputation.regression import group_means, standardised
 from bayescli.imputation.regressors import Given, varies
@@ -199,7 +199,7 @@ class _Chain:
     def _effects_beside(self, gap: _Gap) -> list[Groups]:
         wanted = self._blocks is not None and self._informed[gap.rows].any()
         grouping = self._gaps.constant_in.get(gap.name)
-        return [each for each in self._model.groups if wanted and grouping_of(each) == grouping]
+        return [each for each in self._model.groups if wanted and each.grouping.columns == grouping]
 
     @property
     def _auxiliary(self) -> list[str]:
@@ -262,7 +262,7 @@ class _Chain:
         varying = [(groups, np.ones(len(rows))) for groups in groupings.values()]
         for term, own in (pair for design in designs for pair in design.items()):
             parts.append(columns := in_all_rows(own.values))
-            if isinstance(term, Groups) and (grouping := grouping_of(term)) in groupings:
+            if isinstance(term, Groups) and (grouping := term.grouping.columns) in groupings:
                 varying += [(groupings[grouping], x) for x in standardised(columns).T[varies(columns)]]
         design = np.hstack(parts)
         if name in self._gaps.constant_in:

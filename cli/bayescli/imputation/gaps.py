@@ -12,7 +12,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import UserError, counted, listing
 from bayescli.imputation.columns import MOST_INDICATORS
 from bayescli.language.columns import ColumnScope
-from bayescli.language.formula import Expansion
+from bayescli.language.formula import columns_of
 from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas
@@ -108,8 +108,10 @@ def groups_of(table: Table, grouping: Grouping) -> Indices:
 
 def factor_columns(formulas: Formulas, functions: Sequence[str] = ("factor", "as.factor")) -> list[str]:
     """The columns that the formulas use as labels, though they may hold numbers."""
-    nodes: list[Node] = [factor for side in _sides(formulas) for bar in side.bars for factor in bar.factors]
-    for side in _sides(formulas):
+    nodes: list[Node] = [
+        factor for side in formulas.expansions for bar in side.bars for factor in bar.factors
+    ]
+    for side in formulas.expansions:
         for call in (node for variable in side.variables() for node in variable.walk()):
             if isinstance(call, Call) and call.function in functions:
                 nodes += call.positional[:1]
@@ -120,12 +122,7 @@ def find_gaps(dataset: Dataset, formulas: Formulas) -> Gaps:
     table, left = dataset.table, read_left_side(formulas.outcome)
     required = formulas.required_columns(table)
     response, beside = _outcome_side(left, required)
-    nodes = [formulas.main] if isinstance(formulas.main, Node) else []
-    on_right = {
-        n.name
-        for node in [*nodes, *(v for s in _sides(formulas) for v in s.variables())]
-        for n in node.names()
-    }
+    on_right = {name.name for node in formulas.variables() for name in node.names()}
     read = [name for name in required if name in on_right or name not in (*response, *beside)]
     own = {*required, *_raw(dataset, required)}
     auxiliary = [
@@ -211,10 +208,6 @@ def _written_out(gaps: Gaps, weights: Node, otherwise_used: Sequence[str]) -> Ga
     return replace(gaps, dataset=dataset, table=table, fitted=gaps.fitted[rows], notes=(*gaps.notes, note))
 
 
-def _sides(formulas: Formulas) -> list[Expansion]:
-    return [side for side in (formulas.main, *dict(formulas.others).values()) if isinstance(side, Expansion)]
-
-
 def _raw(dataset: Dataset, names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(source for name in names for source in dataset.sources_of(name)))
 
@@ -240,8 +233,7 @@ def _can_be_drawn(left: LeftSide, table: Table) -> bool:
 
 def _groupings(table: Table, formulas: Formulas, labelled: Sequence[str]) -> list[Grouping]:
     """Those of the group terms, and any other column with many labels. The coarsest come first."""
-    bars = [bar for side in _sides(formulas) for bar in side.bars]
-    found = [tuple(name.name for factor in bar.factors for name in factor.names()) for bar in bars]
+    found = [columns_of(bar.factors) for side in formulas.expansions for bar in side.bars]
     for name in labelled:
         if len(np.unique(table.columns[name].numbers)) > MOST_INDICATORS + table.columns[name].missing.any():
             found.append((name,))

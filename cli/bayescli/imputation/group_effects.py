@@ -24,10 +24,6 @@ class Shifted:
     log_prior: Floats
 
 
-def grouping_of(term: Groups) -> tuple[str, ...]:
-    return tuple(name.name for factor in term.grouping.factors for name in factor.names())
-
-
 def shifted(
     model: Model, blocks: Blocks, moving: Sequence[Groups], before: Mapping[str, Floats], cases: Indices
 ) -> Shifted:

@@ -13,6 +13,10 @@ Product = tuple[Node, ...]
 _Terms = dict[frozenset[str], None]
 
 
+def columns_of(factors: Product) -> tuple[str, ...]:
+    return tuple(name.name for factor in factors for name in factor.names())
+
+
 @dataclass(frozen=True)
 class Bar:
     """`(varying | factors)`. Bars with one `tie` and the same factors are correlated with each other."""

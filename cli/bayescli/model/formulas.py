@@ -24,6 +24,16 @@ class Formulas:
     others: tuple[tuple[Name, Expansion], ...]
     main_as_written: Node
 
+    @property
+    def expansions(self) -> list[Expansion]:
+        """Every right side that is a sum of terms."""
+        return [side for side in (self.main, *dict(self.others).values()) if isinstance(side, Expansion)]
+
+    def variables(self) -> list[Node]:
+        """Every expression on a right side."""
+        unexpanded = [] if isinstance(self.main, Expansion) else [self.main]
+        return [*unexpanded, *(node for side in self.expansions for node in side.variables())]
+
     def columns(self, table: Table) -> list[str]:
         """The columns that the model reads. Looking them up reports any that is absent or unsound."""
         return list(dict.fromkeys(self._found(table, spare_tested=False)))
@@ -33,11 +43,9 @@ class Formulas:
         return list(dict.fromkeys(self._found(table, spare_tested=True)))
 
     def _found(self, table: Table, spare_tested: bool) -> list[str]:
-        variables = self.main.variables() if isinstance(self.main, Expansion) else [self.main]
-        variables += [node for _, expansion in self.others for node in expansion.variables()]
         parameters = {name.name for name, _ in self.others if not isinstance(self.main, Expansion)}
         names = outcome_columns(self.outcome, of_every_row=spare_tested)
-        for node in variables:
+        for node in self.variables():
             spared = _tested_for_missing(node) if spare_tested else set()
             names += [name for name in node.names() if name.name not in spared | parameters]
         names = [name for name in names if name.name != "pi" or "pi" in table]
@@ -86,8 +94,7 @@ def _tested_for_missing(node: Node) -> set[str]:
 
 def _refuse_terms_not_on_offer(formulas: Formulas) -> None:
     offered = [*term_functions(), *encodings(), "offset"]
-    sides = [side for side in (formulas.main, *dict(formulas.others).values()) if isinstance(side, Expansion)]
-    for node in (node for side in sides for node in side.variables() if isinstance(node, Call)):
+    for node in (node for side in formulas.expansions for node in side.variables() if isinstance(node, Call)):
         if node.function in _KNOWN_ELSEWHERE.split() and node.function not in offered:
             remedy = f"The terms on offer are groups, {'(), '.join(offered)}() and expressions."
             raise UserError(node.place, f"{node.function}() terms are not supported", remedy)

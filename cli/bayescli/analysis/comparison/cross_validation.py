@@ -72,7 +72,7 @@ def _seeds_of_new_groups(fit: Fitted, rng: np.random.Generator) -> dict[Groups, 
     found = {}
     for groups in fit.model.groups:
         found[groups] = rng.integers(1, 2**64, groups.effects.levels, dtype=np.uint64)
-        found[groups][fit.model.rows.designs[groups.effects.predictors[0]][groups].index] = 0
+        found[groups][groups.index_in(fit.model.rows.designs)] = 0
     return {groups: seeds for groups, seeds in found.items() if seeds.any()}
 
 

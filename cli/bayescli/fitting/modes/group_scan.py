@@ -59,6 +59,6 @@ def _by_group(model: Model, groups: Groups, own: slice, point: Blocks, tried: Fl
     blocks = {key: np.repeat(point[key], tried.shape[1], axis=1) for key in model.layout}
     blocks[groups.effects.key("r")][own] = tried
     rows, total = model.centred, np.zeros_like(tried)
-    index = np.asarray(rows.designs[groups.effects.predictors[0]][groups].index)
+    index = groups.index_in(rows.designs)
     np.add.at(total, index, np.nan_to_num(model.log_likelihood(rows, blocks).T, nan=-1e100, neginf=-1e100))
     return total

@@ -23,8 +23,7 @@ def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
 
 
 def group_columns(model: Model) -> list[str]:
-    factors = [factor for each in model.groups for factor in each.grouping.factors]
-    return [name.name for factor in factors for name in factor.names()]
+    return [name for each in model.groups for name in each.grouping.columns]
 
 
 def behind(columns: Iterable[str], dataset: Dataset) -> list[str]:

@@ -13,7 +13,7 @@ from bayescli import limits, mathml
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, listing
 from bayescli.language.columns import ColumnScope
-from bayescli.language.formula import Bar, Product
+from bayescli.language.formula import Bar, Product, columns_of
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
@@ -21,7 +21,7 @@ from bayescli.parameters.centring import Centring, centre, side_by_side
 from bayescli.parameters.prior import WIDTH, Prior
 from bayescli.parameters.stated import ONE_NUMBER, PriorKey
 from bayescli.stan.builder import RowData
-from bayescli.terms.base import Learning, Predictor, PriorContext, TermDesign
+from bayescli.terms.base import Design, Learning, Predictor, PriorContext, TermDesign
 from bayescli.terms.encoding import present
 from bayescli.terms.fixed_effects import FixedEffect, learn_fixed_effects, matrix_of
 from bayescli.terms.gaussian import GaussianTerm
@@ -42,6 +42,10 @@ class Grouping:
     @property
     def name(self) -> str:
         return ":".join(factor.text for factor in self.factors)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(self.factors)
 
     @property
     def labels(self) -> list[str]:
@@ -176,6 +180,10 @@ class Groups(GaussianTerm):
     def design(self, predictor: str, scope: ColumnScope) -> TermDesign:
         index, unknown = self.grouping.locate(scope)
         return TermDesign(matrix_of(self.varying[predictor], scope), index, tuple(unknown))
+
+    def index_in(self, designs: Mapping[str, Design]) -> Indices:
+        """Each row's group, which is the same in all of the term's predictors."""
+        return np.asarray(designs[self.effects.predictors[0]][self].index)
 
     def centred(self, predictor: str, design: TermDesign, layout: Layout) -> TermDesign:
         to_original, own = layout[self.effects.key("sd")].to_original, self.effects.columns_in(predictor)
