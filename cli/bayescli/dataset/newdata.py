@@ -93,7 +93,10 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
         _refuse_too_many(len(table) * spec.repeat, spec.place)
         table = table.take(np.tile(np.arange(len(table)), spec.repeat))
     labelled_by = tuple(dict.fromkeys([*cases.labelled_by, *(column.text for column in spec.set)]))
-    return Cases(table, spec.place, spec.groups or cases.groups, labelled_by, cases.is_grid)
+    fixed = {column.text for column in spec.set}
+    simulate = {n.text: n for n in cases.simulate if n.text not in fixed} | {n.text: n for n in spec.simulate}
+    groups = spec.groups or cases.groups
+    return Cases(table, spec.place, groups, labelled_by, cases.is_grid, tuple(simulate.values()))
 
 
 def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:

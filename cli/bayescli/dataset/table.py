@@ -88,6 +88,7 @@ class Cases:
     """`groups` says what a group that is left out or unknown means: for all factors, or for each.
 
     `labelled_by` lists the columns that tell the rows apart in outputs: those the user wrote out.
+    `simulate` lists the outcomes that are drawn from their own model before they serve as predictors.
     """
 
     table: Table
@@ -95,3 +96,4 @@ class Cases:
     groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
     labelled_by: tuple[str, ...] = ()
     is_grid: bool = False
+    simulate: tuple[Located, ...] = ()

@@ -200,6 +200,7 @@ _TABLE = record(
         "filter": _FILTER,
         "set": Key(by_name(VALUE), "Columns that get one value in every row."),
         "repeat": Key(whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
+        "simulate": Key(several(COLUMN), "Outcomes to draw from their own model before they predict others."),
         "groups": Key(either(by_name(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
     },
     short="rows",

@@ -91,4 +91,5 @@ class NewdataSpec:
     filters: tuple[Located, ...] = ()
     set: Mapping[Located, Located] = field(default_factory=dict)
     repeat: int = 1
+    simulate: tuple[Located, ...] = ()
     groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
