@@ -10,13 +10,14 @@ from bayescli.spec.reader import read_spec
 from bayescli.workflow.prepare import prepare
 
 
-def model_of(columns, formula, family="gaussian", priors=None, **dataset):
-    return prepared_of(columns, formula, family, priors, **dataset).model
+def model_of(columns, formula, family="gaussian", priors=None, keys=None, **dataset):
+    return prepared_of(columns, formula, family, priors, keys, **dataset).model
 
 
-def prepared_of(columns, formula, family="gaussian", priors=None, **dataset):
+def prepared_of(columns, formula, family="gaussian", priors=None, keys=None, **dataset):
+    """`keys` are any others of the spec."""
     rows = {name: [None if x != x else x for x in np.asarray(v).tolist()] for name, v in columns.items()}
-    spec = {"dataset": {"rows": rows, **dataset}, "formula": formula, "family": family}
+    spec = {"dataset": {"rows": rows, **dataset}, "formula": formula, "family": family, **(keys or {})}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.yaml")
         path.write_text(json.dumps(spec | ({"priors": priors} if priors else {})))

@@ -19,6 +19,10 @@ class Component:
         """Declares its parameters, and adds their priors to `program`."""
         return ()
 
+    def constants(self, blocks: Blocks) -> dict[str, Floats]:
+        """Its blocks as a row's distribution reads them, in `Values`. Their last axis has length 1."""
+        return {}
+
     def at_point(self, variables: Mapping[str, Floats]) -> Mapping[str, Floats]:
         """Those of its blocks that no variable of the program holds on the priors' coordinates."""
         return {}

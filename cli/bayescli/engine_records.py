@@ -17,13 +17,15 @@ ShareDone = Callable[[float], None]
 class Program:
     """Stan code, its data, and a plausible value of each parameter, on the scale it is declared on.
 
-    `priors` says what each element of its variable `log_prior` is the prior of.
+    `priors` says what each element of its variable `log_prior` is the prior of. `standardised` names the long
+    vectors of parameters that are near standard normal, and so need no measuring.
     """
 
     code: str
     data: Mapping[str, Any]
     start: Mapping[str, Any]
     priors: tuple[str, ...] = ()
+    standardised: tuple[str, ...] = ()
 
     def json(self) -> bytes:
         """The data, as Stan reads it."""

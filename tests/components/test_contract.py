@@ -1,4 +1,4 @@
-"""What every term, family and likelihood must meet. A new one needs only a line in examples.py."""
+"""What every term, family and likelihood must meet. A new one needs only a line in examples/."""
 
 import importlib
 import json
@@ -15,6 +15,7 @@ from bayescli.families.catalog import family_names
 from bayescli.families.links import Link, link_named
 from bayescli.fitting.tuning.tuner import tune
 from bayescli.language.nodes import Call
+from bayescli.model.joint import joint_classes
 from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.model import Learned
 from bayescli.model.program import assemble, observation_model, plain_program, posterior_of
@@ -42,9 +43,9 @@ def in_plain_terms(plain, variables):
         kind, _, number = name.rpartition("_")
         if kind == "z_b":
             values[name] = values[f"shrunk_{number}"] / values[f"scales_{number}"]
-        elif kind == "z":
+        elif kind == "z" and number.isdigit():
             root = values.get(f"root_{number}", np.diag(values[f"sd_{number}"]))
-            effects = values[f"r_{number}"]
+            effects = (values[f"r_{number}"].T / values.get(f"level_scales_{number}", 1)).T
             values[name] = np.linalg.solve(root, effects.reshape(len(effects), -1).T).T.reshape(effects.shape)
     for piece, positions in _pieces(plain.program.code):
         values[piece] = values[piece.split("_part_")[0]][positions]
@@ -117,8 +118,8 @@ def from_json(data):
 def test_every_registered_component_has_an_example():
     models = [build(name) for name in MODELS]
     used = {type(component) for model in models for component in model.components}
-    assert {*term_classes(), *likelihood_classes()} <= used
-    assert {model.outcome.family.name for model in models} == set(family_names())
+    assert {*term_classes(), *likelihood_classes(), *joint_classes()} <= used
+    assert {outcome.family.name for model in models for outcome in model.outcomes} == set(family_names())
     nodes = [node for model in models for p in model.predictors.values() for node in p.expansion.variables()]
     assert set(encodings()) <= {node.function for node in nodes if isinstance(node, Call)}
 
@@ -159,7 +160,8 @@ def test_the_equation_shows_every_predictor(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, (formula, *rest) in MODELS.items() if len(rest) < 2 and "50 + x" not in formula]
+    "name",
+    [name for name, example in MODELS.items() if not any(example[2:3]) and "50 + x" not in str(example)],
 )
 def test_under_default_priors_a_predictors_unit_changes_no_fit(name):
     def at_the_mode(columns):
@@ -181,7 +183,8 @@ def assert_one_finite_value(gaps, tolerance):
 def test_stan_and_numpy_have_one_likelihood(name):
     model = build(name)
     plain, priors = (Embedded(plain_program(replace(model, prior_only=only))) for only in (False, True))
-    spread = 0.02 if model.outcome.family.link_overreaches else 0.4  # to keep the mean within its range
+    # Small where the mean must be kept within its range.
+    spread = 0.02 if any(outcome.family.link_overreaches for outcome in model.outcomes) else 0.4
     gaps = [
         plain.density(point)[0] - priors.density(point)[0] - numpy_log_likelihood(model, plain, point)
         for point in points_near(plain.unconstrain(plain.program.start), spread=spread)

@@ -22,7 +22,7 @@ def table(rows):
 def test_two_keys_are_enough(read):
     spec = read(LEAST, "specs/age.yaml")
     assert (spec.name, spec.dataset.source.path) == ("age", Path("specs/a.csv"))
-    assert (spec.sampling, spec.report, spec.family) == (Sampling(), Report(), None)
+    assert (spec.sampling, spec.report, spec.outcomes[0].family) == (Sampling(), Report(), None)
     assert spec.dataset.missing.policy == "drop"
 
 

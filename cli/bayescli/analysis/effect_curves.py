@@ -51,7 +51,7 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     predictors = _behind_the_mean(model)
     effects = (effect for predictor in predictors for effect in model.coefficients.effects[predictor.key])
     factors = [factor for effect in effects for factor in effect.factors]
-    covariates = list(model.nonlinear.covariates.values()) if model.nonlinear else []
+    covariates = [node for formula in model.nonlinear.values() for node in formula.covariates.values()]
     bounds = [node for name, node in model.outcome.left.arguments.items() if name in ("lb", "ub")]
 
     def sources(nodes: Iterable[Node]) -> list[str]:

@@ -76,9 +76,9 @@ def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, 
 
 
 def simulate(model: Model, rows: Rows, blocks: Blocks, rng: np.random.Generator) -> Floats:
-    """One outcome for each draw and row."""
+    """A lone outcome, in each draw and row."""
     shape = (next(iter(blocks.values())).shape[1], len(rows))
-    return model.likelihood.draw(rows.observed, model.values_on(rows, blocks), rng, shape)
+    return model.joint.draw(0, rows.observed, model.values_on(rows, blocks), rng, shape)
 
 
 def _survival_curves(model: Model, observed: Observed, simulated: Floats) -> Floats:

@@ -162,6 +162,7 @@ class FitMetrics:
     and for censored rows. `elpd` is each row's share of the total, and so includes its weight.
     `outcome_sd` is the RMSE of guessing the outcome's average for every row.
     `log_likelihood` is that of all the rows, shaped (imputations, draws), in every `thin`-th draw.
+    Several outcomes are scored together, and have no one fitted value: `by_outcome` has each one's figures.
     """
 
     outcome: Value
@@ -176,6 +177,7 @@ class FitMetrics:
     loo: LooTotals
     log_likelihood: Floats
     thin: int
+    by_outcome: "tuple[FitMetrics, ...]" = ()
 
 
 @dataclass(frozen=True)

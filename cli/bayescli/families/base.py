@@ -17,9 +17,10 @@ from bayescli.families.values import Values
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Value
-from bayescli.parameters.blocks import Blocks, ParameterBlock
+from bayescli.parameters.blocks import ParameterBlock
+from bayescli.parameters.namespace import LONE_OUTCOME, Namespace
 from bayescli.parameters.prior import Prior
-from bayescli.parameters.stated import ONE_NUMBER, StatedPriors
+from bayescli.parameters.stated import ONE_NUMBER, PriorKey, StatedPriors
 from bayescli.stan import declarations
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment
@@ -49,17 +50,18 @@ class Parameter:
     def on_link_scale(self) -> float:
         return float(self.link.forward(np.asarray(self.typical)))
 
-    def block(self, stated: StatedPriors) -> ParameterBlock:
+    def block(self, stated: StatedPriors, namespace: Namespace) -> ParameterBlock:
         """For when it has no formula."""
-        name = self.name
-        prior = stated.find(name, [(name, "a parameter")], ONE_NUMBER) or Prior(*self.prior)
+        name = namespace.qualified(self.name)
+        keys: list[PriorKey] = [(key, "a parameter") for key in namespace.prior_keys(self.name)]
+        prior = stated.find(name, keys, ONE_NUMBER) or Prior(*self.prior)
         prior = prior.within(self.lower, self.upper, name)
         if prior.name == "constant" and prior.start() in (self.lower, self.upper):
             remedy = f"Fix it strictly between {self.lower:g} and {self.upper:g}, or change family."
             raise UserError(prior.place, f"{name} cannot be {prior.start():g}", remedy)
         start = np.array([prior.start(self.typical)])
         return ParameterBlock(
-            name, "family", (name,), start, (prior,), least=0, rank=1, is_scale=True,
+            namespace.key(self.name), "family", (name,), start, (prior,), least=0, rank=1, is_scale=True,
             advice="Give {name} a tighter prior, fix it with constant(), or use a family without it.",
         )  # fmt: skip
 
@@ -125,6 +127,7 @@ class Family(Component):
     categories: tuple[str, ...] = ()
     ordered = False
     intercept_block: str | None = None  # it stands in for mu's intercept, and moves against the predictor
+    namespace = LONE_OUTCOME  # its outcome's; it is set once the family is learned
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -170,15 +173,11 @@ class Family(Component):
         """Beyond its `parameters`."""
         return []
 
-    def constants(self, blocks: Blocks) -> dict[str, Floats]:
-        """The values of those blocks, as its methods read them."""
-        return {}
-
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
-        for name, block in (
-            (name, block) for name, block in program.layout.items() if block.kind == "family"
-        ):
-            program.add_prior(name, name, block.priors)
+        for name, block in program.layout.items():
+            if block.kind != "family" or not self.namespace.owns(name):
+                continue
+            program.add_prior(block.names[0], name, block.priors)
             if folding := program.folding(name):
                 fragment, computed = declarations.folded(name, folding)
                 yield from (fragment, declarations.scalar(name, block.priors[0], f"({computed})[1]"))

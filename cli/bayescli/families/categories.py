@@ -75,9 +75,10 @@ class Ordinal(Categories):
 
     def blocks(self, sample: Sample, stated: StatedPriors) -> list[ParameterBlock]:
         names, level = tuple(f"threshold[{n}]" for n in range(1, self.count)), float(sample.offset.mean())
-        priors = []
+        priors, own = [], self.namespace
         for name in names:
-            keys: list[PriorKey] = [(name, "a parameter"), ("threshold", "a class of parameters")]
+            keys: list[PriorKey] = [(key, "a parameter") for key in own.prior_keys(name)]
+            keys += [(key, "a class of parameters") for key in own.prior_keys("threshold")]
             if (prior := stated.find(name, keys, [*DISTRIBUTIONS, "flat"])) and prior.bounded:
                 raise UserError(
                     prior.place, "a threshold cannot be bounded", "Use a prior such as normal(0, 3)."
@@ -86,16 +87,19 @@ class Ordinal(Categories):
         counts = np.bincount(sample.y.astype(np.intp), sample.weights, self.count)
         padded = counts + 0.5 * (counts.sum() / len(sample.y) if counts.any() else 1)
         start = self.thresholds_for(padded / padded.sum()) + level
-        return [ParameterBlock("threshold", "threshold", names, start, tuple(priors), rank=-1)]
+        names = tuple(map(own.qualified, names))
+        return [ParameterBlock(own.key("threshold"), "threshold", names, start, tuple(priors), rank=-1)]
 
     def constants(self, blocks: Blocks) -> dict[str, Floats]:
-        return {"threshold": blocks["threshold"][:, :, None]}
+        return {"threshold": blocks[self.namespace.key("threshold")][:, :, None]}
 
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
         yield from super().stan_parameters(program)
-        program.add_priors("threshold", program.layout["threshold"], range(self.count - 1))
-        start = {"threshold": part_of("threshold")}
-        yield render("thresholds", {}, start, size=self.count - 1, ordered=self.ordered_thresholds)
+        key, size = self.namespace.key("threshold"), self.count - 1
+        program.add_priors(self.namespace.qualified("threshold"), program.layout[key], range(size))
+        yield render(
+            "thresholds", {}, {key: part_of(key)}, name=key, size=size, ordered=self.ordered_thresholds
+        )
 
     def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
         return {**parameters, "threshold": mathml.symbol("threshold")}

@@ -48,7 +48,11 @@ class StanRows:
 
     @property
     def size(self) -> str:
-        return str(self.builder.declare("int", f"n{self.label}", len(self.y))) if self.label else "N"
+        return (
+            str(self.builder.declare("int", f"n{self.label}", len(self.y)))
+            if self.label
+            else self.builder.size
+        )
 
     def data(self, name: str, array: Floats) -> Code:
         return self.builder.declare(f"vector[{self.size}]", name + self.label, np.asarray(array, dtype=float))

@@ -68,7 +68,7 @@ class Diagnosis:
         )
 
     def problems(self) -> list[Problem]:
-        if self.model.nonlinear and self.model.nonlinear.compares_unknowns:
+        if any(formula.compares_unknowns for formula in self.model.nonlinear.values()):
             return [replace(problem, advice=f"{_JUMP} {problem.advice}") for problem in self._problems()]
         return list(self._problems())
 
@@ -169,7 +169,7 @@ class Diagnosis:
 
     def _remedy(self, place: int) -> str:
         model, (key, row), name = self.model, self._keys[place], self._name(place)
-        family, block = model.outcome.family, model.layout[key]
+        block = model.layout[key]
         crowded = [each for each in model.effects if 2 * each.size > len(model.rows)]
         if key in model.family_layout and crowded:
             term = listing(model.layout[crowded[0].key("sd")].names, quote="")
@@ -178,6 +178,8 @@ class Diagnosis:
             )
         if block is model.b and block.priors[row].shrinks:
             return "Shrink less sharply, as with horseshoe(df = 3), or use a normal prior."
-        if block is model.b and family.link_overreaches:
+        for family in (
+            each.family for each in model.outcomes if block is model.b and each.family.link_overreaches
+        ):
             return f"The {family.link.name} link lets the mean reach its limit: use {family.links[0].name}."
         return block.advice.replace("{name}", name)

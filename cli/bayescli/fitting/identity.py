@@ -39,7 +39,7 @@ def spec_key(
     names = sorted(set(columns))
     said = {
         "formulas": [formula.text.split() for formula in spec.formulas],
-        "family": [model.outcome.family.name, model.outcome.family.link.name],
+        "family": [name for each in model.outcomes for name in (each.family.name, each.family.link.name)],
         "priors": sorted(
             [p.key.text, "".join(p.prior.text.split()), repr((p.lower, p.upper))] for p in spec.priors
         ),
@@ -48,6 +48,8 @@ def spec_key(
         "prior_only": model.prior_only,
         "imputations": imputations,
     }
+    if spec.rescor is not None:
+        said["rescor"] = spec.rescor
     digest = hashlib.sha256(json.dumps(said, sort_keys=True).encode())
     for table in tables:
         for name in names:

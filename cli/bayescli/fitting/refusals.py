@@ -1,4 +1,7 @@
-"""Models that cannot be sampled, refused by name before any time goes on them."""
+"""Models that cannot be sampled, refused by name before any time goes on them.
+
+All but the first take a model of one outcome.
+"""
 
 import numpy as np
 
@@ -25,22 +28,28 @@ def refuse_flat_priors(model: Model) -> None:
 
 
 def refuse_exact_fit(model: Model, mode: Blocks) -> None:
-    noise, observed = model.outcome.noise, model.rows.observed
-    if noise is None or noise not in mode or model.layout[noise].priors[0].key or "se" in observed.known:
+    noise, observed = model.outcome.noise and model.outcome.key(model.outcome.noise), model.rows.observed
+    if (
+        noise is None
+        or noise not in model.layout
+        or model.layout[noise].priors[0].key
+        or "se" in observed.known
+    ):
         return
+    [name] = model.layout[noise].names
     if mode[noise].item() < _COLLAPSED * model.start[noise].item():
         residuals = observed.modelled - model.values_on(model.centred, mode).predictor()[0]
         met = observed.y[np.abs(residuals) < 100 * mode[noise].item()]
         if len(observed) > len(met) > 2 * len(np.unique(met)):
             problem = (
-                f"{len(met):,} rows tie at values that the formula gives exactly, which leaves {noise} at 0"
+                f"{len(met):,} rows tie at values that the formula gives exactly, which leaves {name} at 0"
             )
             raise UserError(
                 model.place, problem, "For an outcome with few values, use cumulative or gaussian."
             )
     constant = len(observed) > 1 and np.ptp(observed.modelled) == 0
     if constant or mode[noise].item() < _ROUNDING * model.start[noise].item():
-        problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {noise} at 0"
+        problem = f"this formula gives {model.outcome.text} exactly in every row, which leaves {name} at 0"
         remedy = "Check that the outcome varies, and was not computed from the predictors."
         raise UserError(model.place, problem, remedy)
 
@@ -78,12 +87,12 @@ def refuse_saturated_terms(model: Model) -> None:
     family, observed = model.outcome.family, model.rows.observed
     if not (dispersion := model.outcome.dispersion) or family.discrete or "se" in observed.known:
         return
-    own = model.layout.get(spread := dispersion.name)
+    own, mean = model.layout.get(model.outcome.key(spread := dispersion.name)), model.outcome.key("mu")
     if observed.row_weights.max() > 1 or (own and (own.priors[0].key or family.normal_on_its_link)):
         return
-    for groups in (groups for groups in model.groups if "mu" in groups.predictors):
+    for groups in (groups for groups in model.groups if mean in groups.predictors):
         stated = any(prior.key for prior in model.layout[groups.effects.key("sd")].priors)
-        if not stated and _fits_every_row(model.rows.designs["mu"][groups]):
+        if not stated and _fits_every_row(model.rows.designs[mean][groups]):
             raise UserError(
                 groups.place,
                 f"({groups.place.marked.strip('()')}) has an effect for every row, so the data cannot tell "

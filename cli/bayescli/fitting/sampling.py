@@ -33,7 +33,8 @@ def fit_model(
     threads: int | None = None,
 ) -> Fitted:
     """`progress` is told the stage and the share of it that is done. `threads` never changes the draws."""
-    refuse_flat_priors(model) if model.prior_only else refuse_saturated_terms(model)
+    for own in model.by_outcome:
+        refuse_flat_priors(own) if model.prior_only else refuse_saturated_terms(own)
     if progress:
         progress("Tuning", 0)
     tuned = tune(model, stream(sampling.seed, "tuning"))
@@ -49,8 +50,8 @@ def fit_model(
         rivals = [(tuned.target.point(mode.position), mode.share) for mode in tuned.found if mode.share < 1]
         diagnosis = Diagnosis(model, posterior, convergence, rivals)
         health = diagnosis.health
-        if health.divergences and not model.prior_only:
-            refuse_lost_tails(model, tuned.point, diverged=True)
+        for own in model.by_outcome if health.divergences and not model.prior_only else ():
+            refuse_lost_tails(own, tuned.point, diverged=True)
         attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
         if attempt and tuned.guided and model.effects and health.rhat > _MISLED_RHAT:

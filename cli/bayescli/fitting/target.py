@@ -32,7 +32,7 @@ class Target:
         position = self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
         if exact and exact in self.tuning.partial:
             # Each level's effects are linear in its own standardised ones.
-            places, key, shape = self.effect_places[exact], exact.key("r"), (exact.width, exact.levels)
+            places, key, shape = self.effect_places(exact), exact.key("r"), (exact.width, exact.levels)
             nudged = [
                 position,
                 *(position + np.isin(range(len(position)), own) for own in places.reshape(shape)),
@@ -46,17 +46,19 @@ class Target:
         return point_of(self.model, self.built.constrain(position))
 
     @cached_property
-    def effect_places(self) -> dict[GaussianBlock, Indices]:
-        """Where each term's standardised effects lie in a position, column after column."""
+    def standardised_places(self) -> dict[str, Indices]:
+        """Where each standardised variable lies in a position, column after column."""
         start, places = self.built.program.start, {}
-        for effects in self.model.effects:
-            name, marks = effects.key("z"), np.arange(1.0, effects.size + 1)
-            marked = np.reshape(marks, np.shape(start[name]), order="F")
-            moved = self.built.unconstrain({**start, name: marked}) - self.built.unconstrain(
-                {**start, name: 0 * marked}
+        for name in self.built.program.standardised:
+            marks = np.arange(1.0, np.size(start[name]) + 1).reshape(np.shape(start[name]), order="F")
+            moved = self.built.unconstrain({**start, name: marks}) - self.built.unconstrain(
+                {**start, name: 0 * marks}
             )
-            places[effects] = np.argsort(moved)[-effects.size :]
+            places[name] = np.argsort(moved)[-marks.size :]
         return places
+
+    def effect_places(self, effects: GaussianBlock) -> Indices:
+        return self.standardised_places[effects.key("z")]
 
     def height(self, position: Floats) -> float:
         return self.built.density(position)[0]

@@ -438,7 +438,7 @@ class _Chain:
 
     def _designs(self, table: Table) -> tuple[list[Design], Mapping[str, Floats]]:
         model, scope = self._model, self._model.scope(table)
-        covariates = model.nonlinear.design(scope) if model.nonlinear else {}
+        covariates = model.covariates(scope)
         return [model.design(predictor, scope) for predictor in model.predictors], covariates
 
     def _predictable(self, table: Table) -> Floats:

@@ -119,7 +119,7 @@ def factor_columns(formulas: Formulas, functions: Sequence[str] = ("factor", "as
 
 
 def find_gaps(dataset: Dataset, formulas: Formulas) -> Gaps:
-    table, left = dataset.table, read_left_side(formulas.outcome)
+    table, left = dataset.table, read_left_side(formulas.outcomes[0].left)
     required = formulas.required_columns(table)
     response, beside = _outcome_side(left, required)
     on_right = {name.name for node in formulas.variables() for name in node.names()}

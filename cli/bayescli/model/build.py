@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,11 @@ from bayescli.language.columns import ColumnScope
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats
-from bayescli.model.formulas import Formulas
+from bayescli.model.formulas import Formulas, OutcomeFormulas
+from bayescli.model.joint import joint_classes
+from bayescli.model.joint.base import JointLikelihood
 from bayescli.model.likelihoods import likelihood_classes
+from bayescli.model.likelihoods.base import Likelihood
 from bayescli.model.model import Learned, Model
 from bayescli.model.nonlinear import Nonlinear
 from bayescli.model.outcome import Outcome, learn_outcome
@@ -25,37 +29,38 @@ from bayescli.parameters.prior import PredictorScale
 from bayescli.parameters.stated import StatedPriors
 from bayescli.spec.records import Spec
 from bayescli.spec.tables import Contrast
-from bayescli.terms.base import Learning, Predictor, PriorContext
+from bayescli.terms.base import Learning, Predictor, PriorContext, Term
 from bayescli.terms.catalog import term_classes
 from bayescli.terms.catalog.coefficients import Coefficients
 
 
 def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping[str, Contrast]) -> Model:
-    scope = ColumnScope(table)
-    outcome = learn_outcome(formulas.outcome, spec.family, scope)
-    outcome.observe(scope)  # A fault in the outcome is reported before any in the terms.
-    learning = Learning(list(_predictors(formulas, outcome)), scope, contrasts)
+    scope, outcomes, predictors = ColumnScope(table), [], list[Predictor]()
+    for number, own in enumerate(formulas.outcomes, len(formulas.outcomes) > 1):
+        outcome = learn_outcome(own.left, own.family, scope, number)
+        outcome.observe(scope)  # A fault in the outcome is reported before any in the terms.
+        predictors += (found := list(_predictors(own, outcome)))
+        keys = {p.prefix: p.key for p in found if p.role == "nonlinear"}
+        outcomes.append(
+            replace(outcome, nonlinear=Nonlinear(own.main, keys) if isinstance(own.main, Node) else None)
+        )
+    learning = Learning(predictors, scope, contrasts)
     for kind in term_classes():
         for term in kind.learn(learning):
             learning.terms.append(term)
-    likelihood = next(found for kind in likelihood_classes() if (found := kind.learn(outcome, learning)))
+    parts = tuple(
+        next(part for kind in likelihood_classes() if (part := kind.learn(each, learning)))
+        for each in outcomes
+    )
+    joint = next(whole for kind in joint_classes() if (whole := kind.learn(parts, formulas)))
     coefficients = Coefficients.among(learning.terms)
     # Terms that build on the coefficients are shown next to them.
-    others = sorted((term for term in learning.terms if term is not coefficients), key=lambda t: -t.stage)
-    keys = {p.prefix: p.key for p in learning.predictors if p.role == "nonlinear"}
-    nonlinear = Nonlinear(formulas.main, keys) if isinstance(formulas.main, Node) else None
-    parts = likelihood, coefficients, tuple(others), nonlinear
-    learned = Learned(*parts, {}, scope.frozen, tuple(formulas.columns(table)))
-    rows = learned.read(table)
-    model = Model(
-        *parts,
-        _layout(learned, rows, StatedPriors(spec.priors)),
-        learned.frozen,
-        learned.columns,
-        table,
-        rows,
-    )
-    place = formulas.main_as_written.place
+    others = tuple(sorted((t for t in learning.terms if t is not coefficients), key=lambda t: -t.stage))
+    learned = Learned(joint, coefficients, others, {}, scope.frozen, tuple(formulas.columns(table)))
+    _refuse_unequal_weights(learned, rows := learned.read(table))
+    layout = _layout(learned, rows, StatedPriors(spec.priors))
+    model = Model(joint, coefficients, others, layout, learned.frozen, learned.columns, table, rows)
+    place = formulas.outcomes[0].main_as_written.place
     if not model.names:
         raise UserError(place, "this model has no parameters", "Add an intercept or a term.")
     for name in (name for name, count in Counter(model.names).items() if count > 1):
@@ -66,18 +71,21 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
 
 def model_notes(model: Model) -> list[str]:
     """What a reader should know about how the spec was understood."""
-    observed = model.rows.observed
-    noise = model.outcome.noise if observed.weights is None else None
-    of_terms = (note for term in model.terms for note in term.notes(model.table, model.layout, noise))
-    return list(dict.fromkeys([*model.outcome.notes(observed), *of_terms]))
+    notes = []
+    for own in model.by_outcome:
+        noise = own.outcome.noise if own.rows.weights is None else None
+        notes += own.outcome.notes(own.rows.observed)
+        notes += [note for term in own.terms for note in term.notes(model.table, model.layout, noise)]
+    return list(dict.fromkeys(notes))
 
 
-def _predictors(formulas: Formulas, outcome: Outcome) -> Iterator[Predictor]:
+def _predictors(formulas: OutcomeFormulas, outcome: Outcome) -> Iterator[Predictor]:
     family, place, used = outcome.family, formulas.main_as_written.place, set()
     parameters = [name for name in outcome.links if name not in family.means]
+    key, predictor = outcome.key, partial(Predictor, namespace=outcome.namespace)
     if isinstance(formulas.main, Expansion):
-        for key, prefix in family.means.items():
-            yield Predictor(key, prefix, "mean", place, formulas.main, family.intercept_block)
+        for name, prefix in family.means.items():
+            yield predictor(key(name), prefix, "mean", place, formulas.main, outcome.intercept_block)
     elif list(family.means) != ["mu"]:
         raise UserError(place, "a categorical outcome cannot have a nonlinear formula", "Use linear terms.")
     else:
@@ -87,9 +95,11 @@ def _predictors(formulas: Formulas, outcome: Outcome) -> Iterator[Predictor]:
             problem = f'"{name}" is a parameter of the {family.name} family'
             raise UserError(node.place, problem, "Use another name in the first formula.")
         if name in used:
-            yield Predictor(f"nl_{number}", name, "nonlinear", node.place, replace(expansion, centred=False))
+            yield predictor(
+                key(f"nl_{number}"), name, "nonlinear", node.place, replace(expansion, centred=False)
+            )
         elif name in parameters:
-            yield Predictor(name, name, "family", node.place, expansion)
+            yield predictor(key(name), name, "family", node.place, expansion)
         else:
             problem = (
                 f'"{name}" is not a parameter of this {family.name} model, nor a name in the first formula'
@@ -97,27 +107,46 @@ def _predictors(formulas: Formulas, outcome: Outcome) -> Iterator[Predictor]:
             raise UserError(node.place, problem, nearest(name, parameters) or "Remove this formula.")
 
 
+def _refuse_unequal_weights(learned: Learned, rows: Rows) -> None:
+    for outcome, observed in zip(learned.outcomes, rows.outcomes, strict=True):
+        if (observed.weights is None) != (rows.weights is None) or (
+            observed.row_weights != rows.row_weights
+        ).any():
+            problem = f"{outcome.name} and {learned.outcomes[0].name} have different weights"
+            remedy = "A weight counts a whole row, so give every outcome the same weights()."
+            raise UserError(outcome.left.written.place, problem, remedy)
+
+
 def _layout(learned: Learned, rows: Rows, stated: StatedPriors) -> dict[str, ParameterBlock]:
     """Each component's blocks, with the priors that are stated, or else its defaults."""
-    outcome, observed = learned.outcome, rows.observed
-    offsets = {key: _offset(rows, key) for key in [*outcome.family.means, *learned.predictors]}
-    main_offset = next(iter(offsets.values()))
-    parameters = {parameter.name: parameter for parameter in outcome.parameters(observed, main_offset)}
-    blocks = [each.block(stated) for name, each in parameters.items() if name not in learned.predictors]
-    blocks += outcome.family.blocks(outcome.sample(observed, main_offset), stated)
-    layout = {block.key: block for block in blocks}
-    hidden = observed.censored.any() or {"lb", "ub"} & set(observed.known)
-    evident = bool(outcome.family.noise and outcome.family.link is IDENTITY and not hidden)
-    scales = {
-        key: PredictorScale(parameters[key].on_link_scale - float(np.mean(offsets[key])), 1.0)
-        if predictor.role == "family"
-        else PredictorScale(*outcome.scale(observed, offsets[key]), evident)
-        for key, predictor in learned.predictors.items()
-    }
-    context = PriorContext(stated, scales, rows.designs, observed.row_weights, layout)
-    for term in learned.terms:
-        layout |= {block.key: block for block in term.blocks(context)}
-    layout |= {block.key: block for block in learned.likelihood.blocks(context)}
+    layout: dict[str, ParameterBlock] = {}
+    context = PriorContext(stated, {}, rows.designs, rows.row_weights, layout)
+    for outcome, observed in zip(learned.outcomes, rows.outcomes, strict=True):
+        main_offset = _offset(rows, outcome.mean_keys[0])
+        parameters = {outcome.key(each.name): each for each in outcome.parameters(observed, main_offset)}
+        blocks = [
+            p.block(stated, outcome.namespace)
+            for key, p in parameters.items()
+            if key not in learned.predictors
+        ]
+        blocks += outcome.family.blocks(outcome.sample(observed, main_offset), stated)
+        layout |= {block.key: block for block in blocks}
+        hidden = observed.censored.any() or {"lb", "ub"} & set(observed.known)
+        evident = bool(outcome.family.noise and outcome.family.link is IDENTITY and not hidden)
+        for key in filter(outcome.namespace.owns, learned.predictors):
+            offset = _offset(rows, key)
+            context.scales[key] = (
+                PredictorScale(parameters[key].on_link_scale - float(np.mean(offset)), 1.0)
+                if learned.predictors[key].role == "family"
+                else PredictorScale(*outcome.scale(observed, offset), evident)
+            )
+    components: list[Term | Likelihood | JointLikelihood] = [
+        *learned.terms,
+        *learned.joint.parts,
+        learned.joint,
+    ]
+    for component in components:
+        layout |= {block.key: block for block in component.blocks(context)}
     stated.refuse_unmatched()
     return dict(sorted(layout.items(), key=lambda pair: pair[1].rank))
 

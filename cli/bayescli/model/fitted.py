@@ -1,7 +1,7 @@
 """A model with its draws, and how the sampling went."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bayescli.engine_records import Program
@@ -85,3 +85,7 @@ class Fitted:
     @property
     def problems(self) -> tuple[Problem, ...]:
         return self.attempts[-1].problems
+
+    @property
+    def by_outcome(self) -> "list[Fitted]":
+        return [replace(self, model=own) for own in self.model.by_outcome]

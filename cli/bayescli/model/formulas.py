@@ -1,25 +1,30 @@
 """A spec's formulas, parsed and sorted by what each one predicts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
 
+from bayescli import limits
 from bayescli.dataset.table import Table
-from bayescli.errors import Located, UserError
+from bayescli.errors import Located, UserError, listing
 from bayescli.language.formula import Expansion, expand
 from bayescli.language.nodes import Binary, Call, Name, Node, Sum
 from bayescli.language.parser import parse
 from bayescli.model.outcome import outcome_columns
+from bayescli.model.outcome.syntax import read_left_side
+from bayescli.spec.records import OutcomeSpec, Spec
 from bayescli.terms.catalog import encodings, term_functions
 
 # Of brms, mgcv and survival. They are refused by name, unless the catalog has them.
-_KNOWN_ELSEWHERE = "mvbind me mi mm mmc gp ar ma arma cs cosy car sar fcor unstr t2 te ti gr Surv"
+_KNOWN_ELSEWHERE = "mvbind me mi mmc gp ar ma arma cosy car sar fcor unstr t2 te ti Surv"
 
 
 @dataclass(frozen=True)
-class Formulas:
+class OutcomeFormulas:
     """`main` is a Node, left as an expression, when it uses names that have formulas of their own."""
 
-    outcome: Node
+    left: Node
+    family: Located | None
     main: Expansion | Node
     others: tuple[tuple[Name, Expansion], ...]
     main_as_written: Node
@@ -29,10 +34,42 @@ class Formulas:
         """Every right side that is a sum of terms."""
         return [side for side in (self.main, *dict(self.others).values()) if isinstance(side, Expansion)]
 
+    @property
+    def response(self) -> Node:
+        return read_left_side(self.left).response
+
     def variables(self) -> list[Node]:
         """Every expression on a right side."""
         unexpanded = [] if isinstance(self.main, Expansion) else [self.main]
         return [*unexpanded, *(node for side in self.expansions for node in side.variables())]
+
+    def names_read(self, spare_tested: bool = False) -> list[Name]:
+        """On the right sides. With `spare_tested`, all but those that their term tests with is.na()."""
+        parameters = {name.name for name, _ in self.others if not isinstance(self.main, Expansion)}
+        names = []
+        for node in self.variables():
+            spared = _tested_for_missing(node) if spare_tested else set()
+            names += [name for name in node.names() if name.name not in spared | parameters]
+        return names
+
+
+@dataclass(frozen=True)
+class Formulas:
+    """`rescor` is as the spec states it, and `bound` says that all the outcomes are from one mvbind()."""
+
+    outcomes: tuple[OutcomeFormulas, ...]
+    rescor: bool | None = None
+    bound: bool = False
+
+    @property
+    def expansions(self) -> list[Expansion]:
+        return [side for each in self.outcomes for side in each.expansions]
+
+    def variables(self) -> list[Node]:
+        return [node for each in self.outcomes for node in each.variables()]
+
+    def left_columns(self) -> list[Name]:
+        return [name for each in self.outcomes for name in outcome_columns(each.left)]
 
     def columns(self, table: Table) -> list[str]:
         """The columns that the model reads. Looking them up reports any that is absent or unsound."""
@@ -43,22 +80,36 @@ class Formulas:
         return list(dict.fromkeys(self._found(table, spare_tested=True)))
 
     def _found(self, table: Table, spare_tested: bool) -> list[str]:
-        parameters = {name.name for name, _ in self.others if not isinstance(self.main, Expansion)}
-        names = outcome_columns(self.outcome, of_every_row=spare_tested)
-        for node in self.variables():
-            spared = _tested_for_missing(node) if spare_tested else set()
-            names += [name for name in node.names() if name.name not in spared | parameters]
+        names = []
+        for each in self.outcomes:
+            names += [*outcome_columns(each.left, of_every_row=spare_tested), *each.names_read(spare_tested)]
         names = [name for name in names if name.name != "pi" or "pi" in table]
         for name in names:
             table.column(name.name, name.place)
         return [name.name for name in names]
 
 
-def read_formulas(sources: Sequence[Located], table: Table, not_predictors: Sequence[str] = ()) -> Formulas:
-    """`.` stands for every column but the outcome's and `not_predictors`."""
-    (outcome, main), *rest = (_sides(source) for source in sources)
-    excluded = {*not_predictors, *(name.name for name in outcome.names())}
+def read_formulas(spec: Spec, table: Table, not_predictors: Sequence[str] = ()) -> Formulas:
+    """`.` stands for every column but the outcomes' and `not_predictors`."""
+    sides = [[_sides(source) for source in each.formulas] for each in spec.outcomes]
+    excluded = {*not_predictors, *(name.name for (left, _), *_ in sides for name in left.names())}
     dot = [name for name in table.columns if name not in excluded]
+    read = (_read(each, own, table, dot) for each, own in zip(spec.outcomes, sides, strict=True))
+    outcomes = tuple(replace(each, left=left) for each in read for left in _unbound(each.left))
+    if len(outcomes) > limits.OUTCOMES:
+        problem = f"the model has {len(outcomes)} outcomes; the limit is {limits.OUTCOMES}"
+        raise UserError(outcomes[-1].left.place, problem, "Stack them in one column, with a label for each.")
+    for each in outcomes:
+        _refuse_terms_not_on_offer(each)
+        _refuse_outcome_as_predictor(each)
+    _refuse_circles(outcomes)
+    return Formulas(outcomes, spec.rescor, len(outcomes) > len(spec.outcomes) == 1)
+
+
+def _read(
+    spec: OutcomeSpec, sides: Sequence[tuple[Node, Node]], table: Table, dot: Sequence[str]
+) -> OutcomeFormulas:
+    (outcome, main), *rest = sides
     others: dict[str, tuple[Name, Expansion]] = {}
     for left, right in rest:
         for name in left.children if isinstance(left, Sum) else [left]:
@@ -67,15 +118,27 @@ def read_formulas(sources: Sequence[Located], table: Table, not_predictors: Sequ
                 raise UserError(name.place, "only the first formula has an outcome", remedy)
             if name.name in table:
                 problem = f'"{name.name}" is both a column of {table.name} and a parameter with a formula'
-                raise UserError(name.place, problem, "Rename one of them. A spec has one outcome.")
+                remedy = "Rename one of them. For several outcomes, list them under outcomes."
+                raise UserError(name.place, problem, remedy)
             if name.name in others:
                 raise UserError(name.place, f'"{name.name}" has two formulas', "Join them into one.")
             others[name.name] = name, expand(right, dot)
     nonlinear = any(name.name in others for name in main.names())
-    formulas = Formulas(outcome, main if nonlinear else expand(main, dot), tuple(others.values()), main)
-    _refuse_terms_not_on_offer(formulas)
-    _refuse_outcome_as_predictor(formulas)
-    return formulas
+    expanded = main if nonlinear else expand(main, dot)
+    return OutcomeFormulas(outcome, spec.family, expanded, tuple(others.values()), main)
+
+
+def _unbound(left: Node) -> Iterator[Node]:
+    """Each outcome of mvbind(a, b), with any wrappers that follow it."""
+    match left:
+        case Call(function="mvbind") if left.named or len(left.positional) < 2:
+            raise UserError(left.place, "mvbind() needs two or more outcomes", "Write mvbind(a, b) ~ x.")
+        case Call(function="mvbind"):
+            yield from left.positional
+        case Binary(operator="|"):
+            yield from (replace(left, left=outcome) for outcome in _unbound(left.left))
+        case _:
+            yield left
 
 
 def _sides(source: Located) -> tuple[Node, Node]:
@@ -92,7 +155,7 @@ def _tested_for_missing(node: Node) -> set[str]:
     return {name.name for test in tests for name in test.names()}
 
 
-def _refuse_terms_not_on_offer(formulas: Formulas) -> None:
+def _refuse_terms_not_on_offer(formulas: OutcomeFormulas) -> None:
     offered = [*term_functions(), *encodings(), "offset"]
     for node in (node for side in formulas.expansions for node in side.variables() if isinstance(node, Call)):
         if node.function in _KNOWN_ELSEWHERE.split() and node.function not in offered:
@@ -100,7 +163,24 @@ def _refuse_terms_not_on_offer(formulas: Formulas) -> None:
             raise UserError(node.place, f"{node.function}() terms are not supported", remedy)
 
 
-def _refuse_outcome_as_predictor(formulas: Formulas) -> None:
+def _refuse_outcome_as_predictor(formulas: OutcomeFormulas) -> None:
     for node in formulas.main.variables() if isinstance(formulas.main, Expansion) else []:
-        if node.text == formulas.outcome.text:
+        if node.text == formulas.response.text:
             raise UserError(node.place, f"{node.text} is also the outcome", "Take it off the right side.")
+
+
+def _refuse_circles(outcomes: Sequence[OutcomeFormulas]) -> None:
+    """Densities of a given b and of b given a do not multiply to a density of both."""
+    named: dict[str, OutcomeFormulas] = {}
+    for each in outcomes:
+        for name in each.response.names()[:1]:
+            if named.setdefault(name.name, each) is not each:
+                raise UserError(name.place, f"{name.name} is an outcome twice", "Give it one formula.")
+    reads = {name: {read.name for read in each.names_read()} - {name} for name, each in named.items()}
+    try:
+        TopologicalSorter(reads).prepare()
+    except CycleError as error:
+        circle = error.args[1][:-1]
+        problem = f"the outcomes {listing(circle)} predict each other in a circle"
+        remedy = "Keep one direction. For outcomes that only move together, use rescor: true."
+        raise UserError(named[circle[0]].main_as_written.place, problem, remedy) from None

@@ -1,6 +1,6 @@
 """A model: what it has learned, and the rows that it is to be fitted to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,8 +8,10 @@ from bayescli.component import Component
 from bayescli.dataset.table import Table
 from bayescli.errors import Place
 from bayescli.families.base import Values
+from bayescli.families.links import Link
 from bayescli.language.columns import ColumnScope, Frozen
 from bayescli.language.values import Floats
+from bayescli.model.joint.base import JointLikelihood, Margin
 from bayescli.model.lazy import Lazy
 from bayescli.model.likelihoods.base import Likelihood
 from bayescli.model.nonlinear import Nonlinear
@@ -31,26 +33,50 @@ class Learned:
     such as the mean in `scale(x)`, and `columns` are the table's columns that the model reads.
     """
 
-    likelihood: Likelihood
+    joint: JointLikelihood
     coefficients: Coefficients
     other_terms: tuple[Term, ...]
-    nonlinear: Nonlinear | None
     layout: Layout
     frozen: Frozen
     columns: tuple[str, ...]
 
     @property
+    def outcomes(self) -> list[Outcome]:
+        return [part.outcome for part in self.joint.parts]
+
+    @property
+    def likelihood(self) -> Likelihood:
+        """Of a lone outcome, as `outcome` and `values` are. Of several, take each of `Model.by_outcome`."""
+        [only] = self.joint.parts
+        return only
+
+    @property
     def outcome(self) -> Outcome:
         return self.likelihood.outcome
 
-    @property
+    def outcome_of(self, key: str) -> Outcome:
+        """The first that reads this predictor, or this parameter of a family."""
+        return next(outcome for outcome in self.outcomes if outcome.namespace.owns(key))
+
+    @cached_property
     def predictors(self) -> Mapping[str, Predictor]:
-        return self.coefficients.predictors
+        own = {outcome.namespace for outcome in self.outcomes}
+        return {key: each for key, each in self.coefficients.predictors.items() if each.namespace in own}
+
+    @cached_property
+    def nonlinear(self) -> dict[str, Nonlinear]:
+        """The nonlinear formulas, by the key of the mean that each gives."""
+        return {outcome.key("mu"): outcome.nonlinear for outcome in self.outcomes if outcome.nonlinear}
+
+    @cached_property
+    def links(self) -> dict[str, Link]:
+        return {each.key(name): link for each in self.outcomes for name, link in each.links.items()}
 
     @property
     def place(self) -> Place:
         """Of the first formula's right side."""
-        return self.nonlinear.node.place if self.nonlinear else next(iter(self.predictors.values())).place
+        first = self.outcomes[0].nonlinear
+        return first.node.place if first else next(iter(self.predictors.values())).place
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -59,7 +85,8 @@ class Learned:
     @property
     def components(self) -> tuple[Component, ...]:
         """In the order of their declarations in Stan: the coefficients' may depend on any scale."""
-        return self.outcome.family, self.likelihood, *self.other_terms, self.coefficients
+        families = {outcome.namespace: outcome.family for outcome in self.outcomes}.values()
+        return *families, *self.joint.parts, self.joint, *self.other_terms, self.coefficients
 
     @cached_property
     def effects(self) -> tuple[GaussianBlock, ...]:
@@ -79,8 +106,8 @@ class Learned:
 
     @property
     def family_layout(self) -> Layout:
-        """The blocks of the family's parameters that have no formula."""
-        return {key: block for key, block in self.layout.items() if key in self.outcome.links}
+        """The blocks of the families' parameters that have no formula."""
+        return {key: block for key, block in self.layout.items() if key in self.links}
 
     @property
     def names(self) -> list[str]:
@@ -112,36 +139,60 @@ class Learned:
     def design(self, predictor: str, scope: ColumnScope) -> Design:
         return Design({term: term.design(predictor, scope) for term in self.terms_of(predictor)})
 
+    def covariates(self, scope: ColumnScope) -> dict[str, Floats]:
+        return {text: x for formula in self.nonlinear.values() for text, x in formula.design(scope).items()}
+
     def read(self, table: Table) -> Rows:
         scope = self.scope(table)
         designs = {key: self.design(key, scope) for key in self.predictors}
-        covariates = self.nonlinear.design(scope) if self.nonlinear else {}
-        return Rows(designs, covariates, self.outcome.observe(scope), self.likelihood.merges_rows)
+        observed = tuple(outcome.observe(scope) for outcome in self.outcomes)
+        return Rows(designs, self.covariates(scope), observed, self.joint.merges_rows)
 
     def linear(self, designs: Mapping[str, Design], blocks: Blocks) -> Mapping[str, Floats]:
         """Each predictor's value, shaped (draws, rows)."""
         return Lazy(designs, lambda key: designs[key].value(key, blocks))
 
+    def with_means(
+        self, linear: Mapping[str, Floats], covariates: Mapping[str, Floats]
+    ) -> Mapping[str, Floats]:
+        """The predictors' values, and those of the nonlinear formulas."""
+        formulas = self.nonlinear
+        return Lazy(
+            [*linear, *formulas],
+            lambda k: formulas[k].value(covariates, linear) if k in formulas else linear[k],
+        )
+
+    def each_values(self, inputs: Mapping[str, Floats], blocks: Blocks) -> list[Values]:
+        """Each outcome's parameters, from what `with_means` gives."""
+        return [part.outcome.values(inputs, self._constants(part, blocks)) for part in self.joint.parts]
+
     def values(
         self, linear: Mapping[str, Floats], covariates: Mapping[str, Floats], blocks: Blocks
     ) -> Values:
-        """The family's parameters, from the predictors' values."""
-        if not (nonlinear := self.nonlinear):
-            return self.outcome.values(linear, self.constants(blocks))
-        with_mean = Lazy(
-            [*linear, "mu"], lambda k: nonlinear.value(covariates, linear) if k == "mu" else linear[k]
-        )
-        return self.outcome.values(with_mean, self.constants(blocks))
+        [only] = self.each_values(self.with_means(linear, covariates), blocks)
+        return only
 
-    def constants(self, blocks: Blocks) -> dict[str, Floats]:
-        """The family's parameters that are the same in every row."""
-        return {key: blocks[key].T for key in self.family_layout} | self.outcome.family.constants(blocks)
+    def inputs_on(self, rows: Rows, blocks: Blocks) -> Mapping[str, Floats]:
+        return self.with_means(self.linear(rows.designs, blocks), rows.covariates)
 
     def values_on(self, rows: Rows, blocks: Blocks) -> Values:
         return self.values(self.linear(rows.designs, blocks), rows.covariates, blocks)
 
     def log_likelihood(self, rows: Rows, blocks: Blocks) -> Floats:
-        return self.likelihood.log_likelihood(rows.observed, self.values_on(rows, blocks))
+        return self.joint.log_likelihood(
+            rows.outcomes, self.each_values(self.inputs_on(rows, blocks), blocks)
+        )
+
+    def _constants(self, part: Likelihood, blocks: Blocks) -> dict[str, Floats]:
+        """An outcome's parameters that are the same in every row."""
+        keys = {name: part.outcome.key(name) for name in part.outcome.links}
+        found = {name: blocks[key].T for name, key in keys.items() if key in self.layout}
+        return (
+            found
+            | part.outcome.family.constants(blocks)
+            | part.constants(blocks)
+            | self.joint.constants(blocks)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,10 +216,29 @@ class Model(Learned):
         }
         return replace(self.rows, designs=designs, same_as=self.rows)
 
+    @property
+    def by_outcome(self) -> "tuple[Model, ...]":
+        """Each outcome as a model to ask about. They share this one's layout and draws."""
+        return self._margins if len(self.outcomes) > 1 else (self,)
+
+    @cached_property
+    def _margins(self) -> "tuple[Model, ...]":
+        return tuple(
+            replace(
+                self,
+                joint=Margin((part,), self.joint, number),
+                other_terms=tuple(
+                    t for t in self.other_terms if any(map(part.outcome.namespace.owns, t.predictors))
+                ),
+                rows=self.rows.of(number, part.outcome),
+            )
+            for number, part in enumerate(self.joint.parts)
+        )
+
     def on(self, table: Table) -> "Model":
         """The same terms and priors on other rows: a fold, or another imputation."""
         return replace(self, table=table, rows=self.read(table))
 
-    def observing(self, observed: Observed) -> "Model":
-        """The same rows with another outcome: a simulated one."""
-        return replace(self, rows=replace(self.rows, observed=observed))
+    def observing(self, outcomes: Sequence[Observed]) -> "Model":
+        """The same rows with other outcomes: simulated ones."""
+        return replace(self, rows=replace(self.rows, outcomes=tuple(outcomes)))

@@ -13,7 +13,7 @@ from bayescli.language.evaluator import constant, evaluate_numbers
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats, Value, numbers
-from bayescli.stan.builder import RowData, predictor_fragment
+from bayescli.stan.builder import RowData
 from bayescli.stan.fragment import Fragment
 from bayescli.terms.encoding import finite_numbers
 
@@ -52,13 +52,12 @@ class Nonlinear:
         return evaluate_numbers(self.node, _Inputs(covariates, parameters))
 
     def stan(
-        self, covariates: Mapping[str, Floats], linear: Mapping[str, Code], data: RowData
+        self, key: str, covariates: Mapping[str, Floats], linear: Mapping[str, Code], data: RowData
     ) -> tuple[Fragment, Code]:
         leaves = {
-            text: data.numbers(f"x_{n}", values, text)
-            for n, (text, values) in enumerate(covariates.items(), 1)
+            text: data.numbers(f"x_{n}", covariates[text], text) for n, text in enumerate(self.covariates, 1)
         }
-        leaves |= {name: linear[key] for name, key in self.keys.items()}
+        leaves |= {name: linear[own] for name, own in self.keys.items()}
         # Stan's `?:` takes one number at a time, and is slow. It serves only to skip what may be undefined.
         by_row = any(
             _is_choice(node) and not _always_finite(node, leaves) for node in _pieces(self.node, leaves)
@@ -66,7 +65,7 @@ class Nonlinear:
         value = _Printer({t: leaf.at("n") for t, leaf in leaves.items()} if by_row else leaves, by_row).print(
             self.node
         )
-        return predictor_fragment("mu", value, by_row=by_row)
+        return data.predictor(key, value, by_row=by_row)
 
 
 @dataclass(frozen=True)

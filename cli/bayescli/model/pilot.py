@@ -13,6 +13,7 @@ from bayescli.families.links import IDENTITY, Link
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.model.outcome.distribution import Distribution
+from bayescli.parameters.blocks import Layout
 from bayescli.parameters.prior import WIDTH, Prior
 
 _MOST_ROWS, _MOST_PARAMETERS, _MOST_STEPS = 4000, 200, 60
@@ -25,11 +26,21 @@ _REACH = 1.5
 
 
 def with_widened_defaults(model: Model) -> Model:
-    located = [model.b, *(model.layout[key] for key in [model.outcome.family.intercept_block] if key)]
-    places = [(block.key, n) for block in located for n, prior in enumerate(block.priors) if prior.free]
+    for number in range(len(model.outcomes)):
+        if layout := _widened(model.by_outcome[number]):
+            model = replace(model, layout=layout)
+    return model
+
+
+def _widened(model: Model) -> Layout | None:
+    """For a lone outcome."""
+    places = [("b", n) for key in model.predictors for n in model.coefficients.places[key]]
+    if level := model.outcome.intercept_block:
+        places += [(level, n) for n in range(len(model.layout[level].priors))]
+    places = [(key, n) for key, n in places if model.layout[key].priors[n].free]
     priors = [model.layout[key].priors[n] for key, n in places]
     if len(priors) > _MOST_PARAMETERS or not any(p.name == "student_t" and not p.key for p in priors):
-        return model
+        return None
     places += [(key, 0) for key, block in model.family_layout.items() if block.priors[0].name != "constant"]
     pilot = _Pilot(*_thinned(model), places)
     centres = np.append([prior.start() for prior in priors], pilot.start[len(priors) :])
@@ -47,7 +58,7 @@ def with_widened_defaults(model: Model) -> Model:
         # With few rows seen, a prior that is level in sigma itself leads all the estimates too high.
         if censored and (prior := widened[key][n]).name == "exponential" and not prior.key:
             widened[key][n] = replace(prior, name="lognormal", arguments=(estimate, 2.0))
-    return replace(model, layout={k: replace(b, priors=tuple(widened[k])) for k, b in model.layout.items()})
+    return {key: replace(block, priors=tuple(widened[key])) for key, block in model.layout.items()}
 
 
 def _reaching(prior: Prior, value: float) -> Prior:
@@ -120,4 +131,4 @@ class _Pilot:
         return np.where(self.weights > 0, rows, 0)
 
     def _link(self, key: str) -> Link:
-        return self.model.outcome.links.get(key, IDENTITY)
+        return self.model.links.get(key, IDENTITY)

@@ -12,7 +12,7 @@ from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 from bayescli.model.rows import Rows
-from bayescli.stan.builder import RowData, predictor_fragment
+from bayescli.stan.builder import RowData
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, Start, program_text, render
 from bayescli.stan.tuning import Tuning
@@ -28,20 +28,21 @@ def observation_model(model: Model, quick: bool = True, safe: bool = False) -> l
     """The part of a program that reads the rows: their data, the predictors and the likelihood."""
     if model.prior_only:
         return []
-    return model.likelihood.stan(model.centred, partial(_predictors, model), quick, safe)
+    return model.joint.stan(model.centred, partial(_predictors, model), quick, safe)
 
 
 def assemble(
     model: Model, observation: list[Fragment], tuning: Tuning | None
 ) -> tuple[Program, dict[str, Start]]:
     """Also how each declared parameter follows from a point."""
-    noise = model.outcome.family.noise
-    context = ProgramContext(
-        model.layout,
-        tuning,
-        float(model.rows.observed.row_weights.sum()),
-        noise if noise in model.layout else None,
-    )
+    noises = {
+        key: each.key(each.family.noise)
+        for each in model.outcomes
+        if each.family.noise
+        for key in each.mean_keys
+    }
+    noises = {key: noise for key, noise in noises.items() if noise in model.layout}
+    context = ProgramContext(model.layout, tuning, float(model.rows.row_weights.sum()), noises)
     fragments = [*observation, *(each for part in model.components for each in part.stan_parameters(context))]
     fragments += stan_effects(model.effects, tuning)
     if tuning and tuning.softness:
@@ -53,6 +54,7 @@ def assemble(
         {name: value for fragment in fragments for name, value in fragment.data.items()},
         {name: start(model.start) for name, start in starts.items()},
         tuple(description for description, _ in context.log_priors),
+        tuple(name for fragment in fragments for name in fragment.standardised),
     )
     return program, starts
 
@@ -81,16 +83,17 @@ def point_of(model: Model, variables: Mapping[str, Floats]) -> dict[str, Floats]
     }
 
 
-def _predictors(model: Model, rows: Rows) -> tuple[list[Fragment], dict[str, Code]]:
-    data, fragments, linear = RowData(), [], {}
+def _predictors(model: Model, rows: Rows, suffix: str) -> tuple[list[Fragment], dict[str, Code]]:
+    data, fragments, linear = RowData(suffix), [], {}
     for key, design in rows.designs.items():
         summands = [summand for term, own in design.items() for summand in term.stan(key, own, data)]
         total = reduce(add, summands or [code(0)])
-        fragment, linear[key] = predictor_fragment(key, total, model.predictors[key].prefix)
+        fragment, linear[key] = data.predictor(key, total, model.predictors[key].prefix)
         fragments.append(fragment)
-    if model.nonlinear:
-        fragment, linear["mu"] = model.nonlinear.stan(rows.covariates, linear, data)
-        fragments.append(fragment)
+    for key, formula in model.nonlinear.items():
+        if key.endswith(suffix):
+            fragment, linear[key] = formula.stan(key, rows.covariates, linear, data)
+            fragments.append(fragment)
     return [data.fragment(len(rows)), *fragments], linear
 
 
@@ -113,7 +116,11 @@ def _boundary(model: Model, softness: float, observation: list[Fragment]) -> Fra
 
 
 def _heading(model: Model) -> list[str]:
-    places = [model.place, *(predictor.place for predictor in model.predictors.values())]
+    places = [each.node.place for each in model.nonlinear.values()] + [
+        p.place for p in model.predictors.values()
+    ]
     formulas = dict.fromkeys(" ".join(place.text.split()) for place in places)
-    family = f"family: {model.outcome.family.name}, link: {model.outcome.family.link.name}"
-    return [*formulas, family, *["The priors alone: there is no likelihood."] * model.prior_only]
+    families = dict.fromkeys(
+        f"family: {each.family.name}, link: {each.family.link.name}" for each in model.outcomes
+    )
+    return [*formulas, *families, *["The priors alone: there is no likelihood."] * model.prior_only]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.language.values import Floats, Indices
-from bayescli.model.outcome import Observed
+from bayescli.model.outcome import Observed, Outcome
 from bayescli.terms.base import Design
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -16,25 +16,58 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`same_as` are rows that these only re-express, and that may already know which of them are equal."""
+    """`outcomes` has what was observed of each outcome.
+
+    `same_as` are rows that these only re-express, and that may already know which of them are equal.
+    """
 
     designs: Mapping[str, Design]
     covariates: Mapping[str, Floats]
-    observed: Observed
+    outcomes: tuple[Observed, ...]
     mergeable: bool
     same_as: "Rows | None" = None
 
     def __len__(self) -> int:
-        return len(self.observed)
+        return len(self.outcomes[0])
+
+    @property
+    def observed(self) -> Observed:
+        """Of a lone outcome."""
+        [only] = self.outcomes
+        return only
+
+    @property
+    def weights(self) -> Floats | None:
+        """All outcomes have the same."""
+        return self.outcomes[0].weights
+
+    @property
+    def row_weights(self) -> Floats:
+        return self.outcomes[0].row_weights
+
+    def weighted(self, weights: Floats | None) -> "Rows":
+        return replace(self, outcomes=tuple(each.weighted(weights) for each in self.outcomes), same_as=None)
+
+    def of(self, number: int, outcome: Outcome) -> "Rows":
+        """As one of the outcomes reads them."""
+        if len(self.outcomes) == 1:
+            return self
+        designs = {key: design for key, design in self.designs.items() if outcome.namespace.owns(key)}
+        covariates = (
+            {text: self.covariates[text] for text in outcome.nonlinear.covariates}
+            if outcome.nonlinear
+            else {}
+        )
+        return Rows(designs, covariates, (self.outcomes[number],), self.mergeable)
 
     def take(self, rows: Any) -> "Rows":
         designs = {key: design.take(rows) for key, design in self.designs.items()}
         covariates = {text: values[rows] for text, values in self.covariates.items()}
-        return Rows(designs, covariates, self.observed.take(rows), self.mergeable)
+        return Rows(designs, covariates, tuple(each.take(rows) for each in self.outcomes), self.mergeable)
 
     def arrays(self) -> list[np.ndarray]:
         in_designs = [array for design in self.designs.values() for array in design.arrays()]
-        return [*in_designs, *self.covariates.values(), *self.observed.arrays()]
+        return [*in_designs, *self.covariates.values(), *(a for each in self.outcomes for a in each.arrays())]
 
     @cached_property
     def distinct(self) -> "Distinct":

@@ -59,7 +59,7 @@ def model_part(spec: Spec, model: Model) -> Document:
     return {
         "title": spec.title,
         "formula": [formula.text for formula in spec.formulas],
-        "family": model.outcome.family.name,
+        "family": ", ".join(outcome.family.name for outcome in model.outcomes),
         "prior_only": model.prior_only,
         "priors": [asdict(line) for line in model.prior_lines],
     }

@@ -14,13 +14,18 @@ _WIDTH = 96
 
 def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str]:
     """`estimates` has each parameter's cell of results.json."""
+    return [*(line for own in model.by_outcome for line in _of_outcome(own, estimates)), *model.joint.text()]
+
+
+def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
     lines = [model.likelihood.text()]
-    if model.nonlinear:
-        lines.append(f"{_linked('mu', model)} = {' '.join(model.nonlinear.node.place.marked.split())}")
+    if nonlinear := model.outcome.nonlinear:
+        lines.append(f"{_linked('mu', model)} = {' '.join(nonlinear.node.place.marked.split())}")
     for predictor in model.predictors.values():
         lines += _wrapped(f"{_left_side(predictor, model)} =", _terms(predictor.key, model, estimates))
     if estimates:
-        lines += [f"{name} = {_estimate(estimates[name])}" for name in model.family_layout]
+        names = (name for block in model.family_layout.values() for name in block.names)
+        lines += [f"{name} = {_estimate(estimates[name])}" for name in names]
     return lines
 
 
@@ -29,7 +34,7 @@ def _left_side(predictor: Predictor, model: Model) -> str:
         return predictor.prefix
     if predictor.role == "mean" and predictor.prefix:
         return f"mu[{predictor.prefix}]"
-    return _linked(predictor.key, model)
+    return _linked(predictor.parameter, model)
 
 
 def _linked(name: str, model: Model) -> str:

@@ -92,6 +92,19 @@ class GaussianBlock:
     def columns_in(self, predictor: str) -> slice:
         return slice(first := self.predictors.index(predictor), first + self.predictors.count(predictor))
 
+    @property
+    def stan_level_scales(self) -> str | None:
+        """A Stan vector that multiplies each level's effects, if the levels differ in their spread."""
+        return None
+
+    def level_scales(self, blocks: Blocks) -> Floats:
+        """That vector in NumPy, shaped (levels, draws). No entry is 0."""
+        return np.ones((self.levels, 1))
+
+    def level_variances(self, point: Blocks) -> Floats:
+        """Shaped to multiply a matrix for each level."""
+        return self.level_scales(point).reshape(-1, 1, 1) ** 2
+
     def covariance(self, blocks: Blocks) -> Floats:
         """Shaped (draws, columns, columns)."""
         sd = blocks[self.key("sd")].T

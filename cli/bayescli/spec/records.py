@@ -71,15 +71,23 @@ class Report:
 
 
 @dataclass(frozen=True)
+class OutcomeSpec:
+    """The first formula has the outcome, or several in mvbind()."""
+
+    formulas: tuple[Located, ...]
+    family: Located | None = None
+
+
+@dataclass(frozen=True)
 class Spec:
     """`merged` is the whole spec as plain YAML, with `extends` applied: what is hashed and shown."""
 
     path: Path
     merged: str
     dataset: DatasetSpec
-    formulas: tuple[Located, ...]
+    outcomes: tuple[OutcomeSpec, ...]
+    rescor: bool | None = None
     title: str | None = None
-    family: Located | None = None
     priors: tuple[PriorSpec, ...] = ()
     newdata: Mapping[str, NewdataSpec] = field(default_factory=dict)
     questions: tuple[QuestionSpec, ...] = ()
@@ -90,3 +98,7 @@ class Spec:
     @property
     def name(self) -> str:
         return self.path.stem
+
+    @property
+    def formulas(self) -> tuple[Located, ...]:
+        return tuple(formula for outcome in self.outcomes for formula in outcome.formulas)

@@ -1,11 +1,21 @@
 """The keys of a spec. Reading, `extends` and the JSON Schema all follow this one description."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Key, by_name, record, several, then
-from bayescli.spec.records import EngineName, PlotKind, PlotSpec, PriorSpec, QuestionSpec, Report, Sampling
+from bayescli.spec.records import (
+    EngineName,
+    OutcomeSpec,
+    PlotKind,
+    PlotSpec,
+    PriorSpec,
+    QuestionSpec,
+    Report,
+    Sampling,
+)
 from bayescli.spec.scalars import (
     FILE_PATH,
     FLAG,
@@ -119,17 +129,44 @@ _REPORT = record(
     },
 )
 
+_FORMULA = Key(
+    several(located("a formula"), may_be_empty=False),
+    "The model, such as y ~ x, or a list of formulas.",
+    field="formulas",
+)
+_FAMILY = Key(located("a family"), "The outcome's distribution, and its link: bernoulli(probit).")
+_OUTCOME = record(
+    lambda _, **fields: OutcomeSpec(**fields),
+    {"formula": replace(_FORMULA, required=True), "family": _FAMILY},
+    short="formula",
+)
+
+
+def _with_outcomes(
+    place: Place, formulas: tuple[Located, ...] = (), family: Located | None = None, **fields: Any
+) -> dict[str, Any]:
+    if "outcomes" not in fields:
+        if not formulas:
+            raise UserError(place, 'the key "formula" is missing', f"Add it. {_FORMULA.description}")
+        return fields | {"outcomes": (OutcomeSpec(formulas, family),)}
+    if beside := formulas[0] if formulas else family:
+        problem = f'"{"formula" if formulas else "family"}" and "outcomes" cannot both be given'
+        raise UserError(beside.place, problem, "Give each outcome its own, under outcomes.")
+    return fields
+
+
 _KEYS = {
     "dataset": Key(DATASET, "The path of a data file, or a mapping of steps.", required=True),
-    "formula": Key(
-        several(located("a formula"), may_be_empty=False),
-        "The model, such as y ~ x, or a list of formulas.",
-        required=True,
-        field="formulas",
-    ),
+    "formula": replace(_FORMULA, displaces=("outcomes", "rescor")),
     "extends": Key(FILE_PATH, "Another spec to start from."),
     "title": Key(VERBATIM, "The heading of the report."),
-    "family": Key(located("a family"), "The outcome's distribution, and its link: bernoulli(probit)."),
+    "family": _FAMILY,
+    "outcomes": Key(
+        several(_OUTCOME, may_be_empty=False),
+        "Several outcomes, each with its formula and family.",
+        displaces=("formula", "family"),
+    ),
+    "rescor": Key(FLAG, "Whether the outcomes' residuals are correlated."),
     "priors": Key(_PRIORS, "Priors, by parameter, term, class or predictor."),
     "newdata": Key(NEWDATA, "Named tables of cases to ask about."),
     "questions": Key(_QUESTIONS, "Named expressions to answer from the fit."),
@@ -137,14 +174,15 @@ _KEYS = {
     "sampling": Key(_SAMPLING, "How the sampler runs."),
     "report": Key(_REPORT, "How results are summarised."),
 }
-SPEC = record(lambda _, **fields: fields, _KEYS)
+SPEC = record(_with_outcomes, _KEYS)
 
 
 def json_schema() -> dict[str, Any]:
-    required = [name for name, key in _KEYS.items() if key.required]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "bayescli spec",
         **SPEC.schema,
-        "anyOf": [{"required": required}, {"required": ["extends"]}],
+        "anyOf": [
+            {"required": keys} for keys in (["dataset", "formula"], ["dataset", "outcomes"], ["extends"])
+        ],
     }

@@ -9,17 +9,20 @@ import numpy as np
 
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
-from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.fragment import Fragment, family_function, family_functions, render
 
 
 @dataclass
 class CodeBuilder:
     """Asking twice for the same data or local gives it once. A name that is taken gets a number.
 
-    A `safe` likelihood holds however far out a row lies, and is slower.
+    A `safe` likelihood holds however far out a row lies, and is slower. `suffix` ends each name, and `size`
+    is the variable that counts the rows.
     """
 
     safe: bool = True
+    suffix: str = ""
+    size: str = "N"
     data: dict[str, Any] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     statements: list[str] = field(default_factory=list)
@@ -31,6 +34,7 @@ class CodeBuilder:
         return label
 
     def declare(self, kind: str, name: str, value: Any) -> Code:
+        name += self.suffix
         if not (self.types.get(name) == kind and np.array_equal(self.data[name], value)):
             name = self._new_name(name)
             self.types[name], self.data[name] = kind, value
@@ -38,19 +42,21 @@ class CodeBuilder:
 
     def define(self, kind: str, name: str, value: Code) -> Code:
         if value.text not in self._locals:
-            self._locals[value.text] = local = Code(self._new_name(name), value.per_row)
+            self._locals[value.text] = local = Code(self._new_name(name + self.suffix), value.per_row)
             self.statements.append(f"{kind} {local} = {value};")
         return self._locals[value.text]
 
     def fill(self, size: str, name: str, entry: str) -> Code:
         """A vector whose entry `n` is `entry`."""
         if (key := f"{entry} to {size}") not in self._locals:
-            self._locals[key] = local = Code(self._new_name(name), per_row=True)
+            self._locals[key] = local = Code(self._new_name(name + self.suffix), per_row=True)
             self.statements += [f"vector[{size}] {local};", f"for (n in 1:{size}) {local}[n] = {entry};"]
         return self._locals[key]
 
-    def calls(self, function: str) -> bool:
-        return any(f"{function}(" in statement for statement in self.statements)
+    def fragment(self, heading: str) -> Fragment:
+        called = (name for name in family_functions() if any(f"{name}(" in line for line in self.statements))
+        functions = tuple(family_function(name, self.safe) for name in called)
+        return replace(render("likelihood", self.data, builder=self, heading=heading), functions=functions)
 
     def comment(self, text: str) -> None:
         self.statements.append(f"// {text}")
@@ -70,16 +76,22 @@ def _unused(wanted: str, taken: Container[str]) -> str:
 class RowData:
     """Arrays with an entry for each row. An array that is there already is not sent again."""
 
+    suffix: str = ""
     arrays: dict[str, Any] = field(default_factory=dict)
     declarations: list[tuple[str, str, str]] = field(default_factory=list)
 
+    @property
+    def size(self) -> str:
+        return "N" + self.suffix
+
     def numbers(self, name: str, values: Floats, label: str) -> Code:
-        stan_type = f"matrix[N, {values.shape[1]}]" if values.ndim == 2 else "vector[N]"
+        stan_type = f"matrix[{self.size}, {values.shape[1]}]" if values.ndim == 2 else f"vector[{self.size}]"
         return Code(self._named(name, values, stan_type, label), per_row=True)
 
     def gathered(self, vector: str, name: str, index: Any, label: str) -> Code:
         """Each row's entry of a Stan vector."""
-        return Code(f"{vector}[{self._named(name, np.add(index, 1), 'array[N] int<lower=1>', label)}]", True)
+        places = self._named(name, np.add(index, 1), f"array[{self.size}] int<lower=1>", label)
+        return Code(f"{vector}[{places}]", per_row=True)
 
     def times(self, value: Code, name: str, values: Floats, label: str) -> Code:
         return value if (values == 1).all() else value * self.numbers(name, values, label)
@@ -88,16 +100,20 @@ class RowData:
         for known, array in self.arrays.items():
             if array.dtype == values.dtype and np.array_equal(array, values):
                 return known
+        name = _unused(name.removesuffix(self.suffix) + self.suffix, self.arrays)
         self.arrays[name] = values
         self.declarations.append((stan_type, name, label))
         return name
 
     def fragment(self, rows: int) -> Fragment:
-        return render("rows", {"N": rows, **self.arrays}, declarations=self.declarations)
+        return render(
+            "rows", {self.size: rows, **self.arrays}, declarations=self.declarations, size=self.size
+        )
 
-
-def predictor_fragment(key: str, value: Code, label: str = "", by_row: bool = False) -> tuple[Fragment, Code]:
-    """Also its variable. With `by_row`, the value is that of row `n`."""
-    variable = Code("eta" if key == "mu" else f"eta_{key}", by_row or value.per_row)
-    fragment = render("predictor", {}, variable=variable, value=value, label=label, by_row=by_row)
-    return replace(fragment, defines=variable), variable
+    def predictor(
+        self, key: str, value: Code, label: str = "", by_row: bool = False
+    ) -> tuple[Fragment, Code]:
+        """Also its variable. With `by_row`, the value is that of row `n`."""
+        variable = Code("eta" if key == "mu" else f"eta_{key}", by_row or value.per_row)
+        context = {"variable": variable, "value": value, "label": label, "by_row": by_row, "size": self.size}
+        return replace(render("predictor", {}, **context), defines=variable), variable

@@ -1,6 +1,6 @@
 """What components share while they declare their parameters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ from bayescli.stan.tuning import Folding, Tuning
 
 @dataclass(frozen=True, eq=False)
 class ProgramContext:
-    """`noise` names the residual's scale, if the program has one for all its `rows`, which count by weight.
+    """`noises` gives a mean's residual scale, if it has one for all its `rows`, which count by weight.
 
     The priors' log densities are kept in the draws, so that sensitivity can be checked without refitting.
     Defaults depend on the data, so their numbers go in as data.
@@ -25,7 +25,7 @@ class ProgramContext:
     layout: Layout
     tuning: Tuning | None
     rows: float
-    noise: str | None
+    noises: Mapping[str, str]
     log_priors: list[tuple[str, str]] = field(default_factory=list)
     _data: dict[str, Any] = field(default_factory=dict)
 

@@ -34,6 +34,8 @@ class Fragment:
     data: Mapping[str, Any] = field(default_factory=dict)
     start: Mapping[str, Start] = field(default_factory=dict)
     defines: Code | None = None  # a local variable of the model block
+    functions: tuple[str, ...] = ()  # definitions that other fragments may bring too
+    standardised: tuple[str, ...] = ()  # its long vectors of parameters that are near standard normal
 
 
 def render(
@@ -51,9 +53,14 @@ def family_functions() -> list[str]:
     return sorted(path.name.partition(".")[0] for folder in _FOLDERS for path in folder.glob("families/*"))
 
 
+def family_function(name: str, safe: bool) -> str:
+    return _environment().get_template(f"families/{name}.stan.jinja").render(safe=safe).strip("\n")
+
+
 def program_text(heading: Iterable[str], fragments: list[Fragment]) -> str:
     """Fragments that bring the same function, or the same anything, bring it once."""
     shares = {name: dict.fromkeys(f.blocks[name] for f in fragments if f.blocks.get(name)) for name in BLOCKS}
+    shares["functions"] = dict.fromkeys(text for f in fragments for text in f.functions) | shares["functions"]
     blocks = {name.replace("_", " "): "\n".join(share) for name, share in shares.items() if share}
     return _environment().get_template("program.stan.jinja").render(heading=heading, blocks=blocks)
 

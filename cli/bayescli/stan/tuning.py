@@ -37,14 +37,14 @@ class NonCentring:
     """A partial non-centring: what the rows say of each level's effects, given the coarser parameters.
 
     Its precision is `info` (levels, columns, columns). Its precision times its mean, column after column, is
-    `score - cross @ b`, less the same for each nesting, plus `intercept_cross` times the mean of the block
-    that it names. Both are divided by `variance`, a sum of shares: each times its power of a parameter.
+    `score - cross @ b`, less the same for each nesting, plus each `intercept_cross` times the mean of the
+    block that it names. Both are divided by `variance`, a sum of shares: each times its power of a parameter.
     """
 
     info: Floats
     score: Floats
     cross: Floats
-    intercept_cross: tuple[str, Floats] | None
+    intercept_cross: Mapping[str, Floats]
     nestings: tuple[Nesting, ...]
     variance: Mapping[Power | None, float]
 

@@ -16,6 +16,7 @@ from bayescli.language.nodes import Call
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
+from bayescli.parameters.namespace import LONE_OUTCOME, Namespace
 from bayescli.parameters.prior import PredictorScale
 from bayescli.parameters.stated import StatedPriors
 from bayescli.spec.tables import Contrast
@@ -39,18 +40,28 @@ class Predictor:
     place: Place
     expansion: Expansion
     intercept_block: str | None = None
+    namespace: Namespace = LONE_OUTCOME
+
+    @property
+    def parameter(self) -> str:
+        """Its key as its own outcome knows it, such as mu or sigma."""
+        return self.key.removesuffix(self.namespace.suffix)
 
     def qualified(self, name: str) -> str:
-        return f"{self.prefix}~{name}" if self.prefix else name
+        return self.namespace.qualified(self._prefixed(name))
 
     def prior_keys(self, text: str) -> list[str]:
         """The ways to write a key for it. A bare one covers the outcome's predictors, in every category."""
-        return list(dict.fromkeys([self.qualified(text), *[text] * (self.role == "mean")]))
+        texts = [self._prefixed(text), *[text] * (self.role == "mean")]
+        return list(dict.fromkeys(key for each in texts for key in self.namespace.prior_keys(each)))
 
     def calls(self, functions: Sequence[str]) -> list[Call]:
         """Those that stand alone, outside any product."""
         alone = (product[0] for product in self.expansion.products if len(product) == 1)
         return [node for node in alone if isinstance(node, Call) and node.function in functions]
+
+    def _prefixed(self, name: str) -> str:
+        return f"{self.prefix}~{name}" if self.prefix else name
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,7 +110,7 @@ def _stated(predictor: Predictor, effect: FixedEffect, name: str, stated: Stated
     if effect.factors:
         keys += [(key, "a class of parameters") for key in predictor.prior_keys("slopes")]
     if predictor.prefix:
-        keys.append((predictor.prefix, "a predictor"))
+        keys += [(key, "a predictor") for key in predictor.namespace.prior_keys(predictor.prefix)]
     full_name = predictor.qualified(name)
     prior = stated.find(full_name, keys, COEFFICIENT if effect.factors else ONE_NUMBER)
     if prior is None and predictor.role == "nonlinear":
@@ -118,7 +118,12 @@ def _stated(predictor: Predictor, effect: FixedEffect, name: str, stated: Stated
         raise UserError(
             predictor.place, problem, f'State one under priors, as in {predictor.prefix}: "normal(0, 10)".'
         )
-    if prior and prior.bounded and predictor.role == "family" and prior.key == predictor.prefix:
+    if (
+        prior
+        and prior.bounded
+        and predictor.role == "family"
+        and prior.key.split("~")[-1] == predictor.prefix
+    ):
         problem = (
             f"{prior.key} has a formula, so this prior would bound its coefficients, on the link's scale"
         )

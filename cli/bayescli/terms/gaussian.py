@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -120,21 +120,36 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
         width, own = effects.width, partial[effects]
         yield render("partial_one", {}) if width == 1 else render("partial_several", {}, width=width)
         data = _partial_data(effects, own)
-        yield render("partial", data, n=effects.number, width=width, own=own, preconditioned=preconditioning)
+        yield render(
+            "partial",
+            data,
+            n=effects.number,
+            width=width,
+            own=own,
+            preconditioned=preconditioning,
+            scaled=effects.stan_level_scales,
+        )
 
 
 def _declared(effects: GaussianBlock, partial: bool) -> Fragment:
     n, levels, width = effects.number, effects.levels, effects.width
 
     def standardised(point: Blocks) -> Floats:
-        values = point[effects.key("r")].reshape(width, levels)
+        values = point[effects.key("r")].reshape(width, levels) / np.sqrt(
+            effects.level_variances(point).ravel()
+        )
         z = np.zeros_like(values) if partial else np.linalg.solve(_root(effects, point), values)
         return z.T if width > 1 else z[0]
 
     start = {effects.key("z"): standardised}
-    return render(
-        "effects", {f"J_{n}": levels}, start, n=n, width=width, partial=partial, label=effects.label
-    )
+    context = {
+        "n": n,
+        "width": width,
+        "partial": partial,
+        "label": effects.label,
+        "scales": effects.stan_level_scales,
+    }
+    return replace(render("effects", {f"J_{n}": levels}, start, **context), standardised=tuple(start))
 
 
 def _root(effects: GaussianBlock, point: Blocks) -> Floats:
@@ -149,8 +164,7 @@ def _partial_data(effects: GaussianBlock, own: NonCentring) -> dict[str, Any]:
         data[f"variance_{n}"] = np.array(list(own.variance.values()))
     if own.cross.size:
         data[f"cross_{n}"] = own.cross
-    if own.intercept_cross:
-        data[f"intercept_cross_{n}"] = own.intercept_cross[1]
+    data |= {f"{block}_cross_{n}": cross for block, cross in own.intercept_cross.items()}
     for nesting in own.nestings:
         pair, single = f"{n}_{nesting.coarser.number}", nesting.coarser.width == 1
         data[f"parent_{pair}"] = nesting.parents + 1

@@ -82,7 +82,7 @@ def _collect(tasks: Sequence[Callable[[], Trial]], place: Place) -> tuple[list[T
 
 def _notes(prepared: Prepared, prior: Fitted) -> list[str]:
     notes = [f"The draws of the priors may not be right. {problem.finding}" for problem in prior.problems]
-    if prepared.model.rows.observed.censored.any():
+    if any(observed.censored.any() for observed in prepared.model.rows.outcomes):
         notes.append("The simulated outcomes are not censored: a spec does not say how censoring arises.")
     if len(prepared.models) > 1:
         notes.append("The predictors are those of the first imputation.")

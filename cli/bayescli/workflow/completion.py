@@ -14,7 +14,6 @@ from bayescli.language.values import Floats, Mask
 from bayescli.model.fitted import Problem
 from bayescli.model.formulas import Formulas
 from bayescli.model.model import Model
-from bayescli.model.outcome import outcome_columns
 from bayescli.progress import Progress
 from bayescli.randomness import stream
 
@@ -88,7 +87,7 @@ def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], 
     kept = ~np.any(list(gaps.values()), axis=0)
     _refuse_no_rows(int(kept.sum()), dataset, _counts(gaps))
     filled = {name: _filled(name, tables, dataset.original)[kept] for name in required}
-    unobserved = np.any([filled.get(n.name, ~kept[kept]) for n in outcome_columns(formulas.outcome)], axis=0)
+    unobserved = np.any([filled.get(n.name, ~kept[kept]) for n in formulas.left_columns()], axis=0)
     tables = _with_shared_levels([table.take(kept) for table in tables], formulas.columns(dataset.table))
     model, scored = learn(tables[0]), ~unobserved if unobserved.any() else None
     notes, made = (_NO_ORIGINAL,) * (dataset.original is None), (model, *map(model.on, tables[1:]))

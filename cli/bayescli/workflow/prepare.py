@@ -80,7 +80,7 @@ def prepare(
     spec: Spec, prior_only: bool = False, dataset: Dataset | None = None, imputation_seed: int | None = None
 ) -> Prepared:
     dataset = dataset or load_dataset(spec.dataset)
-    formulas, contrasts = read_formulas(spec.formulas, dataset.table, dataset.bookkeeping), dataset.contrasts
+    formulas, contrasts = read_formulas(spec, dataset.table, dataset.bookkeeping), dataset.contrasts
 
     def learn(table: Table) -> Model:
         model = build_model(spec, formulas, table, contrasts)

@@ -1,5 +1,6 @@
 """Data sets simulated from a model's priors, and where the truth falls in the fit to each."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -25,24 +26,28 @@ _LARGEST_NUMBER = 1e100
 
 def generative(model: Model) -> Model:
     """The model of the outcome as it is modelled: sqrt(y) can be simulated below 0, and no y gives that."""
-    outcome, observed = replace(model.outcome, transform=Transform()), model.rows.observed
-    if observed.weights is not None and (observed.weights != 1).any():
+    if (model.rows.row_weights != 1).any():
         problem = "weights() multiply the likelihood, so no way of simulating these rows matches the model"
-        raise UserError(
-            outcome.left.calls["weights"].place, problem, "Calibrate the model without weights()."
-        )
-    return replace(model, likelihood=replace(model.likelihood, outcome=outcome)).observing(
-        replace(observed, y=observed.modelled)
+        place = model.outcomes[0].left.calls["weights"].place
+        raise UserError(place, problem, "Calibrate the model without weights().")
+    parts = tuple(
+        replace(part, outcome=replace(part.outcome, transform=Transform())) for part in model.joint.parts
+    )
+    return replace(model, joint=replace(model.joint, parts=parts)).observing(
+        [replace(observed, y=observed.modelled) for observed in model.rows.outcomes]
     )
 
 
-def simulated(model: Model, truth: Blocks, rng: np.random.Generator) -> Observed:
-    """`truth` is one draw of the priors."""
-    family, y = model.outcome.family, simulate(model, model.rows, truth, rng)[0].astype(float)
-    largest = LARGEST_COUNT if family.discrete else _LARGEST_NUMBER
-    if not (family.support.holds(y) & (np.abs(y) <= largest)).all():
-        raise UserError(NOWHERE, "the priors gave outcomes too large or too small to compute with")
-    return model.outcome.with_outcome(model.rows.observed, y)
+def simulated(model: Model, truth: Blocks, rng: np.random.Generator) -> list[Observed]:
+    """`truth` is one draw of the priors. An outcome that is also a predictor stays as it is in that role."""
+    found, generators = [], [*(deepcopy(rng) for _ in model.outcomes[1:]), rng]
+    for own, generator in zip(model.by_outcome, generators, strict=True):
+        family, y = own.outcome.family, simulate(own, own.rows, truth, generator)[0].astype(float)
+        largest = LARGEST_COUNT if family.discrete else _LARGEST_NUMBER
+        if not (family.support.holds(y) & (np.abs(y) <= largest)).all():
+            raise UserError(NOWHERE, "the priors gave outcomes too large or too small to compute with")
+        found.append(own.outcome.with_outcome(own.rows.observed, y))
+    return found
 
 
 def tested_names(prior: Fitted) -> list[str]:

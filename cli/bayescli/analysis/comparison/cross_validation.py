@@ -82,9 +82,7 @@ def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
     unsettled = np.arange(len(rows))
     for number in range(_MOST_ROUNDS if seeds else 1):
         some = rows.take(unsettled)
-        likelihood, mean = likelihood_and_mean(
-            fit.model.likelihood, some.observed, _values(fit, some, seeds, number)
-        )
+        likelihood, mean = likelihood_and_mean(fit.model, some, _values(fit, some, seeds, number))
         sums[unsettled] = np.logaddexp(sums[unsettled], log_mean_exp(likelihood))
         squares[unsettled] = np.logaddexp(squares[unsettled], log_mean_exp(2 * likelihood))
         means[unsettled] += mean.mean(axis=1)
@@ -96,7 +94,7 @@ def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
     return np.stack([sums - np.log(rounds), means / rounds])
 
 
-def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: int) -> Values:
+def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: int) -> list[Values]:
     model, blocks = fit.model, fit.posterior.blocks
     draws = np.arange(fit.posterior.draws) + round_number * fit.posterior.draws
     linear = {}
@@ -108,4 +106,4 @@ def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: i
             design[groups], unseen, _ = split(groups.effects, key, renumbered)
             fresh.append(replace(unseen, seeds=own).fresh_effects(blocks, draws))
         linear[key] = sum(fresh, design.value(key, blocks))
-    return model.values(linear, rows.covariates, blocks)
+    return model.each_values(model.with_means(linear, rows.covariates), blocks)

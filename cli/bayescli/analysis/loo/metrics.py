@@ -21,7 +21,8 @@ def fit_metrics(
 ) -> FitMetrics:
     """Each imputation is scored by itself. For either mask, None means every row."""
     model = fits[0].model
-    outcome, observed, y = model.outcome, model.rows.observed, model.rows.observed.y
+    outcome, observed, y = model.outcomes[0], model.rows.outcomes[0], model.rows.outcomes[0].y
+    margins = zip(*(fit.by_outcome for fit in fits), strict=True) if len(model.outcomes) > 1 else ()
     everywhere = np.ones(len(observed), dtype=bool)
     scored = everywhere if scored is None else scored
     weights, thin = observed.row_weights * scored, thinning(fits)
@@ -58,6 +59,7 @@ def fit_metrics(
         _totals(scores),
         each("log_likelihood"),
         thin,
+        tuple(fit_metrics(own, scored, report, has_outcome) for own in margins),
     )
 
 
@@ -76,12 +78,16 @@ def without_density(model: Model) -> Mask:
     The raw outcome has no density there. Their scores stay on the transformed scale, and so change with the
     outcome's unit by another amount than the other rows' do.
     """
-    outcome, observed = model.outcome, model.rows.observed
+    pairs = zip(model.outcomes, model.rows.outcomes, strict=True)
     with np.errstate(all="ignore"):
-        return outcome.is_density(observed) & ~np.isfinite(outcome.transform.log_jacobian(observed.y))
+        return np.any(
+            [o.is_density(seen) & ~np.isfinite(o.transform.log_jacobian(seen.y)) for o, seen in pairs], axis=0
+        )
 
 
 def no_density_reason(model: Model, rows: Mask) -> str:
+    model = next(own for own in model.by_outcome if (rows & without_density(own)).any())
+    rows = rows & without_density(model)
     name, value = model.outcome.name, number_text(model.rows.observed.y[rows][0])
     where = f"where {name} is {value} ({model.table.name_rows(rows)})"
     return f"{model.outcome.text} gives {name} no density {where}, as its slope there is zero or infinite"
@@ -98,8 +104,9 @@ def _why_no_total(model: Model, elpd: Floats, scored: Mask) -> str | None:
 
 
 def outcome_values(model: Model, scored: Mask) -> Value:
-    labels = model.outcome.labels
-    return Value(np.where(scored, model.rows.observed.y, np.nan), "label" if labels else "number", labels)
+    """Of the first outcome."""
+    labels = model.outcomes[0].labels
+    return Value(np.where(scored, model.rows.outcomes[0].y, np.nan), "label" if labels else "number", labels)
 
 
 def residuals(outcome: Outcome, observed: Observed, means: Floats, scored: Mask) -> Floats:

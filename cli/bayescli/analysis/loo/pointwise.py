@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -12,9 +12,7 @@ from bayescli.analysis.loo.psis import leave_one_out
 from bayescli.families.base import Values
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
-from bayescli.model.likelihoods.base import Likelihood
 from bayescli.model.model import Model
-from bayescli.model.outcome import Observed
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 from bayescli.progress import UNNAMED_STAGE, report
@@ -57,9 +55,9 @@ def pointwise_loo(fit: Fitted, weights: Floats, thin: int) -> PointwiseLoo:
     """`weights` say how much each row counts towards R². Equal rows are computed once."""
     model, distinct = fit.model, fit.model.rows.distinct
     shares = np.bincount(distinct.copy_of, weights) / (weights.sum() or 1)
-    y = distinct.rows.observed.y
+    y = distinct.rows.outcomes[0].y
     centre = float(shares @ y)
-    sums = np.stack([distinct.counts * distinct.rows.observed.row_weights, shares, shares * (y - centre)])
+    sums = np.stack([distinct.counts * distinct.rows.row_weights, shares, shares * (y - centre)])
     kept = {key: np.ascontiguousarray(block) for key, block in fit.posterior.at(slice(0, None, thin)).items()}
     by_row, (log_likelihood, first, product, second) = _pass(model, distinct.rows, kept, sums, centre)
     if thin > 1:
@@ -93,8 +91,10 @@ def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float)
     @np.errstate(invalid="ignore", over="ignore")
     def one(block: slice) -> tuple[Floats, Floats]:
         some, (counts, shares, _) = rows.take(block), sums[:, block]
-        likelihood, mean = likelihood_and_mean(model.likelihood, some.observed, model.values_on(some, blocks))
-        if (weights := some.observed.weights) is not None:
+        likelihood, mean = likelihood_and_mean(
+            model, some, model.each_values(model.inputs_on(some, blocks), blocks)
+        )
+        if (weights := some.weights) is not None:
             likelihood = np.where(weights[:, None] > 0, likelihood, 0)
         left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))
         mean = np.subtract(mean, centre, order="C")
@@ -122,14 +122,13 @@ def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Itera
         yield from threads.map(task, line_blocks(rows, draws, _BLOCK_VALUES))
 
 
-def likelihood_and_mean(likelihood: Likelihood, observed: Observed, values: Values) -> tuple[Floats, Floats]:
+def likelihood_and_mean(model: Model, rows: Rows, values: Sequence[Values]) -> tuple[Floats, Floats]:
     """Both shaped (rows, draws), and as if each weight were 1. For categories the mean is the probability of
-    the row's own.
+    the row's own. Several outcomes have no one mean.
     """
-    known = {name: array for name, array in observed.known.items() if name != "weights"}
-    outcome = likelihood.outcome
-    log_likelihood = likelihood.log_likelihood(replace(observed, known=known), values).T
-    if outcome.categories:
+    log_likelihood = model.joint.log_likelihood(rows.weighted(None).outcomes, values).T
+    if len(values) == 1 and model.outcome.categories:
         return log_likelihood, np.exp(log_likelihood)
-    mean = outcome.mean(observed, values).T if outcome.has_mean else np.nan
+    has_mean = len(values) == 1 and model.outcome.has_mean
+    mean = model.outcome.mean(rows.observed, values[0]).T if has_mean else np.nan
     return log_likelihood, np.broadcast_to(mean, log_likelihood.shape)

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases
-from bayescli.errors import UserError, nearest
-from bayescli.language.nodes import Member, Name, Node
+from bayescli.errors import UserError, listing, nearest
+from bayescli.language.nodes import Constant, Member, Name, Node
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
@@ -34,9 +34,23 @@ class QuestionContext:
     def draws(self) -> int:
         return self.source.posterior.draws
 
+    def scenario(self, table: Node, outcome: Node | None, call: Node) -> Scenario:
+        scenarios, names = self._scenarios, [each.name for each in self.source.model.outcomes]
+        if outcome is None and len(names) > 1:
+            remedy = f'Say which, as in outcome = "{names[-1]}".'
+            raise UserError(call.place, f"this model has the outcomes {listing(names)}", remedy)
+        if (name := names[0] if outcome is None else word(outcome)) not in names:
+            raise UserError(
+                (outcome or call).place, f'the model has no outcome "{name}"', nearest(name, names)
+            )
+        return scenarios[names.index(name)][self.table_named(table)]
+
     @cached_property
-    def scenarios(self) -> Mapping[str, Scenario]:
-        return Lazy(self.tables, lambda name: Scenario(self.source, self.tables[name]))
+    def _scenarios(self) -> list[Mapping[str, Scenario]]:
+        def of(source: DrawSource) -> Mapping[str, Scenario]:
+            return Lazy(self.tables, lambda name: Scenario(source, self.tables[name]))
+
+        return list(map(of, self.source.by_outcome))
 
     def table_named(self, node: Node) -> str:
         if not isinstance(node, Name) or node.name not in self.tables:
@@ -56,6 +70,11 @@ def unfitted(model: Model) -> DrawSource:
     """Its one draw is all NaN, which is out of no parameter's range."""
     blocks = {key: np.full((len(block.names), 1), np.nan) for key, block in model.layout.items()}
     return DrawSource(model, Posterior(model.layout, blocks, {}, {"lp__": np.zeros((1, 1))}), seed=0)
+
+
+def word(node: Node) -> str:
+    """A name, with or without quotes."""
+    return node.value if isinstance(node, Constant) and isinstance(node.value, str) else node.text
 
 
 def is_written_out(node: Node) -> bool:

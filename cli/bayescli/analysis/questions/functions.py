@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT
-from bayescli.analysis.questions.context import QuestionContext, is_written_out
+from bayescli.analysis.questions.context import QuestionContext, is_written_out, word
 from bayescli.analysis.questions.outcomes import (
     Mean,
     chosen_mean,
@@ -22,7 +22,7 @@ from bayescli.errors import UserError, nearest
 from bayescli.language.arguments import bind
 from bayescli.language.columns import known_labels
 from bayescli.language.evaluator import choices, constants
-from bayescli.language.nodes import Call, Constant, Name, Node
+from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.values import Floats, Value, numbers
 from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.measure import Measure, Point
@@ -143,8 +143,8 @@ class _Request:
 
 def ask_model(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     function, required, optional = FUNCTIONS[call.function]
-    bound = bind(call, required, optional)
-    scenario = context.scenarios[context.table_named(bound["table"])]
+    bound = bind(call, required, f"{optional} outcome")
+    scenario = context.scenario(bound["table"], bound.pop("outcome", None), call)
     quantity = function(_Request(bound, scenario, context, read))
     if not context.is_rehearsal:
         return quantity
@@ -170,7 +170,7 @@ def _cdf(request: _Request) -> Quantity:
 
 def _slope(request: _Request) -> Quantity:
     column = request.bound["column"]
-    name = Name(column.place, _word(column))
+    name = Name(column.place, word(column))
     return slope_of(
         *chosen_mean(request.bound, request.scenario), request.scenario, name, request.context.dataset
     )
@@ -185,7 +185,7 @@ def _linear(request: _Request) -> Quantity:
 
 def _parameter(request: _Request) -> Quantity:
     scenario, node = request.scenario, request.bound["name"]
-    model, name = scenario.model, _word(node)
+    model, name = scenario.model, word(node)
     of_family = [key for key in model.outcome.links if key == "mu" or key not in model.outcome.family.means]
     named = {p.prefix: p.key for p in model.predictors.values() if p.prefix and p.role != "family"}
     if name in of_family:
@@ -194,11 +194,6 @@ def _parameter(request: _Request) -> Quantity:
         return measured(Measure(lambda point: point.linear[named[name]], scenario), scenario)
     problem = f'this {model.outcome.family.name} model has no parameter "{name}" for a row'
     raise UserError(node.place, problem, nearest(name, [*of_family, *named]))
-
-
-def _word(node: Node) -> str:
-    """A name, with or without quotes."""
-    return node.value if isinstance(node, Constant) and isinstance(node.value, str) else node.text
 
 
 FUNCTIONS: dict[str, tuple[Callable[[_Request], Quantity], str, str]] = {

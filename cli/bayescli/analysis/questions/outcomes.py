@@ -59,20 +59,21 @@ def _tail_limits(scenario: Scenario, with_noise: bool) -> Floats | float:
     family, curves = outcome.family, [step.kind for step in outcome.transform.curves]
     if outcome.categories or "trials" in family.wrappers or "logit" in curves or family.bounds == (0, 1):
         return NO_LIMIT
-    nu = draws.get(family.tail_parameter or "")
+    nu = draws.get(outcome.key(family.tail_parameter or ""))
     if with_noise and nu is not None and np.quantile(nu, 0.1) <= SMALL_NU:
         return STRICT_LIMIT
-    if "mu" in scenario.inputs and (rate := log_rate(outcome)):
+    if outcome.key("mu") in scenario.inputs and (rate := log_rate(outcome)):
         return np.where(_exponentiates_too_much(scenario, rate, with_noise), STRICT_LIMIT, USUAL_LIMIT)
     return USUAL_LIMIT
 
 
 def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -> Mask:
     """The rows whose variance on the log scale, of unseen groups and of noise, is uncertain or large."""
-    inputs, posterior = scenario.inputs["mu"], scenario.source.posterior
+    key = scenario.model.outcome.key
+    inputs, posterior = scenario.inputs[key("mu")], scenario.source.posterior
     unseen, found = inputs.new + inputs.averaged, []
     family = scenario.model.outcome.family
-    sigma = None if family.link is LOG else posterior.blocks.get(family.noise or "")
+    sigma = None if family.link is LOG else posterior.blocks.get(key(family.noise or ""))
     noise = 0 if sigma is None else (rate * sigma.T) ** 2
     first, copy_of = equal_rows([column for term in unseen for column in term.values.T], len(scenario))
 

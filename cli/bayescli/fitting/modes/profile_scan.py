@@ -38,7 +38,7 @@ class ProfileScan:
     @cached_property
     def scans(self) -> list[list[int]]:
         """Each coefficient that is not linear, and then all of them."""
-        others = [n for n, prior in enumerate(self.model.b.priors) if prior.spread and n not in self._linear]
+        others = [n for n in np.flatnonzero(self._spreads).tolist() if n not in self._linear]
         return [[place] for place in others] + [others] * (len(others) > 1)
 
     def peaks(self, places: list[int]) -> Floats:
@@ -59,7 +59,10 @@ class ProfileScan:
 
     @cached_property
     def _spreads(self) -> Floats:
-        return np.nan_to_num([prior.spread for prior in self.model.b.priors], posinf=1e3)
+        """0 for the coefficients of another outcome."""
+        priors, places = self.model.b.priors, self.model.coefficients.places
+        own = np.isin(range(len(priors)), [place for key in self.model.predictors for place in places[key]])
+        return np.nan_to_num([prior.spread for prior in priors], posinf=1e3) * own
 
     @cached_property
     def _linear(self) -> list[int]:
@@ -77,9 +80,9 @@ class ProfileScan:
     def _working_outcome(self) -> tuple[Floats, Floats]:
         """And the root of each row's weight."""
         likelihood = RowLikelihood(self.model, self.model.centred, np.ones(len(self.model.rows)))
-        derivatives = likelihood.derivatives(self.point)
-        curvatures = derivatives.hessians["mu", "mu"]
-        steps = derivatives.gradients["mu"] / np.where(curvatures > 0, curvatures, np.inf)
+        derivatives, mean = likelihood.derivatives(self.point), self.model.outcome.key("mu")
+        curvatures = derivatives.hessians[mean, mean]
+        steps = derivatives.gradients[mean] / np.where(curvatures > 0, curvatures, np.inf)
         return self._predictor(self.point["b"])[0] + steps, np.sqrt(curvatures)
 
     @np.errstate(all="ignore")

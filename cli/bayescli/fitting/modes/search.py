@@ -43,7 +43,8 @@ class Search:
         self._climb(self._starts.moves(self._best))
         model = self._target.model
         # Only then can a group's own rows leave its effect with several peaks.
-        for groups in model.groups if model.nonlinear or model.outcome.family.tails == "power" else ():
+        heavy = any(outcome.family.tails == "power" for outcome in model.outcomes)
+        for groups in model.groups if model.nonlinear or heavy else ():
             for column in range(groups.effects.width):
                 for start in other_effects(model, groups, column, self._best):
                     self._climb([partial(_instead, start)], groups.effects)
@@ -55,9 +56,10 @@ class Search:
         self._climb(map(starts.to_coefficients, across_priors(starts.model, _PRIOR_STARTS, starts.rng).T))
         for _ in range(_MOST_SWEEPS * (len(self._peaks) > 1)):
             before = self._peaks[0][0]
-            for places in ProfileScan(starts.thinned, self._best, starts.rng).scans:
-                peaks = ProfileScan(starts.thinned, self._best, starts.rng).peaks(places)
-                self._climb(map(starts.to_coefficients, peaks))
+            for own in (own for own in starts.thinned.by_outcome if own.nonlinear):
+                for places in ProfileScan(own, self._best, starts.rng).scans:
+                    peaks = ProfileScan(own, self._best, starts.rng).peaks(places)
+                    self._climb(map(starts.to_coefficients, peaks))
             if self.from_other_starts()._peaks[0][0] < before + 1:
                 return self
         return self.from_other_starts()

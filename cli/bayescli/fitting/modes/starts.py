@@ -32,10 +32,11 @@ class Starts:
             yield from (partial(_all_of, together) for together in zip_longest(*offered))
         yield from chain.from_iterable(offered)
         yield from self._either_side_of_a_conflict()
-        if self.model.outcome.family.tails == "power" and not self.model.nonlinear:
-            yield from self._subset_fits(mode)
+        for number, outcome in enumerate(self.model.outcomes):
+            if outcome.family.tails == "power" and not outcome.nonlinear:
+                yield from self._subset_fits(self.thinned.by_outcome[number], mode)
         # The square hides a predictor's sign, so its mirror images are no other answer.
-        if self.model.outcome.family.link is not SQRT:
+        if all(outcome.family.link is not SQRT for outcome in self.model.outcomes):
             yield from [self._at_random] * _RANDOM_STARTS
 
     @cached_property
@@ -67,7 +68,7 @@ class Starts:
         return self.with_coefficients(point["b"][:, 0], point)
 
     def _at_random(self, point: Blocks) -> Blocks:
-        own, links = self.model.b, self.model.outcome.links
+        own, links = self.model.b, self.model.links
         spreads = np.nan_to_num([prior.spread for prior in own.priors], posinf=1) * (own.constant == 0)
         b = own.start + spreads / WIDTH * self.rng.standard_normal(len(spreads))
         moved = {"b": np.reshape([p.start(value) for p, value in zip(own.priors, b, strict=True)], (-1, 1))}
@@ -79,15 +80,16 @@ class Starts:
         return {**point, **moved}
 
     @np.errstate(all="ignore")
-    def _subset_fits(self, mode: Blocks) -> Iterator[Move]:
+    def _subset_fits(self, model: Model, mode: Blocks) -> Iterator[Move]:
         """Lines through a few rows each, ranked by their median residual, as in Rousseeuw's LMS."""
-        model = self.thinned
-        free = [n for n in range(model.coefficients.steady["mu"]) if model.b.priors[n].free]
+        mean = model.outcome.key("mu")
+        own = model.coefficients.places[mean][: model.coefficients.steady[mean]]
+        free = [place for place in own if model.b.priors[place].free]
         residuals = model.outcome.family.link.forward(model.rows.observed.modelled)
         residuals = residuals - model.values_on(model.centred, mode).predictor()[0]
         usable = np.isfinite(residuals) & ~model.rows.observed.censored
         columns, residuals = (
-            model.centred.designs["mu"][model.coefficients].values[usable][:, free],
+            model.centred.designs[mean][model.coefficients].values[usable][:, [n - own.start for n in free]],
             residuals[usable],
         )
         if not 0 < len(free) <= min(_WIDEST_SUBSET, len(residuals)):
@@ -109,7 +111,7 @@ def with_fitted_family(model: Model, point: Blocks) -> Blocks:
     """Each of the family's parameters in turn takes the likeliest of a range of values."""
     point = dict(point)
     for name, block in model.family_layout.items():
-        [prior], link = block.priors, model.outcome.links[name]
+        [prior], link = block.priors, model.links[name]
         tried = link.inverse(link.forward(point[name]) + _LINK_OFFSETS)
         tried = tried[:, (prior.lower < tried[0]) & (tried[0] < prior.upper)]
         if prior.name != "constant" and tried.size:

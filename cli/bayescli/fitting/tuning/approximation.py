@@ -20,7 +20,7 @@ _NEGLIGIBLE_GAIN = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """At `point`. Its fixed values are the coefficients, then the mean of any block for the intercept.
+    """At `point`. Its fixed values are the coefficients, then the mean of each block for an intercept.
 
     `precision` is theirs with the effects integrated out, and the effects move by `-response` times any
     change in them. `steps` is Newton's, for the fixed values and for the effects; `gain` is what it promises.
@@ -51,7 +51,7 @@ class Approximator:
         return approximation
 
     def fixed_values(self, point: Blocks) -> Floats:
-        return np.append(point["b"], [point[key].mean() for key in self._intercept_blocks])
+        return np.append(point["b"], [point[key].mean() for key in self.intercept_blocks])
 
     def effect_values(self, point: Blocks) -> Floats:
         return np.vstack([np.empty((0, 1)), *(point[effects.key("r")] for effects in self.model.effects)])
@@ -69,11 +69,12 @@ class Approximator:
 
     @cached_property
     def _priors(self) -> list[Prior]:
-        return [*self.model.b.priors, *(self.model.layout[key].priors[0] for key in self._intercept_blocks)]
+        return [*self.model.b.priors, *(self.model.layout[key].priors[0] for key in self.intercept_blocks)]
 
     @property
-    def _intercept_blocks(self) -> list[str]:
-        return [key for key in [self.model.outcome.family.intercept_block] if key]
+    def intercept_blocks(self) -> dict[str, str]:
+        """And the key of the mean that each belongs to."""
+        return {each.intercept_block: each.key("mu") for each in self.model.outcomes if each.intercept_block}
 
     @cached_property
     def family_intercepts(self) -> list[int]:
@@ -97,8 +98,8 @@ class Approximator:
         columns = [
             (k, rows.designs[k][term].values, slice(own.start, own.stop)) for k, own in term.places.items()
         ]
-        level = "mu", np.full((len(rows), 1), -1.0), slice(len(self._priors) - 1, None)
-        return columns + [level] * len(self._intercept_blocks)
+        levels = enumerate(self.intercept_blocks.values(), term.size)
+        return columns + [(key, np.full((len(rows), 1), -1.0), slice(n, n + 1)) for n, key in levels]
 
     @cached_property
     def _sparse(self) -> dict[str, Any]:
@@ -164,7 +165,8 @@ class Approximator:
         return self.likelihood.total(point) - float(penalty) / 2
 
     def _moved(self, point: Blocks, fixed: Floats, effects: Floats) -> Blocks:
-        steps = {"b": fixed[: len(point["b"])]} | dict.fromkeys(self._intercept_blocks, fixed[-1:])
+        steps = {"b": fixed[: (count := len(point["b"]))]}
+        steps |= {key: fixed[n : n + 1] for n, key in enumerate(self.intercept_blocks, count)}
         steps |= {each.key("r"): effects[own] for each, own in effect_slices(self.model).items()}
         return {key: block + steps[key][:, None] if key in steps else block for key, block in point.items()}
 

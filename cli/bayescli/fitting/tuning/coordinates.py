@@ -62,12 +62,13 @@ def folded(model: Model, tuning: Tuning, mode: Blocks) -> Tuning:
     for effects in model.effects:
         if all(map(_reaches_zero, model.layout[effects.key("sd")].priors)):
             typical, own = mode[effects.key("sd")][:, 0], tuning.partial.get(effects)
-            info = np.diag(own.info.mean(axis=0)) if own else 0
+            info = np.diag((own.info * effects.level_variances(mode)).mean(axis=0)) if own else 0
             foldings[effects.key("sd")] = Folding((info + typical**-2.0) ** -0.5)
     # With few rows for each effect, the effects can take over from the noise, which then nears 0 too.
-    noise, crowded = model.outcome.noise or "", 2 * model.effect_count > len(model.rows)
-    if crowded and noise in model.family_layout and _reaches_zero(model.layout[noise].priors[0]):
-        foldings[noise] = Folding(mode[noise][0])
+    for each in model.by_outcome:
+        noise, crowded = each.outcome.key(each.outcome.noise or ""), 2 * each.effect_count > len(model.rows)
+        if crowded and noise in model.family_layout and _reaches_zero(model.layout[noise].priors[0]):
+            foldings[noise] = Folding(mode[noise][0])
     return replace(tuning, foldings=foldings)
 
 

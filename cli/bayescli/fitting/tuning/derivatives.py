@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
+from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 
@@ -50,12 +51,12 @@ class RowLikelihood:
         gradients = {k: _finite((up[k] - down[k]) / (2 * steps[k])) * self.counts for k in inputs}
         # In units of the steps, so that no predictor's scale matters.
         differences = {
-            (k, k): np.maximum(self._second_difference(2 * here - up[k] - down[k]), 0) for k in inputs
+            (k, k): np.maximum(self._second_difference(2 * here - up[k] - down[k], k), 0) for k in inputs
         }
         if len(inputs) > 1 and len(inputs) ** 2 * len(self.rows) <= _MOST_CROSS_TERMS:
             for k, m in combinations(inputs, 2):
                 differences[k, m] = differences[m, k] = self._second_difference(
-                    up[k] + up[m] - here - moved(**{k: 1, m: 1})
+                    up[k] + up[m] - here - moved(**{k: 1, m: 1}), k, m
                 )
             differences = _never_negative(differences, list(inputs))
         hessians = {
@@ -66,53 +67,49 @@ class RowLikelihood:
         return self._through_formula(derivatives, point) if self.model.nonlinear else derivatives
 
     def _inputs(self, point: Blocks) -> dict[str, Floats]:
-        """The predictors that the family reads, each shaped (rows,)."""
-        values = self.model.values_on(self.rows, point)
-        keys = [
-            *self.model.outcome.family.means,
-            *(p.key for p in self.model.predictors.values() if p.role == "family"),
-        ]
-        return {key: np.broadcast_to(values.predictor(key), (1, len(self.rows)))[0] for key in keys}
+        """The predictors that the families read, each shaped (rows,)."""
+        found = self.model.inputs_on(self.rows, point)
+        keys = [key for key in self.model.links if key in found]
+        return {key: np.broadcast_to(found[key], (1, len(self.rows)))[0] for key in keys}
 
     def _each(self, inputs: Mapping[str, Floats], point: Blocks) -> Floats:
-        outcome = self.model.outcome
-        values = outcome.values(
-            {key: value[None] for key, value in inputs.items()}, self.model.constants(point)
-        )
-        return self.model.likelihood.log_likelihood(self.rows.observed, values)[0]
+        values = self.model.each_values({key: value[None] for key, value in inputs.items()}, point)
+        return self.model.joint.log_likelihood(self.rows.outcomes, values)[0]
 
-    def _second_difference(self, found: Floats) -> Floats:
+    def _second_difference(self, found: Floats, *keys: str) -> Floats:
         """Under a location and a scale all rows say as much, and their mean is steadier than each one."""
         differences = _finite(found)
-        alike = self.model.outcome.noise and not self.rows.observed.known
+        alike = all(self.model.outcome_of(key).noise and not self._observed(key).known for key in keys)
         return (
             np.full_like(differences, np.average(differences, weights=self.counts)) if alike else differences
         )
 
     def _step(self, key: str, inputs: Mapping[str, Floats], point: Blocks) -> Floats | float:
         """Wide enough to see past the kink of a density such as Laplace's."""
-        noise = self.model.outcome.noise
-        if key not in self.model.outcome.family.means:
+        if key not in (outcome := self.model.outcome_of(key)).mean_keys:
             return 0.02
-        if noise is None:
-            return 0.02 * self._spread
+        if outcome.noise is None:
+            return 0.02 * self._spreads[outcome]
+        noise = outcome.key(outcome.noise)
         return 0.5 * (np.exp(inputs[noise]) if noise in inputs else point[noise].item())
 
+    def _observed(self, key: str) -> Observed:
+        return self.rows.outcomes[self.model.outcomes.index(self.model.outcome_of(key))]
+
     @cached_property
-    def _spread(self) -> float:
-        return self.model.outcome.scale(self.model.rows.observed, 0.0)[1]
+    def _spreads(self) -> dict[Outcome, float]:
+        return {own.outcome: own.outcome.scale(own.rows.observed, 0.0)[1] for own in self.model.by_outcome}
 
     def _through_formula(self, outer: Derivatives, point: Blocks) -> Derivatives:
-        """Adds the predictors of a nonlinear formula, by the chain rule with first derivatives only."""
-        formula = self.model.nonlinear
-        assert formula is not None
+        """Adds the predictors of nonlinear formulas, by the chain rule with first derivatives only."""
         linear = dict(self.model.linear(self.rows.designs, point))
-        here = formula.value(self.rows.covariates, linear)
         chains: dict[str, tuple[str, Floats | float]] = {key: (key, 1.0) for key in outer.gradients}
-        for key in formula.keys.values():
-            step = 1e-7 * (np.abs(linear[key]).max() or 1)
-            there = formula.value(self.rows.covariates, linear | {key: linear[key] + step})
-            chains[key] = "mu", _finite((there - here)[0] / step)
+        for mean, formula in self.model.nonlinear.items():
+            here = formula.value(self.rows.covariates, linear)
+            for key in formula.keys.values():
+                step = 1e-7 * (np.abs(linear[key]).max() or 1)
+                there = formula.value(self.rows.covariates, linear | {key: linear[key] + step})
+                chains[key] = mean, _finite((there - here)[0] / step)
         return Derivatives(
             {key: outer.gradients[source] * rate for key, (source, rate) in chains.items()},
             {

@@ -47,7 +47,8 @@ def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
         for effects, own in ((e, own) for term, own in design.items() if (e := term.gaussian_block())):
             first, levels = slices[effects].start, effects.levels
             if own.index is None:
-                places.append(np.broadcast_to(first + np.arange(levels), own.values.shape))
+                start = first + levels * effects.columns_in(key).start
+                places.append(np.broadcast_to(start + np.arange(own.values.shape[1]), own.values.shape))
             else:
                 places.append(
                     first + own.index[:, None] + levels * np.arange(effects.width)[effects.columns_in(key)]
@@ -79,7 +80,10 @@ class EffectEquations:
 
     @cached_property
     def prior_precision(self) -> dict[GaussianBlock, Floats]:
-        return {effects: np.linalg.inv(effects.covariance(self.point)) for effects in self.slices}
+        """For each level."""
+        return {
+            e: np.linalg.inv(e.covariance(self.point)) / e.level_variances(self.point) for e in self.slices
+        }
 
     def by_group(self, matrices: Mapping[GaussianBlock, Floats], vectors: Floats) -> Floats:
         """Each group's matrix times its rows of `vectors`."""

@@ -64,7 +64,7 @@ def preconditioning(target: Target, mode: Floats, rng: np.random.Generator) -> P
     Those few directions are far wider than the rest. Lanczos's method finds them on the built program.
     """
     terms, built, size = coarsest_first(target.model.effects), target.built, target.model.effect_count
-    places, step = np.concatenate([target.effect_places[effects] for effects in terms]), np.zeros(len(mode))
+    places, step = np.concatenate([target.effect_places(effects) for effects in terms]), np.zeros(len(mode))
     slope, basis, images = built.density(mode)[1], np.empty((size, 0)), []
     following = rng.standard_normal(size)
     for _ in range(min(_LANCZOS_STEPS, size)):
@@ -89,7 +89,7 @@ def preconditioning(target: Target, mode: Floats, rng: np.random.Generator) -> P
 
 def _measured(target: Target, size: int, largest: int) -> Indices:
     """In a model of more than the `largest` size, standardised effects count as standard normal."""
-    skipped = target.effect_places.values() if size > largest else ()
+    skipped = target.standardised_places.values() if size > largest else ()
     return np.setdiff1d(np.arange(size), np.concatenate([[], *skipped]))
 
 

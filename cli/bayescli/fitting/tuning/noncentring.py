@@ -34,9 +34,11 @@ def partial_noncentring(
     )
     paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
     waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST]
-    of_mean, found = _row_variance(approximator, point), {}
-    fixed: dict[Power | None, float] = {None: 1.0}
-    variances = {effects: of_mean if _in_mean(model, effects) else fixed for effects in waiting}
+    variances: dict[GaussianBlock, dict[Power | None, float]] = {effects: {None: 1.0} for effects in waiting}
+    for each in (each for each in model.by_outcome if each.effects):
+        of_mean = _row_variance(approximator, each, point)
+        variances |= {effects: of_mean for effects in waiting if _in_mean(each, effects)}
+    found = {}
     while waiting:
         effects = waiting.pop()
         own = equations.slices[effects]
@@ -46,8 +48,7 @@ def partial_noncentring(
         links = curvature[own] * _within([nesting.coarser for nesting in nestings], equations)
         scaled = _block_diagonal(precision, effects) @ paths[own] + links @ paths
         score, cross, level = np.hsplit(scaled, [1, 1 + len(point["b"])])
-        block = model.outcome.family.intercept_block
-        intercept_cross = (block, -level[:, 0]) if block else None
+        intercept_cross = dict(zip(approximator.intercept_blocks, -level.T, strict=True))
         found[effects] = NonCentring(info, score[:, 0], cross, intercept_cross, nestings, variances[effects])
         before, curvature = (
             curvature,
@@ -63,7 +64,9 @@ def partial_noncentring(
 
 
 def _in_mean(model: Model, effects: GaussianBlock) -> bool:
-    return all(model.predictors[key].role != "family" for key in effects.predictors)
+    return all(
+        key in model.predictors and model.predictors[key].role != "family" for key in effects.predictors
+    )
 
 
 def _nestings(
@@ -95,12 +98,12 @@ def _share_kept(before: Any, after: Any, effects: GaussianBlock, own: slice) -> 
     return float(np.clip(np.mean(new[old > 0] / old[old > 0]), 1e-6, 1)) if (old > 0).any() else 1.0
 
 
-def _row_variance(approximator: Approximator, point: Blocks) -> dict[Power | None, float]:
-    """Shares of a variance that is 1 at this point, by how they follow the dispersion."""
-    model = approximator.model
+def _row_variance(approximator: Approximator, model: Model, point: Blocks) -> dict[Power | None, float]:
+    """Shares of a variance that is 1 at this point, by how they follow one outcome's dispersion."""
     if not (dispersion := model.outcome.dispersion):
         return {None: 1.0}
-    name, exponent = dispersion.name, dispersion.variance_power
+    name, mean = model.outcome.key(dispersion.name), model.outcome.mean_keys[0]
+    exponent = dispersion.variance_power
     first = model.coefficients.places.get(name, range(0)).start
     if name in point:
         power, value = Power(name, None, exponent), point[name].item()
@@ -111,10 +114,10 @@ def _row_variance(approximator: Approximator, point: Blocks) -> dict[Power | Non
         nudged = {"b": point["b"] + _NUDGE * np.eye(len(point["b"]), 1, -first)}
     else:
         return {None: 1.0}
-    if name == model.outcome.noise and "se" not in model.rows.observed.known:
+    if dispersion.name == model.outcome.noise and "se" not in model.rows.observed.known:
         return {power: value**-power.exponent}
     before, after = (
-        approximator.likelihood.derivatives(at).hessians["mu", "mu"].sum()
+        approximator.likelihood.derivatives(at).hessians[mean, mean].sum()
         for at in (point, {**point, **nudged})
     )
     share = (

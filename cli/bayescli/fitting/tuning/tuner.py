@@ -61,16 +61,19 @@ def tune(model: Model, rng: np.random.Generator) -> Tuned:
         return Tuned(target, [Mode(target.climb(target.position(model.start)))])
     with suppress(_NoMode, NoStart):
         tuned, point = _tuned(model, quick, model.start, rng)
-        if not has_far_rows(model, point):
+        if not any(has_far_rows(own, point) for own in model.by_outcome):
             return tuned
     safe = observation_model(model, safe=True)
-    start = with_fitted_family(model, model.start) if has_far_rows(model, model.start) else model.start
-    refuse_lost_tails(model, start)
+    start: Blocks = model.start
+    for own in model.by_outcome:
+        start = with_fitted_family(own, start) if has_far_rows(own, start) else start
+        refuse_lost_tails(own, start)
     try:
         tuned, point = _tuned(model, safe, start, rng)
     except _NoMode:
         return _unguided(model, safe, start, rng)
-    refuse_lost_tails(model, point)
+    for own in model.by_outcome:
+        refuse_lost_tails(own, point)
     return tuned
 
 
@@ -109,8 +112,8 @@ def _around_the_heaviest_mode(
     approximator = Approximator(model)
     for _ in range(_MOST_SEARCHES):
         target, position, point = _settled(approximator, observation, point)
-        if not model.effects:
-            refuse_exact_fit(model, point)
+        for own in (own for own in model.by_outcome if not own.effects):
+            refuse_exact_fit(own, point)
         modes = Search(target, position, rng).from_other_starts().modes()
         if modes[0].position is position:
             break

@@ -17,8 +17,8 @@ from bayescli.parameters.blocks import ParameterBlock
 from bayescli.stan.fragment import Fragment
 from bayescli.terms.base import Learning, PriorContext
 
-# Declares some rows' data and predictors. Also gives each predictor's variable.
-StanPredictors = Callable[[Rows], tuple[list[Fragment], Mapping[str, Code]]]
+# Declares some rows' data and predictors, with a suffix to their names. Gives each predictor's variable.
+StanPredictors = Callable[[Rows, str], tuple[list[Fragment], Mapping[str, Code]]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import Distribution, censored_intervals, truncation
 from bayescli.model.rows import Rows
 from bayescli.stan.builder import CodeBuilder
-from bayescli.stan.fragment import Fragment, family_functions, render
+from bayescli.stan.fragment import Fragment, render
 from bayescli.terms.base import Learning
 
 
@@ -45,23 +45,33 @@ class IndependentRows(Likelihood):
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         outcome, observed, counts = self.outcome, rows.observed, None
+        suffix = outcome.namespace.suffix
         if quick and self._is_least_squares(rows) and (fewer := sufficient_rows(rows)):
-            fragments, linear = predictors(fewer)
-            data = {"y": fewer.observed.modelled, "observations": float(observed.row_weights.sum())}
-            return [*fragments, render("sufficient", data, mean=linear["mu"], label=outcome.text)]
+            fragments, linear = predictors(fewer, suffix)
+            data = {
+                f"y{suffix}": fewer.observed.modelled,
+                f"observations{suffix}": float(rows.row_weights.sum()),
+            }
+            mean = linear[outcome.key("mu")]
+            return [*fragments, render("sufficient", data, mean=mean, label=outcome.text, suffix=suffix)]
         worthwhile = (
             outcome.family.merging_pays_below if observed.weights is None else Family.merging_pays_below
         )
         if quick and len(rows.distinct.rows) <= worthwhile * len(rows):
             rows, counts = rows.distinct.rows, rows.distinct.counts
-        fragments, linear = predictors(rows)
-        names = [*outcome.links, *filter(None, [outcome.family.intercept_block])]
-        constant = {name: Code(name) for name in names if name not in linear}
-        return [*fragments, stan_density(outcome, rows.observed, counts, linear, constant, safe)]
+        fragments, linear = predictors(rows, suffix)
+        return [*fragments, stan_density(outcome, rows.observed, counts, *stan_inputs(outcome, linear), safe)]
 
     def _is_least_squares(self, rows: Rows) -> bool:
         plain = not rows.observed.censored.any() and not {"se", "lb", "ub"} & set(rows.observed.known)
-        return plain and self.outcome.family.least_squares and list(rows.designs) == ["mu"]
+        return plain and self.outcome.family.least_squares and list(rows.designs) == self.outcome.mean_keys
+
+
+def stan_inputs(outcome: Outcome, predictors: Mapping[str, Code]) -> tuple[dict[str, Code], dict[str, Code]]:
+    """By the family's own names: the predictors of the parameters that have one, and the other parameters."""
+    keys = {name: outcome.key(name) for name in [*outcome.links, outcome.family.intercept_block] if name}
+    linear = {name: predictors[key] for name, key in keys.items() if key in predictors}
+    return linear, {name: Code(key) for name, key in keys.items() if name not in linear}
 
 
 def stan_density(
@@ -73,7 +83,8 @@ def stan_density(
     safe: bool = True,
 ) -> Fragment:
     """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales."""
-    family, builder, weights = outcome.family, CodeBuilder(safe), _weights(observed, counts)
+    family, weights = outcome.family, _weights(observed, counts)
+    builder = CodeBuilder(safe, outcome.namespace.suffix, outcome.key("N"))
     rows = StanRows(builder, observed.modelled, weights, observed.known, outcome.links, linear, constant)
     _keep_mu_in_range(family, rows)
     counted = np.ones(len(observed), dtype=bool) if weights is None else weights > 0
@@ -83,8 +94,7 @@ def stan_density(
     if observed.censoring is not None:
         _add_censored(family, rows, counted & ~exact, *censored_intervals(family, observed))
     _add_truncation(family, rows, counted, *truncation(family, observed.known))
-    functions = filter(builder.calls, family_functions())
-    return render("likelihood", builder.data, builder=builder, outcome=outcome, functions=functions)
+    return builder.fragment(f"{outcome.text} ~ {family.name}, with the {family.link.name} link")
 
 
 def _weights(observed: Observed, counts: Floats | None) -> Floats | None:

@@ -21,7 +21,8 @@ def sufficient_rows(rows: Rows) -> Rows | None:
     Rotating rows keeps sums of squares. Rows that share every index, a cell, are rotated so that only a few
     still look anything up; what is left of all cells becomes one QR factor.
     """
-    design, count, observed = _with_dense_crossings(rows.designs["mu"], len(rows)), len(rows), rows.observed
+    [(key, design)], count, observed = rows.designs.items(), len(rows), rows.observed
+    design = _with_dense_crossings(design, count)
     indices = [own.index for own in design.values() if own.index is not None]
     first, cell = equal_rows(indices, count) if indices else (np.zeros(1, np.intp), np.zeros(count, np.intp))
     terms = sorted(design, key=lambda term: design[term].index is None)
@@ -35,7 +36,7 @@ def sufficient_rows(rows: Rows) -> Rows | None:
     sources, rotated = _rotated(columns, len(indexed), first, cell)
     values, y = dict(zip(terms, np.hsplit(rotated, stops), strict=False)), rotated[:, -1]
     fewer = Design({term: replace(own.take(sources), values=values[term]) for term, own in design.items()})
-    return Rows({"mu": fewer}, {}, Observed(y, y), False)
+    return Rows({key: fewer}, {}, (Observed(y, y),), False)
 
 
 def _with_dense_crossings(design: Design, rows: int) -> Design:

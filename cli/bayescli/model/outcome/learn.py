@@ -9,16 +9,20 @@ from bayescli.language.values import Value
 from bayescli.model.outcome.outcome import Outcome
 from bayescli.model.outcome.syntax import LeftSide, read_left_side
 from bayescli.model.outcome.transform import learn_transform
+from bayescli.parameters.namespace import Namespace
 
 _SPELLINGS = {"normal": "gaussian", "student_t": "student", "negative_binomial": "negbinomial"}
 
 
-def learn_outcome(node: Node, family: Located | None, scope: ColumnScope) -> Outcome:
+def learn_outcome(node: Node, family: Located | None, scope: ColumnScope, number: int = 0) -> Outcome:
+    """One of several outcomes has a `number`, from 1."""
     left, chosen = read_left_side(node), _read_family(family or Located("gaussian"))
     _refuse_foreign_wrappers(left, chosen)
     raw, transform = learn_transform(left.response, scope)
     value = scope.column(raw)
     chosen = chosen.learn(value, raw)
+    if number:
+        chosen.namespace = Namespace(raw.names()[0].name, f"_y{number}")
     if not (labels := chosen.categories) and value.kind == "label":
         labels = _two_labels(value, raw, chosen, left)
     if transform.steps and (labels or (chosen.discrete and transform.curves)):

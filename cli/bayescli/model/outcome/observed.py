@@ -56,6 +56,10 @@ class Observed:
     def censored(self) -> Mask:
         return self.row_censoring != EXACT
 
+    def weighted(self, weights: Floats | None) -> "Observed":
+        known = {name: array for name, array in self.known.items() if name != "weights"}
+        return replace(self, known=known if weights is None else known | {"weights": weights})
+
     def take(self, rows: Any) -> "Observed":
         known = {name: array[rows] for name, array in self.known.items()}
         return replace(self, y=self.y[rows], modelled=self.modelled[rows], known=known)

@@ -13,22 +13,44 @@ from bayescli.families.tails import just_below
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Mask
+from bayescli.model.lazy import Lazy
+from bayescli.model.nonlinear import Nonlinear
 from bayescli.model.outcome.distribution import Distribution, has_raw_mean, raw_mean
 from bayescli.model.outcome.observed import CENSORING, EXACT, Observed
 from bayescli.model.outcome.reading import OutcomeReader
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform
+from bayescli.parameters.namespace import Namespace
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`raw` is the column inside the transform. A labelled outcome is its position among `labels`."""
+    """`raw` is the column inside the transform. A labelled outcome is its position among `labels`.
+
+    Its family knows parameters by their plain names, such as sigma. `key` gives their names in the model.
+    """
 
     family: Family
     left: LeftSide
     raw: Node
     transform: Transform
     labels: tuple[str, ...]
+    nonlinear: Nonlinear | None = None
+
+    @property
+    def namespace(self) -> Namespace:
+        return self.family.namespace
+
+    def key(self, name: str) -> str:
+        return self.namespace.key(name)
+
+    @property
+    def mean_keys(self) -> list[str]:
+        return [self.key(name) for name in self.family.means]
+
+    @property
+    def intercept_block(self) -> str | None:
+        return self.family.intercept_block and self.key(self.family.intercept_block)
 
     @property
     def name(self) -> str:
@@ -122,7 +144,9 @@ class Outcome:
         return ~at_an_atom & ~observed.censored & (not self.family.discrete)
 
     def values(self, linear: Mapping[str, Floats], constant: Mapping[str, Floats]) -> Values:
-        return Values(self.links, linear, constant)
+        """`linear` is by the model's keys, and `constant` by plain names."""
+        own = [name for name in self.links if self.key(name) in linear]
+        return Values(self.links, Lazy(own, lambda name: linear[self.key(name)]), constant)
 
     @np.errstate(all="ignore")
     def log_jacobian(self, observed: Observed) -> Floats:

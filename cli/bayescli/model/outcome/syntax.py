@@ -89,5 +89,5 @@ def _refuse_unsupported(node: Node) -> None:
         remedy = "Write time | cens(1 - status): cens() takes 1 for a censored row, the opposite of Surv()."
         raise UserError(node.place, "Surv() is not supported", remedy)
     if isinstance(node, Call) and node.function in _UNSUPPORTED:
-        remedy = f"A spec has one outcome, which may take {', '.join(f'{name}()' for name in _WRAPPERS)}."
+        remedy = f"An outcome may take {', '.join(f'{name}()' for name in _WRAPPERS)}."
         raise UserError(node.place, f"brms's {node.function}() is not supported", remedy)

@@ -14,7 +14,7 @@ from bayescli.model.prediction.new_levels import check_factors
 def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
     check_factors(cases, model.groups)
     of_groups = behind(group_columns(model), dataset)
-    of_outcome = [name.name for name in outcome_columns(model.outcome.left.written)]
+    of_outcome = [name.name for each in model.outcomes for name in outcome_columns(each.left.written)]
     for name in of_groups:
         _refuse_misspelt(name, cases, dataset)
     for name in behind([name for name in model.columns if name not in of_outcome], dataset):

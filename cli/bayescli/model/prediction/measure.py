@@ -65,7 +65,9 @@ class Point:
         self.linear = Lazy(
             model.predictors, lambda k: view.linear(k) + shifts[k] if k in shifts else view.linear(k)
         )
-        self.covariates = Lazy(model.nonlinear.covariates if model.nonlinear else (), view.covariate)
+        self.covariates = Lazy(
+            (t for each in model.nonlinear.values() for t in each.covariates), view.covariate
+        )
 
     @cached_property
     def values(self) -> Values:
@@ -84,7 +86,7 @@ def population(view: View, keys: Sequence[str], widest: float = np.inf) -> Calla
     """
     root = spread_over_groups(view, keys)
     if widest < np.inf:
-        of_mu = root[keys.index("mu")]
+        of_mu = root[keys.index(view.model.outcome.key("mu"))]
         of_mu /= np.maximum(1, np.linalg.norm(of_mu, axis=0) / widest)
 
     def at(deviates: Floats) -> Point:
@@ -104,7 +106,9 @@ class Measure:
         self.predictors = list(trials[0].predictors)
         self.inputs = [array for view in trials for array in view.arrays_read()]
         self.averaged = [key for key in self.predictors if scenarios[0].inputs[key].averaged]
-        self.widest = _widest_sd(scenarios[0]) if "mu" in self.averaged else np.inf
+        self.widest = (
+            _widest_sd(scenarios[0]) if scenarios[0].model.outcome.key("mu") in self.averaged else np.inf
+        )
 
     def at(self, draws: slice, rows: Indices) -> Floats:
         groups = [
@@ -128,7 +132,8 @@ def _widest_sd(scenario: Scenario) -> float:
     if not (rate := log_rate(scenario.model.outcome)):
         return np.inf
     rows = evenly_spaced(min(_ROWS_TRIED, len(scenario)), len(scenario))
-    sds = spread_over_groups(View(scenario, slice(0, scenario.source.posterior.draws), rows), ["mu"])[0, 0]
+    view = View(scenario, slice(0, scenario.source.posterior.draws), rows)
+    sds = spread_over_groups(view, [scenario.model.outcome.key("mu")])[0, 0]
     return _WIDEST_SD / rate if (rate * sds > _WIDEST_SD).mean(axis=0).max() <= _MOST_CAPPED else np.inf
 
 

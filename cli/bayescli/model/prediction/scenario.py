@@ -35,6 +35,10 @@ class DrawSource:
     def stream(self, *purpose: str | int) -> np.random.Generator:
         return stream(self.seed, *purpose, self.imputation)
 
+    @property
+    def by_outcome(self) -> "list[DrawSource]":
+        return [replace(self, model=own) for own in self.model.by_outcome]
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -47,8 +51,13 @@ class Inputs:
     def arrays(self) -> list[np.ndarray]:
         return [*self.design.arrays(), *(a for unseen in self.new + self.averaged for a in unseen.arrays())]
 
+    def with_averaged_as(self, new: Callable[[Unseen], Unseen]) -> "Inputs":
+        return Inputs(self.design, (*self.new, *map(new, self.averaged)), ())
+
 
 class Scenario:
+    """Its source has one outcome."""
+
     def __init__(self, source: DrawSource, cases: Cases) -> None:
         self.source, self.model, self.cases = source, source.model, cases
         self.scope = ColumnScope(cases.table, dict(self.model.frozen))
@@ -64,7 +73,7 @@ class Scenario:
 
     @cached_property
     def covariates(self) -> dict[str, Floats]:
-        return self._design(self.model.nonlinear.design) if self.model.nonlinear else {}
+        return self._design(self.model.covariates)
 
     def require_every_column(self) -> None:
         """Reading is what finds a column absent or unsound."""

@@ -1,9 +1,14 @@
 """Simulated outcomes. They come in fixed tiles, each with its own stream, so any block can be had again."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 
 from bayescli.language.values import Floats, Indices
+from bayescli.model.lazy import Lazy
 from bayescli.model.prediction.measure import View, population
+from bayescli.model.prediction.new_levels import Unseen
 from bayescli.model.prediction.scenario import Scenario
 
 # A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
@@ -14,7 +19,7 @@ class Simulation:
     """`name` picks the streams: simulations under one name are the same cases."""
 
     def __init__(self, scenario: Scenario, name: str) -> None:
-        self.scenario, self.name = scenario, name
+        self.scenario, self.name = (scenario := _shared_between_outcomes(scenario, name)), name
         self.draws = scenario.source.posterior.draws
         self.tile_draws = strip(len(scenario))
         self.tile_rows = strip(self.draws * scenario.source.imputations)
@@ -43,7 +48,21 @@ class Simulation:
         view = View(self.scenario, draws, rows)
         with np.errstate(all="ignore"):
             point = population(view, self.averaged)(rng.standard_normal((len(self.averaged), *view.shape)))
-            return view.model.likelihood.draw(view.conditions, point.values, rng, view.shape)
+            return view.model.joint.draw(0, view.conditions, point.values, rng, view.shape)
+
+
+def _shared_between_outcomes(scenario: Scenario, name: str) -> Scenario:
+    """A case that is to be averaged over groups gets a new one of its own, which all its outcomes share."""
+    if not scenario.model.outcome.namespace.label:
+        return scenario
+
+    def seeded(unseen: Unseen) -> Unseen:
+        rng = scenario.source.stream("groups of cases", name, unseen.effects.number)
+        return replace(unseen, seeds=rng.integers(2**64, size=len(scenario), dtype=np.uint64))
+
+    shared = copy(scenario)
+    shared.inputs = Lazy(scenario.inputs, lambda key: scenario.inputs[key].with_averaged_as(seeded))
+    return shared
 
 
 def strip(across: int, values: int = STRIP_VALUES) -> int:

@@ -52,5 +52,6 @@ def _outcome_of(spec: Spec, table: Table) -> "Outcome | None":
     from bayescli.model.outcome import learn_outcome
 
     with suppress(UserError):
-        return learn_outcome(read_formulas(spec.formulas, table).outcome, spec.family, ColumnScope(table))
+        first = read_formulas(spec, table).outcomes[0]
+        return learn_outcome(first.left, first.family, ColumnScope(table))
     return None

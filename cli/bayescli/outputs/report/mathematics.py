@@ -8,12 +8,17 @@ from bayescli.terms.base import Predictor
 
 
 def model_lines(model: Model) -> list[Line]:
+    lines = [*(line for own in model.by_outcome for line in _of_outcome(own)), *model.joint.equations()]
+    return lines + [line for term in model.terms for line in term.equations()]
+
+
+def _of_outcome(model: Model) -> list[Line]:
     lines = [
-        model.likelihood.mathml(model.predictors),
+        model.likelihood.mathml(predictor.parameter for predictor in model.predictors.values()),
         *model.outcome.family.equations(),
         *model.likelihood.equations(),
     ]
-    if nonlinear := model.nonlinear:
+    if nonlinear := model.outcome.nonlinear:
         pieces = nonlinear.node.place.marked.replace("*", "×").split()
         lines.append([_linked(model, "mu") + operator("="), *(words(piece) + SPACE for piece in pieces)])
     for key, predictor in model.predictors.items():
@@ -21,7 +26,7 @@ def model_lines(model: Model) -> list[Line]:
         lines.append(
             [_left_side(model, predictor) + operator("="), first, *(operator("+") + x for x in others)]
         )
-    return lines + [line for term in model.terms for line in term.equations()]
+    return lines
 
 
 def _linked(model: Model, key: str) -> Markup:
@@ -33,4 +38,4 @@ def _left_side(model: Model, predictor: Predictor) -> Markup:
         return of_row(symbol(predictor.prefix))
     if predictor.role == "mean" and predictor.prefix:
         return of_row(symbol("mu"), predictor.prefix)
-    return _linked(model, predictor.key)
+    return _linked(model, predictor.parameter)

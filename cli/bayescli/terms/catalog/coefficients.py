@@ -134,12 +134,13 @@ class Coefficients(Term):
                 computed[f"shrunk_{together[0] + 1}"] = together
         yield declarations.vector(block, computed)
         moved = not np.array_equal(block.to_original, np.eye(self.size))
-        absorbing = next((p.intercept_block for p in self.predictors.values() if block.shift.any()), None)
-        data = {"b_to_original": block.to_original} if moved else {}
-        data |= {"b_shift": block.shift} if absorbing else {}
-        yield render(
-            "uncentring", data, size=self.size, moved=moved, absorbing=program.layout.get(absorbing or "")
-        )
+        data, absorbing = {"b_to_original": block.to_original} if moved else {}, {}
+        for key, predictor in self.predictors.items():
+            shift = block.shift * np.isin(range(self.size), self.places[key])
+            if predictor.intercept_block and shift.any():
+                name = predictor.namespace.key("b_shift")
+                data[name], absorbing[name] = shift, program.layout[predictor.intercept_block]
+        yield render("uncentring", data, size=self.size, moved=moved, absorbing=absorbing)
 
     def text(self, predictor: str, estimate: Callable[[str], str] | None) -> list[str]:
         columns, found = self.columns[predictor], []
@@ -223,7 +224,7 @@ def _shrunk(
     """A horseshoe or R2D2 prior, with brms's meaning of each argument."""
     prior, tag, size, tuning = block.priors[places[0]], places[0] + 1, len(places), program.tuning
     settings = dict(zip(SHRINKAGE[prior.name], prior.arguments, strict=True))
-    noise = f" * {program.noise}" if predictor.role == "mean" and program.noise else ""
+    noise = f" * {program.noises[predictor.key]}" if predictor.key in program.noises else ""
     if prior.name == "horseshoe":
         scale = settings["par_ratio"] / program.rows**0.5 or settings["scale_global"]
         start = {f"local_{tag}": np.ones(size), f"global_{tag}": scale / 2, f"slab_{tag}": 1.0}

@@ -236,7 +236,7 @@ class Groups(GaussianTerm):
         factor = self.grouping.name
         return tuple(
             one.qualified(f"cor({first},{second}|{factor})")
-            if one.prefix == other.prefix
+            if one.qualified("") == other.qualified("")
             else f"cor({one.qualified(first)},{other.qualified(second)}|{factor})"
             for (one, first), (other, second) in combinations(self.columns * self.effects.correlated, 2)
         )

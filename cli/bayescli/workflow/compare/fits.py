@@ -77,13 +77,10 @@ def _score_fold(
 
 
 def _without(model: Model, fold: Fold) -> Model:
-    observed = model.rows.observed
-    left = observed.row_weights.copy()
+    rows, left = model.rows, model.rows.row_weights.copy()
     left[fold.rows] *= 1 - fold.shares
-    if observed.weights is not None:
-        model = model.observing(replace(observed, known={**observed.known, "weights": left}))
-    rest = np.flatnonzero(left)
-    return replace(model, table=model.table.take(rest), rows=model.rows.take(rest))
+    rest, rows = np.flatnonzero(left), rows if rows.weights is None else rows.weighted(left)
+    return replace(model, table=model.table.take(rest), rows=rows.take(rest))
 
 
 def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[], Sequence[Fitted]]:

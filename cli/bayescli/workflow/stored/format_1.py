@@ -62,7 +62,7 @@ def _matched_again(spec: Spec, dataset: Dataset) -> tuple[Table, ...]:
     from bayescli.imputation.matching import matched
 
     table, missing = dataset.table, dataset.spec.missing
-    formulas = read_formulas(spec.formulas, table, dataset.bookkeeping)
+    formulas = read_formulas(spec, table, dataset.bookkeeping)
     wanted = [*formulas.required_columns(table), *(column.text for column in missing.using)]
     sources = list(dict.fromkeys(source for name in wanted for source in dataset.sources_of(name)))
     values = [table.column(name, dataset.spec.place) for name in sources]

@@ -1,9 +1,4 @@
-"""A model for each kind of term and prior, for each speed-up, and for each family in the catalog."""
-
-import numpy as np
-
-from families.outcomes import FAMILIES, TRIALS, some_outcomes, takes
-from modelling import model_of, study
+"""A model for each ordinary kind of term and prior, and for each speed-up."""
 
 _CURVE = {"a": "normal(1, 1)", "k": "normal(0, 0.3)"}
 
@@ -68,20 +63,3 @@ MODELS = {
     "hinge": (["y ~ a + ifelse(z > k, (z - k)^2, 0)", "a + k ~ 1"], "gaussian", _CURVE),
     "branches": (["y ~ ifelse(z > k & !(x < a), a * z, 1) + (k > z) / 2", "a + k ~ 1"], "gaussian", _CURVE),
 }
-
-
-MODELS |= {
-    name: (f"own{' | trials(n)' * takes(name, 'trials')} ~ x", name)
-    for name in FAMILIES
-    if name not in MODELS
-}
-
-
-def columns_for(name):
-    """`own` is an outcome that the example's family can have."""
-    family = (*MODELS[name], "gaussian")[1].partition("(")[0]
-    return study() | {"own": np.resize(some_outcomes(family), 96), "n": np.full(96, TRIALS)}
-
-
-def build(name):
-    return model_of(columns_for(name), *MODELS[name])
