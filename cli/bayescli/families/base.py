@@ -10,10 +10,12 @@ from markupsafe import Markup
 
 from bayescli.component import Component
 from bayescli.errors import UserError
+from bayescli.families.formulas import MeanFormula, Setting
 from bayescli.families.links import LOG, LOGIT, Link
 from bayescli.families.sample import Sample
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.values import Values
+from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Value
@@ -168,6 +170,14 @@ class Family(Component):
     def learn(self, outcome: Value, node: Node) -> "Family":
         """Itself, with whatever it takes from the outcome's column."""
         return self
+
+    def in_setting(self, setting: Setting) -> "Family":
+        """Itself, with whatever it takes from wrappers and right sides. It follows `learn`."""
+        return self
+
+    def predictors(self, main: Expansion, others: Mapping[str, Expansion]) -> dict[str, MeanFormula]:
+        """Deals the first formula's terms among `means`. One may take its own formula from `others`."""
+        return dict.fromkeys(self.means, MeanFormula(main, self.intercept_block))
 
     def blocks(self, sample: Sample, stated: StatedPriors) -> list[ParameterBlock]:
         """Beyond its `parameters`."""

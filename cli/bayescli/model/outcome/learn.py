@@ -3,6 +3,7 @@
 from bayescli.errors import Located, UserError, listing, nearest
 from bayescli.families.base import Family
 from bayescli.families.catalog import family_class, family_names
+from bayescli.families.formulas import RightSides, Setting
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Value
@@ -14,13 +15,15 @@ from bayescli.parameters.namespace import Namespace
 _SPELLINGS = {"normal": "gaussian", "student_t": "student", "negative_binomial": "negbinomial"}
 
 
-def learn_outcome(node: Node, family: Located | None, scope: ColumnScope, number: int = 0) -> Outcome:
+def learn_outcome(
+    node: Node, family: Located | None, scope: ColumnScope, number: int = 0, sides: RightSides | None = None
+) -> Outcome:
     """One of several outcomes has a `number`, from 1."""
     left, chosen = read_left_side(node), _read_family(family or Located("gaussian"))
     _refuse_foreign_wrappers(left, chosen)
     raw, transform = learn_transform(left.response, scope)
     value = scope.column(raw)
-    chosen = chosen.learn(value, raw)
+    chosen = chosen.learn(value, raw).in_setting(Setting(scope, left.arguments, sides or RightSides()))
     if number:
         chosen.namespace = Namespace(raw.names()[0].name, f"_y{number}")
     if not (labels := chosen.categories) and value.kind == "label":

@@ -1,0 +1,33 @@
+"""What a family reads of its outcome's formulas, and the predictors that it makes of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bayescli.language.columns import ColumnScope
+from bayescli.language.formula import Expansion
+from bayescli.language.nodes import Node
+
+
+@dataclass(frozen=True, eq=False)
+class RightSides:
+    """`main` is the first formula's, unless that is nonlinear. `others` are by the name on their left."""
+
+    main: Expansion | None = None
+    others: Mapping[str, Expansion] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What surrounds the outcome's column: the rows, the wrappers' expressions and the right sides."""
+
+    scope: ColumnScope
+    arguments: Mapping[str, Node]
+    sides: RightSides
+
+
+@dataclass(frozen=True, eq=False)
+class MeanFormula:
+    """The terms of one of a family's `means`. `intercept_block` stands in for its intercept."""
+
+    expansion: Expansion
+    intercept_block: str | None = None
