@@ -37,7 +37,7 @@ from bayescli.terms.catalog.coefficients import Coefficients
 def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping[str, Contrast]) -> Model:
     scope, outcomes, predictors = ColumnScope(table), [], list[Predictor]()
     for number, own in enumerate(formulas.outcomes, len(formulas.outcomes) > 1):
-        outcome = learn_outcome(own.left, own.family, scope, number)
+        outcome = learn_outcome(own.left, own.family, scope, number, own.right_sides)
         outcome.observe(scope)  # A fault in the outcome is reported before any in the terms.
         predictors += (found := list(_predictors(own, outcome)))
         keys = {p.prefix: p.key for p in found if p.role == "nonlinear"}
@@ -83,14 +83,20 @@ def _predictors(formulas: OutcomeFormulas, outcome: Outcome) -> Iterator[Predict
     family, place, used = outcome.family, formulas.main_as_written.place, set()
     parameters = [name for name in outcome.links if name not in family.means]
     key, predictor = outcome.key, partial(Predictor, namespace=outcome.namespace)
+    others = {node.name: (node, expansion) for node, expansion in formulas.others}
     if isinstance(formulas.main, Expansion):
-        for name, prefix in family.means.items():
-            yield predictor(key(name), prefix, "mean", place, formulas.main, outcome.intercept_block)
+        for name, dealt in family.predictors(formulas.main, formulas.right_sides.others).items():
+            has_its_own = name in others and others[name][1] is dealt.expansion
+            where = others.pop(name)[0].place if has_its_own else place
+            absorbing = dealt.intercept_block and key(dealt.intercept_block)
+            yield predictor(key(name), family.means[name], "mean", where, dealt.expansion, absorbing)
     elif list(family.means) != ["mu"]:
-        raise UserError(place, "a categorical outcome cannot have a nonlinear formula", "Use linear terms.")
+        raise UserError(
+            place, f"a {family.name} outcome cannot have a nonlinear formula", "Use linear terms."
+        )
     else:
         used = {name.name for name in formulas.main.names()}
-    for number, (node, expansion) in enumerate(formulas.others, 1):
+    for number, (node, expansion) in enumerate(others.values(), 1):
         if (name := node.name) in used and name in parameters:
             problem = f'"{name}" is a parameter of the {family.name} family'
             raise UserError(node.place, problem, "Use another name in the first formula.")

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from bayescli import limits
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError, listing
+from bayescli.families.formulas import RightSides
 from bayescli.language.formula import Expansion, expand
 from bayescli.language.nodes import Binary, Call, Name, Node, Sum
 from bayescli.language.parser import parse
@@ -33,6 +34,11 @@ class OutcomeFormulas:
     def expansions(self) -> list[Expansion]:
         """Every right side that is a sum of terms."""
         return [side for side in (self.main, *dict(self.others).values()) if isinstance(side, Expansion)]
+
+    @property
+    def right_sides(self) -> RightSides:
+        main = self.main if isinstance(self.main, Expansion) else None
+        return RightSides(main, {node.name: side for node, side in self.others})
 
     @property
     def response(self) -> Node:
