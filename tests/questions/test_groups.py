@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 from scipy.special import expit, softmax
 
-from bayescli.model.prediction.new_levels import group_seeds, standard_normals
+from bayescli.terms.random_parts import group_seeds, standard_normals
 
 SLOPES = {"sd(Intercept|g)": 1.0, "sd(x|g)": 0.5, "cor(Intercept,x|g)": -0.6}
 COVARIANCE = np.array([[1, -0.3], [-0.3, 0.25]])

@@ -21,6 +21,7 @@ from bayescli.parameters.prior import PredictorScale
 from bayescli.parameters.stated import StatedPriors
 from bayescli.spec.tables import Contrast
 from bayescli.stan.builder import RowData
+from bayescli.terms.random_parts import CaseContext, RandomPart
 
 if TYPE_CHECKING:
     from bayescli.terms.catalog.groups import Group, Groups
@@ -150,6 +151,10 @@ class Term(Component):
 
     def design(self, predictor: str, scope: ColumnScope) -> TermDesign:
         raise NotImplementedError
+
+    def on_cases(self, predictor: str, context: CaseContext) -> tuple[TermDesign, Sequence[RandomPart]]:
+        """The design for what a draw settles in cases to be predicted, and the parts that stay random."""
+        return self.design(predictor, context.scope), ()
 
     def centred(self, predictor: str, design: TermDesign, layout: Layout) -> TermDesign:
         """The design for parameters on the coordinates that their priors are on."""

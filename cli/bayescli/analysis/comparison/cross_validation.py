@@ -9,10 +9,11 @@ from bayescli.analysis.loo.psis import log_mean_exp
 from bayescli.families.base import Values
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
-from bayescli.model.prediction.new_levels import Words, split
 from bayescli.model.rows import Rows
 from bayescli.terms.base import Design
 from bayescli.terms.catalog.groups import Groups
+from bayescli.terms.new_levels import split
+from bayescli.terms.random_parts import Words
 
 FOLDS = 10
 _MOST_SHUFFLED = 5_000_000
@@ -104,6 +105,6 @@ def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: i
             own, index = seeds[groups][given[groups].index], np.asarray(given[groups].index)
             renumbered = replace(given[groups], index=np.where(own > 0, groups.effects.levels, index))
             design[groups], unseen, _ = split(groups.effects, key, renumbered)
-            fresh.append(replace(unseen, seeds=own).fresh_effects(blocks, draws))
+            fresh.append(replace(unseen, seeds=own).draw(blocks, draws))
         linear[key] = sum(fresh, design.value(key, blocks))
     return model.each_values(model.with_means(linear, rows.covariates), blocks)

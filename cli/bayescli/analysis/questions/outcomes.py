@@ -13,10 +13,10 @@ from bayescli.language.evaluator import as_kind_of, choices, constants
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask, Value, numbers
 from bayescli.model.prediction.measure import Measure, Point, log_rate, mean_outcome
-from bayescli.model.prediction.new_levels import Unseen, spread
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.prediction.simulation import Simulation
 from bayescli.model.rows import equal_rows
+from bayescli.terms.random_parts import RandomPart, spread
 
 # So few groups leave their sd a tail that falls like a low power, and a log link exponentiates it.
 _FEW_GROUPS = 6
@@ -77,7 +77,7 @@ def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -
     noise = 0 if sigma is None else (rate * sigma.T) ** 2
     first, copy_of = equal_rows([column for term in unseen for column in term.values.T], len(scenario))
 
-    def variance(terms: Sequence[Unseen], rows: Indices) -> Floats:
+    def variance(terms: Sequence[RandomPart], rows: Indices) -> Floats:
         taken = [term.take(rows) for term in terms]
         return (rate * spread([taken], posterior.blocks, (posterior.draws, len(rows)))[0, 0]) ** 2
 
@@ -86,7 +86,7 @@ def _exponentiates_too_much(scenario: Scenario, rate: float, with_noise: bool) -
         drawn = whole if with_noise else variance(inputs.new, first[some])
         usual, high = np.quantile(whole, [0.5, 0.99], axis=0)
         found.append((high - usual > _UNCERTAIN_VARIANCE) | (np.median(drawn, axis=0) > _LARGE_VARIANCE))
-    few = [term.values.any(axis=1) for term in unseen if term.effects.levels <= _FEW_GROUPS]
+    few = [term.values.any(axis=1) for term in unseen if term.units <= _FEW_GROUPS]
     return np.any([np.concatenate(found)[copy_of], *few], axis=0)
 
 

@@ -8,7 +8,7 @@ from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
-from bayescli.model.prediction.new_levels import check_factors
+from bayescli.terms.new_levels import check_factors
 
 
 def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:

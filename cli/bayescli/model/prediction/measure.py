@@ -10,10 +10,10 @@ from bayescli.families.links import LOG
 from bayescli.language.values import Floats, Indices
 from bayescli.model.lazy import Lazy
 from bayescli.model.outcome import Observed, Outcome
-from bayescli.model.prediction.new_levels import spread
 from bayescli.model.prediction.normal import normal_average
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.slicing import evenly_spaced
+from bayescli.terms.random_parts import spread
 
 # On the log scale. The mean over groups is then exp(50) times the typical one, and soon cannot be integrated.
 _WIDEST_SD = 10
@@ -40,8 +40,8 @@ class View:
         if key not in self.predictors:
             inputs = self.scenario.inputs[key]
             total = inputs.design.take(self.rows).value(key, self.blocks)
-            for unseen in inputs.new:
-                total += unseen.take(self.rows).fresh_effects(self.blocks, self.draws)
+            for part in inputs.new:
+                total += part.take(self.rows).draw(self.blocks, self.draws)
             self.predictors[key] = total
         return self.predictors[key]
 
@@ -75,7 +75,7 @@ class Point:
 
 
 def spread_over_groups(view: View, keys: Sequence[str]) -> Floats:
-    terms = [[unseen.take(view.rows) for unseen in view.scenario.inputs[key].averaged] for key in keys]
+    terms = [[part.take(view.rows) for part in view.scenario.inputs[key].averaged] for key in keys]
     return spread(terms, view.blocks, view.shape)
 
 

@@ -1,4 +1,4 @@
-"""Square roots of covariance matrices, and averages over independent standard normal variables."""
+"""Averages over independent standard normal variables."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -12,16 +12,6 @@ from bayescli.language.values import Floats
 _ORDERS = {1: (3, 8, 16, 32, 64, 128, 256), 2: (3, 6, 12, 24, 48, 96), 3: (3, 6, 12, 24), 4: (3, 6, 10)}
 _SOBOL_POINTS = (2**11, 2**13)
 _SETTLED, _UNSETTLED = 1e-5, 0.05
-
-
-def cholesky(covariance: Floats) -> Floats:
-    """The matrices lie along the first two axes. Unlike NumPy's, this allows singular ones."""
-    root = np.zeros_like(covariance)
-    for column in range(len(covariance)):
-        rest = covariance[column:, column] - (root[column:, :column] * root[column, :column]).sum(axis=1)
-        has_spread = rest[0] > 1e-12 * covariance[column, column]
-        root[column:, column] = rest / np.sqrt(np.where(has_spread, rest[0], np.inf))
-    return root
 
 
 def normal_average(function: Callable[[Floats], Floats], variables: int) -> Floats:

@@ -1,8 +1,8 @@
 """A table of cases as a fitted model reads it. A predictor's columns are looked up when first needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -15,9 +15,9 @@ from bayescli.model.fitted import Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
-from bayescli.model.prediction.new_levels import Unseen, group_seeds, policy_for, split
 from bayescli.randomness import stream
-from bayescli.terms.base import Design
+from bayescli.terms.base import Design, Term
+from bayescli.terms.random_parts import CaseContext, RandomPart
 
 Read = TypeVar("Read")
 
@@ -42,16 +42,16 @@ class DrawSource:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """A predictor's design with unseen groups at zero, and the groups that are new or to be averaged over."""
+    """What a draw settles of a predictor, and the parts that are drawn anew or averaged over."""
 
     design: Design
-    new: tuple[Unseen, ...]
-    averaged: tuple[Unseen, ...]
+    new: tuple[RandomPart, ...]
+    averaged: tuple[RandomPart, ...]
 
     def arrays(self) -> list[np.ndarray]:
-        return [*self.design.arrays(), *(a for unseen in self.new + self.averaged for a in unseen.arrays())]
+        return [*self.design.arrays(), *(a for part in self.new + self.averaged for a in part.arrays())]
 
-    def with_averaged_as(self, new: Callable[[Unseen], Unseen]) -> "Inputs":
+    def with_averaged_as(self, new: Callable[[RandomPart], RandomPart]) -> "Inputs":
         return Inputs(self.design, (*self.new, *map(new, self.averaged)), ())
 
 
@@ -89,6 +89,8 @@ class Scenario:
 
     def _blamed(self, error: UserError) -> UserError:
         """The formula worked on the data, so what has to change is the table."""
+        if error.place == self.cases.place:
+            return error
         table, name = self.cases.table, error.place.marked.strip("`")
         if name in self.model.columns and name not in table and name not in table.faults:
             remedy = "Give it, or the columns that it is derived from. No column is filled in for you."
@@ -99,17 +101,17 @@ class Scenario:
         return UserError(self.cases.place, problem, error.remedy)
 
     def _read(self, key: str) -> Inputs:
-        design, new, averaged = self._design(partial(self.model.design, key)), [], []
-        for groups in (groups for groups in self.model.groups if groups in design and design[groups].unknown):
-            unknown = design[groups].unknown
-            policy = policy_for(groups.grouping, unknown, self.cases)
-            design[groups], unseen, place = split(groups.effects, key, design[groups])
-            if policy == "new":
-                seeds = group_seeds(unknown, self.source.stream("new groups", groups.effects.number))
-                new.append(replace(unseen, seeds=seeds[place]))
-            elif policy == "average":
-                averaged.append(unseen)
-        return Inputs(design, tuple(new), tuple(averaged))
+        return self._inputs(key, self.model.terms_of(key), typical=False)
+
+    def _inputs(self, key: str, terms: Sequence[Term], typical: bool) -> Inputs:
+        context = CaseContext(self.cases, self.scope, self.model.rows.designs, self.source.stream, typical)
+        read = self._design(lambda _: {term: term.on_cases(key, context) for term in terms})
+        parts = [part for _, own in read.values() for part in own]
+        return Inputs(
+            Design({term: design for term, (design, _) in read.items()}),
+            tuple(part for part in parts if part.seeds is not None),
+            tuple(part for part in parts if part.seeds is None),
+        )
 
 
 class TypicalScenario(Scenario):
@@ -124,5 +126,5 @@ class TypicalScenario(Scenario):
         return replace(given, known={**given.known, "trials": np.ones(len(self))}, absent=absent)
 
     def _read(self, key: str) -> Inputs:
-        terms = self.model.terms_of(key)
-        return Inputs(Design({t: t.design(key, self.scope) for t in terms if not t.new_levels()}), (), ())
+        terms = [term for term in self.model.terms_of(key) if not term.new_levels()]
+        return self._inputs(key, terms, typical=True)

@@ -8,8 +8,8 @@ import numpy as np
 from bayescli.language.values import Floats, Indices
 from bayescli.model.lazy import Lazy
 from bayescli.model.prediction.measure import View, population
-from bayescli.model.prediction.new_levels import Unseen
 from bayescli.model.prediction.scenario import Scenario
+from bayescli.terms.random_parts import RandomPart
 
 # A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
 STRIP_VALUES = 2**22
@@ -56,9 +56,9 @@ def _shared_between_outcomes(scenario: Scenario, name: str) -> Scenario:
     if not scenario.model.outcome.namespace.label:
         return scenario
 
-    def seeded(unseen: Unseen) -> Unseen:
-        rng = scenario.source.stream("groups of cases", name, unseen.effects.number)
-        return replace(unseen, seeds=rng.integers(2**64, size=len(scenario), dtype=np.uint64))
+    def seeded(part: RandomPart) -> RandomPart:
+        rng = scenario.source.stream("groups of cases", name, part.source)
+        return replace(part, seeds=rng.integers(2**64, size=len(scenario), dtype=np.uint64))
 
     shared = copy(scenario)
     shared.inputs = Lazy(scenario.inputs, lambda key: scenario.inputs[key].with_averaged_as(seeded))

@@ -25,6 +25,8 @@ from bayescli.terms.base import Design, Learning, Predictor, PriorContext, TermD
 from bayescli.terms.encoding import present
 from bayescli.terms.fixed_effects import FixedEffect, learn_fixed_effects, matrix_of
 from bayescli.terms.gaussian import GaussianTerm
+from bayescli.terms.new_levels import by_policy
+from bayescli.terms.random_parts import CaseContext, RandomPart
 
 # A label for each factor; None where its column is left out.
 Group = tuple[str | None, ...]
@@ -180,6 +182,10 @@ class Groups(GaussianTerm):
     def design(self, predictor: str, scope: ColumnScope) -> TermDesign:
         index, unknown = self.grouping.locate(scope)
         return TermDesign(matrix_of(self.varying[predictor], scope), index, tuple(unknown))
+
+    def on_cases(self, predictor: str, context: CaseContext) -> tuple[TermDesign, list[RandomPart]]:
+        design = self.design(predictor, context.scope)
+        return by_policy(self.effects, self.grouping, predictor, design, context)
 
     def index_in(self, designs: Mapping[str, Design]) -> Indices:
         """Each row's group, which is the same in all of the term's predictors."""
