@@ -97,3 +97,71 @@ def test_the_datasets_own_file_goes_through_its_steps(case, cells):
     table = case("{file: people.csv}", steps)
     assert cells(table, "party") == ["Left", "Blue", "Left", "Green"]
     assert cells(table, "age") == [-10, 0, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("ends", "by", "expected"),
+    [
+        ("0 0.3", "0.1", [0, 0.1, 0.2, 0.3]),
+        ("10 3", "3", [10, 7, 4]),
+        ("2024-02-26 2024-03-12", "week", "2024-02-26 2024-03-04 2024-03-11"),
+        ("2024-02-28 2024-03-01", "2", "2024-02-28 2024-03-01"),
+        ("2024-01-30 2024-04-29", "month", "2024-01-30 2024-02-29 2024-03-30"),
+        ("2024-06-30 2024-12-31", "3 months", "2024-06-30 2024-09-30 2024-12-31"),
+        ("2024-03-01 2022-03-01", "year", "2024-03-01 2023-03-01 2022-03-01"),
+    ],
+)
+def test_a_range_by_steps(case, cells, ends, by, expected):
+    start, stop = ends.split()
+    table = case(f"{{grid: {{v: {{from: {start}, to: {stop}, by: {by}}}}}}}")
+    assert cells(table, "v") == (expected.split() if isinstance(expected, str) else expected)
+
+
+def test_months_keep_to_the_day_of_the_data(case, cells, folder):
+    (folder / "people.csv").write_text("day,y\n2022-12-28,1\n2023-01-28,2\n")
+    table = case("{grid: {day: {from: 2023-02-28, to: 2023-03-31, by: month}}}")
+    assert cells(table, "day") == ["2023-02-28", "2023-03-28"]
+
+
+def test_cross_gives_each_row_every_combination(case, cells):
+    table = case(
+        "{from: data, filter: age < 35, cross: {town: all, score: [1, 2]}}", "derive: {a: age * score}"
+    )
+    assert cells(table, "town") == ["A", "A", "B", "B"] * 2
+    assert cells(table, "a") == [20, 40, 20, 40, 30, 60, 30, 60]
+
+
+@pytest.mark.parametrize(
+    ("changes", "name", "expected"),
+    [
+        ("age: age * 1.5", "double", [60, 90]),
+        ("age: mean(age)", "age", [25, 25]),
+        ("age: age + 1, score: double", "score", [42, 62]),
+        ("age: new-person", "age", ["new-person"] * 2),
+        ("age: -1e3", "age", [-1000] * 2),
+        ("town: age", "town", ["age"] * 2),
+    ],
+)
+def test_set_takes_an_expression_for_numbers(case, cells, changes, name, expected):
+    table = case(f"{{from: data, filter: age < 35, set: {{{changes}}}}}", "derive: {double: 2 * age}")
+    assert cells(table, name) == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("{from: data, set: {age: aeg * 2}}", 'Did you mean "age"'),
+        ("{from: data, set: {age: age *}}", "ends too soon"),
+        ("{from: data, set: {age: town}}", "gives labels"),
+        ("{from: data, set: {age: age / 0}}", "infinite"),
+        ("{from: data, cross: {twon: [A]}}", 'Did you mean "town"'),
+        ("{from: data, cross: {age: {from: 1, to: 300000, by: 1}}}", "above the limit"),
+        ("{grid: {age: {from: 0, to: 1, by: 1e-300}}}", "above the limit"),
+        ("{grid: {age: {from: 0, to: 9, by: month}}}", "not a step"),
+        ("{grid: {age: {from: 0, to: 9, by: 0}}}", "not a step"),
+        ("{grid: {age: {from: 0, to: 9, by: 1, points: 3}}}", "both"),
+    ],
+)
+def test_mistakes_in_set_cross_and_by(case, written, message):
+    with pytest.raises(UserError, match=message):
+        case(written)

@@ -1,22 +1,24 @@
 """A spec's `dataset`, step by step: read, join, filter, recode, derive, levels."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.expressions import Recipe, derive, in_final_form, passes
+from bayescli.dataset.derivations import derive, passes
+from bayescli.dataset.expressions import Recipe, in_final_form
 from bayescli.dataset.files import ROW_NAMES, read_table
 from bayescli.dataset.inference import infer, with_readings
 from bayescli.dataset.joins import Lookup, join
+from bayescli.dataset.lags import Lag, lag_calls, with_lags_of
 from bayescli.dataset.missing import Suspects, suspected_codes, suspected_summaries
 from bayescli.dataset.recoding import declare_levels, recode, reread_faulty, spelling_notes
 from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import text_column, tidied
-from bayescli.errors import UserError
-from bayescli.language.nodes import Constant
+from bayescli.errors import Located, UserError
+from bayescli.language.nodes import Constant, Name, Node
 from bayescli.language.parser import parse
 from bayescli.language.values import Value
 from bayescli.spec.tables import Contrast, DatasetSpec, Source
@@ -42,9 +44,9 @@ class Dataset:
 
     @property
     def bookkeeping(self) -> tuple[str, ...]:
-        """The columns that only number rows or imputations, which `y ~ .` must not take up."""
+        """The columns that only number rows or imputations, or hold a lag, which `y ~ .` must not take up."""
         stacked_by = self.spec.imputations
-        return (ROW_NAMES, stacked_by.text, *ROW_IDENTIFIERS) if stacked_by else (ROW_NAMES,)
+        return (ROW_NAMES, *self.recipe.lags, *((stacked_by.text, *ROW_IDENTIFIERS) if stacked_by else ()))
 
     def notes_on(self, columns: Collection[str]) -> tuple[str, ...]:
         """The notes, without those that are only about some other column."""
@@ -56,7 +58,7 @@ class Dataset:
         return self.recipe.sources_of(name)
 
     def rederive(self, table: Table, changed: Mapping[str, Value]) -> Table:
-        """Sets these columns, and computes the joined and derived columns that depend on them again."""
+        """Sets these columns, and computes the joined and derived ones that depend on them. Lags stay."""
         return self.recipe.refresh(table.with_columns(changed), changed)
 
 
@@ -70,15 +72,24 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
         lookups.append(_recoded(lookup, spec))
     table, stack = arrange(table, spec.imputations) if spec.imputations else (table, Stack())
     rows_read = len(table) // stack.size
+    _refuse_lags_of_imputations(spec, map(parse, (*spec.filters, *spec.derive.values())))
+    unfiltered = table if spec.filters and lag_calls(map(parse, spec.derive.values())) else None
     table = _filtered(table, spec, stack)
     for name, changes in spec.recode.items():
         table = recode(table, name, changes)
+    whole = None if unfiltered is None else _mended(unfiltered, spec, table)
     suspects = _suspects(table, spec)
     for column in suspects.keys() & table.faults.keys():  # a summary explains its own stray cells
         table = suspects[column].marked_in(table, column)
-    derivations = []
+    derivations, lags = [], dict[str, Lag]()
     for name, text in spec.derive.items():
-        before, (table, step) = table, derive(table, name, text, stack.counted(table))
+        node = parse(text)
+        lags, table, lagged = with_lags_of([node], lags, table, table if whole is None else whole)
+        _refuse_overwriting(name, lags)
+        for lag in lags.values():
+            suspects.update((lag.name, suspects[n]) for n in lag.inputs if n in suspects)
+        before, (table, step) = table, derive(table, name, node, stack.counted(table))
+        whole = None if whole is None else step.apply(lagged)
         derivations.append(step)
         inherited = [
             suspects[n] for n in step.inputs if n in suspects and not step.mends(before, suspects[n].rows)
@@ -95,7 +106,8 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
     for name in spec.missing.using:
         table.column(name.text, name.place)
     labels = {name: value.take([]) for name, value in table.columns.items() if value.kind == "label"}
-    recipe = Recipe(tuple(in_final_form(each, derivations) for each in lookups), tuple(derivations), labels)
+    final = tuple(in_final_form(each, derivations) for each in lookups)
+    recipe = Recipe(final, tuple(derivations), labels, lags)
     tables = stack.split(table)
     original = tables.pop(0) if stack.has_original else None
     return Dataset(
@@ -111,31 +123,64 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
     )
 
 
-def all_rows(dataset: Dataset, source: Source) -> tuple[Table, tuple[str, ...]]:
+def with_formula_lags(dataset: Dataset, formulas: Iterable[Located]) -> Dataset:
+    """With a column for each lag that the formulas have, so that rows without one are dropped as any are."""
+    nodes, recipe, table = [parse(text) for text in formulas], dataset.recipe, dataset.table
+    if not lag_calls(nodes, recipe.lags):
+        return dataset
+    _refuse_lags_of_imputations(dataset.spec, nodes)
+    whole = table if len(table) == dataset.rows_read else all_rows(dataset, dataset.spec.source)[0]
+    lags, table, _ = with_lags_of(nodes, recipe.lags, table, whole)
+    labels = {name: table.columns[name].take([]) for name in lags if table.columns[name].kind == "label"}
+    return replace(
+        dataset, table=table, recipe=replace(recipe, lags=lags, labels={**labels, **recipe.labels})
+    )
+
+
+def all_rows(dataset: Dataset, source: Source | None) -> tuple[Table, tuple[str, ...]]:
     """The dataset's own file after every step but the filter, and the names of the file's columns."""
-    spec = dataset.spec
-    table = read_table(source, named=_labels_named(spec))
+    spec, recipe = dataset.spec, dataset.recipe
+    table = read_table(source, named=_labels_named(spec)) if source else _written_table(spec)
     given = tuple(table.columns)
     for each in spec.joins:
         table = join(table, read_table(each.source, named=_labels_named(spec)), each)[0]
-    for name, changes in spec.recode.items():
-        table = recode(table, name, changes, strict=False)
-    table = with_suspects_as_faults(table, dataset)
-    for step in dataset.recipe.derivations:
-        table = step.apply(table)
+    table, steps = _mended(table, spec, dataset.table), recipe.in_order()
+    derived = steps.index(recipe.derivations[-1]) + 1 if recipe.derivations else 0
+    for step in steps[:derived]:
+        table = step.apply(table, tells=True) if isinstance(step, Lag) else step.apply(table)
     for name in spec.levels:
         if table.columns[name.text].kind == "label":
             table = table.with_columns({name.text: table.columns[name.text]})
-    return dataset.recipe.with_final_levels(table, list(table.columns)), given
+    table = recipe.with_final_levels(table, list(table.columns))
+    return recipe.refresh(table, (), with_lags=True) if steps[derived:] else table, given
 
 
-def with_suspects_as_faults(table: Table, dataset: Dataset) -> Table:
-    """For a file of cases. A code that the dataset itself holds has been looked into already."""
-    usual = dataset.table.sound_columns
+def with_suspects_as_faults(table: Table, spec: DatasetSpec, own: Table) -> Table:
+    """For rows beyond the dataset's `own`. A code that those hold has been looked into already."""
+    usual = own.sound_columns
     for name in table.columns.keys() & usual.keys():
-        if not usual[name].is_categorical and (found := _codes_in(table, name, dataset.spec, usual[name])):
+        if not usual[name].is_categorical and (found := _codes_in(table, name, spec, usual[name])):
             table = found.marked_in(table, name)
     return table
+
+
+def _mended(table: Table, spec: DatasetSpec, own: Table) -> Table:
+    for name, changes in spec.recode.items():
+        table = recode(table, name, changes, strict=False)
+    return with_suspects_as_faults(table, spec, own)
+
+
+def _refuse_lags_of_imputations(spec: DatasetSpec, nodes: Iterable[Node]) -> None:
+    if spec.imputations and (calls := lag_calls(nodes)):
+        remedy = "Make the lagged column before you impute, so that the imputations know of it."
+        raise UserError(calls[0].place, "lag() does not work on stacked imputations", remedy)
+
+
+def _refuse_overwriting(name: Located, lags: Mapping[str, Lag]) -> None:
+    """Other rows give only final values, in which the lag could not be looked up."""
+    for lag in (lag for lag in lags.values() if name.text in lag.inputs):
+        problem = f'"{name.text}" cannot be overwritten once {lag.name} has read it'
+        raise UserError(name.place, problem, "Derive it under another name, or before the lag.")
 
 
 def _labels_named(spec: DatasetSpec) -> set[str]:
@@ -150,7 +195,7 @@ def _suspects(table: Table, spec: DatasetSpec) -> dict[str, Suspects]:
     if not spec.source:
         return {}
     codes = {name: found for name in table.columns if (found := _codes_in(table, name, spec))}
-    for name in (name for text in spec.filters for name in parse(text).names()):
+    for name in _tested_names(spec):
         if name.name in codes and not codes[name.name].unusual:
             raise UserError(name.place, codes[name.name].problem, codes[name.name].remedy)
     return codes | suspected_summaries(table)
@@ -180,7 +225,8 @@ def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
     tested = _tested_columns(table, spec)
     # A filter on one spelling of a label drops the others, so they are pointed out first.
     table = table.with_column_notes(spelling_notes(replace(table, columns=tested)))
-    kept, undecided = passes(table, spec.filters, stack.counted(table))
+    lagged = with_lags_of(map(parse, spec.filters), {}, table, table)[1]
+    kept, undecided = passes(lagged, spec.filters, stack.counted(table))
     undecided[: len(table) - len(table) // stack.size] = False  # one data set speaks for all
     if undecided.any():
         table = table.with_notes(f"The filter also drops {table.name_rows(undecided)}, for a missing value.")
@@ -189,8 +235,12 @@ def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
     return reread_faulty(table, [name for name in table.columns if name not in mended_later])
 
 
+def _tested_names(spec: DatasetSpec) -> list[Name]:
+    return [node for text in spec.filters for node in parse(text).walk() if isinstance(node, Name)]
+
+
 def _tested_columns(table: Table, spec: DatasetSpec) -> dict[str, Value]:
-    names = [name for text in spec.filters for name in parse(text).names()]
+    names = _tested_names(spec)
     derived = {name.text for name in spec.derive}
     for name in names:
         if name.name in derived and name.name not in table:

@@ -1,26 +1,24 @@
 """A spec's `newdata`, and the file given to `predict`, as tables of cases."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from bayescli import limits
 from bayescli.dataset.conforming import read_written
-from bayescli.dataset.expressions import Counted, passes
+from bayescli.dataset.derivations import Counted, passes
 from bayescli.dataset.files import read_table
+from bayescli.dataset.grids import combinations, refuse_too_many
 from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
 from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.recoding import recode
+from bayescli.dataset.setting import set_value
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
-from bayescli.language.values import Value
-from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Range, Source
-
-GridAxis = tuple[Located, ...] | Range | Literal["all"]
+from bayescli.language.values import Indices, Value
+from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Source
 
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
@@ -47,7 +45,7 @@ def cases_from_file(
         codes = {old: None for old, new in changes.items() if new is None and old.text not in news}
         if name.text in table.sound_columns and table.columns[name.text].kind == "number":
             table = recode(table, name, {old: None for old in codes if parse_number(old.text)}, strict=False)
-    table = with_suspects_as_faults(table, dataset)
+    table = with_suspects_as_faults(table, dataset.spec, dataset.table)
     return Cases(
         _completed(table, table.columns, dataset, source.place), source.place, groups, (*table.columns,)
     )
@@ -73,30 +71,52 @@ def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]
 
 
 def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, Cases]) -> Cases:
-    title = f'the table "{name}"'
+    title, like, fitted = f'the table "{name}"', dataset.table.sound_columns, built["data"].table
     if spec.origin:
         cases = built[spec.origin.text]
         cases = replace(cases, table=replace(cases.table, name=title))
     elif spec.file:
         cases = cases_from_file(spec.file, dataset)
     else:
-        table = _grid(title, spec, dataset, built["data"].table) if spec.grid else _rows(title, spec, dataset)
+        table = (
+            combinations(title, spec.grid, like, fitted, spec.place)
+            if spec.grid
+            else _rows(title, spec, dataset)
+        )
         completed = _completed(table, table.columns, dataset, spec.place)
         cases = Cases(completed, labelled_by=tuple(table.columns), is_grid=bool(spec.grid))
     table = cases.table
     if spec.filters:
         table = table.take(passes(table, spec.filters, Counted())[0])
-    if spec.set:
-        changed = {n.text: _set_value(table, n, cell, dataset) for n, cell in spec.set.items()}
-        table = _completed(table.with_columns(changed), changed, dataset, spec.place)
+    table = _changed(table, spec, dataset, fitted)
     if spec.repeat > 1:
-        _refuse_too_many(len(table) * spec.repeat, spec.place)
+        refuse_too_many(len(table) * spec.repeat, spec.place)
         table = table.take(np.tile(np.arange(len(table)), spec.repeat))
-    labelled_by = tuple(dict.fromkeys([*cases.labelled_by, *(column.text for column in spec.set)]))
-    fixed = {column.text for column in spec.set}
-    simulate = {n.text: n for n in cases.simulate if n.text not in fixed} | {n.text: n for n in spec.simulate}
+    changed = [column.text for column in (*spec.cross, *spec.set)]
+    labelled_by = tuple(dict.fromkeys([*cases.labelled_by, *changed]))
+    simulate = {n.text: n for n in cases.simulate if n.text not in changed} | {
+        n.text: n for n in spec.simulate
+    }
     groups = spec.groups or cases.groups
     return Cases(table, spec.place, groups, labelled_by, cases.is_grid, tuple(simulate.values()))
+
+
+def _changed(table: Table, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Table:
+    """After `cross` and `set`. As in derive, each expression sees the changes before it."""
+    given, copies = [name.text for name in spec.cross], None
+    for name in (*spec.cross, *spec.set):
+        if name.text not in (known := {**table.columns, **dataset.table.columns}):
+            raise UserError(name.place, f'no column "{name.text}" in {table.name}', nearest(name.text, known))
+    if spec.cross:
+        crossed = combinations(table.name, spec.cross, dataset.table.sound_columns, fitted, spec.place)
+        refuse_too_many(len(table) * len(crossed), spec.place)
+        rows, copies = np.divmod(np.arange(len(table) * len(crossed)), len(crossed))
+        table = table.take(rows).with_columns(crossed.take(copies).columns)
+    for name, cell in spec.set.items():
+        so_far = partial(dataset.recipe.refresh, table, tuple(given), with_lags=True, copies=copies)
+        table = table.with_columns({name.text: set_value(table, name, cell, dataset.table, so_far)})
+        given.append(name.text)
+    return _completed(table, given, dataset, spec.place, copies) if given else table
 
 
 def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:
@@ -110,31 +130,11 @@ def _rows(title: str, spec: NewdataSpec, dataset: Dataset) -> Table:
     return Table(title, columns, np.arange(length) + 1)
 
 
-def _grid(title: str, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Table:
-    like = dataset.table.sound_columns
-    axes = {
-        n.text: _grid_axis(title, n, axis, like.get(n.text), fitted) for n, axis in (spec.grid or {}).items()
-    }
-    length = stride = math.prod(len(axis.numbers) for axis in axes.values())
-    _refuse_too_many(length, spec.place)
-    rows, columns = np.arange(length), {}
-    for name, axis in axes.items():
-        stride //= len(axis.numbers)
-        columns[name] = axis.take(rows // stride % len(axis.numbers))
-    return Table(title, columns, rows + 1)
-
-
-def _set_value(table: Table, name: Located, cell: Located, dataset: Dataset) -> Value:
-    known = {**table.columns, **dataset.table.columns}
-    if name.text not in known:
-        raise UserError(name.place, f'no column "{name.text}" in {table.name}', nearest(name.text, known))
-    like = dataset.table.sound_columns.get(name.text)
-    return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp))
-
-
-def _completed(table: Table, given: Collection[str], dataset: Dataset, place: Place) -> Table:
+def _completed(
+    table: Table, given: Collection[str], dataset: Dataset, place: Place, copies: Indices | None = None
+) -> Table:
     """With the joined and derived columns. A derived one that is given must agree with its given sources."""
-    table = dataset.recipe.refresh(table, given)
+    table = dataset.recipe.refresh(table, given, with_lags=True, copies=copies)
     for step in dataset.recipe.repeatable():
         sources = [name for name in (*step.inputs, *dataset.sources_of(step.name)) if name in given]
         if step.name not in given or not sources or not all(name in table for name in step.inputs):
@@ -153,37 +153,3 @@ def _differences(given: Value, computed: Value) -> np.ndarray:
         given = given.as_labels()
         return known & (given.numbers != computed.relevelled(given.levels).numbers)
     return known & ~np.isclose(given.numbers, computed.numbers, rtol=1e-6, atol=1e-12)
-
-
-def _refuse_too_many(rows: int, place: Place) -> None:
-    if rows > limits.NEWDATA_ROWS:
-        problem = f"this table would have {rows:,} rows, above the limit of {limits.NEWDATA_ROWS:,}"
-        raise UserError(place, problem, "Use fewer points, values or repeats.")
-
-
-def _grid_axis(title: str, name: Located, axis: GridAxis, like: Value | None, fitted: Table) -> Value:
-    if isinstance(axis, Range):
-        return _evenly_spaced(title, name, axis, like)
-    if axis == "all":
-        column = fitted.column(name.text, name.place)
-        if column.kind == "label":
-            value = replace(column, numbers=np.arange(len(column.levels), dtype=float))
-        else:
-            value = replace(column, numbers=np.unique(column.numbers[~column.missing]))
-    else:
-        value = read_written(title, name, axis, like)
-    if not value.numbers.size:
-        raise UserError(name.place, f'"{name.text}" has no values for the grid', "List at least one.")
-    return value
-
-
-def _evenly_spaced(title: str, name: Located, axis: Range, like: Value | None) -> Value:
-    ends = read_written(title, name, [axis.start, axis.stop], like)
-    if ends.kind not in ("number", "date") or ends.missing.any():
-        remedy = "A range runs between two numbers or dates. For labels, list them or write all."
-        raise UserError(
-            axis.start.place, f'"{name.text}" cannot run from {axis.start.text} to {axis.stop.text}', remedy
-        )
-    points = np.linspace(ends.numbers[0], ends.numbers[1], axis.points)
-    # Rounded, so that the fourth of eleven points from 0 to 1 is the 0.3 of a filter.
-    return replace(ends, numbers=np.array([float(f"{point:.15g}") for point in points]))

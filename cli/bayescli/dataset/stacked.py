@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.expressions import Counted
+from bayescli.dataset.derivations import Counted
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.language.values import Mask, number_text

@@ -9,15 +9,18 @@ import numpy as np
 
 from bayescli.errors import Place, UserError, nearest
 from bayescli.language.arguments import bind
+from bayescli.language.elementwise import FUNCTIONS
 from bayescli.language.evaluator import (
+    as_kind_of,
     choices,
     constant,
     constants,
     evaluate,
     evaluate_numbers,
+    numbers_of,
     whole_constant,
 )
-from bayescli.language.nodes import Call, Name, Node
+from bayescli.language.nodes import LAG, Call, Constant, Name, Node, Sum
 from bayescli.language.statistics import (
     STATISTICS,
     bind_quantile,
@@ -25,10 +28,11 @@ from bayescli.language.statistics import (
     checked_probability,
     statistic,
 )
-from bayescli.language.values import Floats, Indices, Value, numbers
+from bayescli.language.values import Floats, Indices, Kind, Value, numbers
 
 Learned = TypeVar("Learned")
 Frozen = dict[str, Any]
+_DATE = Value(np.empty(0), "date")
 
 
 class Columns(Protocol):
@@ -56,8 +60,9 @@ class ColumnScope:
     def numbers(self, node: Node) -> Floats:
         return np.broadcast_to(evaluate_numbers(node, self), len(self.table))
 
-    def function_names(self) -> list[str]:
-        return [*STATISTICS, "center", "scale", "factor", "cut"]
+    @staticmethod
+    def function_names() -> list[str]:
+        return [LAG, *STATISTICS, "center", "scale", "factor", "cut"]
 
     def resolve(self, node: Node) -> Value | None:
         match node:
@@ -65,7 +70,14 @@ class ColumnScope:
                 return self._named(node)
             case Call() if node.function in STATISTICS:
                 bound, probability = bind_statistic(node)
-                return numbers(self._statistic(node, node.function, bound, probability))
+                values = np.asarray(self._statistic(node, node.function, bound, probability), dtype=float)
+                return Value(values, self._kind_of_statistic(node, bound["x"]))
+            case Call() if node.function == LAG:
+                return self._lag(node)
+            case Sum():
+                return self._sum(node)
+            case Call(function="pmin" | "pmax" | "floor" | "ceiling"):
+                return self._date_or_number(node)
             case Call(function="center" | "scale"):
                 return self._standardise(node)
             case Call(function="factor" | "as.factor"):
@@ -89,9 +101,41 @@ class ColumnScope:
             return value
         return replace(value.relevelled(list(dict.fromkeys(levels + value.levels))), order=order)
 
+    def _lag(self, call: Call) -> Value:
+        if call.text not in self.table:
+            problem = f"{call.text} has not been worked out for {self.table.name}"
+            raise UserError(call.place, problem, "Give it a name under dataset.derive, and use that here.")
+        return self._named(Name(call.place, call.text))
+
+    def _sum(self, node: Sum) -> Value:
+        """A date less a date is a number of days, and a date plus a number is a date."""
+        values = [evaluate(part, self) for _, part in node.parts]
+        has_dates, total, dates = any(value.kind == "date" for value in values), np.zeros(()), 0
+        for (sign, part), value in zip(node.parts, values, strict=True):
+            is_written_date = has_dates and isinstance(part, Constant) and value.kind == "label"
+            read = as_kind_of(value, _DATE, part.place) if is_written_date else value
+            total = (np.add if sign == "+" else np.subtract)(total, numbers_of(read, part))
+            dates += (read.kind == "date") * (1 if sign == "+" else -1)
+        return Value(np.asarray(total), "date" if dates == 1 else "number")
+
+    def _date_or_number(self, call: Call) -> Value:
+        """The earlier of two dates is a date, and so is the start of a time's day."""
+        function = FUNCTIONS[call.function]
+        values = {node: evaluate(node, self) for node in bind(call, function.parameters).values()}
+        result = np.asarray(function.compute(*(numbers_of(value, node) for node, value in values.items())))
+        return Value(result, "date" if all(value.kind == "date" for value in values.values()) else "number")
+
+    def _kind_of_statistic(self, call: Call, x: Node) -> Kind:
+        """Frozen with the statistic, as the rows that it is replayed on need not have `x`."""
+        return (
+            "date" if call.function not in ("sd", "sum") and f"dates in {x.text}" in self.frozen else "number"
+        )
+
     def _statistic(self, call: Call, name: str, bound: dict[str, Node], probability: float = 0.5) -> Floats:
         def learn(members: list[Any]) -> Floats:
-            x = self.numbers(bound["x"])
+            x = numbers_of(value := self.column(bound["x"]), bound["x"])
+            if value.kind == "date":
+                self.frozen[f"dates in {bound['x'].text}"] = True
             weights = self.numbers(bound["weights"]) if "weights" in bound else None
             if weights is not None and ((weights < 0) | np.isinf(weights)).any():
                 problem = "some weights are negative or infinite"

@@ -9,6 +9,7 @@ import numpy as np
 from bayescli import limits
 from bayescli.errors import Place, UserError, nearest
 from bayescli.language.arguments import bind
+from bayescli.language.calendar import PARTS
 from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS, rounded
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
 from bayescli.language.values import Floats, Value, labels, logical, numbers
@@ -42,7 +43,10 @@ def evaluate(node: Node, scope: Scope) -> Value:
 
 
 def evaluate_numbers(node: Node, scope: Scope) -> Floats:
-    value = evaluate(node, scope)
+    return numbers_of(evaluate(node, scope), node)
+
+
+def numbers_of(value: Value, node: Node) -> Floats:
     if value.kind == "label":
         remedy = f'Compare it with a label, as in {node.text} == "{next(iter(value.levels), "")}".'
         raise UserError(node.place, f"{node.text} holds labels, but numbers are needed here", remedy)
@@ -158,9 +162,19 @@ def _call(call: Call, scope: Scope) -> Value:
     if call.function == "c":
         remedy = "To match several values, use x %in% c(...)."
         raise UserError(call.place, "a list has no meaning here", remedy)
-    known = [*COMMON_FUNCTIONS, *scope.function_names()]
-    remedy = _INSTEAD.get(call.function) or nearest(call.function, known)
+    known = dict.fromkeys([*scope.function_names(), *COMMON_FUNCTIONS])
+    every = f"The functions here are {', '.join(known)}."
+    close = nearest(call.function, known)
+    remedy = _INSTEAD.get(call.function) or (f"{close} {every}" if close.endswith("?") else every)
     raise UserError(call.place, f'no function "{call.function}" here', remedy)
+
+
+def _part_of_date(call: Call, scope: Scope) -> Value:
+    node = bind(call, "x")["x"]
+    if (value := evaluate(node, scope)).kind != "date":
+        problem = f"{call.function}() needs dates, but {node.text} holds {value.kind}s"
+        raise UserError(node.place, problem, "Give it a column of dates such as 2024-12-31.")
+    return PARTS[call.function](value.numbers)
 
 
 def _ifelse(call: Call, scope: Scope) -> Value:
@@ -204,6 +218,11 @@ _INSTEAD = {
     "plogis": "Write inv_logit().",
     "qlogis": "Write logit().",
     "as.integer": "Write as.numeric(), or floor().",
+    "as.Date": 'Dates are read as dates. Write one as text, as in day - "2024-12-31".',
+    "difftime": "Subtract one date from the other, which gives days.",
+    **dict.fromkeys(("wday", "weekdays", "dayofweek"), "Write weekday()."),
+    **dict.fromkeys(("lag", "shift"), "Under dataset.derive, write lag(x, 1, time = day, by = store)."),
+    "diff": "Under dataset.derive, write x - lag(x, 1, time = day, by = store).",
 }
 _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
     "I": lambda call, scope: evaluate(bind(call, "x")["x"], scope),
@@ -211,6 +230,7 @@ _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
     "ifelse": _ifelse,
     "as.numeric": _as_numeric,
     "round": _round,
+    **dict.fromkeys(PARTS, _part_of_date),
 }
 COMMON_FUNCTIONS = (*FUNCTIONS, *_SPECIAL)
 

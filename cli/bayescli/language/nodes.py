@@ -7,6 +7,7 @@ from functools import cached_property
 
 from bayescli.errors import Place
 
+LAG = "lag"
 _QUOTED_OR_SPACE = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`)|\s+""")
 
 
@@ -40,7 +41,17 @@ class Node:
             waiting.extend(reversed(node.children))
 
     def names(self) -> list["Name"]:
-        return [node for node in self.walk() if isinstance(node, Name)]
+        """The columns that a row needs. A lag comes from another row, so it is a column by itself."""
+        found, waiting = [], [self]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, Name):
+                found.append(node)
+            elif isinstance(node, Call) and node.function == LAG:
+                found.append(Name(node.place, node.text))
+            else:
+                waiting.extend(reversed(node.children))
+        return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -174,7 +174,7 @@ def _fractional_step(lengths: Floats) -> float:
 
 def _origins(times: Floats, codes: Indices, count: int, unit: str) -> Floats:
     """Each series' first time; for months, the first that has its latest day, which short months lack."""
-    day = calendar.whole_days(times) - calendar.first_day(calendar.months(times)) if unit == "month" else 0
+    day = calendar.day(times) if unit == "month" else 0
     order = np.lexsort((times, np.zeros_like(times) - day, codes))
     present, first = np.unique(codes[order], return_index=True)
     origins = np.full(count + 1, np.nan)

@@ -152,12 +152,28 @@ DATASET = record(
 _POINTS = 50
 _MEANING = choice(*get_args(NewLevelPolicy))
 
+
+def _range(place: Place, start: Located, stop: Located, points: int = 0, by: Located | None = None) -> Range:
+    if points and by:
+        raise UserError(by.place, "a range cannot have both `points` and `by`", "Keep one of them.")
+    return Range(start, stop, points or _POINTS, by)
+
+
 _RANGE = record(
-    lambda _, start, stop, points=_POINTS: Range(start, stop, points),
+    _range,
     {
         "from": Key(VALUE, "The first value.", required=True, field="start"),
         "to": Key(VALUE, "The last value.", required=True, field="stop"),
-        "points": Key(whole(2, limits.NEWDATA_ROWS), f"How many evenly spaced values; {_POINTS} by default."),
+        "points": Key(
+            whole(2, limits.NEWDATA_ROWS),
+            f"How many evenly spaced values; {_POINTS} by default.",
+            displaces=("by",),
+        ),
+        "by": Key(
+            VALUE,
+            "The step: a number, or for dates day, week, month, 3 months or year.",
+            displaces=("points",),
+        ),
     },
 )
 
@@ -174,6 +190,7 @@ def _least_rows(table: NewdataSpec) -> int:
     if table.rows:
         return len(next(iter(table.rows.values())))
     axes = [axis for axis in (table.grid or {}).values() if axis != "all"]
+    axes = [axis for axis in axes if not (isinstance(axis, Range) and axis.by)]
     return math.prod(axis.points if isinstance(axis, Range) else len(axis) for axis in axes)
 
 
@@ -198,7 +215,8 @@ _TABLE = record(
             located("the name of a table"), "`data`, or another table, to start from.", field="origin"
         ),
         "filter": _FILTER,
-        "set": Key(by_name(VALUE), "Columns that get one value in every row."),
+        "cross": Key(by_name(_AXIS), "Each row once for every combination of these columns' values."),
+        "set": Key(by_name(VALUE), "Columns that get one value, or for numbers and dates an expression."),
         "repeat": Key(whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
         "simulate": Key(several(COLUMN), "Outcomes to draw from their own model before they predict others."),
         "groups": Key(either(by_name(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
@@ -206,7 +224,7 @@ _TABLE = record(
     short="rows",
     short_mappings=True,
     one_of=("rows", "grid", "file", "from"),
-    advice="Beside filter, set, repeat or groups, and if named like these keys, columns go under `rows`.",
+    advice="Beside keys such as filter, set or groups, and if named like them, columns go under `rows`.",
 )
 
 

@@ -77,6 +77,10 @@ class Range:
     start: Located
     stop: Located
     points: int
+    by: Located | None = None  # a step, in place of the points
+
+
+Axis = tuple[Located, ...] | Range | Literal["all"]
 
 
 @dataclass(frozen=True)
@@ -85,10 +89,11 @@ class NewdataSpec:
 
     place: Place
     rows: WrittenRows | None = None
-    grid: Mapping[Located, tuple[Located, ...] | Range | Literal["all"]] | None = None
+    grid: Mapping[Located, Axis] | None = None
     file: Source | None = None
     origin: Located | None = None
     filters: tuple[Located, ...] = ()
+    cross: Mapping[Located, Axis] = field(default_factory=dict)
     set: Mapping[Located, Located] = field(default_factory=dict)
     repeat: int = 1
     simulate: tuple[Located, ...] = ()
