@@ -1,0 +1,3 @@
+"""Models with a cycle of known length."""
+
+MODELS = {"sines and cosines": ("y ~ fourier(z, period = 2.5, k = 2) + (1 | school)",)}
