@@ -33,6 +33,9 @@ class Fourier(Encoding):
         angles = _angles(finite_numbers(self.t, scope), self.period)[:, None] * np.arange(1, self.pairs + 1)
         return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(angles), 2 * self.pairs)
 
+    def turns(self, scope: ColumnScope) -> float:
+        return float(np.ptp(scope.numbers(self.t))) / self.period * self.pairs
+
 
 def learn_fourier(call: Call, scope: ColumnScope) -> Fourier:
     bound = bind(call, "t period", "k")
