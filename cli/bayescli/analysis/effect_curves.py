@@ -22,8 +22,10 @@ from bayescli.model.prediction.measure import Measure, mean_outcome
 from bayescli.model.prediction.scenario import DrawSource, TypicalScenario
 from bayescli.spec.records import PlotSpec, QuestionSpec, Spec
 from bayescli.terms.base import Predictor
+from bayescli.terms.encoding import Encoding
 
 _POINTS = 50
+_POINTS_IN_A_TURN, _MOST_TURNS = 8, 250
 _MOST_LABELS = 30
 _MOST_CURVES = 12
 _MOST_NAMED = 4
@@ -64,7 +66,20 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     offsets = (node for predictor in predictors for node in predictor.expansion.offsets)
     stepwise = sources(factor.node for factor in factors if factor.levels)
     names = dict.fromkeys([*shown, *sources([*bounds, *offsets])])
-    return [_axis(name, model.table.columns[name], name in shown, name in stepwise) for name in names]
+    turns = dict.fromkeys(names, 0.0)
+    for factor in factors:
+        for name in sources([factor.node]):
+            turns[name] = max(turns[name], _turns(factor, name, model))
+    return [_axis(n, model.table.columns[n], n in shown, n in stepwise, turns[n]) for n in names]
+
+
+def _turns(factor: Encoding, name: str, model: Model) -> float:
+    """Labels that follow a date, as weekdays do, make a turn with every two changes."""
+    column, scope = model.table.columns[name], model.scope(model.table)
+    if not (factor.levels and column.kind == "date"):
+        return factor.turns(scope)
+    codes = factor.positions(scope)[np.unique(column.numbers, return_index=True)[1]]
+    return int(np.count_nonzero(np.diff(codes))) / 2
 
 
 def _behind_the_mean(model: Model) -> list[Predictor]:
@@ -80,22 +95,25 @@ def _sources(name: str, model: Model, dataset: Dataset) -> tuple[str, ...]:
     return (name,) if lacking.intersection(sources) else sources
 
 
-def _axis(name: str, column: Value, is_shown: bool, is_stepwise: bool) -> Axis:
+def _axis(name: str, column: Value, is_shown: bool, is_stepwise: bool, turns: float) -> Axis:
+    """With too few points, a cycle would be drawn as a slower one."""
+    is_shown &= turns <= _MOST_TURNS
+    points = max(_POINTS, int(_POINTS_IN_A_TURN * min(turns, _MOST_TURNS)))
     present = column.numbers[np.isfinite(column.numbers)]
     values, counts = np.unique(present if present.size else column.numbers, return_counts=True)
     held, grid = values[np.argmax(counts)], values
     if column.is_categorical:
         is_shown &= len(values) <= _MOST_LABELS
-    elif is_stepwise and len(values) > _POINTS:
-        held, grid = _nearest(values, np.mean(present)), np.unique(_nearest(values, _evenly(values)))
+    elif is_stepwise and len(values) > points:
+        held, grid = _nearest(values, np.mean(present)), np.unique(_nearest(values, _evenly(values, points)))
     elif not is_stepwise and present.size:
-        held, grid = np.mean(present), _evenly(values) if len(values) > 2 else values
+        held, grid = np.mean(present), _evenly(values, points) if len(values) > 2 else values
     shown = replace(column, numbers=grid) if is_shown and len(values) > 1 else None
     return Axis(name, replace(column, numbers=np.array([held])), shown)
 
 
-def _evenly(values: Floats) -> Floats:
-    return np.linspace(values[0], values[-1], _POINTS)
+def _evenly(values: Floats, points: int) -> Floats:
+    return np.linspace(values[0], values[-1], points)
 
 
 def _nearest(values: Floats, targets: Floats | np.floating) -> Floats:

@@ -144,7 +144,9 @@ def find_gaps(dataset: Dataset, formulas: Formulas) -> Gaps:
     # A group that is drawn for a row would clash with what the row says of its group.
     kept = ~lacking(name for grouping in constant_in.values() for name in grouping if name in required)
     for name in read:
-        kept &= lacking(dataset.sources_of(name)) | ~lacking([name])
+        # A lag is another row's value, which a draw of its own would contradict.
+        sources = dataset.sources_of(name)
+        kept &= (lacking(sources) & ~lacking(dataset.recipe.lags.keys() & sources)) | ~lacking([name])
     fitted, outcome = kept & ~lacking([*response, *beside]), None
     if auxiliary and _can_be_drawn(left, table):
         told = (

@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.errors import UserError, row_listing
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.degrees import Degrees, degrees
-from bayescli.language.nodes import Node
+from bayescli.language.nodes import LAG, Call, Node
 from bayescli.language.values import Floats, Indices, Value
 
 
@@ -33,6 +33,10 @@ class Encoding:
 
     def matrix(self, scope: ColumnScope) -> Floats:
         return finite_numbers(self.node, scope)[:, None]
+
+    def turns(self, scope: ColumnScope) -> float:
+        """How many waves it can make across these rows, if that is more than any curve does."""
+        return 0.0
 
     def positions(self, scope: ColumnScope) -> Indices:
         """Of each row among the levels."""
@@ -72,6 +76,8 @@ def _refuse_rows(bad: np.ndarray, node: Node, scope: ColumnScope) -> None:
         rows = row_listing(scope.table.source_rows[bad].tolist())
         problem = f"{node.text} is missing, infinite or undefined in {rows} of {scope.table.name}"
         remedy = "Mend or filter out those rows, or change the expression."
+        if any(isinstance(part, Call) and part.function == LAG for part in node.walk()):
+            remedy += " A lag needs the earlier time's value, from the dataset or from a row of this table."
         raise UserError(node.place, problem, remedy).in_rows(bad)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bayescli import limits
 from bayescli.analysis.questions import check_questions
 from bayescli.dataset.files import read_table
-from bayescli.dataset.loading import Dataset, load_dataset
+from bayescli.dataset.loading import Dataset, load_dataset, with_formula_lags
 from bayescli.dataset.table import Table
 from bayescli.language.values import Mask
 from bayescli.model.build import build_model, model_notes
@@ -79,7 +79,7 @@ class Prepared:
 def prepare(
     spec: Spec, prior_only: bool = False, dataset: Dataset | None = None, imputation_seed: int | None = None
 ) -> Prepared:
-    dataset = dataset or load_dataset(spec.dataset)
+    dataset = with_formula_lags(dataset or load_dataset(spec.dataset), spec.formulas)
     formulas, contrasts = read_formulas(spec, dataset.table, dataset.bookkeeping), dataset.contrasts
 
     def learn(table: Table) -> Model:

@@ -48,6 +48,12 @@ def slope_of(
     except UserError as error:
         problem = f"the mean has no slope in {name.name} here, as after a small step {error.problem}"
         raise UserError(name.place, problem, "Subtract the expected values of two tables instead.") from None
+    count, lags = len(level.inputs), dataset.recipe.lags.values()
+    lagged = [lag.name for lag in lags if name.name in behind(lag.x.inputs, dataset)]
+    pairs = zip(slope.inputs[:count], slope.inputs[count:], strict=False)
+    if lagged and all(np.array_equal(high, low, equal_nan=True) for high, low in pairs):
+        problem = f"the mean follows {name.name} only through its lag, which slope() holds fixed"
+        raise UserError(name.place, problem, f"For the slope in the lag, write `{lagged[0]}`, in backticks.")
     if (jumps := _jumps(slope, closer, level)).any():
         table = scenario.cases.table
         problem = f"the mean jumps as {name.name} changes in {table.name_rows(jumps)} of {table.name}"
