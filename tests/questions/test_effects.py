@@ -40,7 +40,7 @@ def test_a_column_derived_within_groups_is_its_own_axis(study):
 
 def predictions(fit):
     spec, dataset, _ = fit.arguments
-    return predict_cases(*fit.arguments, build_cases(spec.newdata, dataset, fit.prepared.model.table)["t"])
+    return predict_cases(*fit.arguments, build_cases(spec.newdata, dataset, fit.prepared.model.table)["t"])[0]
 
 
 def test_prediction_intervals(study):

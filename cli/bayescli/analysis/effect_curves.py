@@ -27,7 +27,7 @@ from bayescli.terms.encoding import Encoding
 _POINTS = 50
 _POINTS_IN_A_TURN, _MOST_TURNS = 8, 250
 _MOST_LABELS = 30
-_MOST_CURVES = 12
+_MOST_CURVES, _MOST_OF_ALL_OUTCOMES = 12, 36
 _MOST_NAMED = 4
 _DRAWS = 2_000
 
@@ -121,16 +121,18 @@ def _nearest(values: Floats, targets: Floats | np.floating) -> Floats:
     return values[np.rint(np.interp(targets, values, np.arange(len(values)))).astype(np.intp)]
 
 
-def effect_curves(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> tuple[Answer, ...]:
-    """Each answer's question is named after its column."""
+def effect_curves(
+    spec: Spec, dataset: Dataset, fits: Sequence[Fitted], outcomes: int = 1
+) -> tuple[Answer, ...]:
+    """Of one of the model's `outcomes`. Each answer's question is named after its column."""
     model = fits[0].model
     if not model.outcome.has_mean:
         return ()
     axes = read_axes(model, dataset)
     step = max(1, sum(fit.posterior.draws for fit in fits) // _DRAWS)
     sources = [_thinned(source, step) for source in sources_of(fits, spec.sampling.seed)]
-    curves = []
-    for axis in [axis for axis in axes if axis.grid is not None][:_MOST_CURVES]:
+    curves, most = [], min(_MOST_CURVES, _MOST_OF_ALL_OUTCOMES // outcomes)
+    for axis in [axis for axis in axes if axis.grid is not None][:most]:
         # Nobody asked for this picture, so a made-up case that the model cannot take only leaves it out.
         with suppress(UserError):
             cases = _along(axis, axes, dataset)

@@ -23,7 +23,12 @@ MOST_ROWS = 10_000
 _MOST_STEPS = 2000
 
 
-def plot_data(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> PlotData:
+def plot_data(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> list[PlotData]:
+    margins = list(zip(*(fit.by_outcome for fit in fits), strict=True))
+    return [_of_outcome(spec, dataset, own, len(margins)) for own in margins]
+
+
+def _of_outcome(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], outcomes: int) -> PlotData:
     data, model = observed_data(dataset, fits), fits[0].model
     rows, simulated = replicates(fits, spec.sampling.seed, _SIMULATIONS)
     sampled, known = len(rows) if len(rows) < len(data.y) else None, np.isfinite(data.y[rows])
@@ -32,7 +37,7 @@ def plot_data(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> PlotData:
     survival = _survival_curves(model, observed, few) if data.censored.any() else None
     check = Replicates(rows, observed, simulated, few, sampled, survival)
     probabilities = category_probabilities(fits[0], rows) if model.outcome.categories else None
-    return PlotData(data, effect_curves(spec, dataset, fits), check, probabilities)
+    return PlotData(data, effect_curves(spec, dataset, fits, outcomes), check, probabilities)
 
 
 def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:

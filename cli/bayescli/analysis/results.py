@@ -13,6 +13,7 @@ from bayescli.language.values import Floats, Indices, Mask, Value
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
+from bayescli.parameters.namespace import Namespace
 from bayescli.spec.records import QuestionSpec, Spec
 
 AnswerKind = Literal["number", "count", "logical", "category"]
@@ -60,7 +61,8 @@ class Answer:
     `labels` are the columns that tell its rows apart, and `columns` all that its rows have. `draws` is shaped
     (quantities, draws), for pictures: evenly thinned if there are many quantities. A "category" answer is a
     simulated label: each quantity is 1 in the draws where that category came up. `on_outcome_scale` says that
-    the data can be drawn on the same axis. One that is only for a picture has no `errors`.
+    the data can be drawn on the same axis. One that is only for a picture has no `errors`. `outcome` is the
+    name of the one that it asks about, if any.
     """
 
     question: QuestionSpec
@@ -74,6 +76,7 @@ class Answer:
     summary: Summary
     draws: Floats
     errors: Errors | None = None
+    outcome: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,19 +84,21 @@ class Predictions:
     """`expected` runs through the rows, and within a row through the probabilities of any `categories`.
 
     It is None if the outcome has no mean. `predicted` summarises a simulated outcome for each row, so its
-    interval is the prediction interval; it is None for categories.
+    interval is the prediction interval; it is None for categories. `label` names one of several outcomes.
     """
 
     categories: tuple[str, ...]
     expected: Summary | None
     predicted: Summary | None
+    label: str = ""
 
     @property
     def notes(self) -> tuple[str, ...]:
         if not (self.expected and (heavy := int(self.expected.heavy_tails.sum()))):
             return ()
-        where = f"expected is empty in {counted(heavy, 'row')}"
-        return (f"The column {where}, as the tails are too heavy for a mean. Use expected_median.",)
+        name = Namespace(self.label).qualified("expected")
+        where = f"{name} is empty in {counted(heavy, 'row')}"
+        return (f"The column {where}, as the tails are too heavy for a mean. Use {name}_median.",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,11 +198,18 @@ class Sensitivity:
 
 @dataclass(frozen=True, eq=False)
 class ObservedData:
-    """The fitted rows. What was imputed is missing again, in `table` and in the outcome `y`."""
+    """The fitted rows, with one outcome. What was imputed is missing again, in `table` and in `y`."""
 
     model: Model
     table: Table
     y: Floats
+
+    def own_name(self, picture: str) -> str:
+        """Apart from the same picture of another outcome."""
+        return f"{picture}-{label}" if (label := self.model.joint.label) else picture
+
+    def own_title(self, title: str) -> str:
+        return f"{title}: {label}" if (label := self.model.joint.label) else title
 
     @property
     def censored(self) -> np.ndarray:
@@ -240,7 +252,7 @@ class Replicates:
 
 @dataclass(frozen=True, eq=False)
 class PlotData:
-    """What only pictures show. `probabilities` of any categories are shaped (categories, replicated rows)."""
+    """What only pictures show of an outcome. Any `probabilities` are shaped (categories, replicated rows)."""
 
     data: ObservedData
     effect_curves: tuple[Answer, ...]
@@ -252,7 +264,7 @@ class PlotData:
 class Results:
     """`fits` has one entry for each imputation. `dropped` counts the rows lost to each column's gaps, and
     `imputed` the cells filled. `convergence` has the worst R-hat of any imputation, and the ESS of them all.
-    `metrics` is None for a fit to the priors alone. `plot_data` is computed only when it is called.
+    `metrics` is None for a fit to the priors alone. `plot_data` computes each outcome's when it is called.
     """
 
     spec: Spec
@@ -269,7 +281,7 @@ class Results:
     answers: tuple[Answer, ...]
     metrics: FitMetrics | None
     sensitivity: tuple[Sensitivity, ...]
-    plot_data: Callable[[], PlotData]
+    plot_data: Callable[[], list[PlotData]]
 
     def draws_of(self, parameter: str) -> Floats:
         return np.concatenate([fit.posterior.parameters[parameter] for fit in self.fits])

@@ -7,6 +7,7 @@ from bayescli.errors import counted
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.numbers import significant
 from bayescli.outputs.text import aligned, section, sections
+from bayescli.parameters.namespace import Namespace
 
 LEGEND = (
     "elpd sums the log predictive density of the held-out rows: higher is better. p_loo is the effective "
@@ -110,7 +111,9 @@ def loo_compare_csv(comparison: Comparison) -> bytes:
 
 
 def pointwise_csv(comparison: Comparison) -> bytes:
-    columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows), ("outcome", comparison.outcome)]
+    columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows)]
+    for name, outcome in comparison.outcomes.items():
+        columns.append((Namespace(name * (len(comparison.outcomes) > 1)).qualified("outcome"), outcome))
     for each in comparison.standings:
         columns += [
             (f"elpd[{each.name}]", comparison.weights * each.candidate.elpd),

@@ -44,6 +44,7 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
         "effects": {each.name: _effects(each) for each in results.checksums},
         **answers_part(results.answers, report),
         **(_metrics_part(results.metrics) if results.metrics else {"loo": None}),
+        **outcomes_part(model, results.metrics),
         "diagnostics": _diagnostics(results),
         "sensitivity": [_to_places(asdict(each), 3) for each in results.sensitivity],
         "record": dict(record),
@@ -59,10 +60,19 @@ def model_part(spec: Spec, model: Model) -> Document:
     return {
         "title": spec.title,
         "formula": [formula.text for formula in spec.formulas],
-        "family": ", ".join(outcome.family.name for outcome in model.outcomes),
+        "family": ", ".join(dict.fromkeys(outcome.family.name for outcome in model.outcomes)),
+        **outcomes_part(model),
         "prior_only": model.prior_only,
         "priors": [asdict(line) for line in model.prior_lines],
     }
+
+
+def outcomes_part(model: Model, metrics: FitMetrics | None = None) -> Document:
+    """Nothing for a lone outcome, whose family and figures stand at the top."""
+    outcomes = {outcome.name: {"family": outcome.family.name} for outcome in model.outcomes}
+    for part, own in zip(outcomes.values(), metrics.by_outcome if metrics else (), strict=False):
+        part |= _fit_figures(own)
+    return {"outcomes": outcomes} if len(outcomes) > 1 else {}
 
 
 def rows_part(
@@ -159,12 +169,16 @@ def _to_places(part: Document, places: int) -> Document:
 
 
 def _metrics_part(metrics: FitMetrics) -> Document:
+    loo = _to_places(asdict(metrics.loo), 2)
+    return {"loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)}, **_fit_figures(metrics)}
+
+
+def _fit_figures(metrics: FitMetrics) -> Document:
     def short(figure: float | None) -> float | None:
         return figure and float(f"{figure:.4g}")
 
-    r_squared, loo = metrics.r_squared, _to_places(asdict(metrics.loo), 2)
+    r_squared = metrics.r_squared
     return {
-        "loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)},
         "rmse": short(metrics.rmse),
         "outcome_sd": short(metrics.outcome_sd),
         "r_squared": r_squared and {name: short(getattr(r_squared, name).item()) for name in FIGURES},

@@ -14,7 +14,12 @@ _WIDTH = 96
 
 def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str]:
     """`estimates` has each parameter's cell of results.json."""
-    return [*(line for own in model.by_outcome for line in _of_outcome(own, estimates)), *model.joint.text()]
+    lines, indent = [], "  " * (len(model.outcomes) > 1)
+    # Outcomes that share their parameters share their lines.
+    for own in {own.outcome.namespace: own for own in model.by_outcome}.values():
+        first, *others = _of_outcome(own, estimates)
+        lines += [first, *(indent + line for line in others)]
+    return lines + model.joint.text()
 
 
 def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
@@ -25,7 +30,8 @@ def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
         lines += _wrapped(f"{_left_side(predictor, model)} =", _terms(predictor.key, model, estimates))
     if estimates:
         names = (name for block in model.family_layout.values() for name in block.names)
-        lines += [f"{name} = {_estimate(estimates[name])}" for name in names]
+        prefix = model.outcome.namespace.qualified("")
+        lines += [f"{name.removeprefix(prefix)} = {_estimate(estimates[name])}" for name in names]
     return lines
 
 

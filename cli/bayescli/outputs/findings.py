@@ -35,6 +35,19 @@ def unlisted_kinds(results: Document, listed: Document) -> Counter[str]:
     return rest
 
 
+def outcome_parts(results: Document) -> Mapping[str, Document]:
+    """Where each outcome's family, RMSE and R² stand, by its name. A lone outcome needs none."""
+    return results.get("outcomes") or {"": results}
+
+
+def family_names(results: Document) -> list[str]:
+    """Families that differ are each given with their outcomes."""
+    outcomes: dict[str, list[str]] = {}
+    for name, part in outcome_parts(results).items():
+        outcomes.setdefault(part["family"], []).append(name)
+    return [family + f" ({', '.join(own)})" * (len(outcomes) > 1) for family, own in outcomes.items()]
+
+
 def is_probability(asked: Document) -> bool:
     return asked["kind"] in ("logical", "category")
 

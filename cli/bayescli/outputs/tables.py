@@ -9,6 +9,7 @@ from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.findings import HEAVY_TAILS
+from bayescli.parameters.namespace import Namespace
 
 
 def summary_csv(results: Results) -> bytes:
@@ -50,20 +51,28 @@ def quantiles_csv(results: Results) -> bytes:
 
 
 def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:
-    return csv_bytes(
-        [
-            ("row", model.table.source_rows),
-            ("outcome", metrics.outcome),
-            ("fitted", metrics.fitted),
-            ("residual", metrics.residual),
-            ("elpd", metrics.elpd),
-            ("pareto_k", metrics.scores.pareto_k),
-        ]
-    )
+    """A row's outcomes are scored together."""
+    columns: list[tuple[str, CsvColumn]] = [("row", model.table.source_rows)]
+    for margin, own in zip(model.by_outcome, metrics.by_outcome or [metrics], strict=True):
+        named = Namespace(margin.joint.label).qualified
+        columns += [(named(name), getattr(own, name)) for name in ("outcome", "fitted", "residual")]
+    return csv_bytes([*columns, ("elpd", metrics.elpd), ("pareto_k", metrics.scores.pareto_k)])
 
 
-def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Predictions) -> bytes:
+def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Sequence[Predictions]) -> bytes:
     """The given columns, and after them ours, which get a suffix where their name is taken."""
+    added = {
+        Namespace(own.label).qualified(name): column
+        for own in predictions
+        for name, column in _prediction_columns(own).items()
+    }
+    taken, suffix = {name for name, _ in given}, ""
+    while any(name + suffix in taken for name in added):
+        suffix += "_new"
+    return csv_bytes([*given, *((name + suffix, column) for name, column in added.items())])
+
+
+def _prediction_columns(predictions: Predictions) -> dict[str, Floats]:
     added: dict[str, Floats] = {}
     if expected := predictions.expected:
         names = [f"probability[{label}]" for label in predictions.categories] or ["expected"]
@@ -75,10 +84,7 @@ def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Predict
             added["expected_median"] = expected.median
     if predicted := predictions.predicted:
         added |= {f"predicted_{name}": getattr(predicted, name) for name in ("median", "lower", "upper")}
-    taken, suffix = {name for name, _ in given}, ""
-    while any(name + suffix in taken for name in added):
-        suffix += "_new"
-    return csv_bytes([*given, *((name + suffix, column) for name, column in added.items())])
+    return added
 
 
 def _why_withheld(summary: Summary) -> list[str]:

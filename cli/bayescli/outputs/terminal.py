@@ -8,10 +8,12 @@ from bayescli.outputs.findings import (
     Document,
     by_column,
     doubtful_rows,
+    family_names,
     figure_column,
     first_flagged,
     is_probability,
     listed_parameters,
+    outcome_parts,
     probability_column,
     quantile_column,
     row_names,
@@ -48,13 +50,14 @@ def opening_lines(results: Document) -> list[str]:
         counts.append(f"{rows['filtered_out']:,} filtered out")
     if dropped := rows_dropped(rows):
         counts.append(f"{dropped:,} dropped for missing values ({by_column(rows['missing'])})")
-    lines = [*(" ".join(formula.split()) for formula in results["formula"]), f"family: {results['family']}"]
-    lines.append("; ".join(counts))
+    lines = [" ".join(formula.split()) for formula in results["formula"]]
+    lines += [f"family: {', '.join(family_names(results))}", "; ".join(counts)]
     if rows["imputations"]:
         filled = f" of the missing values ({by_column(rows['imputed'])})" if rows["imputed"] else ""
         lines.append(f"{rows['imputations']} imputations{filled}, fitted one by one and pooled")
     if results["prior_only"]:
-        lines.append("From the priors alone: the outcome's values were not fitted.")
+        whose = "outcomes'" if "outcomes" in results else "outcome's"
+        lines.append(f"From the priors alone: the {whose} values were not fitted.")
     return section(results["title"] or "Model", lines)
 
 
@@ -82,13 +85,14 @@ def problem_lines(problems: Iterable[Document]) -> list[str]:
 
 def misfit_lines(results: Document) -> list[str]:
     """Bayesian R² tends to a half when the fitted values run wild, so it cannot show this."""
-    error, spread = results["rmse"], results["outcome_sd"]
-    if not (spread and error > _MISFIT * spread):
-        return []
-    return [
-        f"The fitted values miss by more than the outcome's own sd ({significant(spread)}), so ignore R².",
-        "See the residuals in fitted.csv. A predictor may need a log or a curve, or a prior more room.",
+    lines = [
+        f"The fitted values miss by more than {name or 'the outcome'}'s own sd ({significant(spread)}), "
+        f"so ignore {'its ' * bool(name)}R²."
+        for name, part in outcome_parts(results).items()
+        if (spread := part["outcome_sd"]) and part["rmse"] > _MISFIT * spread
     ]
+    advice = "See the residuals in fitted.csv. A predictor may need a log or a curve, or a prior more room."
+    return lines + [advice] * bool(lines)
 
 
 def _diagnostic_lines(found: Document) -> list[str]:
@@ -108,16 +112,19 @@ def _prediction_lines(results: Document) -> list[str]:
         return []
     counts = loo["pareto_k"]
     elpd, se, p_loo = (decimals(loo[name], 1) for name in ("elpd", "se", "p_loo"))
-    lines = [f"LOO: elpd {elpd} (se {se}), p_loo {p_loo}."]
+    together = ", of a row's outcomes together" * ("outcomes" in results)
+    lines = [f"LOO: elpd {elpd} (se {se}), p_loo {p_loo}{together}."]
     if loo["withheld"]:
         lines = [f"LOO: no elpd is given, because {loo['withheld']}."]
     elif high := doubtful_rows(loo):
         where = f"{counted(high, 'row')} (see fitted.csv)"
         lines.append(f"Pareto k is above {counts['limit']:.2g} in {where}, so this elpd may be too high.")
-    fit = [f"RMSE {significant(results['rmse'])}"] if results["rmse"] is not None else []
-    if results["r_squared"]:
-        fit.append(f"Bayesian R² {significant(results['r_squared']['median'])}")
-    return lines + [", ".join(fit) + "."] * bool(fit) + misfit_lines(results)
+    for name, part in outcome_parts(results).items():
+        fit = [f"RMSE {significant(part['rmse'])}"] if part["rmse"] is not None else []
+        if part["r_squared"]:
+            fit.append(f"Bayesian R² {significant(part['r_squared']['median'])}")
+        lines += [f"{name}: " * bool(name) + ", ".join(fit) + "."] * bool(fit)
+    return lines + misfit_lines(results)
 
 
 def _sensitivity_lines(sensitivities: list[Document]) -> list[str]:

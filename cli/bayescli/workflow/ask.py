@@ -41,7 +41,8 @@ def predict_file(
     cases = cases_from_file(source, dataset, groups)
     predictions = predict_cases(spec, dataset, saved.fits, cases)
     written = read_as_written(source, cases.table.source_rows)
-    return predictions_csv(written, predictions), (*cases.table.notes, *predictions.notes)
+    notes = (*cases.table.notes, *(note for own in predictions for note in own.notes))
+    return predictions_csv(written, predictions), notes
 
 
 def _like_the_dataset(path: Path, own: Source | None) -> Source:

@@ -27,9 +27,22 @@ _STEEP, _STEEP_IF_SHIFTED = np.log(2), np.log(1.1)
 
 def refuse_incomparable(first: Model, name: str, other: Model, place: Place, scored: Mask) -> None:
     """Both hold the same rows. `name` is the first model's, and `place` is in the other's spec."""
+    ours, theirs = ({own.outcome.name: own for own in model.by_outcome} for model in (first, other))
+    if len(ours) == len(theirs) == 1:
+        theirs = dict.fromkeys(ours, other)  # a lone outcome may be a copy under another name
+    if ours.keys() != theirs.keys():
+        problem = f"this model predicts {listing(list(theirs))}, but {name} predicts {listing(list(ours))}"
+        raise UserError(place, problem, "A row's outcomes are scored together, so give both the same ones.")
+    for outcome, own in ours.items():
+        _refuse_other_measure(own, name, theirs[outcome], place, scored)
+
+
+def _refuse_other_measure(first: Model, name: str, other: Model, place: Place, scored: Mask) -> None:
+    """Of one outcome."""
 
     def refuse(differs: Mask, what: str, remedy: str) -> None:
         if (differs := differs & scored).any():
+            what += f" for {other.joint.label}" * bool(other.joint.label)
             problem = f"this model and {name} {what}, in {other.table.name_rows(differs)}"
             raise UserError(place, problem, remedy)
 
@@ -132,23 +145,26 @@ def caveats(
     method: Method,
     weights: Floats,
     groups: Indices | None,
-    has_density: bool,
+    unscaled: Sequence[str],
 ) -> list[str]:
+    """`unscaled` names the outcomes that are scored on their transform's scale."""
     notes = []
+    if len(names := [outcome.name for outcome in candidates[0].model.outcomes]) > 1:
+        notes.append(f"A row's outcomes ({listing(names, quote='')}) are scored together.")
     if (weights != 1).any():
         notes.append(f"By their weights, the {len(weights):,} rows scored count as {weights.sum():,.10g}.")
-    if not has_density:
-        outcome = candidates[0].model.outcome
+    for outcome in (outcome for outcome in candidates[0].model.outcomes if outcome.name in unscaled):
         notes.append(
             f"The scores are on the scale of {outcome.text}, as that gives {outcome.name} itself no density "
             "in some rows. They cannot be set beside those of a model with another transform."
         )
     for candidate in candidates:
-        name, outcome = candidate.spec.name, candidate.model.outcome
-        if has_density and outcome.transform.steps and not outcome.family.discrete:
-            notes.append(
-                f"{name} models {outcome.text}; its scores are on the scale of {outcome.name} itself."
-            )
+        name = candidate.spec.name
+        notes += [
+            f"{name} models {outcome.text}; its scores are on the scale of {outcome.name} itself."
+            for outcome in candidate.model.outcomes
+            if outcome.name not in unscaled and outcome.transform.steps and not outcome.family.discrete
+        ]
         if method.kind == "group" and _has_coefficients_for(candidate.model, method.column):
             notes.append(
                 f"{name} has a coefficient for each {method.column}. That of a held-out group "

@@ -1,5 +1,6 @@
 """Everything that is computed for a comparison. The outputs only format it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,7 +80,7 @@ class Standing:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcome`.
+    """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcomes`.
 
     Each counts as `weights` rows.
     """
@@ -88,7 +89,7 @@ class Comparison:
     standings: tuple[Standing, ...]
     rows: Indices
     weights: Floats
-    outcome: Value
+    outcomes: Mapping[str, Value]
     notes: tuple[str, ...]
 
     @property

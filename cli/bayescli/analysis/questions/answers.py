@@ -64,6 +64,7 @@ def answer(
         on_outcome_scale=quantity.on_outcome_scale,
         summary=_taken(joined(summaries), places),
         draws=np.concatenate(thinned)[places],
+        outcome=quantity.outcome,
     )
 
 

@@ -19,7 +19,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import DrawSource, Scenario
-from bayescli.spec.records import QuestionSpec, Spec
+from bayescli.spec.records import QuestionSpec, Report, Spec
 
 _REMEMBERED_VALUES = 2**18
 
@@ -63,19 +63,22 @@ def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Q
     return quantities
 
 
-def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> Predictions:
-    model, outcome = fits[0].model, fits[0].model.outcome
-    check_cases(cases, model, dataset)
+def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> list[Predictions]:
+    """Of each outcome."""
+    check_cases(cases, fits[0].model, dataset)
     if not len(cases.table):
         raise UserError(cases.place, f"{cases.table.name} has no rows", "Give at least one case.")
-    sources = sources_of(fits, spec.sampling.seed)
-    scenarios = [Scenario(source, cases) for source in sources]
+    margins = zip(*(source.by_outcome for source in sources_of(fits, spec.sampling.seed)), strict=True)
+    return [_predictions(sources, cases, replace(spec.report, quantiles=())) for sources in margins]
+
+
+def _predictions(sources: Sequence[DrawSource], cases: Cases, report: Report) -> Predictions:
+    scenarios, model = [Scenario(source, cases) for source in sources], sources[0].model
 
     def summary(parts: list[Quantity] | None) -> Summary | None:
         question = QuestionSpec(Located("predict"), Located("predict", cases.place))
-        report = replace(spec.report, quantiles=())
         return answer(question, parts, sources, report).summary if parts else None
 
-    expected = [expected_outcome(each) for each in scenarios] if outcome.has_mean else None
-    predicted = None if outcome.categories else [predicted_outcome(each, "") for each in scenarios]
-    return Predictions(outcome.categories, summary(expected), summary(predicted))
+    expected = [expected_outcome(each) for each in scenarios] if model.outcome.has_mean else None
+    predicted = None if model.outcome.categories else [predicted_outcome(each, "") for each in scenarios]
+    return Predictions(model.outcome.categories, summary(expected), summary(predicted), model.joint.label)

@@ -152,6 +152,7 @@ def ask_model(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     bound = bind(call, required, f"{optional} outcome")
     scenario = context.scenario(bound["table"], bound.pop("outcome", None), call)
     quantity = function(_Request(bound, scenario, context, read))
+    quantity = replace(quantity, outcome=scenario.model.outcome.name)
     if not context.is_rehearsal:
         return quantity
     stand_in = outcome_like(scenario) if function is _predicted else numbers([0.5])

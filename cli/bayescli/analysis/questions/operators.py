@@ -52,7 +52,8 @@ def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[s
     def varies(part: Node) -> bool:
         return not operands[part].is_fixed if part in operands else any(map(varies, part.children))
 
-    return replace(of(node), tail_limits=lambda: tail_limits(node))
+    asked = sorted((each for each in operands.values() if each.outcome), key=lambda each: not each.categories)
+    return replace(of(node), tail_limits=lambda: tail_limits(node), outcome=asked[0].outcome if asked else "")
 
 
 def _nears_zero(denominator: Quantity, draws: int, tail_limits: Floats | float) -> Mask:

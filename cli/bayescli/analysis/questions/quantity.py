@@ -45,6 +45,7 @@ class Quantity:
     Rows that are equal in all of `inputs` have equal values; None means that any rows may differ.
     `is_fixed` marks what is the same in every draw. `labelled` reads a 0/1 outcome as its two labels.
     `tail_limits` gives the heaviest tails that leave it a mean and sd: for each row, or once for all.
+    `outcome` is the name of the one whose scale or categories it has.
     """
 
     compute: Callable[[slice, Indices], Value]
@@ -55,6 +56,7 @@ class Quantity:
     on_outcome_scale: bool = False
     labelled: tuple[str, ...] = ()
     tail_limits: Callable[[], Floats | float] = lambda: USUAL_LIMIT
+    outcome: str = ""
 
     @property
     def rows(self) -> int:

@@ -1,6 +1,6 @@
 """Statistics over rows within each draw, for all rows or for each label, with or without weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -59,7 +59,7 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
 
     on_scale = x.on_outcome_scale and call.function not in ("sum", "sd")
     reduced = Quantity(compute, layout, x.categories, None, x.is_fixed, on_scale, tail_limits=tail_limits)
-    return remembered(reduced, draws, quantity.BLOCK_VALUES)
+    return remembered(replace(reduced, outcome=x.outcome), draws, quantity.BLOCK_VALUES)
 
 
 def _plan(x: Quantity, members: list[Indices], weights: Floats | None) -> _Plan:

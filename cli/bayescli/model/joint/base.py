@@ -34,6 +34,11 @@ class JointLikelihood(Component):
     def merges_rows(self) -> bool:
         return all(part.merges_rows for part in self.parts)
 
+    @property
+    def label(self) -> str:
+        """The outcome's name, if this is one of several."""
+        return ""
+
     def blocks(self, context: PriorContext) -> Iterable[ParameterBlock]:
         return ()
 
@@ -64,6 +69,10 @@ class Margin(JointLikelihood):
 
     whole: JointLikelihood
     number: int
+
+    @property
+    def label(self) -> str:
+        return self.parts[0].outcome.name
 
     def constants(self, blocks: Blocks) -> dict[str, Floats]:
         return self.whole.constants(blocks)

@@ -218,7 +218,10 @@ def effect_pictures(effect_curves: Sequence[Answer], data: ObservedData) -> list
         figure = answer_figure(replace(curve, question=question), data)
         if question.subtitle and (question.plot.points or question.plot.bins):
             figure.notes.append("The data are from all rows, whatever their other predictors.")
-        name, title = f"effect-{question.name.text}", marked_if_prior(question.title or "", data)
+        name, title = (
+            data.own_name(f"effect-{question.name.text}"),
+            marked_if_prior(question.title or "", data),
+        )
         pictures.append(figure.picture(name, "effects", title, question.subtitle or ""))
     return pictures
 

@@ -16,7 +16,8 @@ _MOST_RIVALS = 6
 
 
 def comparison_pictures(comparison: Comparison) -> list[Picture]:
-    return [_differences(comparison), _by_outcome(comparison), _running(comparison)]
+    by_outcome = [_by_outcome(comparison, name) for name in comparison.outcomes]
+    return [_differences(comparison), *by_outcome, _running(comparison)]
 
 
 def _differences(comparison: Comparison) -> Picture:
@@ -46,9 +47,9 @@ def _differences(comparison: Comparison) -> Picture:
     )
 
 
-def _by_outcome(comparison: Comparison) -> Picture:
-    best, outcome = comparison.standings[0], comparison.outcome
-    across = scale_of(best.candidate.model.outcome.name, outcome)
+def _by_outcome(comparison: Comparison, name: str) -> Picture:
+    best, outcome = comparison.standings[0], comparison.outcomes[name]
+    across = scale_of(name, outcome)
     figure, gains = _against_rivals(comparison, across, "Gain in elpd, in each row")
     has_ties = across.names or across.format == "whole"
     x = jittered(outcome.numbers, 0.2) if has_ties else outcome.numbers
@@ -58,9 +59,8 @@ def _by_outcome(comparison: Comparison) -> Picture:
         row = int(np.argmax(np.abs(gain)))
         _mark(axes, f"row {comparison.rows[row]}", x[row], gain[row], x[row] < (x.min() + x.max()) / 2)
     caption = f"Rows above the line are predicted better by {best.name}. The row that matters most is named."
-    return figure.picture(
-        "by_outcome", "sources", "Where the differences come from", _subtitle(comparison), caption
-    )
+    file = "by_outcome" + f"-{name}" * (len(comparison.outcomes) > 1)
+    return figure.picture(file, "sources", "Where the differences come from", _subtitle(comparison), caption)
 
 
 def _mark(axes: Axes, text: str, x: float, y: float, to_the_right: bool) -> None:

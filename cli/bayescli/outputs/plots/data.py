@@ -1,6 +1,6 @@
 """The spec's `plots`: pictures of the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +28,8 @@ _COLOURED_VALUES = 8
 _CURVE_BINS = 30
 
 
-def data_picture(name: str, plot: PlotSpec, table: Table, outcome: Outcome | None = None) -> Picture:
-    """The categories of `outcome` get the colours that they have in answers."""
+def data_picture(name: str, plot: PlotSpec, table: Table, outcomes: Sequence[Outcome] = ()) -> Picture:
+    """The categories of `outcomes` get the colours that they have in answers."""
     columns, incomplete = complete_columns(plot, table)
     kind, rows = data_kind(plot, table), len(table) - incomplete
     plain = ungrouped(rows)
@@ -38,7 +38,7 @@ def data_picture(name: str, plot: PlotSpec, table: Table, outcome: Outcome | Non
         grouped_or_cut(plot.color.text, columns["color"], _COLOURED_VALUES) if plot.color else plain,
         grouped_or_cut(plot.facet.text, columns["facet"], MOST_PANELS) if plot.facet else plain,
     )
-    if outcome and outcome.categories and layout.colours.columns == (outcome.name,):
+    for outcome in (each for each in outcomes if each.categories and layout.colours.columns == (each.name,)):
         layout = replace(layout, colours=replace(layout.colours, ordered=outcome.family.ordered))
     scales = {role: scale_of(getattr(plot, role).text, columns[role]) for role in "xy" if role in columns}
     figure = _DRAWERS[kind](replace(plot, kind=kind), columns, scales, layout)

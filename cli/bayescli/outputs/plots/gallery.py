@@ -21,17 +21,22 @@ def fit_pictures(results: "Results") -> list[Picture]:
     from bayescli.outputs.plots.answers import answer_picture, effect_pictures
     from bayescli.outputs.plots.parameters import parameter_pictures
     from bayescli.outputs.plots.predictive import predictive_picture
-    from bayescli.outputs.plots.residuals import residual_pictures
+    from bayescli.outputs.plots.residuals import pareto_picture, residual_pictures
 
-    plotted = results.plot_data()
-    return [
-        *(answer_picture(a, plotted.data) for a in results.answers if a.question.plot.kind != "none"),
+    plotted, metrics = results.plot_data(), results.metrics
+    data = {own.data.model.outcome.name: own.data for own in plotted}
+    asked = [answer for answer in results.answers if answer.question.plot.kind != "none"]
+    pictures = [
+        *(answer_picture(answer, data.get(answer.outcome, plotted[0].data)) for answer in asked),
         *data_pictures(results.spec, results.dataset.original or results.dataset.table),
-        *effect_pictures(plotted.effect_curves, plotted.data),
-        predictive_picture(plotted.replicates, plotted.data),
-        *(residual_pictures(results.metrics, plotted) if results.metrics else ()),
-        *parameter_pictures(results),
+        *(picture for own in plotted for picture in effect_pictures(own.effect_curves, own.data)),
     ]
+    for number, own in enumerate(plotted):
+        pictures.append(predictive_picture(own.replicates, own.data))
+        pictures += residual_pictures((metrics.by_outcome or [metrics])[number], own) if metrics else ()
+    if metrics and metrics.scored.any():
+        pictures.append(pareto_picture(metrics, plotted[0].data))
+    return [*pictures, *parameter_pictures(results)]
 
 
 def data_pictures(spec: Spec, table: Table) -> list[Picture]:
@@ -41,17 +46,17 @@ def data_pictures(spec: Spec, table: Table) -> list[Picture]:
         return []
     from bayescli.outputs.plots.data import data_picture
 
-    outcome = _outcome_of(spec, table)
-    return [data_picture(name, plot, table, outcome) for name, plot in plots.items()]
+    outcomes = _outcomes_of(spec, table)
+    return [data_picture(name, plot, table, outcomes) for name, plot in plots.items()]
 
 
-def _outcome_of(spec: Spec, table: Table) -> "Outcome | None":
+def _outcomes_of(spec: Spec, table: Table) -> "list[Outcome]":
     """None while the model has a mistake in it, as the data can be described before it is right."""
     from bayescli.language.columns import ColumnScope
     from bayescli.model.formulas import read_formulas
     from bayescli.model.outcome import learn_outcome
 
     with suppress(UserError):
-        first = read_formulas(spec, table).outcomes[0]
-        return learn_outcome(first.left, first.family, ColumnScope(table))
-    return None
+        formulas = read_formulas(spec, table).outcomes
+        return [learn_outcome(each.left, each.family, ColumnScope(table)) for each in formulas]
+    return []

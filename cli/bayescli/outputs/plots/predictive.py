@@ -45,9 +45,9 @@ def predictive_picture(check: Replicates, data: ObservedData) -> Picture:
     if check.sampled:
         figure.notes.append(f"From a random sample of {check.sampled:,} rows.")
     source = "prior" if prior_only else "posterior"
-    title = f"{source.capitalize()} predictive check"
+    title = data.own_title(f"{source.capitalize()} predictive check")
     subtitle = f"The data beside simulations from the {source}"
-    return figure.picture("check-predictive", "checks", title, subtitle, _CAPTIONS[prior_only])
+    return figure.picture(data.own_name("check-predictive"), "checks", title, subtitle, _CAPTIONS[prior_only])
 
 
 def _draw_lines(figure: FigureGrid, lines: list[tuple[Floats, Floats]], style: str = "default") -> None:

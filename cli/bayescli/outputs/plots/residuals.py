@@ -30,10 +30,10 @@ def residual_pictures(metrics: FitMetrics, plotted: PlotData) -> list[Picture]:
     elif data.is_binary:
         pictures.append(_calibration(y, fitted, data))
     elif known.any():
-        pictures.append(_against_fitted(y, fitted, data.censored[known], data.outcome_label))
+        pictures.append(_against_fitted(y, fitted, data.censored[known], data))
     if np.isfinite(metrics.residual).any():
         pictures.append(_decomposition(metrics, data))
-    return [*pictures, _pareto_k(metrics, data)]
+    return pictures
 
 
 def _decomposition(metrics: FitMetrics, data: ObservedData) -> Picture:
@@ -58,7 +58,8 @@ def _decomposition(metrics: FitMetrics, data: ObservedData) -> Picture:
     if data.censored.any():
         figure.notes.append("Censored rows are left out.")
     caption = "The narrower the residuals are beside the outcome, the more the model explains."
-    return figure.picture("check-residuals", "checks", "Outcome = fitted value + residual", caption=caption)
+    title = data.own_title("Outcome = fitted value + residual")
+    return figure.picture(data.own_name("check-residuals"), "checks", title, caption=caption)
 
 
 def _give_equal_widths(figure: FigureGrid) -> None:
@@ -70,7 +71,8 @@ def _give_equal_widths(figure: FigureGrid) -> None:
         axes.set_xlim(sum(limits) / 2 - half, sum(limits) / 2 + half)
 
 
-def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, outcome: str) -> Picture:
+def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, data: ObservedData) -> Picture:
+    outcome = data.outcome_label
     figure = FigureGrid.of(Scale(f"Fitted {outcome}"), scale_of(f"Observed {outcome}", numbers(y)))
     if is_skewed(np.append(y, fitted), 8):
         figure = FigureGrid.of(Scale(f"Fitted {outcome}", "root"), Scale(f"Observed {outcome}", "root"))
@@ -81,7 +83,12 @@ def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, outcome: st
     figure.axes[0].plot(ends, ends, **GUIDE)
     figure.notes.append("Dashed line: observed = fitted.")
     caption = "The points should scatter about the line. A bend suggests a missing term."
-    return figure.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
+    return _fitted_picture(figure, data, caption)
+
+
+def _fitted_picture(figure: FigureGrid, data: ObservedData, caption: str, subtitle: str = "") -> Picture:
+    title = data.own_title("Observed against fitted")
+    return figure.picture(data.own_name("check-fitted"), "checks", title, subtitle, caption)
 
 
 def _bins_for(rows: int) -> int:
@@ -114,7 +121,7 @@ def _calibration(y: Floats, fitted: Floats, data: ObservedData) -> Picture:
     caption = "On the left the dots should follow the line. On the right about 19 in 20 should lie in"
     caption += " the grey." + _SMALL_GROUPS * bool(data.model.groups)
     subtitle = f"The probability of {data.outcome_label}"
-    return figure.picture("check-fitted", "checks", "Observed against fitted", subtitle, caption)
+    return _fitted_picture(figure, data, caption, subtitle)
 
 
 def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) -> Picture:
@@ -127,10 +134,10 @@ def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) 
     if len(commonest) < len(labels):
         figure.notes.append(f"The {len(commonest)} commonest of {len(labels)} categories.")
     caption = "In each panel the dots should follow the line." + _SMALL_GROUPS * bool(data.model.groups)
-    return figure.picture("check-fitted", "checks", "Observed against fitted", caption=caption)
+    return _fitted_picture(figure, data, caption)
 
 
-def _pareto_k(metrics: FitMetrics, data: ObservedData) -> Picture:
+def pareto_picture(metrics: FitMetrics, data: ObservedData) -> Picture:
     k, limit, row = metrics.scores.pareto_k, metrics.scores.k_limit, data.model.table.source_rows
     figure = FigureGrid.of(Scale("Row of the data", "whole"), Scale("Pareto k"), height=2)
     high, axes = k > limit, figure.axes[0]

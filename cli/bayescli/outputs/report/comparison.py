@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from bayescli.analysis.comparison.records import Candidate, Comparison
+from bayescli.errors import listing
 from bayescli.outputs.comparison import LEGEND, method_sentence, pareto_lines, table_cells, verdicts
 from bayescli.outputs.findings import Document, version_texts
 from bayescli.outputs.plots.picture import Image, Picture
@@ -44,7 +45,8 @@ def comparison_report(
     ]
     opening: list[PageBlock] = [method_sentence(comparison)]
     opening += [Callout(False, sampling.headline)] * (not sampling.passed)
-    return page(f"Which model predicts {candidates[0].model.outcome.name} best?", opening, sections)
+    outcomes = listing(list(comparison.outcomes), quote="")
+    return page(f"Which model predicts {outcomes} best?", opening, sections)
 
 
 def _sampling(comparison: Comparison) -> Callout:

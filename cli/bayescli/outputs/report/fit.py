@@ -6,7 +6,15 @@ from collections.abc import Mapping, Sequence
 from bayescli.analysis.results import Results
 from bayescli.errors import counted
 from bayescli.outputs.document import Document
-from bayescli.outputs.findings import by_column, doubtful_rows, first_flagged, rows_dropped, version_texts
+from bayescli.outputs.findings import (
+    by_column,
+    doubtful_rows,
+    family_names,
+    first_flagged,
+    outcome_parts,
+    rows_dropped,
+    version_texts,
+)
 from bayescli.outputs.numbers import decimals, significant
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.report.answers import answer_blocks, parameter_table
@@ -32,7 +40,7 @@ _SHORTENED = (
     "An address can hold a secret, so only its host and file name are shown. "
     "Put the whole address back, or put the file in a folder and set BAYESCLI_DATA to it."
 )
-_PRIOR_ONLY = "Everything here comes from the priors alone: the outcome's values were not fitted."
+_PRIOR_ONLY = "Everything here comes from the priors alone: the {} values were not fitted."
 
 
 def fit_report(results: Results, pictures: Sequence[Picture], document: Document) -> str:
@@ -64,10 +72,10 @@ def fit_report(results: Results, pictures: Sequence[Picture], document: Document
 
 def _opening(document: Document, sampling: Callout) -> list[PageBlock]:
     formulas = "; ".join(" ".join(formula.split()) for formula in document["formula"])
-    blocks: list[PageBlock] = [
-        f"{formulas} · {document['family']} family · {counted(document['rows']['used'], 'row')}"
-    ]
-    blocks += [Callout(False, _PRIOR_ONLY)] * document["prior_only"]
+    names, whose = family_names(document), "outcomes'" if "outcomes" in document else "outcome's"
+    families = f"{', '.join(names)} {'families' if len(names) > 1 else 'family'}"
+    blocks: list[PageBlock] = [f"{formulas} · {families} · {counted(document['rows']['used'], 'row')}"]
+    blocks += [Callout(False, _PRIOR_ONLY.format(whose))] * document["prior_only"]
     return blocks + [Callout(False, sampling.headline)] * (not sampling.passed)
 
 
@@ -150,13 +158,16 @@ def _sampling(found: Document) -> Callout:
 def _prediction(document: Document) -> Callout:
     loo, counts = document["loo"], document["loo"]["pareto_k"]
     elpd, se, p_loo = (decimals(loo[name], 1).replace("-", "−") for name in ("elpd", "se", "p_loo"))
-    lines = [f"Leave-one-out elpd is {elpd} (se {se}), with {p_loo} effective parameters."]
-    fit = [f"RMSE is {significant(document['rmse'])}"] if document["rmse"] is not None else []
-    if r_squared := document["r_squared"]:
-        fit.append(f"Bayesian R² is {significant(r_squared['median'], 2)}")
-    lines[0] += f" {'; '.join(fit)}." * bool(fit)
+    together = ", of a row's outcomes together," * ("outcomes" in document)
+    score, fits = f"Leave-one-out elpd{together} is {elpd} (se {se}), with {p_loo} effective parameters.", []
+    for name, part in outcome_parts(document).items():
+        fit = [f"RMSE is {significant(part['rmse'])}"] if part["rmse"] is not None else []
+        if r_squared := part["r_squared"]:
+            fit.append(f"Bayesian R² is {significant(r_squared['median'], 2)}")
+        fits += [f"For {name}, " * bool(name) + f"{'; '.join(fit)}."] * bool(fit)
+    lines = [" ".join([score, *fits])]
     if loo["withheld"]:
-        lines = [f"That is because {loo['withheld']}.", *[f"{'; '.join(fit)}."] * bool(fit)]
+        lines = [f"That is because {loo['withheld']}.", *fits]
         return Callout(False, "This fit has no leave-one-out elpd.", lines)
     if high := doubtful_rows(loo):
         lines.append(

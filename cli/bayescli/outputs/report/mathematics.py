@@ -8,8 +8,22 @@ from bayescli.terms.base import Predictor
 
 
 def model_lines(model: Model) -> list[Line]:
-    lines = [*(line for own in model.by_outcome for line in _of_outcome(own)), *model.joint.equations()]
-    return lines + [line for term in model.terms for line in term.equations()]
+    margins = {own.outcome.namespace: own for own in model.by_outcome}.values()
+    lines = [_marked(line, own) for own in margins for line in _of_outcome(own)]
+    return [*lines, *model.joint.equations(), *(line for term in model.terms for line in term.equations())]
+
+
+def _marked(line: Line, model: Model) -> Line:
+    """Several outcomes each have a μ of their own, so their symbols bear their names."""
+    outcome = model.outcome
+    if not (label := outcome.namespace.label):
+        return line
+    names = ["mu", *outcome.links, *filter(None, [outcome.family.intercept_block])]
+    names += [each.prefix for each in model.predictors.values() if each.role == "nonlinear"]
+    for plain in set(map(symbol, names)):
+        marked = Markup("<msup>{}{}</msup>").format(plain, words(f"({label})"))
+        line = [piece.replace(plain, marked) for piece in line]
+    return line
 
 
 def _of_outcome(model: Model) -> list[Line]:

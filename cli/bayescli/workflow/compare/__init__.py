@@ -55,7 +55,7 @@ def compare_models(shared: SharedRows, method: Method, out: Path, pool: Pool) ->
         )
     # The folds do not depend on the order in which the specs are named.
     seed = min(each.spec.sampling.seed for each in shared.prepared)
-    weights, rng = first.model.rows.observed.row_weights * scored, stream(seed, "folds")
+    weights, rng = first.model.rows.row_weights * scored, stream(seed, "folds")
     folds = []
     if method.kind != "loo":
         folds = deal_rows(weights, rng) if groups is None else deal_groups(groups, weights, rng)
@@ -63,9 +63,10 @@ def compare_models(shared: SharedRows, method: Method, out: Path, pool: Pool) ->
         start_refits(each.prepared, folds or single_rows(each.doubtful, weights), out, pool)
         for each in wholes
     ]
-    has_density = not without_density(first.model)[scored].any()
+    margins = (own for each in shared.prepared for own in each.model.by_outcome)
+    unscaled = [own.outcome.name for own in margins if without_density(own)[scored].any()]
     candidates = [
-        _candidate(whole, wait(), scored, method, has_density)
+        _candidate(whole, wait(), scored, method, unscaled)
         for whole, wait in zip(wholes, refitting, strict=True)
     ]
     method = replace(method, folds=len(folds))
@@ -76,8 +77,8 @@ def compare_models(shared: SharedRows, method: Method, out: Path, pool: Pool) ->
         standings(candidates, rows, weights, units),
         rows,
         weights,
-        outcome_values(first.model, scored).take(scored),
-        (*notes, *caveats(candidates, method, weights, units, has_density)),
+        {own.outcome.name: outcome_values(own, scored).take(scored) for own in first.model.by_outcome},
+        (*notes, *caveats(candidates, method, weights, units, unscaled)),
     )
 
 
@@ -88,19 +89,20 @@ def _whole(prepared: Prepared, fits: Sequence[Fitted], scored: Mask) -> _Whole:
 
 
 def _candidate(
-    whole: _Whole, held_out: HeldOut, scored: Mask, method: Method, has_density: bool
+    whole: _Whole, held_out: HeldOut, scored: Mask, method: Method, unscaled: Sequence[str]
 ) -> Candidate:
-    """Without a density for the raw outcome in every row, all the scores go to the transformed scale."""
+    """The `unscaled` outcomes lack a density in some row, so all their scores go to the transformed scale."""
     model, scores, is_exact = whole.prepared.model, whole.scores, ~np.isnan(held_out.elpd)
     predicted = np.where(is_exact, held_out.predicted, scores.predicted)
-    observed = model.rows.observed
-    jacobian = 0 if has_density else model.outcome.log_jacobian(observed)
+    pairs = list(zip(model.outcomes, model.rows.outcomes, strict=True))
+    jacobian = sum(outcome.log_jacobian(observed) for outcome, observed in pairs if outcome.name in unscaled)
+    outcome, observed = pairs[0]  # several have no one mean, and so no RMSE
     return Candidate(
         spec=whole.prepared.spec,
         model=model,
         elpd=(np.where(is_exact, held_out.elpd, scores.elpd) - jacobian)[scored],
         within=(scores.elpd + scores.p_loo - jacobian)[scored],
-        rmse=rmse(residuals(model.outcome, observed, predicted, scored), observed, scored),
+        rmse=rmse(residuals(outcome, observed, predicted, scored), observed, scored),
         pareto_k=np.where(is_exact, np.nan, scores.pareto_k)[scored],
         k_limit=scores.k_limit,
         refits=len(whole.doubtful) if method.kind == "loo" else 0,
