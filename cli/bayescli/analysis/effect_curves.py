@@ -55,6 +55,7 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     factors = [factor for effect in effects for factor in effect.factors]
     covariates = [node for formula in model.nonlinear.values() for node in formula.covariates.values()]
     bounds = [node for name, node in model.outcome.left.arguments.items() if name in ("lb", "ub")]
+    items = [node for name, node in model.outcome.left.arguments.items() if name == "item"]
 
     def sources(nodes: Iterable[Node]) -> list[str]:
         names = [name.name for node in nodes for name in node.names() if name.name in model.table]
@@ -62,9 +63,9 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
 
     functions = [function for term in model.terms for function in term.functions]
     of_terms = [call for predictor in predictors for call in predictor.calls(functions)]
-    shown = sources([*covariates, *(factor.node for factor in factors), *of_terms])
+    shown = sources([*covariates, *(factor.node for factor in factors), *of_terms, *items])
     offsets = (node for predictor in predictors for node in predictor.expansion.offsets)
-    stepwise = sources(factor.node for factor in factors if factor.levels)
+    stepwise = sources([*(factor.node for factor in factors if factor.levels), *items])
     names = dict.fromkeys([*shown, *sources([*bounds, *offsets])])
     turns = dict.fromkeys(names, 0.0)
     for factor in factors:

@@ -34,7 +34,8 @@ def _of_outcome(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], outcomes: 
     sampled, known = len(rows) if len(rows) < len(data.y) else None, np.isfinite(data.y[rows])
     rows, simulated = rows[known], simulated[:, known]
     observed, few = model.rows.observed.take(rows), simulated[:: _SIMULATIONS // _FEW]
-    survival = _survival_curves(model, observed, few) if data.censored.any() else None
+    is_cut_short = data.censored.any() or model.outcome.is_open_ended
+    survival = _survival_curves(model, observed, few) if is_cut_short else None
     check = Replicates(rows, observed, simulated, few, sampled, survival)
     probabilities = category_probabilities(fits[0], rows) if model.outcome.categories else None
     return PlotData(data, effect_curves(spec, dataset, fits, outcomes), check, probabilities)

@@ -37,7 +37,8 @@ Tails = Literal["normal", "exponential", "power"] | None
 class Parameter:
     """`link` is for when it has a formula. `prior` is its default: a distribution's name and arguments.
 
-    A row's variance goes as the `variance_power` of a dispersion, or nearly.
+    A row's variance goes as the `variance_power` of a dispersion, or nearly. `spread` is how far it
+    may vary on its link's scale, for the default priors of its formula.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Parameter:
     prior: tuple[str, tuple[float, ...]]
     typical: float
     variance_power: int = 0
+    spread: float = 1.0
 
     @property
     def on_link_scale(self) -> float:
@@ -129,6 +131,9 @@ class Family(Component):
     categories: tuple[str, ...] = ()
     ordered = False
     intercept_block: str | None = None  # it stands in for mu's intercept, and moves against the predictor
+    discrimination: str | None = None  # the parameter that multiplies the whole latent scale
+    items: tuple[str, ...] = ()  # the labels in thres(). A row's place among them is known as "item"
+    follow_up: tuple[float, float] = (-math.inf, math.inf)  # outside it the distribution was not estimated
     namespace = LONE_OUTCOME  # its outcome's; it is set once the family is learned
 
     def __init__(self, link: Link) -> None:
@@ -174,6 +179,18 @@ class Family(Component):
     def in_setting(self, setting: Setting) -> "Family":
         """Itself, with whatever it takes from wrappers and right sides. It follows `learn`."""
         return self
+
+    def with_sample(self, sample: Sample) -> "Family":
+        """Itself, with whatever it takes from the rows once they are read. It follows `in_setting`."""
+        return self
+
+    def excludes(self, y: Floats, known: Mapping[str, Floats]) -> np.ndarray:
+        """The rows whose item lacks their outcome."""
+        return np.zeros(len(y), dtype=bool)
+
+    def notes(self) -> list[str]:
+        """What a reader should know of what it learned."""
+        return []
 
     def predictors(self, main: Expansion, others: Mapping[str, Expansion]) -> dict[str, MeanFormula]:
         """Deals the first formula's terms among `means`. One may take its own formula from `others`."""

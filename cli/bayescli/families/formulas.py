@@ -27,7 +27,13 @@ class Setting:
 
 @dataclass(frozen=True, eq=False)
 class MeanFormula:
-    """The terms of one of a family's `means`. `intercept_block` stands in for its intercept."""
+    """The terms of one of a family's `means`. `intercept_block` stands in for its intercept.
+
+    Terms may also be dealt to one of its `parameters`. Then `patterns` and `absorbed_by` are a `Predictor`'s.
+    """
 
     expansion: Expansion
     intercept_block: str | None = None
+    prefix: str = ""
+    patterns: tuple[str, ...] = ()
+    absorbed_by: tuple[int, ...] = ()

@@ -215,6 +215,7 @@ _INSTEAD = {
     **dict.fromkeys(("relevel", "ordered", "as.ordered"), _LEVELS),
     "interaction": "Write a:b, as in 0 + a:b or (1 | a:b).",
     "C": "Choose a column's coding under dataset.contrasts.",
+    "cs": "cs() is a whole term of the first formula, under sratio, cratio or acat: y ~ cs(x * z).",
     "plogis": "Write inv_logit().",
     "qlogis": "Write logit().",
     "as.integer": "Write as.numeric(), or floor().",

@@ -17,6 +17,7 @@ from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint import joint_classes
 from bayescli.model.joint.base import JointLikelihood
+from bayescli.model.latent_scale import with_identified_scales
 from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.likelihoods.base import Likelihood
 from bayescli.model.model import Learned, Model
@@ -38,7 +39,6 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
     scope, outcomes, predictors = ColumnScope(table), [], list[Predictor]()
     for number, own in enumerate(formulas.outcomes, len(formulas.outcomes) > 1):
         outcome = learn_outcome(own.left, own.family, scope, number, own.right_sides)
-        outcome.observe(scope)  # A fault in the outcome is reported before any in the terms.
         predictors += (found := list(_predictors(own, outcome)))
         keys = {p.prefix: p.key for p in found if p.role == "nonlinear"}
         outcomes.append(
@@ -66,7 +66,7 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
     for name in (name for name, count in Counter(model.names).items() if count > 1):
         remedy = f"Write the column as I({name}), or derive it under another name."
         raise UserError(place, f'two parameters would both be called "{name}"', remedy)
-    return with_widened_defaults(model)
+    return with_widened_defaults(with_identified_scales(model))
 
 
 def model_notes(model: Model) -> list[str]:
@@ -89,7 +89,11 @@ def _predictors(formulas: OutcomeFormulas, outcome: Outcome) -> Iterator[Predict
             has_its_own = name in others and others[name][1] is dealt.expansion
             where = others.pop(name)[0].place if has_its_own else place
             absorbing = dealt.intercept_block and key(dealt.intercept_block)
-            yield predictor(key(name), family.means[name], "mean", where, dealt.expansion, absorbing)
+            yield predictor(
+                key(name), family.means.get(name, dealt.prefix), "mean" if name in family.means else "family",
+                where, dealt.expansion, absorbing, patterns=dealt.patterns, absorbed_by=dealt.absorbed_by,
+            )  # fmt: skip
+            parameters = [other for other in parameters if other != name]
     elif list(family.means) != ["mu"]:
         raise UserError(
             place, f"a {family.name} outcome cannot have a nonlinear formula", "Use linear terms."
@@ -142,7 +146,7 @@ def _layout(learned: Learned, rows: Rows, stated: StatedPriors) -> dict[str, Par
         for key in filter(outcome.namespace.owns, learned.predictors):
             offset = _offset(rows, key)
             context.scales[key] = (
-                PredictorScale(parameters[key].on_link_scale - float(np.mean(offset)), 1.0)
+                PredictorScale(parameters[key].on_link_scale - float(np.mean(offset)), parameters[key].spread)
                 if learned.predictors[key].role == "family"
                 else PredictorScale(*outcome.scale(observed, offset), evident)
             )

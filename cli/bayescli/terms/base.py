@@ -33,6 +33,8 @@ class Predictor:
     """A formula's right side. `key` is its name in Stan, and `prefix` goes before its parameters' names.
 
     `intercept_block` names the block that stands in for its intercept, as an ordinal family's thresholds do.
+    `absorbed_by` lists the places in it that do, if not all. `patterns`, such as `cs({})[1]`, take the
+    prefix's place in names: the first is shown, and each is a key of priors.
     """
 
     key: str
@@ -42,6 +44,8 @@ class Predictor:
     expansion: Expansion
     intercept_block: str | None = None
     namespace: Namespace = LONE_OUTCOME
+    patterns: tuple[str, ...] = ()
+    absorbed_by: tuple[int, ...] = ()
 
     @property
     def parameter(self) -> str:
@@ -53,7 +57,8 @@ class Predictor:
 
     def prior_keys(self, text: str) -> list[str]:
         """The ways to write a key for it. A bare one covers the outcome's predictors, in every category."""
-        texts = [self._prefixed(text), *[text] * (self.role == "mean")]
+        texts = [self._prefixed(text), *(pattern.format(text) for pattern in self.patterns)]
+        texts += [text] * (self.role == "mean" or bool(self.patterns))
         return list(dict.fromkeys(key for each in texts for key in self.namespace.prior_keys(each)))
 
     def calls(self, functions: Sequence[str]) -> list[Call]:
@@ -62,6 +67,8 @@ class Predictor:
         return [node for node in alone if isinstance(node, Call) and node.function in functions]
 
     def _prefixed(self, name: str) -> str:
+        if self.patterns:
+            return self.patterns[0].format(name)
         return f"{self.prefix}~{name}" if self.prefix else name
 
 

@@ -107,6 +107,8 @@ def _stated(predictor: Predictor, effect: FixedEffect, name: str, stated: Stated
     keys: list[PriorKey] = [
         (key, "a coefficient or term") for n in (name, effect.name) for key in predictor.prior_keys(n)
     ]
+    if predictor.patterns:  # its prefix names a class that is narrower than slopes
+        keys += [(key, "a predictor") for key in predictor.namespace.prior_keys(predictor.prefix)]
     if effect.factors:
         keys += [(key, "a class of parameters") for key in predictor.prior_keys("slopes")]
     if predictor.prefix:
@@ -122,6 +124,7 @@ def _stated(predictor: Predictor, effect: FixedEffect, name: str, stated: Stated
         prior
         and prior.bounded
         and predictor.role == "family"
+        and not predictor.patterns
         and prior.key.split("~")[-1] == predictor.prefix
     ):
         problem = (

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.questions.answers import answer, sample
 from bayescli.analysis.questions.context import QuestionContext, sources_of, unfitted
+from bayescli.analysis.questions.follow_up import within_follow_up
 from bayescli.analysis.questions.outcomes import expected_outcome, predicted_outcome
 from bayescli.analysis.questions.quantity import Quantity, remembered
 from bayescli.analysis.questions.reading import QuestionReader
@@ -81,4 +82,5 @@ def _predictions(sources: Sequence[DrawSource], cases: Cases, report: Report) ->
 
     expected = [expected_outcome(each) for each in scenarios] if model.outcome.has_mean else None
     predicted = None if model.outcome.categories else [predicted_outcome(each, "") for each in scenarios]
-    return Predictions(model.outcome.categories, summary(expected), summary(predicted), model.joint.label)
+    simulated = (found := summary(predicted)) and within_follow_up(found, model.outcome)
+    return Predictions(model.outcome.categories, summary(expected), simulated, model.joint.label)

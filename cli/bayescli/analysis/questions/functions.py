@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT
 from bayescli.analysis.questions.context import QuestionContext, is_written_out, word
+from bayescli.analysis.questions.follow_up import refuse_extrapolation
 from bayescli.analysis.questions.outcomes import (
     Mean,
     chosen_mean,
@@ -168,6 +169,7 @@ def _expected(request: _Request) -> Quantity:
 
 
 def _predicted(request: _Request) -> Quantity:
+    refuse_extrapolation(request.scenario, request.bound["table"].place)
     return predicted_outcome(request.scenario, request.bound["table"].text)
 
 

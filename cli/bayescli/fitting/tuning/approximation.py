@@ -80,7 +80,7 @@ class Approximator:
     def family_intercepts(self) -> list[int]:
         """Their places among the coefficients, in the formulas for parameters such as sigma."""
         own = (p for p in self.model.predictors.values() if p.role == "family" and p.expansion.intercept)
-        return [self.model.coefficients.places[predictor.key].start for predictor in own]
+        return [self.model.coefficients.places[p.key].start for p in own if not p.intercept_block]
 
     @cached_property
     def _normal_priors(self) -> tuple[Floats, Floats]:

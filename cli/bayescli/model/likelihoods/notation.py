@@ -12,6 +12,7 @@ _QUALIFIERS = {
     "ub": "truncated above at",
     "censoring": "censored as coded in",
     "weights": "weighted by",
+    "item": "with thresholds for each",
 }
 
 

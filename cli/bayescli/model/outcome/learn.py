@@ -31,7 +31,10 @@ def learn_outcome(
     if transform.steps and (labels or (chosen.discrete and transform.curves)):
         problem = f"a {chosen.name} outcome cannot be transformed like this"
         raise UserError(left.response.place, problem, f"Use {raw.text} itself, or derive a new column.")
-    return Outcome(chosen, left, raw, transform, labels)
+    outcome = Outcome(chosen, left, raw, transform, labels)
+    # Reading the rows here also reports a fault in the outcome before any in the terms.
+    learned = chosen.with_sample(outcome.sample(outcome.observe(scope), 0.0))
+    return Outcome(learned, left, raw, transform, labels)
 
 
 def _read_family(written: Located) -> Family:

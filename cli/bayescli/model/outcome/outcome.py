@@ -16,7 +16,7 @@ from bayescli.language.values import Floats, Mask
 from bayescli.model.lazy import Lazy
 from bayescli.model.nonlinear import Nonlinear
 from bayescli.model.outcome.distribution import Distribution, has_raw_mean, raw_mean
-from bayescli.model.outcome.observed import CENSORING, EXACT, Observed
+from bayescli.model.outcome.observed import CENSORING, EXACT, RIGHT, Observed
 from bayescli.model.outcome.reading import OutcomeReader
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform
@@ -79,7 +79,21 @@ class Outcome:
 
     @property
     def has_mean(self) -> bool:
-        return has_raw_mean(self.family, self.transform)
+        return not self.is_open_ended and has_raw_mean(self.family, self.transform)
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether its distribution was estimated only up to a last follow-up."""
+        return self.family.follow_up[1] < np.inf
+
+    @property
+    def last_follow_up(self) -> float:
+        """In the outcome's own units."""
+        return float(self.transform.inverse(np.array(self.family.follow_up[1])))
+
+    def is_past_follow_up(self, y: Floats) -> Mask:
+        """With room for the rounding in a transform and its inverse."""
+        return self.transform.forward(y, clip=True) > self.family.follow_up[1] * (1 + 1e-12)
 
     @cached_property
     def links(self) -> dict[str, Link]:
@@ -100,12 +114,15 @@ class Outcome:
 
     @np.errstate(all="ignore")
     def with_outcome(self, observed: Observed, y: Floats) -> Observed:
+        """A value past the last follow-up is censored there, as it would have been in the data."""
         known = {name: array for name, array in observed.known.items() if name not in ("censoring", "y2")}
+        if self.is_open_ended and (late := self.is_past_follow_up(y)).any():
+            y, known["censoring"] = np.where(late, self.last_follow_up, y), np.where(late, RIGHT, EXACT) * 1.0
         return Observed(y, self.transform.forward(y), known, observed.absent)
 
     def notes(self, observed: Observed) -> list[str]:
         """What a reader should know about how the outcome was understood."""
-        notes = []
+        notes = self.family.notes()
         if self.event:
             notes.append(
                 f'The event modelled is {self.name} = "{self.labels[1]}", against "{self.labels[0]}".'
@@ -156,6 +173,13 @@ class Outcome:
 
     @np.errstate(all="ignore")
     def mean(self, observed: Observed, values: Values) -> Floats:
+        if self.is_open_ended:
+            problem = (
+                f"the mean of {self.name} depends on what follows the last follow-up, at "
+                f"{self.last_follow_up:g}, and the {self.family.name} family does not estimate that"
+            )
+            remedy = "Ask for 1 - cdf(table, time), or use a family such as weibull."
+            raise UserError(self.left.written.place, problem, remedy)
         if not self.has_mean:
             problem = (
                 f"with {self.text} from the {self.family.name} family, {self.name} may have no finite mean"
@@ -169,6 +193,12 @@ class Outcome:
         """P(outcome <= at). For categories, `at` is a position from 0."""
         at, rising = np.asarray(at, dtype=float), self.transform.increasing
         modelled = self.transform.forward(at, clip=True)
+        if self.is_open_ended and (late := self.is_past_follow_up(at)).any():
+            problem = f"{at[late].max():g} is past the last follow-up, at {self.last_follow_up:g}"
+            remedy = (
+                f"The {self.family.name} family knows nothing later. To extrapolate, use one such as weibull."
+            )
+            raise UserError(self.left.written.place, problem, remedy)
         distribution = self.distribution(observed, values)
         below = distribution.tail(
             modelled if rising else just_below(modelled, self.family.support), not rising

@@ -15,7 +15,7 @@ from bayescli.model.outcome.observed import CENSORING, INTERVAL, Observed
 from bayescli.model.outcome.syntax import LeftSide
 from bayescli.model.outcome.transform import Transform
 
-_CONDITIONS = ("trials", "se", "lb", "ub")
+_CONDITIONS = ("trials", "se", "lb", "ub", "item")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ class RowFaults:
             self.refuse(
                 empty, call, "leaves no possible outcome", "Put lb below ub, within the family's range."
             )
+            first = self.family.follow_up[0]
+            problem = f"starts before the earliest entry that was fitted, {number_text(first)},"
+            early = np.asarray(observed.known.get("lb", np.inf) < first)
+            self.refuse(early, call, problem, "No row was at risk then. Start at that time or later.")
 
     def _check_range(self, observed: Observed) -> None:
         family, y, node, known = self.family, observed.modelled, self.left.response, observed.known
@@ -60,6 +64,8 @@ class RowFaults:
             f"The {family.name} family takes {family.support.description}. Choose another, or mend the rows."
         )
         self.refuse(~family.support.holds(y) & ~at_censored_end, node, "is out of range", remedy, y)
+        remedy = "Give every item the same categories, as in thres(4, gr = item) for five."
+        self.refuse(family.excludes(y, known), node, "is not among its item's categories", remedy)
         if family.discrete:
             remedy = "Model counts this large with the gamma or lognormal family."
             self.refuse(y > LARGEST_COUNT, node, f"passes the limit of {LARGEST_COUNT:,}", remedy, y)
@@ -121,6 +127,10 @@ class OutcomeReader:
         if name == "trials":
             return self._trials()
         node, refuse = self.left.arguments[name], self.faults.refuse
+        if name == "item":
+            places = known_labels(self.scope.column(node), self.family.items, node).numbers
+            refuse(np.isnan(places), node, "is missing", "Give every row its item.")
+            return places
         x = self.scope.numbers(node)
         if name == "weights":
             refuse(

@@ -15,8 +15,9 @@ _WRAPPERS = {
     "se": ("x", "sigma", {"x": "se", "sigma": "sigma"}),
     "cens": ("x", "y2", {"x": "censoring", "y2": "y2"}),
     "trunc": ("", "lb ub", {"lb": "lb", "ub": "ub"}),
+    "thres": ("", "x gr", {"x": "thresholds", "gr": "item"}),
 }
-_UNSUPPORTED = ("mvbind", "mi", "me", "rate", "subset", "index", "dec", "thres", "cat", "vint", "vreal")
+_UNSUPPORTED = ("mvbind", "mi", "me", "rate", "subset", "index", "dec", "cat", "vint", "vreal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,9 @@ def read_left_side(node: Node) -> LeftSide:
     arguments: dict[str, Node] = {}
     for name, call in calls.items():
         required, optional, kept_as = _WRAPPERS[name]
-        if not (bound := bind(call, required, optional)):
+        if "gr" not in (bound := bind(call, required, optional)) and name == "thres":
+            raise UserError(call.place, "thres() names no items", "Write thres(gr = item).")
+        if not bound:
             raise UserError(
                 call.place, "trunc() has no bound", "Write trunc(lb = 0), trunc(ub = 100), or both."
             )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -134,12 +135,14 @@ class Coefficients(Term):
                 computed[f"shrunk_{together[0] + 1}"] = together
         yield declarations.vector(block, computed)
         moved = not np.array_equal(block.to_original, np.eye(self.size))
-        data, absorbing = {"b_to_original": block.to_original} if moved else {}, {}
+        data, absorbing = {"b_to_original": block.to_original} if moved else {}, dict[tuple[str, int], Any]()
         for key, predictor in self.predictors.items():
             shift = block.shift * np.isin(range(self.size), self.places[key])
             if predictor.intercept_block and shift.any():
-                name = predictor.namespace.key("b_shift")
-                data[name], absorbing[name] = shift, program.layout[predictor.intercept_block]
+                name = f"b_shift_{key}" if predictor.absorbed_by else predictor.namespace.key("b_shift")
+                data[name], size = shift, len(program.layout[predictor.intercept_block].names)
+                chosen = np.isin(range(size), predictor.absorbed_by).astype(int).tolist()
+                absorbing.setdefault((predictor.intercept_block, size), {})[name] = any(chosen) and chosen
         yield render("uncentring", data, size=self.size, moved=moved, absorbing=absorbing)
 
     def text(self, predictor: str, estimate: Callable[[str], str] | None) -> list[str]:
