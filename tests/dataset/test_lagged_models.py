@@ -23,6 +23,14 @@ def prepared(folder):
     return model
 
 
+def test_rows_without_a_lag_are_dropped_and_counted(prepared):
+    lagged = prepared("y ~ . + exp(lag(t, 2, time = t))")
+    table, name = lagged.model.table, "lag(t,2,time=t)"
+    assert lagged.completion.dropped == {"x": 1, name: 2}
+    assert (table.columns[name].numbers == table.columns["t"].numbers - 2).all()
+    assert name not in lagged.model.names
+
+
 def test_a_lag_is_never_imputed(prepared):
     completion = prepared("y ~ x + lag(x, time = t)", "missing: impute").completion
     assert (completion.dropped, completion.imputed) == ({"lag(x,time=t)": 2}, {"x": 1})

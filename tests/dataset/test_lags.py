@@ -3,10 +3,8 @@
 import pytest
 
 from bayescli.dataset.loading import load_dataset, with_formula_lags
-from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.newdata import build_cases, cases_from_file
 from bayescli.errors import NOWHERE, Located, UserError
-from bayescli.model.formulas import read_formulas
 from bayescli.spec.tables import Source
 
 SALES = """\
@@ -82,15 +80,6 @@ def test_a_table_keeps_the_history_of_the_one_it_starts_from(lags):
 def test_a_lag_that_cases_leave_open_is_refused(lags, table, message):
     with pytest.raises(UserError, match=message):
         lags(table)
-
-
-def test_rows_without_a_lag_are_dropped_and_counted(load):
-    formulas = [Located("sales ~ log(lag(sales, 1, time = day, by = store))")]
-    dataset = with_formula_lags(load(path="sales.csv"), formulas)
-    required = read_formulas(formulas, dataset.table).required_columns(dataset.table)
-    kept, dropped = complete_rows(dataset.table, required)
-    assert (kept.columns[LAG].numbers.tolist(), dropped) == ([102, 201, 101], {LAG: 3})
-    assert LAG in dataset.bookkeeping
 
 
 @pytest.mark.parametrize(
