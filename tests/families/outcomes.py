@@ -11,7 +11,7 @@ from bayescli.language.parser import parse
 from bayescli.language.values import Value, labels, numbers
 from bayescli.model.outcome import learn_outcome
 
-FAMILIES = family_names()
+FAMILIES = [name for name in family_names() if not family_class(name).takes_columns]
 LABELLED = ["categorical", "cumulative", "sratio", "acat"]
 TRIALS = 9
 TYPICAL = {"sigma": 0.8, "nu": 4.5, "alpha": 2.0, "quantile": 0.3, "ndt": 0.15, "shape": 1.7, "phi": 5.0}

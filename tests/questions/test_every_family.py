@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from bayescli.analysis.effect_curves import effect_curves
-from bayescli.families.catalog import family_class, family_names
+from bayescli.families.catalog import family_class
+from families.outcomes import FAMILIES
 
 DRAWS = 10_000
 WRAPPED = [
@@ -25,7 +26,7 @@ def left_side(family):
     return "won" if family == "bernoulli" else "share"
 
 
-@pytest.mark.parametrize(("left", "family"), [*((left_side(f), f) for f in family_names()), *WRAPPED])
+@pytest.mark.parametrize(("left", "family"), [*((left_side(f), f) for f in FAMILIES), *WRAPPED])
 def test_simulations_agree_with_the_mean_and_cdf(study, left, family):
     has_labels = family in ("categorical", "cumulative", "sratio", "acat")
     mean = "expected(t, scores = 0:4)" if has_labels else "expected(t)"

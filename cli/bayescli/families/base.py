@@ -125,6 +125,7 @@ class Family(Component):
     tail_parameter: str | None = None  # the one that can make the tails fall as a low power
     exponentiates = False  # whether mu is on the scale of the outcome's logarithm
     counts_successes = False
+    takes_columns = False  # whether its outcome is the parts of a whole, as in cbind(a, b, c)
     least_squares = False  # whether the log-likelihood is a sum of squares of the outcome less the predictor
     normal_on_its_link = False  # whether it is a parabola in the predictor
     merging_pays_below = 0.95  # the share of rows that are distinct

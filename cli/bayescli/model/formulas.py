@@ -179,10 +179,14 @@ def _refuse_circles(outcomes: Sequence[OutcomeFormulas]) -> None:
     """Densities of a given b and of b given a do not multiply to a density of both."""
     named: dict[str, OutcomeFormulas] = {}
     for each in outcomes:
-        for name in each.response.names()[:1]:
+        parts = [node for node in read_left_side(each.left).columns[1:] if isinstance(node, Name)]
+        for name in [*each.response.names()[:1], *parts]:
             if named.setdefault(name.name, each) is not each:
                 raise UserError(name.place, f"{name.name} is an outcome twice", "Give it one formula.")
-    reads = {name: {read.name for read in each.names_read()} - {name} for name, each in named.items()}
+    reads = {
+        name: {read.name for read in each.names_read() if named.get(read.name) is not each}
+        for name, each in named.items()
+    }
     try:
         TopologicalSorter(reads).prepare()
     except CycleError as error:

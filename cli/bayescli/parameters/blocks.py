@@ -108,8 +108,16 @@ class GaussianBlock:
     def covariance(self, blocks: Blocks) -> Floats:
         """Shaped (draws, columns, columns)."""
         sd = blocks[self.key("sd")].T
-        correlation = np.tile(np.eye(self.width), (len(sd), 1, 1))
-        if self.correlated:
-            above, beside = np.triu_indices(self.width, 1)
-            correlation[:, above, beside] = correlation[:, beside, above] = blocks[self.key("cor")].T
+        correlation = (
+            correlation_matrices(blocks[self.key("cor")], self.width)
+            if self.correlated
+            else np.eye(self.width)
+        )
         return correlation * sd[:, :, None] * sd[:, None, :]
+
+
+def correlation_matrices(block: Floats, width: int) -> Floats:
+    """Shaped (draws, width, width), from a block of the entries above the diagonal."""
+    matrices, (above, beside) = np.tile(np.eye(width), (block.shape[1], 1, 1)), np.triu_indices(width, 1)
+    matrices[:, above, beside] = matrices[:, beside, above] = block.T
+    return matrices

@@ -1,6 +1,7 @@
 """A few rows that give the same residual sum of squares as all the rows, whatever the parameters are."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,25 +19,48 @@ _MOST_DENSE_NUMBERS = 20_000_000
 def sufficient_rows(rows: Rows) -> Rows | None:
     """None if they would not be fewer.
 
-    Rotating rows keeps sums of squares. Rows that share every index, a cell, are rotated so that only a few
-    still look anything up; what is left of all cells becomes one QR factor.
+    Rotating rows keeps sums of squares and products. Rows that share every index, a cell, are rotated so that
+    only a few still look anything up; what is left of all cells becomes one QR factor.
     """
-    [(key, design)], count, observed = rows.designs.items(), len(rows), rows.observed
-    design = _with_dense_crossings(design, count)
-    indices = [own.index for own in design.values() if own.index is not None]
+    count, designs = len(rows), rows.designs
+    if len(designs) == 1:
+        designs = {key: _with_dense_crossings(design, count) for key, design in designs.items()}
+    parts = sorted(
+        (own for design in designs.values() for own in design.values()), key=lambda own: own.index is None
+    )
+    indices = [own.index for own in parts if own.index is not None]
     first, cell = equal_rows(indices, count) if indices else (np.zeros(1, np.intp), np.zeros(count, np.intp))
-    terms = sorted(design, key=lambda term: design[term].index is None)
-    stops = np.cumsum([design[term].values.shape[1] for term in terms])
-    indexed = [column for term in terms[: len(indices)] for column in design[term].values.T]
-    if len(first) * len({column.tobytes() for column in indexed}) + stops[-1] - len(indexed) + 1 >= count:
+    # Outcomes with the same predictors need their columns only once.
+    kept = parts[: len(indices)]
+    for own in parts[len(indices) :]:
+        kept += [own] * (_twin(own, kept) is None)
+    stops = np.cumsum([own.values.shape[1] for own in kept])
+    indexed = [column for own in kept[: len(indices)] for column in own.values.T]
+    rest = stops[-1] - len(indexed) + len(rows.outcomes)
+    if len(first) * len({column.tobytes() for column in indexed}) + rest >= count:
         return None
-    columns = np.column_stack([*(design[term].values for term in terms), observed.modelled])
-    if observed.weights is not None:
-        columns *= np.sqrt(observed.weights)[:, None]
+    columns = np.column_stack([*(own.values for own in kept), *(seen.modelled for seen in rows.outcomes)])
+    if rows.weights is not None:
+        columns *= np.sqrt(rows.weights)[:, None]
     sources, rotated = _rotated(columns, len(indexed), first, cell)
-    values, y = dict(zip(terms, np.hsplit(rotated, stops), strict=False)), rotated[:, -1]
-    fewer = Design({term: replace(own.take(sources), values=values[term]) for term, own in design.items()})
-    return Rows({key: fewer}, {}, (Observed(y, y),), False)
+    *values, outcomes = np.hsplit(rotated, stops)
+    fewer = {
+        key: Design(
+            {t: replace(own.take(sources), values=values[_twin(own, kept)]) for t, own in design.items()}
+        )
+        for key, design in designs.items()
+    }
+    return Rows(fewer, {}, tuple(Observed(y, y) for y in outcomes.T), False)
+
+
+def _twin(own: TermDesign, kept: list[TermDesign]) -> Any:
+    """Its place among `kept`, or that of one with the same columns and no index either; or else None."""
+    same = (
+        n
+        for n, other in enumerate(kept)
+        if other is own or (own.index is other.index is None and np.array_equal(own.values, other.values))
+    )
+    return next(same, None)
 
 
 def _with_dense_crossings(design: Design, rows: int) -> Design:

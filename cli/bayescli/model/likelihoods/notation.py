@@ -27,7 +27,7 @@ def row_text(outcome: Outcome) -> str:
     inputs += [f"{key}s" for key in [outcome.family.intercept_block] if key]
     link = f", {outcome.family.link.name} link" if outcome.categories else ""
     distribution = f"{outcome.family.name}({', '.join(inputs)})"
-    return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(_qualifiers(outcome))}"
+    return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(qualifiers(outcome))}"
 
 
 def row_mathml(outcome: Outcome, predictors: Iterable[str]) -> Line:
@@ -43,10 +43,10 @@ def row_mathml(outcome: Outcome, predictors: Iterable[str]) -> Line:
         arguments.insert(0, of_row(words(trials)) if (trials := _trials_text(outcome)) else numeral(1))
     response = f"[{outcome.name} = {outcome.event}]" if outcome.event else outcome.left.response.text
     distribution = call(outcome.family.title, arguments)
-    return [of_row(words(response)) + operator("∼"), *distribution, *map(words, _qualifiers(outcome))]
+    return [of_row(words(response)) + operator("∼"), *distribution, *map(words, qualifiers(outcome))]
 
 
-def _qualifiers(outcome: Outcome) -> list[str]:
+def qualifiers(outcome: Outcome) -> list[str]:
     """What follows the distribution, each after a comma."""
     given = outcome.left.arguments
     return [f", {words} {given[key].text}" for key, words in _QUALIFIERS.items() if key in given]

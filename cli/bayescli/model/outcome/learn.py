@@ -7,6 +7,7 @@ from bayescli.families.formulas import RightSides, Setting
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Value
+from bayescli.model.outcome.columns import learn_columns
 from bayescli.model.outcome.outcome import Outcome
 from bayescli.model.outcome.syntax import LeftSide, read_left_side
 from bayescli.model.outcome.transform import learn_transform
@@ -21,6 +22,8 @@ def learn_outcome(
     """One of several outcomes has a `number`, from 1."""
     left, chosen = read_left_side(node), _read_family(family or Located("gaussian"))
     _refuse_foreign_wrappers(left, chosen)
+    if chosen.takes_columns:
+        return learn_columns(left, chosen, scope, number)
     raw, transform = learn_transform(left.response, scope)
     value = scope.column(raw)
     chosen = chosen.learn(value, raw).in_setting(Setting(scope, left.arguments, sides or RightSides()))
@@ -53,7 +56,15 @@ def _read_family(written: Located) -> Family:
 
 def _refuse_foreign_wrappers(left: LeftSide, family: Family) -> None:
     used: dict[str, Node] = {**left.calls}
-    if "failures" in left.arguments:
+    if left.columns and not family.takes_columns:
+        if len(left.columns) > 2:
+            problem = f"cbind() of {len(left.columns)} columns does not go with the {family.name} family"
+            remedy = "Use multinomial for counts, dirichlet for shares, or mvbind() for separate outcomes."
+            raise UserError(left.written.place, problem, remedy)
+        if "trials" in left.calls:
+            raise UserError(
+                left.calls["trials"].place, "cbind() already gives the trials", "Use one or the other."
+            )
         used["trials"] = left.written
     for name, node in used.items():
         if name not in family.wrappers:

@@ -120,6 +120,9 @@ class OutcomeReader:
         self.faults.check_bounds(conditions := Observed(nothing, nothing, known, absent))
         return conditions
 
+    def weights(self) -> Floats | None:
+        return self._known("weights") if self._has("weights") else None
+
     def _has(self, name: str) -> bool:
         return name in self.left.arguments or (name == "trials" and name in self.family.wrappers)
 

@@ -22,13 +22,22 @@ _UNSUPPORTED = ("mvbind", "mi", "me", "rate", "subset", "index", "dec", "cat", "
 
 @dataclass(frozen=True, eq=False)
 class LeftSide:
-    """`arguments` holds the wrappers' expressions, and "failures" for cbind()."""
+    """`arguments` holds the wrappers' expressions, and the later columns of cbind(): of two, "failures"."""
 
     written: Node
     response: Node
     calls: Mapping[str, Call]
     arguments: Mapping[str, Node]
     keeps_sigma: bool
+
+    @property
+    def columns(self) -> tuple[Node, ...]:
+        """Of cbind(), if that is what is written."""
+        return (
+            self.written.children
+            if isinstance(self.written, Call) and self.written.function == "cbind"
+            else ()
+        )
 
     @property
     def stated_total(self) -> Node | None:
@@ -57,8 +66,9 @@ def read_left_side(node: Node) -> LeftSide:
     keeps_sigma = bool(constant(arguments.pop("sigma"))) if "sigma" in arguments else "se" not in calls
     if not (isinstance(written, Call) and written.function == "cbind"):
         return LeftSide(written, written, calls, arguments, keeps_sigma)
-    if "trials" in calls:
-        raise UserError(calls["trials"].place, "cbind() already gives the trials", "Use one or the other.")
+    if len(written.positional) > 2 and not written.named:
+        others = {f"column {number}": node for number, node in enumerate(written.positional[1:], 2)}
+        return LeftSide(written, written.positional[0], calls, arguments | others, keeps_sigma)
     pair = bind(written, "successes failures")
     return LeftSide(
         written, pair["successes"], calls, arguments | {"failures": pair["failures"]}, keeps_sigma
