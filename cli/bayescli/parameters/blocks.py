@@ -38,6 +38,7 @@ class ParameterBlock:
     to_original: Floats | None = None  # from the priors' coordinates to the inputs as given
     columns: tuple[str, ...] = ()  # for single effects, each thing that varies, such as x|school
     rank: int = 0  # lower is shown sooner
+    rising: tuple[tuple[int, ...], ...] = ()  # sets of places whose values are held in that order
     is_scale: bool = False
     is_correlation: bool = False  # in Stan a matrix, of which these are the entries above the diagonal
 
