@@ -19,9 +19,14 @@ def program_hash(model: Model) -> str:
     return hashlib.sha256(plain_program(model).code.encode()).hexdigest()
 
 
+def matrix_hashes(model: Model) -> list[str]:
+    """Of the matrices that its terms read."""
+    return [groups.matrix_hash for groups in model.groups if groups.matrix_hash]
+
+
 def fit_key(model: Model, sampling: Sampling) -> str:
     program = plain_program(model)
-    described = (program.code, model.names, sampling, engine_version(sampling.engine))
+    described = (program.code, model.names, sampling, engine_version(sampling.engine), *matrix_hashes(model))
     digest = hashlib.sha256(ascii(described).encode())
     for name, value in program.data.items():
         digest.update(ascii((name, np.shape(value))).encode())
@@ -50,6 +55,8 @@ def spec_key(
     }
     if spec.rescor is not None:
         said["rescor"] = spec.rescor
+    if matrices := matrix_hashes(model):
+        said["matrices"] = matrices
     digest = hashlib.sha256(json.dumps(said, sort_keys=True).encode())
     for table in tables:
         for name in names:

@@ -90,7 +90,7 @@ def refuse_saturated_terms(model: Model) -> None:
     own, mean = model.layout.get(model.outcome.key(spread := dispersion.name)), model.outcome.key("mu")
     if observed.row_weights.max() > 1 or (own and (own.priors[0].key or family.normal_on_its_link)):
         return
-    for groups in (groups for groups in model.groups if mean in groups.predictors):
+    for groups in (groups for groups in model.groups if groups.separable and mean in groups.predictors):
         stated = any(prior.key for prior in model.layout[groups.effects.key("sd")].priors)
         if not stated and _fits_every_row(model.rows.designs[mean][groups]):
             raise UserError(

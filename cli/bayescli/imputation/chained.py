@@ -199,7 +199,8 @@ class _Chain:
     def _effects_beside(self, gap: _Gap) -> list[Groups]:
         wanted = self._blocks is not None and self._informed[gap.rows].any()
         grouping = self._gaps.constant_in.get(gap.name)
-        return [each for each in self._model.groups if wanted and each.grouping.columns == grouping]
+        separable = (each for each in self._model.groups if each.separable)
+        return [each for each in separable if wanted and each.grouping.columns == grouping]
 
     @property
     def _auxiliary(self) -> list[str]:

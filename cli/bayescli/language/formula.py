@@ -8,6 +8,7 @@ from bayescli.errors import UserError
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import whole_constant
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
+from bayescli.language.structures import Structure, read_car, read_gr, read_mm
 
 Product = tuple[Node, ...]
 _Terms = dict[frozenset[str], None]
@@ -19,13 +20,29 @@ def columns_of(factors: Product) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Bar:
-    """`(varying | factors)`. Bars with one `tie` and the same factors are correlated with each other."""
+    """`(varying | factors)`. Bars with one `tie` and the same factors are correlated with each other.
+
+    car() is one too, in which only the intercept varies.
+    """
 
     varying: "Expansion"
     factors: Product
     correlated: bool
     tie: str | None
     node: Node
+    structure: Structure = field(default_factory=Structure)
+
+    @property
+    def groups_text(self) -> str:
+        return self.structure.written(":".join(factor.text for factor in self.factors))
+
+    def variables(self) -> list[Node]:
+        own = self.structure
+        if own.members:  # Their gaps drop no row, as if is.na() tested them: the term sees to those.
+            read: list[Node] = [Call(n.place, "is.na", (n,), ()) for n in (*own.members, *own.weights)]
+        else:
+            read = [*self.factors, *([own.by] if own.by else [])]
+        return [*self.varying.variables(), *read]
 
 
 @dataclass(frozen=True)
@@ -40,7 +57,7 @@ class Expansion:
 
     def variables(self) -> list[Node]:
         """Every expression that is read from the data."""
-        in_bars = [node for bar in self.bars for node in (*bar.varying.variables(), *bar.factors)]
+        in_bars = [node for bar in self.bars for node in bar.variables()]
         return [*(node for product in self.products for node in product), *in_bars, *self.offsets]
 
 
@@ -59,6 +76,7 @@ def expand(node: Node, dot: Sequence[str] = ()) -> Expansion:
 @dataclass
 class _Expander:
     dot: Sequence[str]
+    of_groups: bool = False
     intercept: bool = True
     variables: dict[str, Node] = field(default_factory=dict)
     bars: list[Bar] = field(default_factory=list)
@@ -91,6 +109,16 @@ class _Expander:
                     raise UserError(node.place, "an offset can only be added", "Write + offset(...).")
                 self.offsets.append(bind(node, "x")["x"])
                 return {}
+            case Call(function="car"):
+                if not adding:
+                    raise UserError(node.place, "car() can only be added", "Write + car(W, gr = area).")
+                areas, structure = read_car(node)
+                intercept = Expansion(True, True, (), (), ())
+                self.bars.append(Bar(intercept, _labelled(areas), False, None, node, structure))
+                return {}
+            case Call(function="gr" | "mm") if not self.of_groups:
+                remedy = f"Write it after the bar, as in (1 | {node.function}(...))."
+                raise UserError(node.place, f"{node.function}() belongs in a group term", remedy)
             case Name(name="."):
                 return self._variables([Name(node.place, name) for name in self.dot])
             case Binary(operator="*" | ":" | "/" | "^" | "%in%"):
@@ -150,10 +178,37 @@ def _bars(node: Binary) -> list[Bar]:
     left, tie = node.left, None
     if isinstance(node.left, Binary) and node.left.operator == "|":
         left, tie = node.left.left, node.left.right.text
-    varying, grouping = expand(left), expand(node.right)
-    if varying.bars or varying.offsets or grouping.bars or grouping.offsets or not grouping.products:
+    varying, expander = expand(left), _Expander((), of_groups=True)
+    products = sorted(expander.products(expander.terms(node.right, adding=True)), key=len)
+    if varying.bars or varying.offsets or expander.bars or expander.offsets or not products:
         raise UserError(node.place, "this is not a group term", "Write it like (1 + x | g) or (1 | a/b).")
     if not (varying.intercept or varying.products):
         raise UserError(node.place, "nothing varies in this group term", "Write it like (1 | g).")
     varying = replace(varying, centred=True)
-    return [Bar(varying, factors, node.operator == "|", tie, node) for factors in grouping.products]
+    found = (each for product in products for each in _structured(product))
+    return [Bar(varying, factors, node.operator == "|", tie, node, structure) for factors, structure in found]
+
+
+def _structured(product: Product) -> list[tuple[Product, Structure]]:
+    """The factors that the right of a bar stands for, once gr() or mm() is unwrapped."""
+    match product:
+        case [Call(function="mm") as call]:
+            structure = read_mm(call)
+            return [(structure.members, structure)]
+        case [Call(function="gr") as call]:
+            groups, structure = read_gr(call)
+            products = [_labelled(groups)] if structure.matrix else expand(groups).products
+            if not products:
+                raise UserError(groups.place, f"{groups.text} names no groups", "Give a column.")
+            return [(factors, structure) for factors in products]
+    for node in (node for node in product if isinstance(node, Call) and node.function in ("gr", "mm")):
+        remedy = "Give it a term of its own. gr() may hold a product, as in gr(a:b, by = arm)."
+        raise UserError(node.place, f"{node.function}() cannot be nested or crossed here", remedy)
+    return [(product, Structure())]
+
+
+def _labelled(node: Node) -> Product:
+    """The one factor whose labels are a matrix's."""
+    if [len(product) for product in expand(node).products] != [1]:
+        raise UserError(node.place, "a matrix needs one column of groups", "Give the column with its labels.")
+    return (node,)

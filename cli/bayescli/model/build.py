@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from bayescli.dataset.matrices import Matrix
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, nearest
 from bayescli.families.links import IDENTITY
@@ -35,7 +36,13 @@ from bayescli.terms.catalog import term_classes
 from bayescli.terms.catalog.coefficients import Coefficients
 
 
-def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping[str, Contrast]) -> Model:
+def build_model(
+    spec: Spec,
+    formulas: Formulas,
+    table: Table,
+    contrasts: Mapping[str, Contrast],
+    matrices: Mapping[str, Matrix],
+) -> Model:
     scope, outcomes, predictors = ColumnScope(table), [], list[Predictor]()
     for number, own in enumerate(formulas.outcomes, len(formulas.outcomes) > 1):
         outcome = learn_outcome(own.left, own.family, scope, number, own.right_sides)
@@ -44,7 +51,7 @@ def build_model(spec: Spec, formulas: Formulas, table: Table, contrasts: Mapping
         outcomes.append(
             replace(outcome, nonlinear=Nonlinear(own.main, keys) if isinstance(own.main, Node) else None)
         )
-    learning = Learning(predictors, scope, contrasts)
+    learning = Learning(predictors, scope, contrasts, matrices=matrices)
     for kind in term_classes():
         for term in kind.learn(learning):
             learning.terms.append(term)

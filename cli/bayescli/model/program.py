@@ -68,7 +68,7 @@ def posterior_of(model: Model, program: Program, draws: Draws) -> Posterior:
     count, variables, blocks = draws.sampler["lp__"].size, draws.variables, {}
     for key, block in model.layout.items():
         found = variables.get(f"{key}_original", variables.get(key, np.empty((count, 1, 0))))
-        blocks[key] = block.read(found.reshape(count, *found.shape[2:]))
+        blocks[key] = block.reported(block.read(found.reshape(count, *found.shape[2:])))
     log_priors: dict[str, Floats] = {}
     for place, description in enumerate(program.priors):
         log_priors[description] = log_priors.get(description, 0) + variables["log_prior"][:, :, place].ravel()

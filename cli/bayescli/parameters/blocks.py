@@ -53,6 +53,10 @@ class ParameterBlock:
             draws = draws[:, *np.triu_indices(draws.shape[1], 1)]
         return np.ascontiguousarray(draws.T).reshape(-1, len(draws))
 
+    def reported(self, values: Floats) -> Floats:
+        """As users see them, from what `read` gives."""
+        return values
+
     def prior_lines(self) -> Iterator[PriorLine]:
         for place, prior in enumerate(self.priors):
             lower, upper = prior.support
@@ -92,6 +96,11 @@ class GaussianBlock:
 
     def columns_in(self, predictor: str) -> slice:
         return slice(first := self.predictors.index(predictor), first + self.predictors.count(predictor))
+
+    @property
+    def basis(self) -> Floats | None:
+        """A square matrix from each column of effects to the levels that rows look up, if those differ."""
+        return None
 
     @property
     def stan_level_scales(self) -> str | None:

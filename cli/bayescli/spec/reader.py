@@ -56,7 +56,13 @@ def _title(keys: Keys, scalar: Scalar) -> str:
 
 def _source(keys: Keys, scalar: Scalar) -> str:
     match keys:
-        case ("dataset", "join", *rest) | ("dataset", *rest) | ("newdata", _, "file", *rest):
+        case (
+            ("dataset", "join", *rest)
+            | ("dataset", *rest)
+            | ("newdata", _, "file", *rest)
+            | ("matrices", _, "pairs", *rest)
+            | ("matrices", _, *rest)
+        ):
             if rest == ["url"]:
                 return without_secrets(scalar.text)
             if rest in ([], ["path"]) and _tells_of_this_machine(scalar):

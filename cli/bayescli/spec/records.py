@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from bayescli.errors import NOWHERE, Located, Place
-from bayescli.spec.tables import DatasetSpec, NewdataSpec
+from bayescli.spec.tables import DatasetSpec, NewdataSpec, Source
 
 PlotKind = Literal["histogram", "density", "halfeye", "interval", "bars", "curve", "scatter", "none"]
 EngineName = Literal["embedded", "cmdstan"]
@@ -79,6 +79,14 @@ class OutcomeSpec:
 
 
 @dataclass(frozen=True)
+class MatrixSpec:
+    """With `pairs`, the file lists neighbours; else it is a square table."""
+
+    source: Source
+    pairs: bool = False
+
+
+@dataclass(frozen=True)
 class Spec:
     """`merged` is the whole spec as plain YAML, with `extends` applied: what is hashed and shown."""
 
@@ -87,6 +95,7 @@ class Spec:
     dataset: DatasetSpec
     outcomes: tuple[OutcomeSpec, ...]
     rescor: bool | None = None
+    matrices: Mapping[Located, MatrixSpec] = field(default_factory=dict)
     title: str | None = None
     priors: tuple[PriorSpec, ...] = ()
     newdata: Mapping[str, NewdataSpec] = field(default_factory=dict)

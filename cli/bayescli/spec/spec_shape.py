@@ -8,6 +8,7 @@ from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Key, by_name, record, several, then
 from bayescli.spec.records import (
     EngineName,
+    MatrixSpec,
     OutcomeSpec,
     PlotKind,
     PlotSpec,
@@ -26,7 +27,8 @@ from bayescli.spec.scalars import (
     located,
     whole,
 )
-from bayescli.spec.table_shapes import COLUMN, DATASET, EXPRESSION, NEWDATA
+from bayescli.spec.table_shapes import COLUMN, DATASET, EXPRESSION, NEWDATA, SOURCE, SOURCE_KEYS
+from bayescli.spec.tables import Source
 from bayescli.spec.tree import Node
 
 _QUANTILES = then(several(PROBABILITY), lambda probabilities, _: tuple(sorted(set(probabilities))))
@@ -155,6 +157,17 @@ def _with_outcomes(
     return fields
 
 
+def _matrix(place: Place, pairs: Source | None = None, **reading: Any) -> MatrixSpec:
+    return MatrixSpec(replace(pairs, **reading), True) if pairs else MatrixSpec(Source(place, **reading))
+
+
+_MATRIX = record(
+    _matrix,
+    {**SOURCE_KEYS, "pairs": Key(SOURCE, "A file with a row for each pair of neighbours.")},
+    short="path",
+    one_of=("path", "url", "pairs"),
+)
+
 _KEYS = {
     "dataset": Key(DATASET, "The path of a data file, or a mapping of steps.", required=True),
     "formula": replace(_FORMULA, displaces=("outcomes", "rescor")),
@@ -167,6 +180,7 @@ _KEYS = {
         displaces=("formula", "family"),
     ),
     "rescor": Key(FLAG, "Whether the outcomes' residuals are correlated."),
+    "matrices": Key(by_name(_MATRIX), "Named square tables: covariances for gr(), neighbours for car()."),
     "priors": Key(_PRIORS, "Priors, by parameter, term, class or predictor."),
     "newdata": Key(NEWDATA, "Named tables of cases to ask about."),
     "questions": Key(_QUESTIONS, "Named expressions to answer from the fit."),

@@ -68,7 +68,7 @@ COLUMN = located("the name of a column")
 _FILTER = Key(several(EXPRESSION), "Keeps the rows for which every expression is true.", field="filters")
 
 _SHA256 = then(matching("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
-_SOURCE_KEYS = {
+SOURCE_KEYS = {
     "path": Key(FILE_PATH, "A data file, relative to this spec.", displaces=("sha256",)),
     "url": Key(matching(r"https?://\S+", "an http or https address"), "A download.", displaces=("sha256",)),
     "sha256": Key(_SHA256, "The SHA-256 hash that the file must have."),
@@ -86,11 +86,11 @@ _SOURCE_KEYS = {
     "totals": Key(choice("skip", "keep"), "What to do with rows that look like summaries of others."),
 }
 
-_SOURCE = record(Source, _SOURCE_KEYS, short="path", one_of=("path", "url"))
+SOURCE = record(Source, SOURCE_KEYS, short="path", one_of=("path", "url"))
 
 _JOIN = record(
     lambda place, by, **reading: Join(Source(place, **reading), by),
-    {**_SOURCE_KEYS, "by": Key(several(COLUMN, may_be_empty=False), "The key columns.", required=True)},
+    {**SOURCE_KEYS, "by": Key(several(COLUMN, may_be_empty=False), "The key columns.", required=True)},
     one_of=("path", "url"),
 )
 
@@ -118,7 +118,7 @@ def _distinct(labels: tuple[Located, ...], _: Node) -> tuple[Located, ...]:
 
 
 def _dataset(place: Place, **fields: Any) -> DatasetSpec:
-    reading = {name: fields.pop(name) for name in _SOURCE_KEYS if name in fields}
+    reading = {name: fields.pop(name) for name in SOURCE_KEYS if name in fields}
     if "rows" in fields and reading:
         raise UserError(place, f'"{next(iter(reading))}" is for a file, not for `rows`', "Remove it.")
     dataset = DatasetSpec(place, Source(place, **reading) if reading else None, **fields)
@@ -133,8 +133,8 @@ _LABELS = then(several(located("a label"), may_be_empty=False), _distinct)
 DATASET = record(
     _dataset,
     {
-        **_SOURCE_KEYS,
-        "rows": Key(then(_ROWS, _some_columns), "A small table.", displaces=tuple(_SOURCE_KEYS)),
+        **SOURCE_KEYS,
+        "rows": Key(then(_ROWS, _some_columns), "A small table.", displaces=tuple(SOURCE_KEYS)),
         "join": Key(several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
         "filter": _FILTER,
         "recode": Key(by_name(by_name(CELL, takes_null=True)), "For each column, old values and new ones."),
@@ -210,7 +210,7 @@ _TABLE = record(
             then(by_name(_AXIS), _some_columns),
             "Every combination of these columns: each a list, a range, or `all` of its labels.",
         ),
-        "file": Key(_SOURCE, "A data file of cases."),
+        "file": Key(SOURCE, "A data file of cases."),
         "from": Key(
             located("the name of a table"), "`data`, or another table, to start from.", field="origin"
         ),

@@ -42,6 +42,7 @@ class Source:
     header: tuple[int, ...] | None = None
     skip: int | None = None
     totals: Literal["skip", "keep"] | None = None
+    is_matrix: bool = False  # its names may be numbers, and a row may end at the diagonal
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,10 @@ from bayescli.stan.builder import RowData
 from bayescli.terms.random_parts import CaseContext, RandomPart
 
 if TYPE_CHECKING:
-    from bayescli.terms.catalog.groups import Group, Groups
+    from bayescli.dataset.matrices import Matrix
+    from bayescli.terms.catalog.groups import Groups
     from bayescli.terms.fixed_effects import FixedEffect
+    from bayescli.terms.grouping import Group
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,8 @@ class Predictor:
 class TermDesign:
     """A term's inputs on some rows. Its value is linear in `values`, for each `index` that a row looks up.
 
-    `unknown` has the levels that the fit never saw, which are numbered after the known ones.
+    `unknown` has the levels that the fit never saw, which are numbered after the known ones. If a row
+    looks up several levels, `index` has a column for each, and `values` has an equal run of columns for each.
     """
 
     values: Floats
@@ -87,7 +90,17 @@ class TermDesign:
         return replace(self, values=self.values[rows], index=None if self.index is None else self.index[rows])
 
     def arrays(self) -> list[np.ndarray]:
-        return [*self.values.T, *([] if self.index is None else [self.index])]
+        return [*self.values.T, *self.indices()]
+
+    def indices(self) -> list[Indices]:
+        return [] if self.index is None else list(np.atleast_2d(self.index.T))
+
+    def lookups(self) -> list["TermDesign"]:
+        """Designs that look up at most one level each, and whose values add up to this one's."""
+        if self.index is None or self.index.ndim == 1:
+            return [self]
+        pairs = zip(np.hsplit(self.values, self.index.shape[1]), self.index.T, strict=True)
+        return [replace(self, values=values, index=index) for values, index in pairs]
 
 
 class Design(dict["Term", TermDesign]):
@@ -117,6 +130,7 @@ class Learning:
     scope: ColumnScope
     contrasts: Mapping[str, Contrast]
     terms: list["Term"] = field(default_factory=list)
+    matrices: Mapping[str, "Matrix"] = field(default_factory=dict)
 
     @property
     def next_gaussian_block(self) -> int:

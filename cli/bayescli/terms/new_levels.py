@@ -13,10 +13,18 @@ from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock
 from bayescli.spec.tables import NewLevelPolicy
 from bayescli.terms.base import TermDesign
-from bayescli.terms.random_parts import CaseContext, RandomPart, cholesky, group_seeds, standard_normals
+from bayescli.terms.random_parts import (
+    CaseContext,
+    RandomPart,
+    Words,
+    cholesky,
+    group_seeds,
+    standard_normals,
+)
 
 if TYPE_CHECKING:
-    from bayescli.terms.catalog.groups import Group, Grouping, Groups
+    from bayescli.terms.catalog.groups import Groups
+    from bayescli.terms.grouping import Group, Grouping
 
 _CHOICES = "set groups to new (a fresh group), typical (effects of zero) or average (over all groups)"
 
@@ -45,15 +53,23 @@ class Unseen(RandomPart):
         return np.einsum("dij,ri,rj->dr", between, self.values, other.values, optimize=True)
 
 
-def split(effects: GaussianBlock, predictor: str, design: TermDesign) -> tuple[TermDesign, Unseen, Indices]:
-    """The design with unseen groups' effects at zero, the rest, and each row's place among the unseen."""
+def split(
+    effects: GaussianBlock, predictor: str, design: TermDesign, seeds: Words | None = None
+) -> tuple[TermDesign, list[RandomPart]]:
+    """The design with unseen groups' effects at zero, and the rest. `seeds` has one for each unseen group.
+
+    The groups that one row looks up must differ, since they are taken as independent.
+    """
     assert design.index is not None
-    place = design.index - effects.levels
-    is_known = place < 0
-    known = replace(design, index=design.index * is_known, values=design.values * is_known[:, None])
-    values = design.values * ~is_known[:, None]
-    unseen = Unseen(effects.key("r"), values, None, effects, effects.columns_in(predictor))
-    return known, unseen, np.maximum(place, 0)
+    known, parts = [], list[RandomPart]()
+    for number, own in enumerate(design.lookups()):
+        place = np.asarray(own.index) - effects.levels
+        known.append(own.values * (place < 0)[:, None])
+        source, values = effects.key("r") + f" {number}" * bool(number), own.values * (place >= 0)[:, None]
+        own_seeds = None if seeds is None else seeds[np.maximum(place, 0)]
+        parts.append(Unseen(source, values, own_seeds, effects, effects.columns_in(predictor)))
+    index = design.index * (design.index < effects.levels)
+    return replace(design, index=index, values=np.hstack(known)), parts
 
 
 def by_policy(
@@ -63,11 +79,11 @@ def by_policy(
     if not design.unknown:
         return design, []
     policy = policy_for(grouping, design.unknown, context.cases)
-    known, unseen, place = split(effects, predictor, design)
-    if policy == "new":
-        seeds = group_seeds(design.unknown, context.stream("new groups", effects.number))
-        return known, [replace(unseen, seeds=seeds[place])]
-    return known, [unseen] * (policy == "average")
+    rng = context.stream("new groups", effects.number)
+    known, parts = split(
+        effects, predictor, design, group_seeds(design.unknown, rng) if policy == "new" else None
+    )
+    return known, parts * (policy != "typical")
 
 
 def policy_for(grouping: "Grouping", unknown: Sequence["Group"], cases: Cases) -> NewLevelPolicy:

@@ -1,5 +1,6 @@
 """A spec to models that are ready to sample. Every mistake that can be found without draws is found here."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -7,11 +8,14 @@ from bayescli import limits
 from bayescli.analysis.questions import check_questions
 from bayescli.dataset.files import read_table
 from bayescli.dataset.loading import Dataset, load_dataset, with_formula_lags
+from bayescli.dataset.matrices import Matrix, read_matrix
 from bayescli.dataset.table import Table
+from bayescli.errors import UserError, nearest
+from bayescli.fitting.identity import matrix_hashes
 from bayescli.language.values import Mask
 from bayescli.model.build import build_model, model_notes
 from bayescli.model.fitted import Fitted
-from bayescli.model.formulas import read_formulas
+from bayescli.model.formulas import Formulas, read_formulas
 from bayescli.model.model import Model
 from bayescli.outputs.plots.options import check_plots
 from bayescli.progress import report
@@ -39,6 +43,12 @@ class Prepared:
     def model(self) -> Model:
         """Gaps that are still to be imputed hold stand-ins here."""
         return self.completion.model
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the data, and of any matrices."""
+        own, matrices = self.dataset.fingerprint, matrix_hashes(self.model)
+        return hashlib.sha256(" ".join([own, *matrices]).encode()).hexdigest() if matrices else own
 
     @property
     def scored(self) -> Mask | None:
@@ -81,9 +91,10 @@ def prepare(
 ) -> Prepared:
     dataset = with_formula_lags(dataset or load_dataset(spec.dataset), spec.formulas)
     formulas, contrasts = read_formulas(spec, dataset.table, dataset.bookkeeping), dataset.contrasts
+    matrices = _matrices(spec, formulas)
 
     def learn(table: Table) -> Model:
-        model = build_model(spec, formulas, table, contrasts)
+        model = build_model(spec, formulas, table, contrasts, matrices)
         return replace(model, prior_only=True) if prior_only else model
 
     completion = complete(dataset, formulas, learn)
@@ -97,3 +108,20 @@ def prepare(
     notes = (*dict.fromkeys([*dataset.notes_on(named), *on_files]), *completion.notes, *model_notes(model))
     seed = spec.sampling.seed if imputation_seed is None else imputation_seed
     return Prepared(spec, completion, seed, notes, files)
+
+
+def _matrices(spec: Spec, formulas: Formulas) -> dict[str, Matrix]:
+    bars = [bar for side in formulas.expansions for bar in side.bars]
+    used = {node.name: node for bar in bars if (node := bar.structure.matrix)}
+    given = [name.text for name in spec.matrices]
+    for text, node in used.items():
+        if text not in given:
+            remedy = nearest(text, given) or f"Name its file, as in matrices: {{{text}: related.csv}}."
+            raise UserError(node.place, f'there is no matrix "{text}" under matrices', remedy)
+    for name in spec.matrices:
+        if name.text not in used:
+            remedy = (
+                f"Use it, as in (1 | gr(g, cov = {name.text})) or car({name.text}, gr = g), or remove it."
+            )
+            raise UserError(name.place, f'no formula uses the matrix "{name.text}"', remedy)
+    return {name.text: read_matrix(name.text, own) for name, own in spec.matrices.items()}

@@ -73,7 +73,7 @@ def _seeds_of_new_groups(fit: Fitted, rng: np.random.Generator) -> dict[Groups, 
     found = {}
     for groups in fit.model.groups:
         found[groups] = rng.integers(1, 2**64, groups.effects.levels, dtype=np.uint64)
-        found[groups][groups.index_in(fit.model.rows.designs)] = 0
+        found[groups][groups.informed(fit.model.rows.designs)] = 0
     return {groups: seeds for groups, seeds in found.items() if seeds.any()}
 
 
@@ -103,8 +103,8 @@ def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: i
         design, fresh = Design(given), []
         for groups in (groups for groups in seeds if groups in design):
             own, index = seeds[groups][given[groups].index], np.asarray(given[groups].index)
-            renumbered = replace(given[groups], index=np.where(own > 0, groups.effects.levels, index))
-            design[groups], unseen, _ = split(groups.effects, key, renumbered)
-            fresh.append(replace(unseen, seeds=own).draw(blocks, draws))
+            renumbered = replace(given[groups], index=index + groups.effects.levels * (own > 0))
+            design[groups], unseen = split(groups.effects, key, renumbered, seeds[groups])
+            fresh += [part.draw(blocks, draws) for part in unseen]
         linear[key] = sum(fresh, design.value(key, blocks))
     return model.each_values(model.with_means(linear, rows.covariates), blocks)

@@ -26,6 +26,8 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
     if (source.header or source.skip) and reader not in ("delimited", "excel"):
         problem = f"header and skip are for text files and workbooks, and {path.name} names its own columns"
         raise UserError(source.place, problem, "Remove them. A filter leaves out rows.")
+    if source.is_matrix:
+        source = replace(source, header=source.header or (1,), skip=source.skip or 0)
     read = importlib.import_module(f"bayescli.dataset.readers.{reader}").read
     notes: tuple[str, ...] = ()
     try:

@@ -36,6 +36,7 @@ class Header:
     position: int
     names: list[str]
     notes: tuple[str, ...]
+    ragged: bool = False
 
 
 def rows_sampled(source: Source) -> int:
@@ -64,7 +65,7 @@ def find_header(rows: Sequence[Row], source: Source) -> Header:
         names.insert(0, "")
     elif len(widths := {len(row) for row in body}) == 1 and not any(_filled(r[len(names) :]) for r in body):
         names += [""] * (widths.pop() - len(names))
-    return Header(position, names, notes)
+    return Header(position, names, notes, source.is_matrix)
 
 
 def _stated_places(rows: Sequence[Row], lines: Sequence[int]) -> tuple[list[int], tuple[str, ...]]:
@@ -264,11 +265,11 @@ def has_content(row: Row) -> bool:
 
 
 def _fitted(number: int, row: Row, header: Header) -> Row:
-    """A short row is never padded with missing values: the gap may be in its middle."""
+    """Only a triangle's short rows are padded with missing values: elsewhere the gap may be in the middle."""
     width = len(header.names)
     if len(row) == width:
         return row
-    if has_content(row[width:]) or has_content(header.names[len(row) :]):
+    if has_content(row[width:]) or (has_content(header.names[len(row) :]) and not header.ragged):
         line = header.position + number + 1
         remedy = "Give each row a cell for every column, and quote any cell that holds the separator."
         raise Unreadable(f"row {number} (line {line}) should have {width} cells, not {len(row)}", remedy)

@@ -44,7 +44,7 @@ class Search:
         model = self._target.model
         # Only then can a group's own rows leave its effect with several peaks.
         heavy = any(outcome.family.tails == "power" for outcome in model.outcomes)
-        for groups in model.groups if model.nonlinear or heavy else ():
+        for groups in (each for each in model.groups if each.separable and (model.nonlinear or heavy)):
             for column in range(groups.effects.width):
                 for start in other_effects(model, groups, column, self._best):
                     self._climb([partial(_instead, start)], groups.effects)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.fitting.tuning.derivatives import Derivatives, RowLikelihood
-from bayescli.fitting.tuning.effect_equations import EffectEquations, effect_slices, sparse_designs
+from bayescli.fitting.tuning.effect_equations import EffectEquations, effect_slices, in_bases, sparse_designs
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
@@ -112,6 +112,7 @@ class Approximator:
         if self.model.effects:
             equations = EffectEquations(effect_slices(self.model), self._sparse, derivatives, point)
             effect_slope = sum(design.T @ derivatives.gradients[key] for key, design in self._sparse.items())
+            effect_slope = in_bases(equations.slices, effect_slope)
             effect_slope = effect_slope - equations.by_group(equations.prior_precision, effects)[:, 0]
             solved = equations.solve(np.column_stack([crossed, effect_slope]))
             response, drift = solved[:, :-1], solved[:, -1]
@@ -145,7 +146,7 @@ class Approximator:
                     precision[theirs, own] += columns.T @ weighted
                 if other in self._sparse:
                     crossed[:, own] += self._sparse[other].T @ weighted
-        return slope, precision, crossed
+        return slope, precision, in_bases(effect_slices(self.model), crossed)
 
     def _improved(self, approximation: Approximation) -> Blocks | None:
         before = self._height(approximation.point, approximation)

@@ -40,11 +40,15 @@ def group_blocks(matrix: Any, effects: GaussianBlock, own: slice) -> Floats:
 
 
 def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
-    """For each predictor that has effects, the matrix that takes all effects to their share of it."""
+    """For each predictor that has effects, the matrix that takes all effects to their share of it.
+
+    It is for the levels that rows look up. `in_bases` takes what follows from it to the effects themselves.
+    """
     slices, designs = effect_slices(model), {}
     for key, design in rows.designs.items():
         places, values = [], []
-        for effects, own in ((e, own) for term, own in design.items() if (e := term.gaussian_block())):
+        found = ((e, whole) for term, whole in design.items() if (e := term.gaussian_block()))
+        for effects, own in ((e, each) for e, whole in found for each in whole.lookups()):
             first, levels = slices[effects].start, effects.levels
             if own.index is None:
                 start = first + levels * effects.columns_in(key).start
@@ -62,6 +66,20 @@ def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
     return designs
 
 
+def in_bases(slices: Mapping[GaussianBlock, slice], by_level: Any) -> Any:
+    """Slopes or curvatures with a row for each effect, from those for the levels that rows look up."""
+    if all(effects.basis is None for effects in slices):
+        return by_level
+    is_sparse, pieces = scipy.sparse.issparse(by_level), []
+    for effects, own in slices.items():
+        piece = by_level[own]
+        if effects.basis is not None:
+            columns = np.split(piece.toarray() if is_sparse else piece, effects.width)
+            piece = np.concatenate([effects.basis.T @ column for column in columns])
+        pieces.append(scipy.sparse.csr_array(piece) if is_sparse else piece)
+    return scipy.sparse.vstack(pieces, format="csr") if is_sparse else np.concatenate(pieces)
+
+
 @dataclass(frozen=True, eq=False)
 class EffectEquations:
     slices: Mapping[GaussianBlock, slice]
@@ -74,9 +92,10 @@ class EffectEquations:
         """The likelihood's, as a sparse matrix."""
         pairs = [(k, m) for k, m in self.derivatives.hessians if k in self.designs and m in self.designs]
         designs, curvatures = self.designs, self.derivatives.hessians
-        return scipy.sparse.csr_array(
+        by_level = scipy.sparse.csr_array(
             sum(designs[k].T @ (designs[m] * curvatures[k, m][:, None]) for k, m in pairs)
         )
+        return scipy.sparse.csr_array(in_bases(self.slices, in_bases(self.slices, by_level).T).T)
 
     @cached_property
     def prior_precision(self) -> dict[GaussianBlock, Floats]:

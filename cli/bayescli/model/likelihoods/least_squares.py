@@ -28,14 +28,14 @@ def sufficient_rows(rows: Rows) -> Rows | None:
     parts = sorted(
         (own for design in designs.values() for own in design.values()), key=lambda own: own.index is None
     )
-    indices = [own.index for own in parts if own.index is not None]
+    indices = [index for own in parts for index in own.indices()]
     first, cell = equal_rows(indices, count) if indices else (np.zeros(1, np.intp), np.zeros(count, np.intp))
     # Outcomes with the same predictors need their columns only once.
-    kept = parts[: len(indices)]
-    for own in parts[len(indices) :]:
+    kept = [own for own in parts if own.index is not None]
+    for own in parts[len(kept) :]:
         kept += [own] * (_twin(own, kept) is None)
     stops = np.cumsum([own.values.shape[1] for own in kept])
-    indexed = [column for own in kept[: len(indices)] for column in own.values.T]
+    indexed = [column for own in kept if own.indices() for column in own.values.T]
     rest = stops[-1] - len(indexed) + len(rows.outcomes)
     if len(first) * len({column.tobytes() for column in indexed}) + rest >= count:
         return None
@@ -66,7 +66,7 @@ def _twin(own: TermDesign, kept: list[TermDesign]) -> Any:
 def _with_dense_crossings(design: Design, rows: int) -> Design:
     """Terms that cross the largest make a cell of nearly every row. Small ones cost less as columns."""
     found = [(t, e, d.index) for t, d in design.items() if (e := t.gaussian_block()) and d.index is not None]
-    if len(found) < 2:
+    if len(found) < 2 or any(index.ndim > 1 or effects.basis is not None for _, effects, index in found):
         return design
     _, largest, finest = max(found, key=lambda each: each[1].size)
     crossing = [each for each in found if len(equal_rows([finest, each[2]], rows)[0]) > largest.levels]

@@ -2,129 +2,92 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from itertools import combinations, groupby
+from functools import reduce
+from itertools import combinations
 from operator import iadd
+from typing import ClassVar
 
 import numpy as np
 from markupsafe import Markup
 
-from bayescli import limits, mathml
+from bayescli import mathml
 from bayescli.dataset.table import Table
-from bayescli.errors import Place, UserError, listing
+from bayescli.errors import Place, UserError
 from bayescli.language.columns import ColumnScope
-from bayescli.language.formula import Bar, Product, columns_of
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
-from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
-from bayescli.parameters.centring import Centring, centre, side_by_side
-from bayescli.parameters.prior import WIDTH, Prior
+from bayescli.mathml import Line
+from bayescli.parameters.blocks import Blocks, Layout, ParameterBlock
+from bayescli.parameters.prior import WIDTH, PredictorScale, Prior
 from bayescli.parameters.stated import ONE_NUMBER, PriorKey
 from bayescli.stan.builder import RowData
 from bayescli.terms.base import Design, Learning, Predictor, PriorContext, TermDesign
-from bayescli.terms.encoding import present
-from bayescli.terms.fixed_effects import FixedEffect, learn_fixed_effects, matrix_of
+from bayescli.terms.fixed_effects import matrix_of
 from bayescli.terms.gaussian import GaussianTerm
+from bayescli.terms.grouping import Grouping, groups_of
 from bayescli.terms.new_levels import by_policy
 from bayescli.terms.random_parts import CaseContext, RandomPart
-
-# A label for each factor; None where its column is left out.
-Group = tuple[str | None, ...]
+from bayescli.terms.varying import Varying, learn_varying
 
 _COR_ADVICE = "The data say little about {name}: give cor the prior lkj(4), or write || in its term."
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
-    """The combinations of some factors' labels that the fit saw."""
-
-    factors: Product
-    groups: tuple[Group, ...]
-
-    @property
-    def name(self) -> str:
-        return ":".join(factor.text for factor in self.factors)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return columns_of(self.factors)
-
-    @property
-    def labels(self) -> list[str]:
-        """A label with a colon of its own is quoted, so that no two groups share a name."""
-        quote = len(self.factors) > 1
-        return [
-            ":".join(f'"{x}"' if quote and ":" in str(x) else str(x) for x in group) for group in self.groups
-        ]
-
-    def locate(self, scope: ColumnScope) -> tuple[Indices, list[Group]]:
-        """Each row's group, and the groups that the fit never saw, which are numbered after the known."""
-        index, groups = _combinations(self.factors, scope, may_leave_out=True)
-        places = {group: place for place, group in enumerate(self.groups)}
-        unknown = [group for group in groups if group not in places]
-        places |= {group: len(self.groups) + place for place, group in enumerate(unknown)}
-        return np.array([places[group] for group in groups], dtype=np.intp)[index], unknown
-
-
-@dataclass(frozen=True, eq=False)
 class Groups(GaussianTerm):
-    """`varying` has what varies in each predictor. Terms with the same tag and factors are one.
+    """Groups with some structure extend it, and each learns from the bars of its own `kind`.
 
-    `written_in` has the place of each column's own term, by predictor.
+    `separable` says that every row reads one group, and that the groups are independent given the sds.
     """
 
     other_scales = (0.02, 5.0)
+    kind: ClassVar[str] = "independent"
+    separable: ClassVar[bool] = True
 
-    place: Place
     grouping: Grouping
-    varying: Mapping[str, tuple[FixedEffect, ...]]
-    written_in: Mapping[str, list[Place]]
+    varying: Varying
 
     @classmethod
     def learn(cls, learning: Learning) -> Iterator["Groups"]:
-        tied: dict[object, list[tuple[Predictor, Bar]]] = {}
-        for predictor, bar in ((p, bar) for p in learning.predictors for bar in p.expansion.bars):
-            tie = (bar.tie, *(factor.text for factor in bar.factors)) if bar.tie else len(tied)
-            tied.setdefault(tie, []).append((predictor, bar))
-        seen = set()
-        for members in tied.values():
-            term = cls._joining(members, learning)
-            for predictor, name in term.columns:
-                if (identity := (predictor, name, frozenset(f.text for f in term.grouping.factors))) in seen:
-                    remedy = "Write (0 + x | g) for a slope without another intercept, or join the terms."
-                    raise UserError(term.place, f"{name} varies twice over the same groups", remedy)
-                seen.add(identity)
+        for term in (t for varying in learn_varying(learning, cls.kind) for t in cls.of(varying, learning)):
+            earlier = (each.new_levels() for each in learning.terms)
+            taken, own = {claim for each in earlier if each for claim in each.claims()}, term.claims()
+            for _, name, *_ in (claim for claim in own if claim in taken or own.count(claim) > 1):
+                remedy = "Write (0 + x | g) for a slope without another intercept, or join the terms."
+                raise UserError(term.place, f"{name} varies twice over the same groups", remedy)
             yield term
 
     @classmethod
-    def _joining(cls, members: list[tuple[Predictor, Bar]], learning: Learning) -> "Groups":
-        varying: dict[str, tuple[FixedEffect, ...]] = {}
-        written_in: dict[str, list[Place]] = {}
-        for predictor, bar in members:
-            own = learn_fixed_effects(
-                bar.varying.products, bar.varying.intercept, learning.scope, learning.contrasts
-            )
-            for name in (factor.written for effect in own for factor in effect.factors if not factor.steady):
-                raise UserError(
-                    bar.node.place, f"{name} cannot vary by group", "Use it outside the group term."
-                )
-            varying[predictor.key] = (*varying.get(predictor.key, ()), *own)
-            written_in.setdefault(predictor.key, []).extend(bar.node.place for e in own for _ in e.names())
-        keys, bar = tuple(key for key, own in varying.items() for e in own for _ in e.names()), members[0][1]
-        if len(keys) > limits.VARYING_COLUMNS:
-            problem = f"{len(keys)} columns vary in this group term; the limit is {limits.VARYING_COLUMNS}"
-            raise UserError(bar.node.place, problem, "Let a label with many levels vary as (1 | g:label).")
-        grouping = _grouping(bar.factors, learning.scope)
-        count, label = len(grouping.groups), f"the groups of {grouping.name}"
-        correlated = len(keys) > 1 and all(bar.correlated for _, bar in members)
-        effects = GaussianBlock(learning.next_gaussian_block, keys, count, label, correlated, groups=count)
-        return cls({p.key: p for p, _ in members}, effects, bar.node.place, grouping, varying, written_in)
+    def of(cls, varying: Varying, learning: Learning) -> Iterator["Groups"]:
+        """The terms that some tied bars stand for."""
+        factors = varying.bar.factors
+        grouping = Grouping(factors, tuple(groups_of(factors, learning.scope, may_leave_out=False)[1]))
+        grouping.refuse_lone_group()
+        effects = varying.gaussian_block(learning, len(grouping.groups), grouping.name)
+        yield cls(varying.predictors, effects, grouping, varying)
 
-    @cached_property
+    def claims(self) -> list[tuple[object, ...]]:
+        """A predictor, a column and the groups that it varies over, which no two terms may share."""
+        factors = frozenset(factor.text for factor in self.grouping.factors)
+        return [(predictor.key, name, factors) for predictor, name in self.varying.columns]
+
+    @property
+    def place(self) -> Place:
+        return self.varying.bar.node.place
+
+    @property
     def columns(self) -> list[tuple[Predictor, str]]:
-        return [
-            (self.predictors[k], name) for k, own in self.varying.items() for e in own for name in e.names()
-        ]
+        """With the names that they are reported by."""
+        return self.varying.columns
+
+    @property
+    def matrix_hash(self) -> str:
+        """Of the matrix that it reads, if any."""
+        return ""
+
+    @property
+    def typical_spread(self) -> float:
+        """Of a group's effect, as a multiple of the sd."""
+        return 1.0
 
     @property
     def sd_names(self) -> list[str]:
@@ -140,48 +103,52 @@ class Groups(GaussianTerm):
     def new_levels(self) -> "Groups":
         return self
 
+    def sd_keys(self, column: int) -> list[PriorKey]:
+        """Those that a prior for one sd may be under, the narrowest first."""
+        (predictor, name), (_, plain) = self.columns[column], self.varying.columns[column]
+        own = [f"sd({each}|{factor})" for each in (name, plain, "") for factor in self._spellings()]
+        return prior_keys([predictor], own, "sd")
+
     def blocks(self, context: PriorContext) -> Iterator[ParameterBlock]:
-        stated, factor, cor_names = [], self.grouping.name, self._cor_names()
-        for (predictor, name), full_name in zip(self.columns, self.sd_names, strict=True):
-            keys = _prior_keys([predictor], [f"sd({name}|{factor})", f"sd(|{factor})"], "sd")
-            stated.append(context.stated.find(full_name, keys, ONE_NUMBER))
-        keys = [(name, "a parameter") for name in cor_names if len(cor_names) == 1]
-        keys += _prior_keys(list(self.predictors.values()), [f"cor(|{factor})"], "cor")
+        stated = [context.stated.find(x, self.sd_keys(n), ONE_NUMBER) for n, x in enumerate(self.sd_names)]
+        cor_names, own = self._cor_names(self.columns), [f"cor(|{factor})" for factor in self._spellings()]
+        exact = (*cor_names, *self._cor_names(self.varying.columns)) * (len(cor_names) == 1)
+        keys: list[PriorKey] = [(name, "a parameter") for name in exact]
+        keys += prior_keys(list(self.predictors.values()), own, "cor")
         cor = context.stated.find(cor_names[0], keys, ["lkj"]) if cor_names else None
-        centrings = [self._centring(key, context) for key in self.varying]
+        centrings = {
+            key: self.varying.centring(key, *self.inputs(context.designs[key][self], context.weights))
+            for key in self.varying.effects
+        }
         scales = [context.scales[key] for key in self.effects.predictors]
-        sizes = [scale.spread for scale in scales] / np.concatenate(
-            [np.where(c.constant, 1, c.sizes) for c in centrings]
-        )
+        units = np.concatenate([np.where(c.constant, 1, c.sizes) for c in centrings.values()])
+        sizes = ([scale.spread for scale in scales] / units / self.typical_spread).tolist()
         priors = [
-            prior
-            or (
-                Prior("exponential", (1 / size,))
-                if scale.evident
-                else Prior("student_t", (3.0, 0.0, WIDTH * size))
-            )
-            for prior, scale, size in zip(stated, scales, sizes.tolist(), strict=True)
+            own or _default(scale, size) for own, scale, size in zip(stated, scales, sizes, strict=True)
         ]
         to_centred = np.eye(self.effects.width)
-        for key, centring in zip(self.varying, centrings, strict=True):
+        for key, centring in centrings.items():
             to_centred[self.effects.columns_in(key), self.effects.columns_in(key)] = centring.to_centred
         # Only correlated effects are one model at any origin, and a stated prior is for the inputs as given.
         to_original = np.linalg.inv(to_centred) if cor_names and not any([*stated, cor]) else None
         labels = self.grouping.labels
         names = (f"{column}[{label}]" for column in self.column_names() for label in labels)
-        yield from (
-            own := self.scales_and_effects(priors, sizes.tolist(), "group effect", names, to_original)
-        )
+        yield from (declared := self.scales_and_effects(priors, sizes, "group effect", names, to_original))
         if cor_names:
+            shared = cor_names[0] if len(cor_names) == 1 else self.sd_prior_name.replace("sd", "cor", 1)
             yield ParameterBlock(
                 self.effects.key("cor"), "cor", cor_names, np.zeros(len(cor_names)), is_correlation=True,
-                priors=(cor or Prior("lkj", (1.0,)),), remarks=own[0].remarks, advice=_COR_ADVICE,
-                shared_name=cor_names[0] if len(cor_names) == 1 else f"cor(|{factor})",
+                priors=(cor or Prior("lkj", (1.0,)),), remarks=declared[0].remarks, advice=_COR_ADVICE,
+                shared_name=shared,
             )  # fmt: skip
+
+    def inputs(self, design: TermDesign, weights: Floats) -> tuple[Floats, Floats]:
+        """The columns that vary, and the rows' weights, on the rows that the term reads."""
+        return design.values, weights
 
     def design(self, predictor: str, scope: ColumnScope) -> TermDesign:
         index, unknown = self.grouping.locate(scope)
-        return TermDesign(matrix_of(self.varying[predictor], scope), index, tuple(unknown))
+        return TermDesign(matrix_of(self.varying.effects[predictor], scope), index, tuple(unknown))
 
     def on_cases(self, predictor: str, context: CaseContext) -> tuple[TermDesign, list[RandomPart]]:
         design = self.design(predictor, context.scope)
@@ -191,19 +158,31 @@ class Groups(GaussianTerm):
         """Each row's group, which is the same in all of the term's predictors."""
         return np.asarray(designs[self.effects.predictors[0]][self].index)
 
+    def informed(self, designs: Mapping[str, Design]) -> Indices:
+        """The groups whose effects these rows say something about."""
+        lookups = (each for key in self.predictors for each in designs[key][self].lookups())
+        return np.unique(np.concatenate([np.asarray(own.index)[own.values.any(axis=1)] for own in lookups]))
+
     def centred(self, predictor: str, design: TermDesign, layout: Layout) -> TermDesign:
         to_original, own = layout[self.effects.key("sd")].to_original, self.effects.columns_in(predictor)
-        return (
-            design if to_original is None else replace(design, values=design.values @ to_original[own, own])
-        )
+        if to_original is None:
+            return design
+        return replace(design, values=np.hstack([x.values @ to_original[own, own] for x in design.lookups()]))
 
     def value(self, predictor: str, design: TermDesign, blocks: Blocks) -> Floats:
         block = blocks[self.effects.key("r")]
         by_column = block.reshape(self.effects.width, -1, block.shape[-1])[self.effects.columns_in(predictor)]
-        pairs = zip(by_column, design.values.T, strict=True)
-        return reduce(
-            iadd, (r[design.index] if (x == 1).all() else r[design.index] * x[:, None] for r, x in pairs)
+        reads = (
+            (r[own.index], x)
+            for own in design.lookups()
+            for r, x in zip(by_column, own.values.T, strict=True)
         )
+        return reduce(iadd, (r if (x == 1).all() else r * x[:, None] for r, x in reads))
+
+    def stan_column(self, column: int) -> str:
+        """One column's effects, by group."""
+        r = self.effects.key("r")
+        return r if self.effects.width == 1 else f"col({r}, {column + 1})"
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         """With no index, the design has a column for every effect."""
@@ -212,65 +191,57 @@ class Groups(GaussianTerm):
             columns = data.numbers(effects.key("Z"), design.values, factor)
             yield columns * Code(r if effects.width == 1 else f"to_vector({r})")
             return
-        for n, values in enumerate(design.values.T, effects.columns_in(predictor).start):
-            source = r if effects.width == 1 else f"col({r}, {n + 1})"
-            gathered = data.gathered(source, effects.key("group"), design.index, factor)
-            yield data.times(gathered, f"{effects.key('Z')}_{n + 1}", values, self.columns[n][1])
+        for own in design.lookups():
+            for n, values in enumerate(own.values.T, effects.columns_in(predictor).start):
+                gathered = data.gathered(self.stan_column(n), effects.key("group"), own.index, factor)
+                yield data.times(gathered, f"{effects.key('Z')}_{n + 1}", values, self.columns[n][1])
 
     def text(self, predictor: str, estimate: Callable[[str], str] | None) -> list[str]:
         names = " + ".join(name for _, name in self.columns[self.effects.columns_in(predictor)])
-        return [f"({names} | {self.grouping.name})"]
+        return [f"({names} | {self.varying.bar.groups_text})"]
 
     def mathml(self, predictor: str) -> list[Markup]:
         own = list(enumerate(self.columns))[self.effects.columns_in(predictor)]
-        return [mathml.times(self._symbol(n, f"{self.grouping.name}[i]"), name) for n, (_, name) in own]
+        return [mathml.times(self.of_row(column), name) for column, (_, name) in own]
 
-    def equations(self) -> list[list[Markup]]:
+    def of_row(self, column: int) -> Markup:
+        """A row's effect."""
+        return self.symbol(column, f"{self.grouping.name}[i]")
+
+    def equations(self) -> list[Line]:
         factor, zero, follows = self.grouping.name, mathml.numeral(0), mathml.operator("∼")
-        own = [self._symbol(column, factor) for column in range(self.effects.width)]
+        own = [self.symbol(column, factor) for column in range(self.effects.width)]
         if len(own) == 1:
             return [[own[0] + follows, *mathml.call("Normal", [zero, mathml.words(self.sd_names[0])])]]
         normal = mathml.call("MVNormal", [zero, mathml.below(mathml.symbol("Σ"), mathml.words(factor))])
         diagonal = [] if self.effects.correlated else [mathml.words(", uncorrelated")]
         return [[*mathml.call("", own), follows, *normal, *diagonal]]
 
-    def notes(self, table: Table, layout: Layout, noise: str | None) -> Iterator[str]:
-        if noise and self.effects.levels == len(table):
-            yield f"Each group of {self.grouping.name} has one row, so its sd and {noise} are confounded."
-
-    def _cor_names(self) -> tuple[str, ...]:
-        factor = self.grouping.name
-        return tuple(
-            one.qualified(f"cor({first},{second}|{factor})")
-            if one.qualified("") == other.qualified("")
-            else f"cor({one.qualified(first)},{other.qualified(second)}|{factor})"
-            for (one, first), (other, second) in combinations(self.columns * self.effects.correlated, 2)
-        )
-
-    def _centring(self, predictor: str, context: PriorContext) -> Centring:
-        """Terms that share a tag may repeat each other's columns. Each is then centred by itself."""
-        degrees = [degree for effect in self.varying[predictor] for degree in effect.degrees()]
-        values, columns = context.designs[predictor][self].values, range(len(degrees))
-        if not (together := centre(values, degrees, context.weights)).dependent_columns(columns):
-            return together
-        names, parts = [name for _, name in self.columns[self.effects.columns_in(predictor)]], []
-        for place, members in groupby(columns, self.written_in[predictor].__getitem__):
-            own = list(members)
-            parts.append(centre(values[:, own], [degrees[n] for n in own], context.weights))
-            if dependent := parts[-1].dependent_columns(range(len(own))):
-                shown = listing([names[own[n]] for n in dependent], quote="")
-                problem = f"in this group term, {shown} is constant or a combination of the other columns"
-                raise UserError(place, problem, "Take it out of the group term.")
-        return side_by_side(parts)
-
-    def _symbol(self, column: int, group: str) -> Markup:
+    def symbol(self, column: int, group: str) -> Markup:
         """Each group term has a letter of its own."""
         primes, letter = divmod(self.effects.number - 1, 3)
         which = mathml.numeral(column + 1) + mathml.operator(",") if self.effects.width > 1 else Markup()
         return mathml.below(mathml.symbol("uvw"[letter] + "′" * primes), which + mathml.words(group))
 
+    def notes(self, table: Table, layout: Layout, noise: str | None) -> Iterator[str]:
+        if noise and self.separable and self.effects.levels == len(table):
+            yield f"Each group of {self.grouping.name} has one row, so its sd and {noise} are confounded."
 
-def _prior_keys(owners: list[Predictor], own: list[str], kind: str) -> list[PriorKey]:
+    def _spellings(self) -> list[str]:
+        """Of its groups, in a prior's key."""
+        return list(dict.fromkeys([self.varying.bar.groups_text, self.grouping.name]))
+
+    def _cor_names(self, columns: list[tuple[Predictor, str]]) -> tuple[str, ...]:
+        factor = self.grouping.name
+        return tuple(
+            one.qualified(f"cor({first},{second}|{factor})")
+            if one.qualified("") == other.qualified("")
+            else f"cor({one.qualified(first)},{other.qualified(second)}|{factor})"
+            for (one, first), (other, second) in combinations(columns * self.effects.correlated, 2)
+        )
+
+
+def prior_keys(owners: list[Predictor], own: list[str], kind: str) -> list[PriorKey]:
     """What several predictors share also answers to a bare key."""
 
     def spellings(text: str) -> list[str]:
@@ -280,26 +251,10 @@ def _prior_keys(owners: list[Predictor], own: list[str], kind: str) -> list[Prio
     return keys + [(key, "a class of parameters") for key in spellings(kind)]
 
 
-def _grouping(factors: Product, scope: ColumnScope) -> Grouping:
-    grouping = Grouping(factors, tuple(_combinations(factors, scope, may_leave_out=False)[1]))
-    if len(grouping.groups) < 2:
-        problem = f"{grouping.name} has only one group in the rows used"
-        raise UserError(factors[-1].place, problem, "Take the group term out, or widen the filter.")
-    return grouping
-
-
-def _combinations(factors: Product, scope: ColumnScope, may_leave_out: bool) -> tuple[Indices, list[Group]]:
-    index = np.zeros(len(scope.table), dtype=np.intp)
-    groups: list[Group] = [()]
-    for factor in factors:
-        if may_leave_out and any(name.name not in scope.table for name in factor.names()):
-            groups = [(*group, None) for group in groups]
-            continue
-        value = (scope.column(factor) if may_leave_out else present(factor, scope)).as_labels()
-        names = [None, *value.levels]
-        pairs, index = np.unique(index * len(names) + value.codes + 1, return_inverse=True)
-        groups = [(*groups[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
-    return index, groups
+def _default(scale: PredictorScale, size: float) -> Prior:
+    return (
+        Prior("exponential", (1 / size,)) if scale.evident else Prior("student_t", (3.0, 0.0, WIDTH * size))
+    )
 
 
 TERM = Groups

@@ -117,7 +117,7 @@ def inputs_of(prepared: Prepared) -> dict[str, Any]:
     """The record as far as it is known without imputing."""
     spec = prepared.spec
     return {
-        "data": prepared.dataset.fingerprint,
+        "data": prepared.fingerprint,
         "newdata": fingerprint_of(prepared.newdata_files) if prepared.newdata_files else None,
         "imputations": None,
         "spec": digest(spec.merged.encode()),
