@@ -15,7 +15,7 @@ FAMILIES = [name for name in family_names() if not family_class(name).takes_colu
 LABELLED = ["categorical", "cumulative", "sratio", "acat"]
 TRIALS = 9
 TYPICAL = {"sigma": 0.8, "nu": 4.5, "alpha": 2.0, "quantile": 0.3, "ndt": 0.15, "shape": 1.7, "phi": 5.0}
-TYPICAL |= {"zi": 0.25, "hu": 0.25, "zoi": 0.3, "coi": 0.6}
+TYPICAL |= {"zi": 0.25, "hu": 0.25, "zoi": 0.3, "coi": 0.6, "beta": 1.3, "kappa": 2.5}
 
 
 def takes(family, wrapper):
@@ -89,6 +89,8 @@ def _plain(family, mu):
         "asym_laplace": lambda: stats.laplace_asymmetric(
             np.sqrt(q / (1 - q)), mu, sigma / np.sqrt(q * (1 - q))
         ),
+        "exgaussian": lambda: stats.exponnorm(p["beta"] / sigma, mu - p["beta"], sigma),
+        "inverse_gaussian": lambda: stats.invgauss(mu / shape, 0, shape),
         "lognormal": lambda: stats.lognorm(sigma, 0, np.exp(mu)),
         "shifted_lognormal": lambda: stats.lognorm(sigma, p["ndt"], np.exp(mu)),
         "gamma": lambda: stats.gamma(shape, 0, mu / shape),

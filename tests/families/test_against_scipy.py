@@ -17,7 +17,7 @@ from families.outcomes import (
     values_of,
 )
 
-NUMERIC = [family for family in FAMILIES if family not in LABELLED]
+NUMERIC = [family for family in FAMILIES if family not in (*LABELLED, "von_mises")]
 DRAWS = 4000
 # By the Dvoretzky-Kiefer-Wolfowitz inequality, right draws stray this far once in a million times.
 STRAY = np.sqrt(np.log(2e6) / (2 * DRAWS * 8))
@@ -123,6 +123,38 @@ def test_truncation_far_in_a_tail():
     np.testing.assert_allclose(outcome.mean(observed, values), truth.mean())
     draws = IndependentRows(outcome).draw(observed, values, np.random.default_rng(1), (DRAWS, 8))
     assert stats.kstest(draws.ravel(), truth.cdf).statistic < STRAY
+
+
+@pytest.mark.parametrize(("mu", "kappa"), [(2.2, 2.5), (-3.0, 0.01), (3.1, 40), (0.3, 1e5)])
+def test_angles(mu, kappa):
+    y = np.array([-3.1, -1.5, 0, 0.298, 0.304, 2, 3, 3.14])
+    outcome, observed = learned("y", "von_mises", y=y)
+    values, truth = values_of(outcome, observed, mu, DRAWS, kappa=kappa), stats.vonmises(kappa, mu)
+    found = IndependentRows(outcome).log_likelihood(observed, values)[0]
+    np.testing.assert_allclose(found, truth.logpdf(y), 1e-8)
+    below = [
+        integrate.quad(truth.pdf, -np.pi, at, points=[min(at, mu - 0.02), min(at, mu + 0.02)])[0] for at in y
+    ]
+    one_draw = values_of(outcome, observed, mu, kappa=kappa)
+    np.testing.assert_allclose(outcome.cdf(observed, one_draw, y)[0], below, atol=1e-8)
+    draws = IndependentRows(outcome).draw(observed, values, np.random.default_rng(1), (DRAWS, 8)).ravel()
+    assert np.abs(draws).max() <= np.pi
+    np.testing.assert_allclose((draws[:, None] <= y).mean(axis=0), below, atol=STRAY)
+
+
+@pytest.mark.parametrize(
+    ("family", "changed", "y", "truth"),
+    [
+        ("exgaussian", {}, [-25, 300], stats.exponnorm(1.3 / 0.8, 0.9, 0.8)),
+        ("exgaussian", {"beta": 1e-7}, [-1, 5], stats.norm(2.2, 0.8)),
+        ("inverse_gaussian", {}, [0.002, 2000], stats.invgauss(2.2 / 1.7, 0, 1.7)),
+        ("inverse_gaussian", {"shape": 1e4}, [1.5, 3], stats.invgauss(2.2e-4, 0, 1e4)),
+    ],
+)
+def test_tails_that_overflow_as_usually_written(family, changed, y, truth):
+    outcome, observed = learned("y | cens(c)", family, y=y * 2, c=[-1, 1, 0, 0])
+    found = IndependentRows(outcome).log_likelihood(observed, values_of(outcome, observed, 2.2, **changed))
+    np.testing.assert_allclose(found[0], [truth.logcdf(y[0]), truth.logsf(y[1]), *truth.logpdf(y)], 1e-6)
 
 
 def test_a_hurdle_with_a_tiny_mean_gives_ones():

@@ -1,7 +1,7 @@
 """The shape that every family has."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +19,8 @@ from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Value
-from bayescli.parameters.blocks import ParameterBlock
+from bayescli.mathml import Line, call
+from bayescli.parameters.blocks import Layout, ParameterBlock
 from bayescli.parameters.namespace import LONE_OUTCOME, Namespace
 from bayescli.parameters.prior import Prior
 from bayescli.parameters.stated import ONE_NUMBER, PriorKey, StatedPriors
@@ -38,7 +39,7 @@ class Parameter:
     """`link` is for when it has a formula. `prior` is its default: a distribution's name and arguments.
 
     A row's variance goes as the `variance_power` of a dispersion, or nearly. `spread` is how far it
-    may vary on its link's scale, for the default priors of its formula.
+    may vary on its link's scale, for the default priors of its formula. `kind` is a prior key that it shares.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Parameter:
     typical: float
     variance_power: int = 0
     spread: float = 1.0
+    kind: str = ""
 
     @property
     def on_link_scale(self) -> float:
@@ -58,6 +60,8 @@ class Parameter:
         """For when it has no formula."""
         name = namespace.qualified(self.name)
         keys: list[PriorKey] = [(key, "a parameter") for key in namespace.prior_keys(self.name)]
+        if self.kind:
+            keys += [(key, "a class of parameters") for key in namespace.prior_keys(self.kind)]
         prior = stated.find(name, keys, ONE_NUMBER) or Prior(*self.prior)
         prior = prior.within(self.lower, self.upper, name)
         if prior.name == "constant" and prior.start() in (self.lower, self.upper):
@@ -126,6 +130,10 @@ class Family(Component):
     exponentiates = False  # whether mu is on the scale of the outcome's logarithm
     counts_successes = False
     takes_columns = False  # whether its outcome is the parts of a whole, as in cbind(a, b, c)
+    mixes = False  # whether it can be a component of a mixture: its stan_density names what it leaves out
+    multimodal = False  # whether its likelihood always has several modes, so that one climb is no guide
+    advice = ""  # what to try first when its fit fails the checks
+    period: float | None = None  # outcomes this far apart are the same, as angles are
     least_squares = False  # whether the log-likelihood is a sum of squares of the outcome less the predictor
     normal_on_its_link = False  # whether it is a parabola in the predictor
     merging_pays_below = 0.95  # the share of rows that are distinct
@@ -173,6 +181,11 @@ class Family(Component):
         """The key of each of the outcome's predictors, and the prefix of its coefficients' names."""
         return {"mu": ""}
 
+    @property
+    def parts(self) -> "dict[str, Family]":
+        """The family that gives each of `means` its link and its scale."""
+        return dict.fromkeys(self.means, self)
+
     def learn(self, outcome: Value, node: Node) -> "Family":
         """Itself, with whatever it takes from the outcome's column."""
         return self
@@ -201,6 +214,10 @@ class Family(Component):
         """Beyond its `parameters`."""
         return []
 
+    def revised(self, layout: Layout) -> Layout:
+        """The whole model's blocks, with any starts or order that it needs among them."""
+        return layout
+
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
         for name, block in program.layout.items():
             if block.kind != "family" or not self.namespace.owns(name):
@@ -211,6 +228,17 @@ class Family(Component):
                 yield from (fragment, declarations.scalar(name, block.priors[0], f"({computed})[1]"))
             else:
                 yield declarations.scalar(name, block.priors[0])
+
+    def doubt(self, sample: Sample, values: Values) -> tuple[str, str] | None:
+        """What the draws show to be wrong with the fit, though they were sampled well; and what to try."""
+        return None
+
+    def text(self, inputs: Sequence[str]) -> str:
+        """Its distribution, as a function of these."""
+        return f"{self.name}({', '.join(inputs)})"
+
+    def mathml(self, trials: Sequence[Markup], parameters: Mapping[str, Markup]) -> Line:
+        return call(self.title, [*trials, *self.mathml_inputs(parameters).values()])
 
     def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
         """What its distribution is a function of."""
@@ -223,6 +251,14 @@ class Family(Component):
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         """All but mu."""
         return ()
+
+    def split(self, values: Values) -> "list[tuple[Floats, Family, Values]]":
+        """The distributions that it is a weighted sum of: each one's log weight, family and parameters."""
+        return [(np.zeros(()), self, values)]
+
+    def reported(self) -> dict[str, Callable[[Values], Floats]]:
+        """A row's parameters that users ask for by name, and that `values` lacks or holds otherwise."""
+        return {}
 
     def mean(self, values: Values) -> Floats:
         return values["mu"]
@@ -258,7 +294,7 @@ class Family(Component):
         raise NotImplementedError
 
     def stan_density(self, rows: StanRows) -> None:
-        """Adds the rows' log density to the target. Terms without a parameter may be left out."""
+        """Adds the rows' log density to the target. A term with no parameter goes to `rows.leave_out`."""
         raise NotImplementedError
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:

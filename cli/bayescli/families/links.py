@@ -121,6 +121,12 @@ CAUCHIT = Link(
     lambda x: 0.5 + apply("atan", x) / Code("pi()"), _PROBABILITY, symmetric=True,
 )  # fmt: skip
 
+TAN_HALF = Link(
+    "tan_half", lambda x: np.tan(x / 2), lambda x: 2 * np.arctan(x), lambda x: 2 * apply("atan", x),
+    (-math.pi, math.pi),
+)  # fmt: skip
+LOG_ODDS = Link("log_odds", _same, _same, lambda x: x)  # for a parameter that is kept on that scale
+
 FOR_REALS = (IDENTITY, LOG, INVERSE, SOFTPLUS)
 FOR_POSITIVES = (LOG, IDENTITY, INVERSE, SQRT, SOFTPLUS)
 FOR_CATEGORIES = (LOGIT, PROBIT, CLOGLOG, CAUCHIT)
@@ -128,4 +134,5 @@ FOR_PROBABILITIES = (*FOR_CATEGORIES, IDENTITY, LOG)
 
 
 def link_named(name: str) -> Link:
-    return next(link for link in (*FOR_POSITIVES, *FOR_CATEGORIES, LOGM1) if link.name == name)
+    links = (*FOR_POSITIVES, *FOR_CATEGORIES, LOGM1, TAN_HALF, LOG_ODDS)
+    return next(link for link in links if link.name == name)

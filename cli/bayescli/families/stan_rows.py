@@ -1,6 +1,6 @@
 """Some rows of the outcome, on which a family writes its Stan statements."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ class StanRows:
 
     `label` names a subset, and `positions` are its places among all rows.
     """
+
+    sums = True  # whether only the sum over the rows is wanted, so that a ~ statement will do
 
     builder: CodeBuilder
     y: Floats
@@ -117,6 +119,9 @@ class StanRows:
         is_negative = len((positive := negated(term)).text) < len(term.text)
         total = -self._total(positive, times) if is_negative else self._total(term, times)
         self.builder.add(total if factor is None else factor * total)
+
+    def leave_out(self, constant: Callable[[], Floats | float]) -> None:
+        """Names a term of each row's log density that has no parameter. Only a mixture asks for it."""
 
     def _total(self, term: Code, times: Mapping[str, Floats]) -> Code:
         name, factor = next(iter(times.items()), ("", None))
