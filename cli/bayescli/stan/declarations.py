@@ -8,16 +8,17 @@ import numpy as np
 from bayescli.language.stan import number
 from bayescli.parameters.blocks import ParameterBlock
 from bayescli.parameters.prior import Prior
-from bayescli.stan.context import selection
+from bayescli.stan.context import ProgramContext, selection
 from bayescli.stan.fragment import Fragment, Start, render
 from bayescli.stan.tuning import Folding
 
 
-def scalar(name: str, prior: Prior, computed: str | None = None) -> Fragment:
+def scalar(name: str, prior: Prior, computed: str | None = None, above: str = "") -> Fragment:
+    """`above` names a parameter that takes the place of its lower bound."""
     if value := number(prior.start()) if prior.name == "constant" else computed:
         return render("scalar", {}, name=name, value=value)
     start = {name: lambda point: point[name].item()}
-    return render("scalar", {}, start, name=name, value=None, bounds=_bounds(prior))
+    return render("scalar", {}, start, name=name, value=None, bounds=_bounds(prior, above))
 
 
 def folded(name: str, folding: Folding) -> tuple[Fragment, str]:
@@ -31,18 +32,26 @@ def part_of(name: str, positions: Sequence[int] | slice = slice(None)) -> Start:
     return lambda point: point[name][positions, 0]
 
 
+def simplex(block: ParameterBlock, program: ProgramContext) -> Fragment:
+    """With its Dirichlet prior."""
+    weights = ", ".join(map(number, np.broadcast_to(block.priors[0].arguments, len(block.names))))
+    program.add_log_prior(block.shared_name, f"dirichlet_lpdf({block.key} | [{weights}]')")
+    return render("simplex", {}, {block.key: part_of(block.key)}, block=block)
+
+
 def vector(block: ParameterBlock, computed: Mapping[str, Sequence[int]]) -> Fragment:
     """`computed` gives the Stan expression for some of its elements; the rest are declared or fixed here."""
     name, priors = block.key, block.priors
     size, taken = len(priors), {position for positions in computed.values() for position in positions}
     fixed = [n for n in range(size) if priors[n].name == "constant"]
+    rising = [list(positions) for positions in block.rising if not taken & set(positions)]
     by_bounds: dict[str, list[int]] = {}
-    for position in sorted(set(range(size)) - taken - set(fixed)):
-        by_bounds.setdefault(_bounds(priors[position]), []).append(position)
+    for position in sorted(set(range(size)).difference(taken, fixed, *rising)):
+        by_bounds.setdefault(f"vector{_bounds(priors[position])}", []).append(position)
     pieces, declared, starts = dict(computed), [], {}
-    for count, (bounds, positions) in enumerate(by_bounds.items(), 1):
+    for count, (kind, positions) in enumerate([*by_bounds.items(), *(("ordered", x) for x in rising)], 1):
         piece = name if len(positions) == size else f"{name}_part_{count}"
-        declared.append((piece, bounds, len(positions)))
+        declared.append((piece, kind, len(positions)))
         starts[piece] = part_of(name, positions)
         if piece != name:
             pieces[piece] = positions
@@ -52,7 +61,8 @@ def vector(block: ParameterBlock, computed: Mapping[str, Sequence[int]]) -> Frag
     return render("vector", {}, starts, name=name, labels=block.names, declared=declared, assigned=assigned)
 
 
-def _bounds(prior: Prior) -> str:
-    ends = {"lower": prior.lower, "upper": prior.upper}
-    stated = ", ".join(f"{end}={number(value)}" for end, value in ends.items() if math.isfinite(value))
+def _bounds(prior: Prior, above: str = "") -> str:
+    ends = {end: number(x) for end, x in (("lower", prior.lower), ("upper", prior.upper)) if math.isfinite(x)}
+    ends |= {"lower": above} if above else {}
+    stated = ", ".join(f"{end}={value}" for end, value in sorted(ends.items()))
     return f"<{stated}>" if stated else ""

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from bayescli.component import Move
+from bayescli.families.mixture.family import Mixture
 from bayescli.fitting.modes.group_scan import other_effects
 from bayescli.fitting.modes.profile_scan import ProfileScan, across_priors
 from bayescli.fitting.modes.starts import Starts
@@ -66,13 +68,29 @@ class Search:
 
     def modes(self) -> list[Mode]:
         """Those that hold enough of the mass to matter, the heaviest first."""
-        peaks = self._peaks[:_MOST_WEIGHED]
+        peaks = self._peaks
+        if len(peaks) > 1:
+            peaks = (
+                list(islice((each for each in peaks if not self._is_spike(each[1])), _MOST_WEIGHED))
+                or peaks[:1]
+            )
         if len(peaks) == 1:
             return [Mode(peaks[0][1])]
         masses = np.array([height + log_volume(self._target, peak) for height, peak in peaks])
         shares = np.exp(masses - np.logaddexp.reduce(masses))
         kept = [n for n in np.argsort(-shares) if shares[n] >= _LEAST_SHARE]
         return [Mode(peaks[n][1], shares[n] / shares[kept].sum()) for n in kept]
+
+    def _is_spike(self, peak: Floats) -> bool:
+        """On tied values. Its height comes from taking rounded numbers as exact."""
+        return any(
+            family.collapsed(
+                own.outcome.sample(own.rows.observed, 0.0),
+                own.values_on(own.centred, self._target.point(peak)),
+            )
+            for own in self._target.model.by_outcome
+            if isinstance(family := own.outcome.family, Mixture)
+        )
 
     def _climb(self, moves: Iterable[Move], exact: GaussianBlock | None = None) -> None:
         for move in moves:

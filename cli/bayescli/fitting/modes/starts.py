@@ -9,6 +9,8 @@ import numpy as np
 
 from bayescli.component import Move
 from bayescli.families.links import SQRT
+from bayescli.families.mixture.family import Mixture
+from bayescli.fitting.modes.component_starts import ComponentStarts
 from bayescli.fitting.tuning.approximation import Approximator
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -33,7 +35,10 @@ class Starts:
         yield from chain.from_iterable(offered)
         yield from self._either_side_of_a_conflict()
         for number, outcome in enumerate(self.model.outcomes):
-            if outcome.family.tails == "power" and not outcome.nonlinear:
+            if isinstance(family := outcome.family, Mixture):
+                points = ComponentStarts(self.thinned.by_outcome[number], family, mode, self.rng).points()
+                yield from (partial(self._sharing_rows, family, point) for point in points)
+            elif outcome.family.tails == "power" and not outcome.nonlinear:
                 yield from self._subset_fits(self.thinned.by_outcome[number], mode)
         # The square hides a predictor's sign, so its mirror images are no other answer.
         if all(outcome.family.link is not SQRT for outcome in self.model.outcomes):
@@ -53,6 +58,14 @@ class Starts:
     def with_coefficients(self, b: Floats, point: Blocks) -> Blocks:
         """With the family's parameters refitted, or else the climb would undo the move to suit them."""
         return with_fitted_family(self.thinned, {**point, "b": b[:, None]})
+
+    def _sharing_rows(self, family: Mixture, start: Blocks, _: Blocks) -> Blocks:
+        """EM gives each component's sigma, but no other kind of spread."""
+        return (
+            start
+            if all(each.noise for each in family.components)
+            else with_fitted_family(self.thinned, start)
+        )
 
     def _either_side_of_a_conflict(self) -> Iterator[Move]:
         """Where a stated prior is at odds with the data, one mode follows each."""

@@ -1,6 +1,6 @@
 """A formula's left side and a family's name, to an Outcome."""
 
-from bayescli.errors import Located, UserError, listing, nearest
+from bayescli.errors import Located, UserError, listing
 from bayescli.families.base import Family
 from bayescli.families.catalog import family_class, family_names
 from bayescli.families.formulas import RightSides, Setting
@@ -8,19 +8,18 @@ from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Value
 from bayescli.model.outcome.columns import learn_columns
+from bayescli.model.outcome.family_syntax import read_family
 from bayescli.model.outcome.outcome import Outcome
 from bayescli.model.outcome.syntax import LeftSide, read_left_side
 from bayescli.model.outcome.transform import learn_transform
 from bayescli.parameters.namespace import Namespace
-
-_SPELLINGS = {"normal": "gaussian", "student_t": "student", "negative_binomial": "negbinomial"}
 
 
 def learn_outcome(
     node: Node, family: Located | None, scope: ColumnScope, number: int = 0, sides: RightSides | None = None
 ) -> Outcome:
     """One of several outcomes has a `number`, from 1."""
-    left, chosen = read_left_side(node), _read_family(family or Located("gaussian"))
+    left, chosen = read_left_side(node), read_family(family or Located("gaussian"))
     _refuse_foreign_wrappers(left, chosen)
     if chosen.takes_columns:
         return learn_columns(left, chosen, scope, number)
@@ -38,20 +37,6 @@ def learn_outcome(
     # Reading the rows here also reports a fault in the outcome before any in the terms.
     learned = chosen.with_sample(outcome.sample(outcome.observe(scope), 0.0))
     return Outcome(learned, left, raw, transform, labels)
-
-
-def _read_family(written: Located) -> Family:
-    """Reads bernoulli, bernoulli(probit) and R's binomial(link = "probit")."""
-    name, _, rest = "".join(written.text.split()).partition("(")
-    name = _SPELLINGS.get(name.lower(), name.lower())
-    if name not in family_names():
-        raise UserError(written.place, f'no family "{name}"', nearest(name, family_names()))
-    kind = family_class(name)
-    links = {link.name: link for link in kind.links}
-    link = rest.removesuffix(")").removeprefix("link=").strip("\"'") or kind.links[0].name
-    if link not in links:
-        raise UserError(written.place, f'{name} has no link "{link}"', f"Choose from {listing(list(links))}.")
-    return kind(links[link])
 
 
 def _refuse_foreign_wrappers(left: LeftSide, family: Family) -> None:

@@ -22,6 +22,7 @@ from bayescli.stan import declarations
 from bayescli.stan.builder import RowData
 from bayescli.stan.context import ProgramContext, selection
 from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.rising import RisingGaps, rising_gaps
 from bayescli.stan.tuning import Tuning
 from bayescli.terms.base import Learning, Predictor, PriorContext, Term, TermDesign
 from bayescli.terms.catalog import term_functions
@@ -120,8 +121,10 @@ class Coefficients(Term):
         if not self.size:
             return
         block, computed = self.block(program.layout), dict[str, Sequence[int]]()
+        gaps = RisingGaps()
         if (tuning := program.tuning) and (free := [n for n, prior in enumerate(block.priors) if prior.free]):
-            yield _whitening(tuning, free)
+            gaps = rising_gaps(block.rising, tuning.factor, free)
+            yield _whitening(tuning, free, gaps)
             computed[f"b_centre + b_factor * {'(spread_b .* z_b)' if tuning.widening else 'z_b'}"] = free
         for key, predictor in self.predictors.items():
             numbered = list(zip(self.places[key], self.columns[key], strict=True))
@@ -133,7 +136,7 @@ class Coefficients(Term):
                 together = [place for place in shrunk if block.priors[place].key == prior_key]
                 yield from _shrunk(block, together, predictor, program)
                 computed[f"shrunk_{together[0] + 1}"] = together
-        yield declarations.vector(block, computed)
+        yield from (declarations.vector(block, computed), gaps.fragment())
         moved = not np.array_equal(block.to_original, np.eye(self.size))
         data, absorbing = {"b_to_original": block.to_original} if moved else {}, dict[tuple[str, int], Any]()
         for key, predictor in self.predictors.items():
@@ -208,14 +211,14 @@ def _looks_coded(node: Name, predictor: Predictor, table: Table) -> bool:
     return 2 <= len(distinct) <= 100 and distinct[0] in (0, 1) and bool((np.diff(distinct) == 1).all())
 
 
-def _whitening(tuning: Tuning, free: list[int]) -> Fragment:
+def _whitening(tuning: Tuning, free: list[int], gaps: RisingGaps) -> Fragment:
     data, sds = {"b_centre": tuning.centre, "b_factor": tuning.factor}, []
     if widening := tuning.widening:
         data |= {"b_prior_precision": widening.prior, "b_variances": widening.variances}
         sds = [f"{effects.key('sd')}[{n + 1}]" for effects in widening.terms for n in range(effects.width)]
 
     def whitened(point: Blocks) -> Floats:
-        z = np.linalg.solve(tuning.factor, point["b"][free, 0] - tuning.centre)
+        z = np.linalg.solve(tuning.factor, gaps.unbent(point["b"][:, 0])[free] - tuning.centre)
         return z / widening.spreads(point) if widening else z
 
     return render("whitening", data, {"z_b": whitened}, size=len(free), sds=sds)
