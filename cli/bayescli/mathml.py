@@ -8,9 +8,12 @@ Line = list[Markup]
 
 SPACE = Markup('<mspace width="0.2em"></mspace>')
 _GREEK = {"mu": "μ", "sigma": "σ", "nu": "ν", "phi": "φ", "alpha": "α", "threshold": "τ"}
+_GREEK |= {"theta": "θ", "kappa": "κ"}
 
 
 def symbol(name: str) -> Markup:
+    if (stem := name.rstrip("0123456789")) != name and stem in _GREEK:
+        return below(symbol(stem), Markup("<mn>{}</mn>").format(name.removeprefix(stem)))
     return Markup("<mi>{}</mi>").format(_GREEK.get(name, name))
 
 

@@ -119,7 +119,7 @@ def test_every_registered_component_has_an_example():
     models = [build(name) for name in MODELS]
     used = {type(component) for model in models for component in model.components}
     assert {*term_classes(), *likelihood_classes(), *joint_classes()} <= used
-    assert {outcome.family.name for model in models for outcome in model.outcomes} == set(family_names())
+    assert {outcome.family.name for model in models for outcome in model.outcomes} >= set(family_names())
     nodes = [node for model in models for p in model.predictors.values() for node in p.expansion.variables()]
     assert set(encodings()) <= {node.function for node in nodes if isinstance(node, Call)}
 

@@ -34,7 +34,7 @@ def cases():
             yield family, "se(s, sigma = TRUE)", False, "all"
 
 
-def example(family, wrappers):
+def example(family, wrappers, fitted_as=None):
     name = family.partition("(")[0]
     y, step, no = some_outcomes(name), 1 if "poisson" in name or "binomial" in name else 0.05, np.inf
     columns = {
@@ -48,7 +48,7 @@ def example(family, wrappers):
         "ub": y + step * np.array([2, no, no, 2, no, 3, 2, 1]),
     }
     parts = [*["trials(n)"] * takes(name, "trials"), *filter(None, [wrappers])]
-    return learned(f"y | {' + '.join(parts)}" if parts else "y", family, **columns)
+    return learned(f"y | {' + '.join(parts)}" if parts else "y", fitted_as or family, **columns)
 
 
 class Twins:
@@ -127,6 +127,10 @@ def test_density_and_gradient(family, wrappers, counted, varying):
         ("y | trunc(lb = -16, ub = -15)", "gaussian", [-15.1, -15.5], 2),
         ("y | cens(1)", "gaussian", [20, 25], 2),
         ("y | cens(1)", "lognormal", [1e6, 1e8], 1),
+        ("y | cens(1)", "exgaussian", [-60, 2000], 2),
+        ("y | cens(-1)", "exgaussian", [-60, 200], 2),
+        ("y | cens(1)", "inverse_gaussian", [1e-3, 9000], 2),
+        ("y | cens(-1)", "inverse_gaussian", [1e-3, 9000], 2),
         ("y | cens(1)", "weibull", [0, 200], 2),
         ("y | cens(1)", "student", [50, 1000], 2),
         ("y | trunc(lb = 1)", "poisson", [1, 2], 1e-12),

@@ -1,13 +1,14 @@
 """What the families of counts share."""
 
 import math
+from functools import partial
 
 import numpy as np
 import scipy
 
 from bayescli.families.base import COUNTS, Family, Sample, Shape, StanRows, Values
 from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES, Link
-from bayescli.language.stan import Code, apply
+from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats
 
 
@@ -16,7 +17,7 @@ class Counts(Family):
 
     links: tuple[Link, ...] = FOR_POSITIVES
     support, mu_range = COUNTS, (0, math.inf)
-    closed_zero = True
+    closed_zero = mixes = True
 
 
 class Successes(Counts):
@@ -70,14 +71,17 @@ def poisson_draws(rate: Floats, rng: np.random.Generator, shape: Shape) -> Float
     return np.where(rate > 1e18, rate, rng.poisson(np.minimum(rate, 1e18), shape))
 
 
-def stan_log_rising(
-    start: Code, name: str, counts: Floats, rows: StanRows, factor: Code | None = None
-) -> None:
-    """Adds log_rising(start, counts) of every row, but for a constant."""
+def stan_log_rising(start: Code, name: str, counts: Floats, rows: StanRows, sign: int = 1) -> None:
+    """Adds `sign` times log_rising(start, counts) of every row."""
+    rows.leave_out(partial(_rising_constant, counts, sign))
     tallies = np.ones_like(counts)
     if not start.per_row:
         rows, tallies = rows.distinct(counts)
         counts = rows.y
     if counts.any():
         rising = -apply("lbeta", start, rows.data(name, np.maximum(counts, 1)))
-        rows.add(rising, factor, **{f"{name}_tally": tallies * (counts > 0)})
+        rows.add(rising, None if sign == 1 else code(sign), **{f"{name}_tally": tallies * (counts > 0)})
+
+
+def _rising_constant(counts: Floats, sign: int) -> Floats:
+    return sign * log_factorial(np.maximum(counts, 1) - 1)

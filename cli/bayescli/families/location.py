@@ -11,6 +11,7 @@ from bayescli.language.values import Floats
 class LocationScale(Family):
     links, support, noise = FOR_REALS, REALS, "sigma"
     tails: Tails = "normal"
+    mixes = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         net = sample.y - sample.offset if self.link is IDENTITY else sample.y

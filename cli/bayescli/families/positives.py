@@ -17,6 +17,7 @@ class Positives(Family):
     """mu is the mean."""
 
     links, support, mu_range = FOR_POSITIVES, POSITIVES, (0, math.inf)
+    mixes = True
 
     def spread_of_logs(self, sample: Sample) -> float:
         """Of the rows that are seen: those censored at one limit would make it look like none."""

@@ -68,9 +68,9 @@ class Diagnosis:
         )
 
     def problems(self) -> list[Problem]:
-        if any(formula.compares_unknowns for formula in self.model.nonlinear.values()):
-            return [replace(problem, advice=f"{_JUMP} {problem.advice}") for problem in self._problems()]
-        return list(self._problems())
+        first = [_JUMP] * any(formula.compares_unknowns for formula in self.model.nonlinear.values())
+        first += dict.fromkeys(each.family.advice for each in self.model.outcomes if each.family.advice)
+        return [replace(each, advice=" ".join([*first, each.advice])) for each in self._problems()]
 
     def _problems(self) -> Iterator[Problem]:
         health = self.health

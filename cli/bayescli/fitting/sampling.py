@@ -11,6 +11,7 @@ from bayescli.engine_records import Run
 from bayescli.engines import engine_for
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
+from bayescli.fitting.modes.hidden import hidden_problems
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
 from bayescli.fitting.retries import first_attempt, next_attempt
 from bayescli.fitting.tuning.metric import metric_of, scattered
@@ -56,6 +57,8 @@ def fit_model(
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
         if attempt and tuned.guided and model.effects and health.rhat > _MISLED_RHAT:
             tuned = non_centred(tuned, stream(sampling.seed, "non-centred"))
+    hidden = hidden_problems(model, posterior, stream(sampling.seed, "hidden modes"))
+    attempts[-1] = replace(attempts[-1], problems=(*hidden, *attempts[-1].problems))
     return Fitted(model, posterior, convergence, program, tuple(attempts))
 
 

@@ -149,13 +149,14 @@ def _layout(learned: Learned, rows: Rows, stated: StatedPriors) -> dict[str, Par
         blocks += outcome.family.blocks(outcome.sample(observed, main_offset), stated)
         layout |= {block.key: block for block in blocks}
         hidden = observed.censored.any() or {"lb", "ub"} & set(observed.known)
-        evident = bool(outcome.family.noise and outcome.family.link is IDENTITY and not hidden)
         for key in filter(outcome.namespace.owns, learned.predictors):
-            offset = _offset(rows, key)
+            offset, predictor = _offset(rows, key), learned.predictors[key]
+            own = outcome.family.parts.get(predictor.parameter, outcome.family)
+            evident = bool(own.noise and own.link is IDENTITY and not hidden)
             context.scales[key] = (
                 PredictorScale(parameters[key].on_link_scale - float(np.mean(offset)), parameters[key].spread)
-                if learned.predictors[key].role == "family"
-                else PredictorScale(*outcome.scale(observed, offset), evident)
+                if predictor.role == "family"
+                else PredictorScale(*own.scale(outcome.sample(observed, offset)), evident)
             )
     components: list[Term | Likelihood | JointLikelihood] = [
         *learned.terms,
@@ -165,6 +166,8 @@ def _layout(learned: Learned, rows: Rows, stated: StatedPriors) -> dict[str, Par
     for component in components:
         layout |= {block.key: block for block in component.blocks(context)}
     stated.refuse_unmatched()
+    for outcome in learned.outcomes:
+        layout |= outcome.family.revised(layout)
     return dict(sorted(layout.items(), key=lambda pair: pair[1].rank))
 
 

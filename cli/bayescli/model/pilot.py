@@ -34,6 +34,8 @@ def with_widened_defaults(model: Model) -> Model:
 
 def _widened(model: Model) -> Layout | None:
     """For a lone outcome."""
+    if model.outcome.family.multimodal:
+        return None
     places = [("b", n) for key in model.predictors for n in model.coefficients.places[key]]
     if level := model.outcome.intercept_block:
         places += [(level, n) for n in range(len(model.layout[level].priors))]

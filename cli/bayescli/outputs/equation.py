@@ -38,7 +38,7 @@ def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
 def _left_side(predictor: Predictor, model: Model) -> str:
     if predictor.role == "nonlinear":
         return predictor.prefix
-    if predictor.role == "mean" and predictor.prefix:
+    if predictor.role == "mean" and predictor.prefix not in ("", predictor.parameter):
         return f"mu[{predictor.prefix}]"
     return _linked(predictor.parameter, model)
 

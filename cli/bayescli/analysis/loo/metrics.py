@@ -44,8 +44,9 @@ def fit_metrics(
     )
     residual = residuals(outcome, observed, fitted, scored)
     error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in parts])
-    has_r_squared = error is not None and np.isfinite(r_squared).all()
-    spread = None if error is None else rmse(y - np.average(y, weights=weights), observed, scored)
+    has_variance = error is not None and not outcome.family.period
+    has_r_squared = has_variance and np.isfinite(r_squared).all()
+    spread = rmse(y - np.average(y, weights=weights), observed, scored) if has_variance else None
     return FitMetrics(
         outcome_values(model, everywhere if has_outcome is None else has_outcome),
         scored,
@@ -111,7 +112,9 @@ def outcome_values(model: Model, scored: Mask) -> Value:
 
 def residuals(outcome: Outcome, observed: Observed, means: Floats, scored: Mask) -> Floats:
     """NaN for a category, and for an outcome that was censored or imputed."""
-    return np.where(scored & ~observed.censored & (not outcome.categories), observed.y - means, np.nan)
+    return np.where(
+        scored & ~observed.censored & (not outcome.categories), outcome.difference(observed.y, means), np.nan
+    )
 
 
 def rmse(residual: Floats, observed: Observed, scored: Mask) -> float | None:

@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.analysis.heavy_tails import NO_LIMIT
 from bayescli.analysis.questions.context import QuestionContext, is_written_out, word
 from bayescli.analysis.questions.follow_up import refuse_extrapolation
+from bayescli.analysis.questions.membership import membership
 from bayescli.analysis.questions.outcomes import (
     Mean,
     chosen_mean,
@@ -197,6 +198,8 @@ def _parameter(request: _Request) -> Quantity:
     model, name = scenario.model, word(node)
     of_family = [key for key in model.outcome.links if key == "mu" or key not in model.outcome.family.means]
     named = {p.prefix: p.key for p in model.predictors.values() if p.prefix and p.role != "family"}
+    if reported := model.outcome.family.reported().get(name):
+        return measured(Measure(lambda point: reported(point.values), scenario), scenario)
     if name in of_family:
         return measured(Measure(lambda point: point.values[name], scenario), scenario)
     if name in named:
@@ -205,11 +208,16 @@ def _parameter(request: _Request) -> Quantity:
     raise UserError(node.place, problem, nearest(name, [*of_family, *named]))
 
 
+def _membership(request: _Request) -> Quantity:
+    return membership(request.scenario, request.bound["table"], request.bound.get("component"))
+
+
 FUNCTIONS: dict[str, tuple[Callable[[_Request], Quantity], str, str]] = {
     "expected": (_expected, "table", "category scores"),
     "predicted": (_predicted, "table", ""),
     "cdf": (_cdf, "table value", ""),
     "linear": (_linear, "table", ""),
     "parameter": (_parameter, "table name", ""),
+    "membership": (_membership, "table", "component"),
     "slope": (_slope, "table column", "category scores"),
 }

@@ -10,7 +10,7 @@ from bayescli.language.values import Floats
 
 class Bernoulli(Successes):
     support = Support("0 or 1", 0, 1, discrete=True, atoms=(0, 1))
-    wrappers = ("weights",)
+    wrappers, mixes = ("weights",), False
 
     def mean(self, values: Values) -> Floats:
         return values["mu"]

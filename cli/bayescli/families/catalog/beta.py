@@ -21,6 +21,7 @@ from bayescli.language.values import Floats
 
 class Beta(Family):
     links, support, mu_range = FOR_PROBABILITIES, PROPORTIONS, (0, 1)
+    mixes = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         mean = sample.average(sample.y)
@@ -52,6 +53,7 @@ class Beta(Family):
         rows.add(b, log1m_y=np.log1p(-rows.y))
         rows.add(-(apply("lgamma", a) + apply("lgamma", b)))
         rows.add(apply("lgamma", rows["phi"]))
+        rows.leave_out(lambda: -np.log(rows.y) - np.log1p(-rows.y))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         a, b = stan_beta_shapes(rows)

@@ -46,7 +46,8 @@ class BetaBinomial(Successes):
                 stan_log_rising(start, name, counts, rows)
             else:  # four times as quick, and a lone phi stays far below 1e12, where this loses its digits
                 rows.add(apply("lgamma", start + rows.data(name, counts)) - apply("lgamma", start))
-        stan_log_rising(rows["phi"], "trials", trials, rows, Code("-1"))
+        stan_log_rising(rows["phi"], "trials", trials, rows, -1)
+        rows.leave_out(lambda: log_choose(rows.known["trials"], rows.y))
 
     def stan_log_zero(self, rows: StanRows) -> Code:
         (a, b), trials = stan_beta_shapes(rows), rows.data("trials", rows.known["trials"])

@@ -28,6 +28,7 @@ class Binomial(Successes):
 
     def stan_density(self, rows: StanRows) -> None:
         stan_chance("mu", rows.y, rows.known["trials"] - rows.y, rows)
+        rows.leave_out(lambda: log_choose(rows.known["trials"], rows.y))
 
     def stan_log_zero(self, rows: StanRows) -> Code:
         return rows.data("trials", rows.known["trials"]) * rows.log1m("mu")

@@ -32,6 +32,7 @@ class Gamma(Positives):
         shape, log_ratio = rows["shape"], rows.local("log_ratio", stan_log_y(rows) - rows.log("mu"))
         rows.add(shape * rows.log("shape") - apply("lgamma", shape))
         rows.add(log_ratio - apply("exp", log_ratio), shape)
+        rows.leave_out(lambda: -np.log(rows.y))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         call = f"gamma_tail({{y}} * {{shape}} / {{mu}}, {{shape}}, {upper:d})"

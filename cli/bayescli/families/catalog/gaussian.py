@@ -62,11 +62,12 @@ def _stan_depth(y: Code, rows: StanRows, upper: bool) -> Code:
 
 
 def stan_normal(y: Code, rows: StanRows) -> None:
-    if rows.weights is None:
+    if rows.weights is None and rows.sums:
         rows.builder.statements.append(f"{y} ~ normal({rows['mu']}, {rows['sigma']});")
     else:
         rows.add(apply("square", stan_standardised(y, rows)), Code("-0.5"))
         rows.add(-rows.log("sigma"))
+        rows.leave_out(lambda: -LOG_ROOT_TWO_PI)
 
 
 FAMILY = Gaussian

@@ -23,7 +23,7 @@ _NORMAL = Gaussian(IDENTITY)
 
 class Lognormal(Family):
     links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
-    far_tails = normal_on_its_link = exponentiates = True
+    far_tails = normal_on_its_link = exponentiates = mixes = True
     merging_pays_below = Gaussian.merging_pays_below
 
     def scale(self, sample: Sample) -> tuple[float, float]:
@@ -55,6 +55,7 @@ class Lognormal(Family):
 
     def stan_density(self, rows: StanRows) -> None:
         stan_normal(stan_log_y(rows), rows)
+        rows.leave_out(lambda: -np.log(rows.y))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         return _NORMAL.stan_tail(rows, apply("log", y), upper)

@@ -49,6 +49,7 @@ class NegativeBinomial(Counts):
         rows.add(-log_excess, y=rows.y)
         rows.add(log_excess, -shape)
         stan_log_rising(shape, "count", rows.y, rows)
+        rows.leave_out(lambda: -log_factorial(rows.y))
 
     def stan_log_zero(self, rows: StanRows) -> Code:
         return -rows["shape"] * _stan_log_excess(rows)

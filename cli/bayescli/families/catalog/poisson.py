@@ -31,6 +31,7 @@ class Poisson(Counts):
     def stan_density(self, rows: StanRows) -> None:
         rows.add(rows.log("mu"), y=rows.y)
         rows.add(-rows["mu"])
+        rows.leave_out(lambda: -log_factorial(rows.y))
 
     def stan_log_zero(self, rows: StanRows) -> Code:
         return -rows["mu"]

@@ -61,6 +61,7 @@ class SkewNormal(LocationScale):
         z, omega = _stan_natural(rows.data("y", rows.y), rows)
         rows.add(apply("log_Phi", rows["alpha"] * z) - apply("square", z) / 2)
         rows.add(-apply("log", omega))
+        rows.leave_out(lambda: math.log(2) - LOG_ROOT_TWO_PI)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         z, _ = _stan_natural(y, rows)

@@ -40,6 +40,7 @@ class Weibull(Positives):
         log_hazard = rows.local("log_hazard", _stan_log_hazard(stan_log_y(rows), rows))
         rows.add(log_hazard - apply("exp", log_hazard))
         rows.add(rows.log("shape"))
+        rows.leave_out(lambda: -np.log(rows.y))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         log_survival = self.stan_log_tail(rows, y, True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-from bayescli.mathml import Line, call, numeral, of_row, operator, symbol, words
+from bayescli.mathml import Line, numeral, of_row, operator, symbol, words
 from bayescli.model.outcome import Outcome
 
 _QUALIFIERS = {
@@ -26,7 +26,7 @@ def row_text(outcome: Outcome) -> str:
     inputs += others.values()
     inputs += [f"{key}s" for key in [outcome.family.intercept_block] if key]
     link = f", {outcome.family.link.name} link" if outcome.categories else ""
-    distribution = f"{outcome.family.name}({', '.join(inputs)})"
+    distribution = outcome.family.text(inputs)
     return f"{outcome.left.response.text} ~ {distribution}{link}{''.join(qualifiers(outcome))}"
 
 
@@ -38,11 +38,9 @@ def row_mathml(outcome: Outcome, predictors: Iterable[str]) -> Line:
         squares = [Markup("<msup>{}<mn>2</mn></msup>").format(x) for x in (known, inputs.get(noise, known))]
         root = Markup("<msqrt>{}</msqrt>").format(operator("+").join(squares))
         inputs[noise] = root if noise in inputs else known
-    arguments = list(outcome.family.mathml_inputs(inputs).values())
-    if "trials" in outcome.family.wrappers:
-        arguments.insert(0, of_row(words(trials)) if (trials := _trials_text(outcome)) else numeral(1))
+    trials = of_row(words(text)) if (text := _trials_text(outcome)) else numeral(1)
     response = f"[{outcome.name} = {outcome.event}]" if outcome.event else outcome.left.response.text
-    distribution = call(outcome.family.title, arguments)
+    distribution = outcome.family.mathml([trials] * ("trials" in outcome.family.wrappers), inputs)
     return [of_row(words(response)) + operator("∼"), *distribution, *map(words, qualifiers(outcome))]
 
 

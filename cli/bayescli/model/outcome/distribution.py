@@ -86,7 +86,8 @@ class Distribution:
 
     def _censored_log_likelihood(self, censoring: Floats) -> Floats:
         low, high = censored_intervals(self.family, self.observed)
-        total = np.empty((len(self.values["mu"]), len(censoring)), order="F")
+        draws = len(self.values.predictor(next(iter(self.family.means))))
+        total = np.empty((draws, len(censoring)), order="F")
         for kind in np.unique(censoring):
             rows = np.flatnonzero(censoring == kind)
             if kind == EXACT:
@@ -126,23 +127,29 @@ def _mean_of_logged(distribution: Distribution, transform: Transform) -> Floats:
 
 
 def _by_quadrature(distribution: Distribution, transform: Transform) -> Floats:
-    """Gauss-Legendre on either side of mu, with nodes that spread out into the tails."""
-    family, values = distribution.family, distribution.values
-    mu, sigma = values["mu"], values[str(family.noise)]
-    reach = family.reach(values)
     edges = np.sort(transform.forward(np.array([-np.inf, np.inf]), clip=True))
     low, high = (np.clip(bound, *edges) for bound in distribution.bounds)
-    middle = np.clip(mu, low, high)
-    log_mass = log_between(family, *distribution.bounds, values)
+    log_mass = log_between(distribution.family, *distribution.bounds, distribution.values)
     total = np.zeros(())
-    for sign, end in ((-1, low), (1, high)):
+    for log_share, family, values in distribution.family.split(distribution.values):
+        total = total + _integral(family, values, transform, (low, high), log_share - log_mass)
+    for edge, upper in zip(edges, (False, True), strict=True):
+        if np.isfinite(edge):
+            total = total + transform.inverse(edge) * distribution.tail(edge, upper)
+    return total
+
+
+def _integral(
+    family: Family, values: Values, transform: Transform, ends: tuple[Floats, Floats], log_factor: Floats
+) -> Floats:
+    """Gauss-Legendre on either side of mu, with nodes that spread out into the tails."""
+    middle, sigma, reach = np.clip(values["mu"], *ends), values[str(family.noise)], family.reach(values)
+    total = np.zeros(())
+    for sign, end in zip((-1, 1), ends, strict=True):
         half = np.arcsinh(np.minimum(np.abs(end - middle) / sigma, reach)) / 2
         for node, weight in zip(*np.polynomial.legendre.leggauss(_NODES), strict=True):
             y = middle + sign * sigma * np.sinh(half * (node + 1))
             width = weight * half * sigma * np.cosh(half * (node + 1))
-            mass = width * np.exp(family.log_density(y, values) - log_mass)
+            mass = width * np.exp(family.log_density(y, values) + log_factor)
             total = total + np.where(mass > 0, mass * transform.inverse(y), 0)
-    for edge, upper in zip(edges, (False, True), strict=True):
-        if np.isfinite(edge):
-            total = total + transform.inverse(edge) * distribution.tail(edge, upper)
     return total

@@ -98,8 +98,8 @@ class Outcome:
     @cached_property
     def links(self) -> dict[str, Link]:
         """The link of everything that may have a formula."""
-        own = IDENTITY if self.categories else self.family.link
-        return dict.fromkeys(self.family.means, own) | {each.name: each.link for each in self._parameters()}
+        means = {name: IDENTITY if self.categories else own.link for name, own in self.family.parts.items()}
+        return means | {each.name: each.link for each in self._parameters()}
 
     @property
     def dispersion(self) -> Parameter | None:
@@ -154,6 +154,13 @@ class Outcome:
 
     def scale(self, observed: Observed, offset: Floats | float) -> tuple[float, float]:
         return self.family.scale(self.sample(observed, offset))
+
+    def difference(self, y: Floats, guess: Floats | float) -> Floats:
+        """On the raw scale. Between angles it goes the short way round."""
+        if not self.family.period:
+            return y - guess
+        turn = float(np.ptp(self.transform.inverse(np.array([0, self.family.period]))))
+        return (y - guess + turn / 2) % turn - turn / 2
 
     def is_density(self, observed: Observed) -> Mask:
         """The rows whose likelihood is a density, and not a probability."""

@@ -50,6 +50,6 @@ def _linked(model: Model, key: str) -> Markup:
 def _left_side(model: Model, predictor: Predictor) -> Markup:
     if predictor.role == "nonlinear":
         return of_row(symbol(predictor.prefix))
-    if predictor.role == "mean" and predictor.prefix:
+    if predictor.role == "mean" and predictor.prefix not in ("", predictor.parameter):
         return of_row(symbol("mu"), predictor.prefix)
     return _linked(model, predictor.parameter)

@@ -13,16 +13,16 @@ from bayescli.errors import UserError
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.nodes import Call, Node
-from bayescli.language.stan import Code, apply, number
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Indices, number_text
 from bayescli.parameters.blocks import Blocks, Layout, ParameterBlock
 from bayescli.parameters.prior import Prior
 from bayescli.parameters.stated import PriorKey
 from bayescli.slicing import evenly_spaced
+from bayescli.stan import declarations
 from bayescli.stan.builder import RowData
 from bayescli.stan.context import ProgramContext
-from bayescli.stan.declarations import part_of
-from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.fragment import Fragment
 from bayescli.terms.base import Learning, PriorContext, Term, TermDesign
 from bayescli.terms.catalog.coefficients import Coefficients
 from bayescli.terms.encoding import Encoding, levels_of, present
@@ -125,10 +125,7 @@ class MonotonicTerm(Term):
         return (heights * blocks["b"][self.place])[design.index] * design.values
 
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
-        block = program.layout[self.key]
-        weights = ", ".join(map(number, np.broadcast_to(block.priors[0].arguments, self.count)))
-        program.add_log_prior(block.shared_name, f"dirichlet_lpdf({self.key} | [{weights}]')")
-        yield render("simplex", {}, {self.key: part_of(self.key)}, block=block)
+        yield declarations.simplex(program.layout[self.key], program)
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         n, label = self.place + 1, self.effect.names()[self.column]
