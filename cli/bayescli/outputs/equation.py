@@ -31,6 +31,7 @@ def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
     if estimates:
         names = (name for block in model.family_layout.values() for name in block.names)
         prefix = model.outcome.namespace.qualified("")
+        names = (name for name in names if name not in model.outcome.namespace.shared)
         lines += [f"{name.removeprefix(prefix)} = {_estimate(estimates[name])}" for name in names]
     return lines
 

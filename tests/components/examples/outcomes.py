@@ -1,5 +1,7 @@
 """Models with several outcomes."""
 
+import numpy as np
+
 
 def several(*outcomes, priors=None, **keys):
     listed = [{"formula": formula, "family": family} for formula, family in outcomes]
@@ -24,4 +26,26 @@ MODELS = {
         priors={"a": "normal(1, 1)", "y~k": "normal(0, 0.3)", "z~slopes": "horseshoe(3)"},
     ),
     "bound outcomes": ("mvbind(y, z) | weights(w) ~ x + (1 | school)", None, None, {"rescor": False}),
+    "rescor": ("mvbind(y, z, log(w)) ~ x + (1 |p| school)", None, {"rescor": "lkj(2)"}),
+    "weighted rescor": several(
+        ("y | weights(w) ~ x + arm", "gaussian"), ("z | weights(w) ~ mo(dose)", "gaussian"), rescor=True
+    ),
+    "rescor with scales": several(
+        (["y | weights(w) ~ x", "sigma ~ z"], "gaussian"),
+        ("count | se(w, sigma = TRUE) + weights(w) ~ 1", "gaussian(log)"),
+        rescor=True,
+    ),
+    "Student rescor": ("mvbind(y, z) ~ x", "student"),
+    "multinomial": ("cbind(count, dose, won) ~ x + (1 |p| school)", "multinomial"),
+    "dirichlet": (["cbind(sand, silt, clay) | weights(w) ~ x", "phi ~ z"], "dirichlet"),
+    "two wholes and an outcome": several(
+        ("cbind(sand, silt, clay) ~ 1", "dirichlet"),
+        ("y ~ x + sand", "gaussian"),
+        ("cbind(dose, won) ~ 1", "multinomial"),
+    ),
 }
+
+
+def columns(study):
+    shares = np.random.default_rng(3).dirichlet([2, 3, 4], len(study["x"]))
+    return dict(zip(("sand", "silt", "clay"), shares.T, strict=True))

@@ -34,7 +34,17 @@ def refuse_incomparable(first: Model, name: str, other: Model, place: Place, sco
         problem = f"this model predicts {listing(list(theirs))}, but {name} predicts {listing(list(ours))}"
         raise UserError(place, problem, "A row's outcomes are scored together, so give both the same ones.")
     for outcome, own in ours.items():
+        if _tied_to(first, own) != _tied_to(other, theirs[outcome]):
+            problem = f"this model and {name} do not take {outcome} as a share of the same whole"
+            remedy = "Shares that add up to 1 have a density of one number fewer. Give both the same cbind()."
+            raise UserError(place, problem, remedy)
         _refuse_other_measure(own, name, theirs[outcome], place, scored)
+
+
+def _tied_to(model: Model, own: Model) -> set[str]:
+    """The other outcomes from which a continuous one follows exactly."""
+    others = (each for each in model.outcomes if each is not own.outcome and not each.family.discrete)
+    return {each.name for each in others if each.namespace == own.outcome.namespace}
 
 
 def _refuse_other_measure(first: Model, name: str, other: Model, place: Place, scored: Mask) -> None:
@@ -163,7 +173,8 @@ def caveats(
         notes += [
             f"{name} models {outcome.text}; its scores are on the scale of {outcome.name} itself."
             for outcome in candidate.model.outcomes
-            if outcome.name not in unscaled and outcome.transform.steps and not outcome.family.discrete
+            if outcome.name not in unscaled and outcome.transform.steps
+            if not (outcome.family.discrete or outcome.family.takes_columns)
         ]
         if method.kind == "group" and _has_coefficients_for(candidate.model, method.column):
             notes.append(

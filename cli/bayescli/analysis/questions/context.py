@@ -45,6 +45,16 @@ class QuestionContext:
             )
         return scenarios[names.index(name)][self.table_named(table)]
 
+    def parts_of_whole(self, table: Node) -> dict[str, Scenario]:
+        """Each outcome's scenario if they are all the columns of one whole, and else none."""
+        outcomes = self.source.model.outcomes
+        if len(outcomes) == 1 or len({each.namespace for each in outcomes}) > 1:
+            return {}
+        return {
+            each.name: own[self.table_named(table)]
+            for each, own in zip(outcomes, self._scenarios, strict=True)
+        }
+
     @cached_property
     def _scenarios(self) -> list[Mapping[str, Scenario]]:
         def of(source: DrawSource) -> Mapping[str, Scenario]:

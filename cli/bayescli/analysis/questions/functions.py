@@ -14,6 +14,7 @@ from bayescli.analysis.questions.outcomes import (
     chosen_mean,
     expected_outcome,
     measured,
+    of_columns,
     outcome_like,
     positions,
     predicted_outcome,
@@ -26,6 +27,7 @@ from bayescli.language.columns import known_labels
 from bayescli.language.evaluator import choices, constants
 from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.values import Floats, Value, numbers
+from bayescli.model.lazy import Lazy
 from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.measure import Measure, Point
 from bayescli.model.prediction.scenario import Scenario
@@ -152,10 +154,19 @@ class _Request:
 def ask_model(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     function, required, optional = FUNCTIONS[call.function]
     bound = bind(call, required, f"{optional} outcome")
-    scenario = context.scenario(bound["table"], bound.pop("outcome", None), call)
-    quantity = function(_Request(bound, scenario, context, read))
-    quantity = replace(quantity, outcome=scenario.model.outcome.name)
-    if not context.is_rehearsal:
+    if "outcome" in bound or not (parts := context.parts_of_whole(bound["table"])):
+        scenario = context.scenario(bound["table"], bound.pop("outcome", None), call)
+        return _asked(function, _Request(bound, scenario, context, read))
+    choice = {key: bound.pop(key) for key in ("category", "scores") if key in bound}
+    each = Lazy(parts, lambda name: _asked(function, _Request(bound, parts[name], context, read)))
+    # The columns have their predictors and parameters in common.
+    return each[next(iter(parts))] if function in (_linear, _parameter) else of_columns(each, choice)
+
+
+def _asked(function: Callable[[_Request], Quantity], request: _Request) -> Quantity:
+    scenario = request.scenario
+    quantity = replace(function(request), outcome=scenario.model.outcome.name)
+    if not request.context.is_rehearsal:
         return quantity
     stand_in = outcome_like(scenario) if function is _predicted else numbers([0.5])
     return replace(quantity, compute=lambda draws, rows: stand_in)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, SMALL_NU, STRICT_LIMIT, USUAL_LIMIT
-from bayescli.analysis.questions.quantity import Quantity, blocks, layout_of, with_depth
+from bayescli.analysis.questions.quantity import Quantity, blocks, joint_inputs, layout_of, with_depth
 from bayescli.errors import UserError, listing
 from bayescli.families.links import LOG
 from bayescli.language.evaluator import as_kind_of, choices, constants
@@ -107,9 +107,7 @@ def chosen_mean(bound: Mapping[str, Node], scenario: Scenario) -> tuple[Mean, tu
         return mean_outcome, outcome.categories
     if not outcome.labels:
         raise UserError(node.place, f"{outcome.name} has no categories in this model", "Take this out.")
-    if "category" in bound and "scores" in bound:
-        raise UserError(node.place, "both categories and scores are given", "Keep one of them.")
-    scores = _scores(node, outcome.labels) if "scores" in bound else _indicators(node, scenario)
+    scores = _weights(bound, outcome.labels, lambda: positions(node, scenario))
     if outcome.categories:
         return lambda point: scores @ mean_outcome(point), ()
 
@@ -124,14 +122,43 @@ def positions(node: Node, scenario: Scenario) -> list[int]:
     """Where each listed label stands among the outcome's."""
     outcome = scenario.model.outcome
     like = outcome_like(scenario) if outcome.categories else Value(np.zeros(1), "label", outcome.labels)
+    return _positions(node, like)
+
+
+def _positions(node: Node, like: Value) -> list[int]:
     listed = [as_kind_of(choice, like, node.place) for choice in choices(node)]
     if not listed or any(choice.missing for choice in listed):
-        raise UserError(node.place, f"{node.text} is no category", f"Choose from {listing(outcome.labels)}.")
+        raise UserError(node.place, f"{node.text} is no category", f"Choose from {listing(like.levels)}.")
     return [int(choice.numbers) for choice in listed]
 
 
-def _indicators(node: Node, scenario: Scenario) -> Floats:
-    return np.isin(np.arange(len(scenario.model.outcome.labels)), positions(node, scenario)).astype(float)
+def of_columns(parts: Mapping[str, Quantity], choice: Mapping[str, Node]) -> Quantity:
+    """The columns of a whole as categories; or the sum of the chosen ones, or of all by their scores."""
+    names, weights = tuple(parts), np.ones(len(parts))
+    if node := choice.get("category") or choice.get("scores"):
+        weights = _weights(choice, names, lambda: _positions(node, Value(np.zeros(1), "label", names)))
+    used = weights != 0 if weights.any() else np.ones(len(names), dtype=bool)
+    each = [parts[name] for name, is_used in zip(names, used, strict=True) if is_used]
+    if "category" in choice and len(each) == 1:
+        return each[0]
+
+    def compute(draws: slice, rows: Indices) -> Value:
+        columns = np.concatenate([own.at(draws, rows).numbers for own in each], axis=1)
+        return numbers(with_depth(weights[used] @ columns) if choice else columns)
+
+    categories = () if choice else names
+    return replace(
+        each[0], compute=compute, categories=categories, inputs=joint_inputs(each), on_outcome_scale=False
+    )
+
+
+def _weights(choice: Mapping[str, Node], labels: tuple[str, ...], chosen: Callable[[], list[int]]) -> Floats:
+    """Each label's score, or whether it is among the categories that are chosen."""
+    if "scores" not in choice:
+        return np.isin(np.arange(len(labels)), chosen()).astype(float)
+    if node := choice.get("category"):
+        raise UserError(node.place, "both categories and scores are given", "Keep one of them.")
+    return _scores(choice["scores"], labels)
 
 
 def _scores(node: Node, labels: tuple[str, ...]) -> Floats:

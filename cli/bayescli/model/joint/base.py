@@ -1,6 +1,6 @@
 """The likelihood of all a model's outcomes. As it stands, they are independent given their predictors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -8,15 +8,20 @@ from operator import add
 import numpy as np
 
 from bayescli.component import Component
-from bayescli.families.base import Shape, Values
+from bayescli.families.base import Shape, StanRows, Values
+from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
-from bayescli.model.outcome import Observed
+from bayescli.model.likelihoods.independent import stan_inputs
+from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks, ParameterBlock
+from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment
 from bayescli.terms.base import PriorContext
+
+_MERGING_PAYS_BELOW = 0.8  # the share of rows that are distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,3 +86,23 @@ class Margin(JointLikelihood):
         self, number: int, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape
     ) -> Floats:
         return self.whole.draw(self.number, observed, values, rng, shape)
+
+
+def weighted(log_likelihood: Floats, observed: Observed) -> Floats:
+    weights = observed.weights
+    return log_likelihood if weights is None else np.where(weights > 0, log_likelihood, 0) * weights
+
+
+def merged(rows: Rows) -> Rows:
+    """Equal rows as one, with their weights added up, if that leaves enough fewer."""
+    distinct = rows.distinct
+    if len(distinct.rows) > _MERGING_PAYS_BELOW * len(rows):
+        return rows
+    return distinct.rows.weighted(distinct.counts * distinct.rows.row_weights)
+
+
+def stan_rows(
+    builder: CodeBuilder, outcome: Outcome, observed: Observed, linear: Mapping[str, Code]
+) -> StanRows:
+    inputs = stan_inputs(outcome, linear)
+    return StanRows(builder, observed.modelled, observed.weights, observed.known, outcome.links, *inputs)

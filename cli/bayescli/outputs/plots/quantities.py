@@ -38,7 +38,9 @@ class Quantities:
 
     @property
     def category(self) -> str | None:
-        return self.data.model.outcome.name if self.answer.categories else None
+        outcome = self.data.model.outcome
+        name = "outcome" if outcome.family.takes_columns else outcome.name
+        return name if self.answer.categories else None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -125,7 +127,11 @@ class Quantities:
         label: str = heading_from(question.name.text)
         style: Format = "whole" if answer.kind == "count" else "number"
         if self.is_probability or (answer.categories and _within_one(answer)):
-            label, style = "Probability", "percent"
+            is_share = not (self.is_probability or self.data.model.outcome.family.discrete)
+            label, style = (
+                "Share" if is_share and self.data.model.outcome.family.takes_columns else "Probability",
+                "percent",
+            )
         elif answer.on_outcome_scale and self.data.is_binary and answer.kind == "number":
             label, style = f"Probability of {self.data.outcome_label}", "percent"
         elif answer.on_outcome_scale:

@@ -20,7 +20,7 @@ def _marked(line: Line, model: Model) -> Line:
         return line
     names = ["mu", *outcome.links, *filter(None, [outcome.family.intercept_block])]
     names += [each.prefix for each in model.predictors.values() if each.role == "nonlinear"]
-    for plain in set(map(symbol, names)):
+    for plain in {symbol(name) for name in names if name not in outcome.namespace.shared}:
         marked = Markup("<msup>{}{}</msup>").format(plain, words(f"({label})"))
         line = [piece.replace(plain, marked) for piece in line]
     return line

@@ -1,0 +1,234 @@
+"""Correlated residuals: a row's outcomes are multivariate normal, or multivariate t with one nu."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import scipy
+
+from bayescli import mathml
+from bayescli.errors import UserError, listing
+from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.location import stan_standardised, stan_with_known_error, standardised
+from bayescli.language.stan import Code, apply, number
+from bayescli.language.values import Floats
+from bayescli.model.formulas import Formulas, OutcomeFormulas
+from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
+from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.least_squares import sufficient_rows
+from bayescli.model.outcome import Observed
+from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks, ParameterBlock, correlation_matrices
+from bayescli.parameters.prior import Prior
+from bayescli.parameters.stated import PriorKey
+from bayescli.stan import declarations
+from bayescli.stan.builder import CodeBuilder
+from bayescli.stan.context import ProgramContext
+from bayescli.stan.fragment import Fragment, render
+from bayescli.terms.base import PriorContext
+
+_KEY, _ROOT = "rescor", "L_rescor"
+_FAMILIES, _WRAPPERS = ("gaussian", "student"), ("se", "weights")
+_WITHOUT = "set rescor: false"
+_ROUNDING = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class CorrelatedResiduals(JointLikelihood):
+    """Each outcome by itself still has its own family. A residual is in units of its row's whole scale."""
+
+    @classmethod
+    def learn(cls, parts: tuple[Likelihood, ...], formulas: Formulas) -> "CorrelatedResiduals | None":
+        by_default = formulas.bound and parts[0].outcome.family.name in _FAMILIES
+        if not (by_default if formulas.rescor is None else formulas.rescor):
+            return None
+        for part, own in zip(parts, formulas.outcomes, strict=True):
+            _refuse_unsuited(part, own, parts[0])
+        if len(parts) < 2:
+            problem = f"rescor correlates outcomes, but {parts[0].outcome.name} is the only one"
+            raise UserError(
+                formulas.outcomes[0].left.place, problem, "Take it out, or write mvbind(a, b) ~ x."
+            )
+        return cls(tuple(map(_sharing_nu, parts)))
+
+    @property
+    def has_nu(self) -> bool:
+        return "nu" in self.parts[0].outcome.links
+
+    @property
+    def names(self) -> list[str]:
+        return [part.outcome.name for part in self.parts]
+
+    def blocks(self, context: PriorContext) -> Iterator[ParameterBlock]:
+        names = tuple(f"rescor({first},{second})" for first, second in combinations(self.names, 2))
+        keys: list[PriorKey] = [(name, "a parameter") for name in names if len(names) == 1]
+        prior = context.stated.find(names[0], [*keys, (_KEY, "a class of parameters")], ["lkj"])
+        yield ParameterBlock(
+            _KEY, "rescor", names, np.zeros(len(names)), (prior or Prior("lkj", (1.0,)),),
+            shared_name=names[0] if len(names) == 1 else _KEY, rank=1, is_correlation=True,
+            advice="The data say little about {name}: give rescor the prior lkj(4), or set rescor: false.",
+        )  # fmt: skip
+
+    def constants(self, blocks: Blocks) -> dict[str, Floats]:
+        return {_KEY: blocks[_KEY].T[..., None]}
+
+    def at_point(self, variables: Mapping[str, Floats]) -> Mapping[str, Floats]:
+        return {_KEY: variables[_ROOT] @ variables[_ROOT].T}
+
+    def log_likelihood(self, observed: Sequence[Observed], values: Sequence[Values]) -> Floats:
+        root, count = self._root(values[0]), len(self.parts)
+        residuals, total = [], -np.log(np.diagonal(root, 0, 1, 2)).sum(axis=1, keepdims=True)
+        for part, seen, given in zip(self.parts, observed, values, strict=True):
+            own = part.outcome.distribution(seen, given).values
+            residuals.append(standardised(seen.modelled, own))
+            total = (
+                total
+                - own.log("sigma")
+                + (part.outcome.log_jacobian(seen) if part.outcome.transform.steps else 0)
+            )
+        whitened = np.linalg.inv(root) @ np.stack(np.broadcast_arrays(*residuals), axis=1)
+        squares = np.einsum("dkn,dkn->dn", whitened, whitened)
+        if not self.has_nu:
+            return weighted(total - (squares + count * np.log(2 * np.pi)) / 2, observed[0])
+        nu, special = values[0]["nu"], scipy.special
+        height = (
+            special.gammaln(count / 2) - special.betaln(nu / 2, count / 2) - count / 2 * np.log(np.pi * nu)
+        )
+        return weighted(total + height - (nu + count) / 2 * np.log1p(squares / nu), observed[0])
+
+    @np.errstate(all="ignore")
+    def draw(
+        self, number: int, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape
+    ) -> Floats:
+        *streams, of_scale = rng.spawn(len(self.parts) + 1)
+        outcome, loadings = self.parts[number].outcome, self._root(values)[:, number, : number + 1, None]
+        residual = sum(loadings[:, n] * streams[n].standard_normal(shape) for n in range(number + 1))
+        if self.has_nu:
+            residual = residual * np.sqrt(values["nu"] / of_scale.chisquare(values["nu"], shape))
+        own = outcome.distribution(observed, values).values
+        return outcome.transform.inverse(own["mu"] + own["sigma"] * residual)
+
+    def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
+        count, [prior] = len(self.parts), program.layout[_KEY].priors
+        program.add_log_prior(
+            prior.key or _KEY, f"lkj_corr_cholesky_lpdf({_ROOT} | {number(prior.arguments[0])})"
+        )
+        start = {_ROOT: lambda point: np.linalg.cholesky(correlation_matrices(point[_KEY], count)[0])}
+        yield render("rescor", {}, start, names=self.names)
+        if self.has_nu:
+            program.add_prior("nu", "nu", program.layout["nu"].priors)
+            yield declarations.scalar("nu", program.layout["nu"].priors[0])
+
+    def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
+        self._refuse_dependent_outcomes(rows)
+        builder, count = CodeBuilder(safe), len(self.parts)
+        cases = builder.declare("real", "observations", float(rows.row_weights.sum()))
+        if quick:
+            rows = (self._is_least_squares(rows) and sufficient_rows(rows)) or merged(rows)
+        fragments, linear = predictors(rows, "")
+        builder.statements.append(f"matrix[N, {count}] residuals;")
+        for place, (part, seen) in enumerate(zip(self.parts, rows.outcomes, strict=True), 1):
+            own = stan_with_known_error(stan_rows(builder, part.outcome, seen, linear))
+            residual = stan_standardised(own.data(part.outcome.key("y"), own.y), own)
+            builder.statements.append(f"residuals[:, {place}] = {residual};")
+            if (log_sigma := own.log("sigma")).per_row:
+                own.add(-log_sigma)
+            else:
+                builder.add(-cases * log_sigma)
+        builder.add(-cases * Code(f"sum(log(diagonal({_ROOT})))"))
+        self._add_distances(own, cases)
+        heading = f"{', '.join(self.names)} ~ multivariate {self.parts[0].outcome.family.name}"
+        return [*fragments, builder.fragment(heading)]
+
+    def text(self) -> list[str]:
+        kind = "multivariate t, with one nu" if self.has_nu else "multivariate normal"
+        return [f"The residuals of {', '.join(self.names)} are {kind}, and correlated by rescor."]
+
+    def equations(self) -> list[mathml.Line]:
+        residuals = [mathml.of_row(mathml.symbol("z"), name) for name in self.names]
+        inputs = [*[mathml.symbol("nu")] * self.has_nu, mathml.numeral(0), mathml.words(_KEY)]
+        joint = mathml.call("MVStudentT" if self.has_nu else "MVNormal", inputs)
+        meaning = mathml.words(", where z is a residual over its scale")
+        return [[*mathml.call("", residuals), mathml.operator("∼"), *joint, meaning]]
+
+    def _root(self, values: Values) -> Floats:
+        """Stored draws of a matrix that is nearly singular may have been rounded past the edge."""
+        matrices = correlation_matrices(values[_KEY][..., 0].T, len(self.parts))
+        return np.linalg.cholesky(np.nan_to_num(matrices) + 1e-14 * np.eye(len(self.parts)))
+
+    def _add_distances(self, rows: StanRows, cases: Code) -> None:
+        count = len(self.parts)
+        whitened = f"residuals * mdivide_left_tri_low({_ROOT}, diag_matrix(rep_vector(1, {count})))'"
+        if not self.has_nu and rows.weights is None:
+            rows.builder.add(Code(f"-0.5 * dot_self(to_vector({whitened}))"))
+            return
+        squares = Code(f"square({whitened}) * rep_vector(1, {count})", per_row=True)
+        squares, nu = rows.local("distances", squares), Code("nu")
+        if self.has_nu:
+            rows.builder.add(-cases * (apply("lbeta", nu / 2, count / 2) + count / 2 * apply("log", nu)))
+            rows.add(apply("log", 1 + squares / nu), -(nu + count) / 2)
+        else:
+            rows.add(squares, Code("-0.5"))
+
+    def _is_least_squares(self, rows: Rows) -> bool:
+        means = [key for part in self.parts for key in part.outcome.mean_keys]
+        plain = all(part.outcome.family.least_squares for part in self.parts) and list(rows.designs) == means
+        return plain and not any("se" in seen.known for seen in rows.outcomes)
+
+    def _refuse_dependent_outcomes(self, rows: Rows) -> None:
+        """If one follows exactly from the others, the density has no bound as rescor nears its edge."""
+        if any("se" in seen.known for seen in rows.outcomes):
+            return
+        means = (rows.designs.get(part.outcome.key("mu"), {}) for part in self.parts)
+        columns = [
+            {x.tobytes(): x for d in own.values() if d.index is None for x in d.values.T} for own in means
+        ]
+        shared = [x for key, x in columns[0].items() if all(key in own for own in columns)]
+        outcomes = np.column_stack([seen.modelled - seen.modelled.mean() for seen in rows.outcomes])
+        if len(rows) <= len(shared) + len(self.parts) + 1 or not np.ptp(outcomes, axis=0).all():
+            return
+        design, outcomes = np.column_stack([np.ones(len(rows)), *shared]), outcomes / outcomes.std(axis=0)
+        residuals = outcomes - design @ np.linalg.lstsq(design, outcomes)[0]
+        _, sizes, directions = np.linalg.svd(residuals, full_matrices=False)
+        tied = [name for name, size in zip(self.names, directions[-1], strict=True) if abs(size) > 1e-4]
+        if sizes[-1] < _ROUNDING * sizes[0] and len(tied) > 1:
+            problem = f"each of {listing(tied)} follows exactly from the rest, which rescor cannot fit"
+            remedy = "Leave one of them out. For shares of a whole, use cbind() with the dirichlet family."
+            raise UserError(self.parts[self.names.index(tied[-1])].outcome.raw.place, problem, remedy)
+
+
+def _refuse_unsuited(part: Likelihood, formulas: OutcomeFormulas, first: Likelihood) -> None:
+    outcome, place, family = part.outcome, formulas.left.place, part.outcome.family.name
+    if family not in _FAMILIES:
+        problem = f"rescor needs Gaussian or Student outcomes, but {outcome.name} has the {family} family"
+        raise UserError(place, problem, "Take rescor out. Outcomes can share group effects, as in (1 |p| g).")
+    if family != (usual := first.outcome.family.name):
+        problem = (
+            f"rescor needs one family, but {first.outcome.name} is {usual} and {outcome.name} is {family}"
+        )
+        raise UserError(place, problem, f"Give them the same family, or {_WITHOUT}.")
+    for name, call in outcome.left.calls.items():
+        if name not in _WRAPPERS:
+            problem = f"{call.text} does not go with correlated residuals (rescor)"
+            raise UserError(call.place, problem, f"Take it out, or {_WITHOUT}.")
+    if not part.merges_rows:
+        problem = (
+            f"the residuals of {outcome.name} are correlated between rows, which does not go with rescor"
+        )
+        raise UserError(formulas.main_as_written.place, problem, f"Take that term out, or {_WITHOUT}.")
+    for name in (name for name, _ in formulas.others if name.name == "nu" and "nu" in outcome.links):
+        problem = "under rescor the outcomes share one nu, so it cannot have a formula"
+        raise UserError(name.place, problem, f"Take this formula out, or {_WITHOUT}.")
+
+
+def _sharing_nu(part: Likelihood) -> Likelihood:
+    if "nu" not in part.outcome.links:
+        return part
+    family = copy(part.outcome.family)
+    family.namespace = replace(family.namespace, shared=("nu",))
+    return replace(part, outcome=replace(part.outcome, family=family))
+
+
+JOINT = CorrelatedResiduals
