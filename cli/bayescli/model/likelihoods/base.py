@@ -68,9 +68,10 @@ class Likelihood(Component):
         """Shaped (draws, rows), weighted, on the raw outcome's scale. The rows add up to the joint one."""
         raise NotImplementedError
 
-    def row_log_likelihood(self, observed: Observed, values: Values) -> Floats:
-        """Of each row by itself, under the values that a `Conditional` gives."""
-        return self.log_likelihood(observed, values)
+    @property
+    def row_by_row(self) -> "Likelihood":
+        """That of each row by itself, under the values that a `Conditional` gives."""
+        return self
 
     def neighbours(self, known: Observed, asked: Observed) -> Indices:
         """Those of the known rows that bear on any of the asked ones."""
