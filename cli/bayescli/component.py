@@ -27,6 +27,10 @@ class Component:
         """Those of its blocks that no variable of the program holds on the priors' coordinates."""
         return {}
 
+    def open_columns(self) -> tuple[str, ...]:
+        """Those, besides a group term's, in which new data may have labels that the fit never saw."""
+        return ()
+
     def other_starts(self, layout: Layout) -> list[Move]:
         """Towards the other modes that it can give the posterior."""
         return []

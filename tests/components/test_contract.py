@@ -18,7 +18,7 @@ from bayescli.language.nodes import Call
 from bayescli.model.joint import joint_classes
 from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.model import Learned
-from bayescli.model.program import assemble, observation_model, plain_program, posterior_of
+from bayescli.model.program import assemble, observation_model, plain_program, point_of, posterior_of
 from bayescli.outputs.equation import equation_lines
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.terms.catalog import encodings, term_classes
@@ -37,7 +37,7 @@ def numpy_log_likelihood(model, built, point):
     return model.log_likelihood(model.rows, posterior.blocks).sum()
 
 
-def in_plain_terms(plain, variables):
+def in_plain_terms(plain, variables, model=None):
     values = dict(variables)
     for name in plain.program.start:
         kind, _, number = name.rpartition("_")
@@ -49,6 +49,9 @@ def in_plain_terms(plain, variables):
             values[name] = np.linalg.solve(root, effects.reshape(len(effects), -1).T).T.reshape(effects.shape)
     for piece, positions in _pieces(plain.program.code):
         values[piece] = values[piece.split("_part_")[0]][positions]
+    for effects in model.effects if model else ():
+        if (own := effects.unlinked(point_of(model, variables))) is not None:
+            values[effects.key("z")] = own
     return plain.unconstrain({name: values[name] for name in plain.program.start})
 
 
@@ -146,8 +149,12 @@ def test_what_was_learned_is_plain_data_and_replays_on_a_few_rows(name):
     model, some = build(name), np.array([70, 3, 41, 8, 3])
     learned = Learned(*(getattr(model, field.name) for field in fields(Learned)))
     loaded, draws = from_json(json.loads(json.dumps(to_json(learned)))), some_draws(model)
+    if model.independent:
+        wanted = model.log_likelihood(model.rows, draws)[:, some]
+    else:  # A row cannot come twice, and its density is given the other rows that are there.
+        wanted = model.log_likelihood(model.rows.take(some := some[:-1]), draws)
     replayed = loaded.log_likelihood(loaded.read(model.table.take(some).without_empty_levels()), draws)
-    np.testing.assert_allclose(replayed, model.log_likelihood(model.rows, draws)[:, some], equal_nan=False)
+    np.testing.assert_allclose(replayed, wanted, equal_nan=False)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -198,7 +205,7 @@ def test_speed_ups_leave_the_posterior_as_it_was(name):
     plain, tuned = Embedded(plain_program(model)), tune(model, np.random.default_rng(1))
 
     def to_plain(point):
-        return in_plain_terms(plain, tuned.built.constrain(point))
+        return in_plain_terms(plain, tuned.built.constrain(point), model)
 
     gaps = []
     for point in points_near(tuned.found[0].position):

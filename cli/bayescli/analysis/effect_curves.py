@@ -61,7 +61,7 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
         names = [name.name for node in nodes for name in node.names() if name.name in model.table]
         return list(dict.fromkeys(source for name in names for source in _sources(name, model, dataset)))
 
-    functions = [function for term in model.terms for function in term.functions]
+    functions = [function for term in model.terms if not term.is_noise for function in term.functions]
     of_terms = [call for predictor in predictors for call in predictor.calls(functions)]
     shown = sources([*covariates, *(factor.node for factor in factors), *of_terms, *items])
     offsets = (node for predictor in predictors for node in predictor.expansion.offsets)

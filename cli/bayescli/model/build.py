@@ -82,6 +82,7 @@ def model_notes(model: Model) -> list[str]:
     for own in model.by_outcome:
         noise = own.outcome.noise if own.rows.weights is None else None
         notes += own.outcome.notes(own.rows.observed)
+        notes += [*own.likelihood.notes(), *own.likelihood.scoring_notes() * (not model.prior_only)]
         notes += [note for term in own.terms for note in term.notes(model.table, model.layout, noise)]
     return list(dict.fromkeys(notes))
 
@@ -89,7 +90,7 @@ def model_notes(model: Model) -> list[str]:
 def _predictors(formulas: OutcomeFormulas, outcome: Outcome) -> Iterator[Predictor]:
     family, place, used = outcome.family, formulas.main_as_written.place, set()
     parameters = [name for name in outcome.links if name not in family.means]
-    key, predictor = outcome.key, partial(Predictor, namespace=outcome.namespace)
+    key, predictor = outcome.key, partial(Predictor, namespace=outcome.namespace, family=family.name)
     others = {node.name: (node, expansion) for node, expansion in formulas.others}
     if isinstance(formulas.main, Expansion):
         for name, dealt in family.predictors(formulas.main, formulas.right_sides.others).items():

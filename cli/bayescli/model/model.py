@@ -54,6 +54,11 @@ class Learned:
     def outcome(self) -> Outcome:
         return self.likelihood.outcome
 
+    @property
+    def independent(self) -> bool:
+        """Whether rows are, given their parameters."""
+        return all(part.independent for part in self.joint.parts)
+
     def outcome_of(self, key: str) -> Outcome:
         """The first that reads this predictor, or this parameter of a family."""
         return next(outcome for outcome in self.outcomes if outcome.namespace.owns(key))
@@ -145,7 +150,7 @@ class Learned:
     def read(self, table: Table) -> Rows:
         scope = self.scope(table)
         designs = {key: self.design(key, scope) for key in self.predictors}
-        observed = tuple(outcome.observe(scope) for outcome in self.outcomes)
+        observed = tuple(part.observe(scope) for part in self.joint.parts)
         return Rows(designs, self.covariates(scope), observed, self.joint.merges_rows)
 
     def linear(self, designs: Mapping[str, Design], blocks: Blocks) -> Mapping[str, Floats]:

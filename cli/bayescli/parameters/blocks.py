@@ -107,6 +107,18 @@ class GaussianBlock:
         """A Stan vector that multiplies each level's effects, if the levels differ in their spread."""
         return None
 
+    def stan_linked(self, z: str, info: str, score: str) -> str | None:
+        """A call that gives the effects and adds their density, if each level's depends on the others'.
+
+        The rows have about the precision `info` and the mean `score / info`. The tuner takes the levels to be
+        independent, which costs only speed.
+        """
+        return None
+
+    def unlinked(self, point: Blocks) -> Floats | None:
+        """The `z` that such a call takes to the point's effects, if `info` and `score` are 0."""
+        return None
+
     def level_scales(self, blocks: Blocks) -> Floats:
         """That vector in NumPy, shaped (levels, draws). No entry is 0."""
         return np.ones((self.levels, 1))

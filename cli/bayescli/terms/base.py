@@ -48,6 +48,7 @@ class Predictor:
     namespace: Namespace = LONE_OUTCOME
     patterns: tuple[str, ...] = ()
     absorbed_by: tuple[int, ...] = ()
+    family: str = ""  # the name of its outcome's
 
     @property
     def parameter(self) -> str:
@@ -158,6 +159,7 @@ class Term(Component):
 
     functions: ClassVar[tuple[str, ...]] = ()
     stage: ClassVar[int] = 0
+    is_noise: ClassVar[bool] = False  # a mean is averaged over it, and an outcome carries it on
     in_a_product: ClassVar[str] = "Add it to the formula with +."
 
     predictors: Mapping[str, Predictor]

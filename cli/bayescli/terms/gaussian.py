@@ -128,6 +128,7 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
             own=own,
             preconditioned=preconditioning,
             scaled=effects.stan_level_scales,
+            linked=effects.stan_linked,
         )
 
 
@@ -135,6 +136,8 @@ def _declared(effects: GaussianBlock, partial: bool) -> Fragment:
     n, levels, width = effects.number, effects.levels, effects.width
 
     def standardised(point: Blocks) -> Floats:
+        if not partial and (own := effects.unlinked(point)) is not None:
+            return own
         values = point[effects.key("r")].reshape(width, levels) / np.sqrt(
             effects.level_variances(point).ravel()
         )
@@ -148,6 +151,7 @@ def _declared(effects: GaussianBlock, partial: bool) -> Fragment:
         "partial": partial,
         "label": effects.label,
         "scales": effects.stan_level_scales,
+        "linked": effects.stan_linked(effects.key("z"), *[f"rep_vector(0, J_{n})"] * 2),
     }
     return replace(render("effects", {f"J_{n}": levels}, start, **context), standardised=tuple(start))
 

@@ -35,6 +35,7 @@ class CaseContext:
     fitted: Mapping[str, "Design"]
     stream: Callable[..., np.random.Generator]
     typical: bool = False
+    continues: bool = False  # whether outcomes are asked about, which carry on from the fitted rows
 
 
 @dataclass(frozen=True, eq=False)

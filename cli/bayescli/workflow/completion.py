@@ -102,6 +102,9 @@ def _imputed_here(dataset: Dataset, formulas: Formulas, learn: Callable[[Table],
     model, stand_ins, table = _with_stand_ins(gaps, learn)
     if not gaps.imputed:
         return Completion(gaps.dataset, model, gaps.dropped, notes=gaps.notes)
+    if not model.independent:
+        problem = "missing: impute weighs each row by itself, but this model's residuals are correlated"
+        raise UserError(dataset.spec.place, problem, "Drop the incomplete rows: they count as gaps.")
     filled = {name: gaps.table.columns[name].missing & ~table.columns[name].missing for name in gaps.required}
     scored = ~gaps.where[gaps.outcome][gaps.fitted] if gaps.outcome else None
     count, whole = dataset.spec.missing.imputations, ~np.any([*filled.values()], axis=0)[gaps.fitted]

@@ -176,6 +176,8 @@ def caveats(
             if outcome.name not in unscaled and outcome.transform.steps
             if not (outcome.family.discrete or outcome.family.takes_columns)
         ]
+        if method.kind != "group":
+            notes += [f"In {name}: {x}" for part in candidate.model.joint.parts for x in part.scoring_notes()]
         if method.kind == "group" and _has_coefficients_for(candidate.model, method.column):
             notes.append(
                 f"{name} has a coefficient for each {method.column}. That of a held-out group "

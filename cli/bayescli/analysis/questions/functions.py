@@ -115,9 +115,9 @@ def cumulative(scenario: Scenario, node: Node, read: Reader) -> Quantity:
     def below(point: Point) -> Floats:
         view = point.view
         at = limit.at(view.span, view.rows % limit.rows)
-        return view.model.outcome.cdf(view.conditions, point.values, _as_outcome(at, node, scenario)[:, 0])
+        return view.model.outcome.cdf(view.conditions, point.forecast, _as_outcome(at, node, scenario)[:, 0])
 
-    probability = measured(Measure(below, scenario), scenario)
+    probability = measured(Measure(below, scenario.continued()), scenario)
     return replace(
         probability, layout=layout, inputs=joint_inputs([probability, limit]), tail_limits=lambda: NO_LIMIT
     )

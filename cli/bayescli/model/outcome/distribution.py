@@ -15,6 +15,8 @@ from bayescli.language.values import Floats
 from bayescli.model.outcome.observed import EXACT, LEFT, Observed
 from bayescli.model.outcome.transform import Transform
 
+# In `Values`, if a likelihood gives it: the scale of a row by itself, as a multiple of sigma.
+NOISE_FACTOR = "noise factor"
 _NODES = 40
 
 
@@ -48,6 +50,8 @@ class Distribution:
 
     @cached_property
     def values(self) -> Values:
+        if NOISE_FACTOR in self.given:
+            return self.given.knowing(sigma=self.given["sigma"] * self.given[NOISE_FACTOR])
         return with_known_error(self.given) if self.has("se") else self.given
 
     @cached_property

@@ -23,7 +23,8 @@ def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
 
 
 def group_columns(model: Model) -> list[str]:
-    return [name for each in model.groups for name in each.grouping.columns]
+    others = (name for each in model.components for name in each.open_columns())
+    return [*(name for each in model.groups for name in each.grouping.columns), *others]
 
 
 def behind(columns: Iterable[str], dataset: Dataset) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.families.base import Values
 from bayescli.families.links import LOG
 from bayescli.language.values import Floats, Indices
+from bayescli.model.conditioning import given_fitted
 from bayescli.model.lazy import Lazy
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.prediction.normal import normal_average
@@ -72,6 +73,14 @@ class Point:
     @cached_property
     def values(self) -> Values:
         return self.view.model.values(self.linear, self.covariates, self.view.blocks)
+
+    @property
+    def forecast(self) -> Values:
+        """In a `continued` scenario, the parameters of each case's outcome given the fitted rows."""
+        if (model := self.view.model).independent or model.prior_only:
+            return self.values
+        [given] = given_fitted(model, [self.view.conditions], self.view.blocks)
+        return given.of(self.values)
 
 
 def spread_over_groups(view: View, keys: Sequence[str]) -> Floats:

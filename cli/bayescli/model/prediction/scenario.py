@@ -1,6 +1,7 @@
 """A table of cases as a fitted model reads it. A predictor's columns are looked up when first needed."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -58,6 +59,8 @@ class Inputs:
 class Scenario:
     """Its source has one outcome."""
 
+    continues = False
+
     def __init__(self, source: DrawSource, cases: Cases) -> None:
         self.source, self.model, self.cases = source, source.model, cases
         self.scope = ColumnScope(cases.table, dict(self.model.frozen))
@@ -74,6 +77,18 @@ class Scenario:
     @cached_property
     def covariates(self) -> dict[str, Floats]:
         return self._design(self.model.covariates)
+
+    def continued(self) -> "Scenario":
+        """For questions about outcomes, which carry on from the fitted rows of a series. Means do not."""
+        model = self.model
+        if model.independent and not any(term.is_noise for term in model.terms):
+            return self
+        onward = copy(self)
+        onward.continues, onward.inputs = True, Lazy(model.predictors, onward._read)
+        onward.conditions = self._design(
+            lambda scope: model.likelihood.located(self.conditions, scope, self.cases)
+        )
+        return onward
 
     def require_every_column(self) -> None:
         """Reading is what finds a column absent or unsound."""
@@ -104,7 +119,9 @@ class Scenario:
         return self._inputs(key, self.model.terms_of(key), typical=False)
 
     def _inputs(self, key: str, terms: Sequence[Term], typical: bool) -> Inputs:
-        context = CaseContext(self.cases, self.scope, self.model.rows.designs, self.source.stream, typical)
+        context = CaseContext(
+            self.cases, self.scope, self.model.rows.designs, self.source.stream, typical, self.continues
+        )
         read = self._design(lambda _: {term: term.on_cases(key, context) for term in terms})
         parts = [part for _, own in read.values() for part in own]
         return Inputs(
