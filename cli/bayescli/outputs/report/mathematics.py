@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from bayescli.mathml import SPACE, Line, applied, numeral, of_row, operator, symbol, words
+from bayescli.mathml import SPACE, Line, applied, below, numeral, of_row, operator, symbol, words
 from bayescli.model.model import Model
 from bayescli.terms.base import Predictor
 
@@ -21,8 +21,11 @@ def _marked(line: Line, model: Model) -> Line:
     names = ["mu", *outcome.links, *filter(None, [outcome.family.intercept_block])]
     names += [each.prefix for each in model.predictors.values() if each.role == "nonlinear"]
     for plain in {symbol(name) for name in names if name not in outcome.namespace.shared}:
-        marked = Markup("<msup>{}{}</msup>").format(plain, words(f"({label})"))
-        line = [piece.replace(plain, marked) for piece in line]
+        marked = below(plain, words(label))
+        # A symbol that has an index already takes the name into it.
+        opening = Markup("<msub><mrow>{}</mrow><mrow>")
+        doubled, joined = opening.format(marked), opening.format(plain) + words(label) + operator(",")
+        line = [piece.replace(plain, marked).replace(doubled, joined) for piece in line]
     return line
 
 
