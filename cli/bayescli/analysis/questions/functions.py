@@ -157,7 +157,7 @@ def ask_model(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     if "outcome" in bound or not (parts := context.parts_of_whole(bound["table"])):
         scenario = context.scenario(bound["table"], bound.pop("outcome", None), call)
         return _asked(function, _Request(bound, scenario, context, read))
-    choice = {key: bound.pop(key) for key in ("category", "scores") if key in bound}
+    choice: dict[str, Node] = {key: bound.pop(key) for key in ("category", "scores") if key in bound}
     each = Lazy(parts, lambda name: _asked(function, _Request(bound, parts[name], context, read)))
     # The columns have their predictors and parameters in common.
     return each[next(iter(parts))] if function in (_linear, _parameter) else of_columns(each, choice)

@@ -134,7 +134,8 @@ def _positions(node: Node, like: Value) -> list[int]:
 
 def of_columns(parts: Mapping[str, Quantity], choice: Mapping[str, Node]) -> Quantity:
     """The columns of a whole as categories; or the sum of the chosen ones, or of all by their scores."""
-    names, weights = tuple(parts), np.ones(len(parts))
+    names = tuple(parts)
+    weights: Floats = np.ones(len(names))
     if node := choice.get("category") or choice.get("scores"):
         weights = _weights(choice, names, lambda: _positions(node, Value(np.zeros(1), "label", names)))
     used = weights != 0 if weights.any() else np.ones(len(names), dtype=bool)

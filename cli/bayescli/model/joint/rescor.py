@@ -27,7 +27,7 @@ from bayescli.stan import declarations
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
-from bayescli.terms.base import PriorContext
+from bayescli.terms.base import Design, PriorContext
 
 _KEY, _ROOT = "rescor", "L_rescor"
 _FAMILIES, _WRAPPERS = ("gaussian", "student"), ("se", "weights")
@@ -181,7 +181,7 @@ class CorrelatedResiduals(JointLikelihood):
         """If one follows exactly from the others, the density has no bound as rescor nears its edge."""
         if any("se" in seen.known for seen in rows.outcomes):
             return
-        means = (rows.designs.get(part.outcome.key("mu"), {}) for part in self.parts)
+        means = (rows.designs.get(part.outcome.key("mu"), Design()) for part in self.parts)
         columns = [
             {x.tobytes(): x for d in own.values() if d.index is None for x in d.values.T} for own in means
         ]
@@ -218,9 +218,9 @@ def _refuse_unsuited(part: Likelihood, formulas: OutcomeFormulas, first: Likelih
             f"the residuals of {outcome.name} are correlated between rows, which does not go with rescor"
         )
         raise UserError(formulas.main_as_written.place, problem, f"Take that term out, or {_WITHOUT}.")
-    for name in (name for name, _ in formulas.others if name.name == "nu" and "nu" in outcome.links):
+    for node in (node for node, _ in formulas.others if node.name == "nu" and "nu" in outcome.links):
         problem = "under rescor the outcomes share one nu, so it cannot have a formula"
-        raise UserError(name.place, problem, f"Take this formula out, or {_WITHOUT}.")
+        raise UserError(node.place, problem, f"Take this formula out, or {_WITHOUT}.")
 
 
 def _sharing_nu(part: Likelihood) -> Likelihood:
