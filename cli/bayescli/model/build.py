@@ -78,13 +78,21 @@ def build_model(
 
 def model_notes(model: Model) -> list[str]:
     """What a reader should know about how the spec was understood."""
-    notes = []
-    for own in model.by_outcome:
-        noise = own.outcome.noise if own.rows.weights is None else None
-        notes += own.outcome.notes(own.rows.observed)
-        notes += [*own.likelihood.notes(), *own.likelihood.scoring_notes() * (not model.prior_only)]
-        notes += [note for term in own.terms for note in term.notes(model.table, model.layout, noise)]
+    found = {own.outcome.namespace.label: _notes_on(own) for own in model.by_outcome}
+    notes = (
+        note if all(note in others for others in found.values()) else f"For {label}: {note}"
+        for label, own in found.items()
+        for note in own
+    )
     return list(dict.fromkeys(notes))
+
+
+def _notes_on(model: Model) -> list[str]:
+    """Of one outcome."""
+    noise = model.outcome.noise if model.rows.weights is None else None
+    of_terms = (note for term in model.terms for note in term.notes(model.table, model.layout, noise))
+    of_rows = [*model.likelihood.notes(), *model.likelihood.scoring_notes() * (not model.prior_only)]
+    return [*model.outcome.notes(model.rows.observed), *of_rows, *of_terms]
 
 
 def _predictors(formulas: OutcomeFormulas, outcome: Outcome) -> Iterator[Predictor]:

@@ -12,7 +12,6 @@ import numpy as np
 from bayescli.families.links import IDENTITY, Link
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
-from bayescli.model.outcome.distribution import Distribution
 from bayescli.parameters.blocks import Layout
 from bayescli.parameters.prior import WIDTH, Prior
 
@@ -26,14 +25,16 @@ _REACH = 1.5
 
 
 def with_widened_defaults(model: Model) -> Model:
-    for number in range(len(model.outcomes)):
-        if layout := _widened(model.by_outcome[number]):
+    spaces = [outcome.namespace for outcome in model.outcomes]
+    for space in dict.fromkeys(spaces):
+        observed = [seen for seen, own in zip(model.rows.outcomes, spaces, strict=True) if own == space]
+        if layout := _widened(model.by_outcome[spaces.index(space)].observing(observed)):
             model = replace(model, layout=layout)
     return model
 
 
 def _widened(model: Model) -> Layout | None:
-    """For a lone outcome."""
+    """For a lone outcome, or the columns of one whole."""
     if model.outcome.family.multimodal:
         return None
     places = [("b", n) for key in model.predictors for n in model.coefficients.places[key]]
@@ -48,7 +49,7 @@ def _widened(model: Model) -> Layout | None:
     centres = np.append([prior.start() for prior in priors], pilot.start[len(priors) :])
     spreads = np.array([min(prior.spread, 1e6) for prior in priors] + [WIDTH] * (len(places) - len(priors)))
     estimates, errors = pilot.mode(centres, spreads)
-    if censored := model.rows.observed.censored.any():
+    if censored := model.rows.outcomes[0].censored.any():
         # The outcome's own mean is then no guess at the intercept: even a doubtful estimate is better.
         own = [key == "b" and bool(model.b.constant[n]) for key, n in places]
         estimates[own], errors[own] = centres[own] + (estimates - centres)[own] * WIDTH / _REACH, 0
@@ -76,7 +77,7 @@ def _reaching(prior: Prior, value: float) -> Prior:
 
 def _thinned(model: Model) -> tuple[Model, Floats]:
     """Some rows, and the weight of each. Rare events and the few uncensored rows are all kept."""
-    observed = model.rows.observed
+    observed = model.rows.outcomes[0]
     if len(observed) <= _MOST_ROWS:
         return model, observed.row_weights
     counts = np.clip(observed.y, 0, 100) * model.outcome.family.discrete
@@ -129,7 +130,7 @@ class _Pilot:
         for (key, n), row in zip(self.places, points.T, strict=True):
             blocks[key][n] = self._link(key).inverse(row)
         values = model.values_on(model.centred, blocks)
-        rows = Distribution(model.outcome.family, model.rows.observed, values).log_likelihood()
+        rows = model.outcome.plain_log_likelihood(model.rows.outcomes, values)
         return np.where(self.weights > 0, rows, 0)
 
     def _link(self, key: str) -> Link:

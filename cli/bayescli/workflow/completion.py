@@ -100,6 +100,11 @@ def _imputed_here(dataset: Dataset, formulas: Formulas, learn: Callable[[Table],
 
     gaps = find_gaps(dataset, formulas)
     model, stand_ins, table = _with_stand_ins(gaps, learn)
+    if len(model.outcomes) > 1:
+        problem = "missing: impute does not go with several outcomes"
+        raise UserError(
+            dataset.spec.place, problem, "Use missing: drop, or give tables that are already imputed."
+        )
     if not gaps.imputed:
         return Completion(gaps.dataset, model, gaps.dropped, notes=gaps.notes)
     if not model.independent:

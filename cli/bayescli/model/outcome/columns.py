@@ -1,5 +1,6 @@
 """The columns of cbind(a, b, c), each as an outcome, and the check that they make up a whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bayescli import limits
 from bayescli.errors import UserError
-from bayescli.families.base import Family
+from bayescli.families.base import Family, Values
 from bayescli.families.compositions import Composition
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name, Sum
@@ -66,6 +67,9 @@ class Column(Outcome):
         if "trials" not in given.absent or "trials" in self.left.calls or has_counts:
             return given
         return replace(given, known={"trials": np.ones(len(given))}, absent={})
+
+    def plain_log_likelihood(self, observed: Sequence[Observed], values: Values) -> Floats:
+        return self.family.joint_log_density([column.modelled for column in observed], values)
 
     def notes(self, observed: Observed) -> list[str]:
         notes = [f"The coefficients compare each column of {self.text} with {self.family.columns[0]}."]

@@ -1,6 +1,6 @@
 """An outcome as it was learned: its family, transform, wrappers and labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -214,6 +214,10 @@ class Outcome:
             below = below * (at >= self.transform.inverse(np.array(-np.inf if rising else np.inf)))
         draws = len(values.predictor(next(iter(self.family.means))))
         return np.broadcast_to(below, np.broadcast_shapes(below.shape, at.shape, (draws, len(observed))))
+
+    def plain_log_likelihood(self, observed: Sequence[Observed], values: Values) -> Floats:
+        """Of independent, unweighted rows, as they are modelled. `observed` has each of its columns."""
+        return Distribution(self.family, observed[0], values).log_likelihood()
 
     def distribution(self, observed: Observed, values: Values) -> Distribution:
         """Away from the rows that were fitted, a link such as the identity can leave mu's range."""
