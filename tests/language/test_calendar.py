@@ -25,6 +25,7 @@ def test_parts_agree_with_the_standard_library(column):
         ("day + 31", "date", "1970-02-01"),
         ("day - 0.25", "date", "1969-12-31 18:00:00"),
         ('day - "1969-12-01"', "number", "31"),
+        ("day - 10000", "number", "-10000"),
         ("day - max(day)", "number", "-365"),
         ("max(day) - pmin(day + 5, day + 2)", "number", "363"),
         ("floor(day + 1.5)", "date", "1970-01-02"),

@@ -33,6 +33,8 @@ from bayescli.language.values import Floats, Indices, Kind, Value, numbers
 Learned = TypeVar("Learned")
 Frozen = dict[str, Any]
 _DATE = Value(np.empty(0), "date")
+# A date less a number as large as this is a count of days from an origin, as in day - 18262.
+_LEAST_ORIGIN = 10_000
 
 
 class Columns(Protocol):
@@ -115,7 +117,8 @@ class ColumnScope:
             is_written_date = has_dates and isinstance(part, Constant) and value.kind == "label"
             read = as_kind_of(value, _DATE, part.place) if is_written_date else value
             total = (np.add if sign == "+" else np.subtract)(total, numbers_of(read, part))
-            dates += (read.kind == "date") * (1 if sign == "+" else -1)
+            is_origin = isinstance(part, Constant) and read.kind == "number" and read.numbers >= _LEAST_ORIGIN
+            dates += bool(read.kind == "date" or (is_origin and sign == "-")) * (1 if sign == "+" else -1)
         return Value(np.asarray(total), "date" if dates == 1 else "number")
 
     def _date_or_number(self, call: Call) -> Value:
