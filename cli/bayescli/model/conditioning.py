@@ -1,7 +1,7 @@
-"""Rows' distributions given other rows' outcomes, for any likelihood, in blocks that are small enough to hold.
+"""Rows' distributions given other rows' outcomes, for any likelihood, in blocks small enough to hold.
 
-`Conditional.of` takes a row's own `Values` to those of its conditional distribution. Under these the outcome's
-mean, tails and draws, and `row_log_likelihood`, are all conditional.
+`Conditional.of` takes a row's own `Values` to those of its conditional distribution. Under these the
+outcome's mean, tails and draws, and `row_log_likelihood`, are all conditional.
 """
 
 from collections.abc import Iterator, Sequence

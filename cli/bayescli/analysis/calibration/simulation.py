@@ -73,6 +73,8 @@ def trial_of(
 
 
 def _log_likelihood(model: Model, blocks: Blocks) -> Floats:
+    if not model.independent:
+        return model.log_likelihood(model.rows, blocks).sum(axis=1)
     distinct = model.rows.distinct
 
     def of_block(block: slice) -> Floats:

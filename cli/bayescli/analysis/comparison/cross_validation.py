@@ -8,6 +8,7 @@ from bayescli.analysis.loo.pointwise import likelihood_and_mean, over_blocks
 from bayescli.analysis.loo.psis import log_mean_exp
 from bayescli.families.base import Values
 from bayescli.language.values import Floats, Indices
+from bayescli.model.conditioning import conditioned, given_fitted
 from bayescli.model.fitted import Fitted
 from bayescli.model.rows import Rows
 from bayescli.terms.base import Design
@@ -60,7 +61,7 @@ def deal_groups(groups: Indices, weights: Floats, rng: np.random.Generator) -> l
 
 
 def held_out_scores(fit: Fitted, rows: Rows, rng: np.random.Generator) -> Floats:
-    """Each row's log predictive density and predicted mean, shaped (2, rows)."""
+    """Each row's log predictive density and predicted mean given the fit's own rows, shaped (2, rows)."""
     distinct, seeds = rows.distinct, _seeds_of_new_groups(fit, rng)
     parts = over_blocks(
         lambda block: _score(fit, distinct.rows.take(block), seeds), len(distinct.rows), fit.posterior.draws
@@ -80,10 +81,11 @@ def _seeds_of_new_groups(fit: Fitted, rng: np.random.Generator) -> dict[Groups, 
 def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
     sums, squares = np.full((2, len(rows)), -np.inf)
     means, rounds = np.zeros((2, len(rows)))
-    unsettled = np.arange(len(rows))
+    unsettled, given = np.arange(len(rows)), given_fitted(fit.model, rows.outcomes, fit.posterior.blocks)
     for number in range(_MOST_ROUNDS if seeds else 1):
         some = rows.take(unsettled)
-        likelihood, mean = likelihood_and_mean(fit.model, some, _values(fit, some, seeds, number))
+        values = conditioned([each.take(unsettled) for each in given], _values(fit, some, seeds, number))
+        likelihood, mean = likelihood_and_mean(fit.model, some, values)
         sums[unsettled] = np.logaddexp(sums[unsettled], log_mean_exp(likelihood))
         squares[unsettled] = np.logaddexp(squares[unsettled], log_mean_exp(2 * likelihood))
         means[unsettled] += mean.mean(axis=1)

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayescli.analysis.loo.psis import leave_one_out
 from bayescli.families.base import Values
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
+from bayescli.model.conditioning import conditioned, given_others, row_log_likelihood
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.rows import Rows
@@ -59,7 +60,7 @@ def pointwise_loo(fit: Fitted, weights: Floats, thin: int) -> PointwiseLoo:
     centre = float(shares @ y)
     sums = np.stack([distinct.counts * distinct.rows.row_weights, shares, shares * (y - centre)])
     kept = {key: np.ascontiguousarray(block) for key, block in fit.posterior.at(slice(0, None, thin)).items()}
-    by_row, (log_likelihood, first, product, second) = _pass(model, distinct.rows, kept, sums, centre)
+    by_row, (_, log_likelihood, first, product, second) = _pass(model, np.arange(len(y)), kept, sums, centre)
     if thin > 1:
         _redo_doubtful_rows(fit, by_row, sums, centre, thin)
     with np.errstate(all="ignore"):
@@ -75,8 +76,7 @@ def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float
     doubtful = ~((p_loo <= _SLIGHT_P_LOO) & (pareto_k <= _LIGHT_K))
     if not doubtful.any():
         return
-    rows = fit.model.rows.distinct.rows.take(doubtful)
-    blocks = fit.posterior.blocks
+    rows, blocks = np.flatnonzero(doubtful), fit.posterior.blocks
     by_row[:, doubtful], (likelihood, *_) = _pass(fit.model, rows, blocks, sums[:, doubtful], centre)
     # The rows' errors cancel in the total. Those just mended no longer do, so the others take them over.
     error = likelihood[::thin].mean() - likelihood.mean()
@@ -85,26 +85,37 @@ def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float
         elpd += error * spread / (spread @ sums[0])
 
 
-def _pass(model: Model, rows: Rows, blocks: Blocks, sums: Floats, centre: float) -> tuple[Floats, Floats]:
-    draws = next(iter(blocks.values())).shape[1]
+def _pass(model: Model, rows: Indices, blocks: Blocks, sums: Floats, centre: float) -> tuple[Floats, Floats]:
+    """Over some of the distinct rows. By draw come the sum of their scores, their share of the joint
+    log-likelihood, and the sums for R².
+    """
+    draws, distinct = next(iter(blocks.values())).shape[1], model.rows.distinct.rows
 
     @np.errstate(invalid="ignore", over="ignore")
     def one(block: slice) -> tuple[Floats, Floats]:
-        some, (counts, shares, _) = rows.take(block), sums[:, block]
-        likelihood, mean = likelihood_and_mean(
-            model, some, model.each_values(model.inputs_on(some, blocks), blocks)
-        )
+        some, (counts, shares, _) = distinct.take(rows[block]), sums[:, block]
+        values = model.each_values(model.inputs_on(some, blocks), blocks)
+        given, joint = ([], None) if model.independent else given_others(model, rows[block], blocks)
+        likelihood, mean = likelihood_and_mean(model, some, conditioned(given, values) or values)
         if (weights := some.weights) is not None:
             likelihood = np.where(weights[:, None] > 0, likelihood, 0)
         left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))
         mean = np.subtract(mean, centre, order="C")
         predicted = np.vecdot(left_out.weights, mean) / left_out.weights.sum(axis=1)
+        if given:  # Fitted values are the regression's, which owe nothing to a row's neighbours.
+            mean = np.subtract(_mean(model, some, values, likelihood.shape), centre, order="C")
+        total = counts @ likelihood
         scores = left_out.elpd, left_out.p_loo, left_out.pareto_k
         by_row = [mean.mean(axis=1) + centre, predicted + centre, *scores]
-        by_draw = [counts @ likelihood, *(sums[1:, block] @ mean), shares @ np.square(mean, out=mean)]
+        by_draw = [
+            total,
+            joint if given else total,
+            *(sums[1:, block] @ mean),
+            shares @ np.square(mean, out=mean),
+        ]
         return np.stack(by_row), np.stack(by_draw)
 
-    parts, totals = [], np.zeros((4, draws))
+    parts, totals = [], np.zeros((5, draws))
     for by_row, by_draw in over_blocks(one, len(rows), draws):
         parts.append(by_row)
         totals += by_draw
@@ -124,11 +135,15 @@ def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Itera
 
 def likelihood_and_mean(model: Model, rows: Rows, values: Sequence[Values]) -> tuple[Floats, Floats]:
     """Both shaped (rows, draws), and as if each weight were 1. For categories the mean is the probability of
-    the row's own. Several outcomes have no one mean.
+    the row's own. Several outcomes have no one mean. Where rows hang together, give `conditioned` values.
     """
-    log_likelihood = model.joint.log_likelihood(rows.weighted(None).outcomes, values).T
+    log_likelihood = row_log_likelihood(model, rows.weighted(None).outcomes, values).T
     if len(values) == 1 and model.outcome.categories:
         return log_likelihood, np.exp(log_likelihood)
+    return log_likelihood, _mean(model, rows, values, log_likelihood.shape)
+
+
+def _mean(model: Model, rows: Rows, values: Sequence[Values], shape: tuple[int, ...]) -> Floats:
     has_mean = len(values) == 1 and model.outcome.has_mean
     mean = model.outcome.mean(rows.observed, values[0]).T if has_mean else np.nan
-    return log_likelihood, np.broadcast_to(mean, log_likelihood.shape)
+    return np.broadcast_to(mean, shape)

@@ -141,7 +141,7 @@ class Approximator:
         for key, matrix, own in self._columns:
             slope[own] += derivatives.gradients[key] @ matrix
             for other in (other for first, other in derivatives.hessians if first == key):
-                weighted = matrix * derivatives.hessians[key, other][:, None]
+                weighted = derivatives.times(other, key, matrix)
                 for _, columns, theirs in (each for each in self._columns if each[0] == other):
                     precision[theirs, own] += columns.T @ weighted
                 if other in self._sparse:

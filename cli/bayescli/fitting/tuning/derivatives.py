@@ -1,13 +1,16 @@
 """The gradient and Hessian of each row's log-likelihood in its predictors. They only guide tuning."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 
+from bayescli.families.base import Values
 from bayescli.language.values import Floats
+from bayescli.model.conditioning import conditioned, row_log_likelihood
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows
@@ -19,10 +22,20 @@ _MOST_CROSS_TERMS = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Derivatives:
-    """For each row, by the predictors' keys. By finite differences, and with the Hessian's sign turned."""
+    """For each row, by the predictors' keys. By finite differences, and with the Hessian's sign turned.
+
+    Where rows hang together, `hessians` has only a diagonal, and `coupled` the whole sparse matrix.
+    """
 
     gradients: Mapping[str, Floats]
     hessians: Mapping[tuple[str, str], Floats]
+    coupled: Mapping[tuple[str, str], Any] = field(default_factory=dict)
+
+    def times(self, key: str, other: str, columns: Any) -> Any:
+        """The Hessian between two predictors, times a matrix with an entry for each row in each column."""
+        if (key, other) in self.coupled:
+            return self.coupled[key, other] @ columns
+        return columns * self.hessians[key, other][:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +47,23 @@ class RowLikelihood:
     counts: Floats
 
     def total(self, point: Blocks) -> float:
-        return float(self._each(self._inputs(point), point) @ self.counts)
+        values = self._values(self._inputs(point), point)
+        return float(self.model.joint.log_likelihood(self.rows.outcomes, values)[0] @ self.counts)
 
     @np.errstate(all="ignore")
     def derivatives(self, point: Blocks) -> Derivatives:
         inputs = self._inputs(point)
         steps = {key: self._step(key, inputs, point) for key in inputs}
+        parts = list(
+            zip(self.model.joint.parts, self.rows.outcomes, self._values(inputs, point), strict=True)
+        )
+        # In a row's own predictors, the joint density varies as that of the row given the others does.
+        given = [part.given_others(*own) for part, *own in parts]
 
         def moved(**signs: int) -> Floats:
-            return self._each(
-                {k: value + signs[k] * steps[k] if k in signs else value for k, value in inputs.items()},
-                point,
-            )
+            there = {k: value + signs[k] * steps[k] if k in signs else value for k, value in inputs.items()}
+            values = conditioned(given, self._values(there, point))
+            return row_log_likelihood(self.model, self.rows.outcomes, values)[0]
 
         here, up, down = moved(), {k: moved(**{k: 1}) for k in inputs}, {k: moved(**{k: -1}) for k in inputs}
         gradients = {k: _finite((up[k] - down[k]) / (2 * steps[k])) * self.counts for k in inputs}
@@ -53,7 +71,11 @@ class RowLikelihood:
         differences = {
             (k, k): np.maximum(self._second_difference(2 * here - up[k] - down[k], k), 0) for k in inputs
         }
-        if len(inputs) > 1 and len(inputs) ** 2 * len(self.rows) <= _MOST_CROSS_TERMS:
+        if (
+            self.model.independent
+            and len(inputs) > 1
+            and len(inputs) ** 2 * len(self.rows) <= _MOST_CROSS_TERMS
+        ):
             for k, m in combinations(inputs, 2):
                 differences[k, m] = differences[m, k] = self._second_difference(
                     up[k] + up[m] - here - moved(**{k: 1, m: 1}), k, m
@@ -63,7 +85,12 @@ class RowLikelihood:
             (k, m): difference * self.counts / (steps[k] * steps[m])
             for (k, m), difference in differences.items()
         }
-        derivatives = Derivatives(gradients, hessians)
+        coupled = {}
+        for part, observed, values in parts:
+            if (coupling := part.coupling(observed, values)) is not None:
+                roots = np.sqrt(hessians[pair := (part.outcome.key("mu"),) * 2])
+                coupled[pair] = coupling * roots * roots[:, None]
+        derivatives = Derivatives(gradients, hessians, coupled)
         return self._through_formula(derivatives, point) if self.model.nonlinear else derivatives
 
     def _inputs(self, point: Blocks) -> dict[str, Floats]:
@@ -72,9 +99,8 @@ class RowLikelihood:
         keys = [key for key in self.model.links if key in found]
         return {key: np.broadcast_to(found[key], (1, len(self.rows)))[0] for key in keys}
 
-    def _each(self, inputs: Mapping[str, Floats], point: Blocks) -> Floats:
-        values = self.model.each_values({key: value[None] for key, value in inputs.items()}, point)
-        return self.model.joint.log_likelihood(self.rows.outcomes, values)[0]
+    def _values(self, inputs: Mapping[str, Floats], point: Blocks) -> list[Values]:
+        return self.model.each_values({key: value[None] for key, value in inputs.items()}, point)
 
     def _second_difference(self, found: Floats, *keys: str) -> Floats:
         """Under a location and a scale all rows say as much, and their mean is steadier than each one."""
@@ -110,15 +136,14 @@ class RowLikelihood:
                 step = 1e-7 * (np.abs(linear[key]).max() or 1)
                 there = formula.value(self.rows.covariates, linear | {key: linear[key] + step})
                 chains[key] = mean, _finite((there - here)[0] / step)
-        return Derivatives(
-            {key: outer.gradients[source] * rate for key, (source, rate) in chains.items()},
-            {
-                (k, m): outer.hessians[first, second] * first_rate * second_rate
-                for k, (first, first_rate) in chains.items()
-                for m, (second, second_rate) in chains.items()
-                if (first, second) in outer.hessians
-            },
-        )
+        hessians, coupled = {}, {}
+        for (k, (first, first_rate)), (m, (second, second_rate)) in product(chains.items(), repeat=2):
+            if (first, second) in outer.hessians:
+                hessians[k, m] = outer.hessians[first, second] * first_rate * second_rate
+            if (first, second) in outer.coupled:
+                coupled[k, m] = outer.coupled[first, second] * np.reshape(first_rate, (-1, 1)) * second_rate
+        gradients = {key: outer.gradients[source] * rate for key, (source, rate) in chains.items()}
+        return Derivatives(gradients, hessians, coupled)
 
 
 def _finite(values: Floats) -> Floats:

@@ -91,10 +91,8 @@ class EffectEquations:
     def curvature(self) -> Any:
         """The likelihood's, as a sparse matrix."""
         pairs = [(k, m) for k, m in self.derivatives.hessians if k in self.designs and m in self.designs]
-        designs, curvatures = self.designs, self.derivatives.hessians
-        by_level = scipy.sparse.csr_array(
-            sum(designs[k].T @ (designs[m] * curvatures[k, m][:, None]) for k, m in pairs)
-        )
+        designs, times = self.designs, self.derivatives.times
+        by_level = scipy.sparse.csr_array(sum(designs[k].T @ times(k, m, designs[m]) for k, m in pairs))
         return scipy.sparse.csr_array(in_bases(self.slices, in_bases(self.slices, by_level).T).T)
 
     @cached_property

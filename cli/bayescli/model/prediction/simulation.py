@@ -1,5 +1,6 @@
 """Simulated outcomes. They come in fixed tiles, each with its own stream, so any block can be had again."""
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from bayescli.language.values import Floats, Indices
 from bayescli.model.lazy import Lazy
+from bayescli.model.likelihoods.base import Forecast
 from bayescli.model.prediction.measure import View, population
 from bayescli.model.prediction.scenario import Scenario
+from bayescli.slicing import line_blocks
 from bayescli.terms.random_parts import RandomPart
 
 # A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
@@ -19,12 +22,16 @@ class Simulation:
     """`name` picks the streams: simulations under one name are the same cases."""
 
     def __init__(self, scenario: Scenario, name: str) -> None:
-        self.scenario, self.name = (scenario := _shared_between_outcomes(scenario, name)), name
+        self.scenario, self.name = (scenario := _shared_between_outcomes(scenario.continued(), name)), name
         self.draws = scenario.source.posterior.draws
         self.tile_draws = strip(len(scenario))
         self.tile_rows = strip(self.draws * scenario.source.imputations)
         self.averaged = [key for key, inputs in scenario.inputs.items() if inputs.averaged]
         scenario.require_every_column()
+        model = scenario.model
+        self.fitted = model.rows.take(slice(0)) if model.prior_only else model.rows
+        rng = scenario.source.stream("forecast", name, model.outcome.name)
+        self.forecast = model.likelihood.forecast(self.fitted.observed, scenario.conditions, rng)
 
     def at(self, draws: slice, rows: Indices) -> Floats:
         """Shaped (draws, rows)."""
@@ -47,8 +54,19 @@ class Simulation:
     def _outcomes(self, draws: slice, rows: Indices, rng: np.random.Generator) -> Floats:
         view = View(self.scenario, draws, rows)
         with np.errstate(all="ignore"):
-            point = population(view, self.averaged)(rng.standard_normal((len(self.averaged), *view.shape)))
+            deviates = rng.standard_normal((len(self.averaged), *view.shape))
+            if self.forecast:
+                return np.vstack(list(self._paths(self.forecast, view, deviates)))
+            point = population(view, self.averaged)(deviates)
             return view.model.joint.draw(0, view.conditions, point.values, rng, view.shape)
+
+    def _paths(self, forecast: Forecast, tile: View, deviates: Floats) -> Iterator[Floats]:
+        """A few draws at a time, as a few cases may rest on many fitted rows."""
+        near = self.fitted.take(forecast.neighbours(tile.rows))
+        for some in line_blocks(len(tile.draws), len(near) + len(tile.rows), STRIP_VALUES):
+            view = View(self.scenario, slice(tile.draws[some][0], tile.draws[some][-1] + 1), tile.rows)
+            values = population(view, self.averaged)(deviates[:, some]).values
+            yield forecast.draw(view.rows, view.draws, values, view.model.values_on(near, view.blocks))
 
 
 def _shared_between_outcomes(scenario: Scenario, name: str) -> Scenario:

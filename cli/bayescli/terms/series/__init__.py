@@ -1,0 +1,1 @@
+"""Values that are correlated within a series: the residuals of `ar()` and `unstr()`, or a latent series."""
