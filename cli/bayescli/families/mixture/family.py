@@ -28,8 +28,8 @@ from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment
 
 _HEAVIEST_FIRST = (None, "power", "exponential", "normal")
-# In log probability. A heavy-tailed or skewed density is a little taller than a normal one of its scale.
-_TOO_TALL = 0.5
+# The probability that a component's density gives one rounded value. At 1, sigma is at its lower bound.
+_SPIKE, _NEARLY_A_SPIKE = 1.6, 0.88
 
 
 class Mixture(Family):
@@ -37,8 +37,8 @@ class Mixture(Family):
 
     multimodal = True
     advice = (
-        'If components overlap, use fewer, or order them by what does differ, as with order = "sigma" or a '
-        "slope's name in mixture(). If they differ in family, state priors for their intercepts. Otherwise:"
+        'If components overlap, use fewer. If they swap, say in mixture() what orders them: order = "mu", '
+        'order = "sigma" or the name of a slope. Otherwise:'
     )
 
     def __init__(self, components: Sequence[Family], order: Order) -> None:
@@ -105,20 +105,20 @@ class Mixture(Family):
         yield from self.shares.stan_parameters(program, self.namespace)
 
     def doubt(self, sample: Sample, values: Values) -> tuple[str, str] | None:
-        if not (number := self.collapsed(sample, values)):
+        if not (number := self.collapsed(sample, values, _NEARLY_A_SPIKE)):
             return None
         return (
-            f"component {number} has narrowed onto tied values, more closely than the outcome is recorded",
-            "Use fewer components, bound its spread under priors, or give the rounding with cens().",
+            f"component {number} has narrowed onto tied values, so its spread only reflects their rounding",
+            "Use fewer components, or give the rounding with cens(). For a heap of zeros, use a hurdle.",
         )
 
-    def collapsed(self, sample: Sample, values: Values) -> int:
-        """The number of a component that gives some rounded value a probability above 1; or else 0."""
+    def collapsed(self, sample: Sample, values: Values, most: float = _SPIKE) -> int:
+        """The number of a component that gives some rounded value a probability above `most`; or else 0."""
         if self.discrete or not (step := rounding_step(sample)):
             return 0
         seen = np.flatnonzero((sample.weights > 0) & (sample.known.get("censoring", 0) == 0))
         for number, (_, family, own) in enumerate(self.split(values.take(seen)), 1):
-            if np.median(family.log_density(sample.y[seen], own).max(axis=1)) + math.log(step) > _TOO_TALL:
+            if np.median(family.log_density(sample.y[seen], own).max(axis=1)) > math.log(most / step):
                 return number
         return 0
 

@@ -48,7 +48,8 @@ class Shares:
             return
         shared, count = namespace.qualified(THETA), len(self.names)
         keys: list[PriorKey] = [(key, "a class of parameters") for key in namespace.prior_keys(THETA)]
-        prior = stated.find(shared, keys, ["dirichlet"]) or Prior("dirichlet", (1.0,))
+        # Under dirichlet(1) a component can empty, and its parameters then open into a funnel.
+        prior = stated.find(shared, keys, ["dirichlet"]) or Prior("dirichlet", (2.0,))
         if len(prior.arguments) not in (1, count):
             remedy = f"Give dirichlet() one number, or {count}."
             raise UserError(prior.place, f"the mixture has {count} components", remedy)
