@@ -42,7 +42,9 @@ def membership(scenario: Scenario, table: Node, component: Node | None) -> Quant
         problem = f"{scenario.cases.table.name} has rows whose effects were not fitted, such as new groups"
         remedy = "Their outcomes would bear on those effects too, so add the rows to the data and fit again."
         raise UserError(table.place, problem, remedy)
-    quantity = measured(measure, scenario, tuple(map(str, numbers)) if component is None else ())
+    quantity = measured(
+        measure, scenario, tuple(f"component {n}" for n in numbers) if component is None else ()
+    )
     return replace(quantity, inputs=[*measure.inputs, *observed.arrays()], tail_limits=lambda: NO_LIMIT)
 
 
