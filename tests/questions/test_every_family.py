@@ -32,7 +32,7 @@ def test_simulations_agree_with_the_mean_and_cdf(study, left, family):
     mean = "expected(t, scores = 0:4)" if has_labels else "expected(t)"
     at = 1 if left.startswith("k") else 2 if "lognormal" in family else 0.7  # well inside the range
     questions = {
-        "mean": f"as.numeric(predicted(t)) - {mean}",
+        "mean": f"{'sin' * (family == 'von_mises')}(as.numeric(predicted(t)) - {mean})",  # angles go round
         "cdf": f"(predicted(t) <= {at}) - cdf(t, {at})",
         "slope": mean.replace("expected(t", "slope(t, x"),
     }

@@ -25,6 +25,8 @@ from bayescli.spec.records import Sampling
 
 # Chains this far apart suggest that the mode misled the partial non-centring, which no metric can mend.
 _MISLED_RHAT = 1.2
+# Where modes are in the likelihood's nature, chains this far apart do not meet in any retry.
+_APART_RHAT = 1.1
 
 
 def fit_model(
@@ -55,6 +57,8 @@ def fit_model(
             refuse_lost_tails(own, tuned.point, diverged=True)
         attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
         attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
+        if rivals and health.rhat > _APART_RHAT and any(each.family.multimodal for each in model.outcomes):
+            break
         if attempt and tuned.guided and model.effects and health.rhat > _MISLED_RHAT:
             tuned = non_centred(tuned, stream(sampling.seed, "non-centred"))
     hidden = hidden_problems(model, posterior, stream(sampling.seed, "hidden modes"))

@@ -12,6 +12,7 @@ _GRID_POINTS = 256
 _MOST_BINS = 120
 _SINGLE_COUNTS = 15
 _NORMAL_95 = 1.959964
+_ENOUGH_TO_SHOW_PEAKS = 50
 _ENOUGH_TO_SHOW_BOUNDS = 300
 
 
@@ -77,9 +78,13 @@ def _bin_width(samples: Sequence[Floats]) -> float:
 
 
 def bandwidth(sample: Floats) -> float:
-    """Silverman's rule of thumb."""
+    """Silverman's rule of thumb, narrowed where the sample has peaks far narrower than its whole spread."""
     low, high = np.quantile(sample, [0.25, 0.75])
     spread = min(sample.std(), (high - low) / 1.34) or sample.std()
+    if len(sample) >= _ENOUGH_TO_SHOW_PEAKS:
+        ordered, quarter = np.sort(sample), len(sample) // 4
+        densest = (ordered[quarter:] - ordered[:-quarter]).min()  # of a normal sample, 0.64 of its sd
+        spread = min(spread, 3 * densest) if densest else spread  # tied values are no peak
     return float(0.9 * spread * len(sample) ** -0.2)
 
 
