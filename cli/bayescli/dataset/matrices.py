@@ -22,8 +22,6 @@ from bayescli.spec.tables import Source
 _NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _PANDAS_INDEX = "__index_level_0__"
 _LAYOUT = "Put the labels in its first row and its first column. For a list of neighbours, use pairs."
-_TOO_LARGE = f"it has more than the limit of {limits.MATRIX_LABELS:,} labels"
-_CUT_DOWN = "Keep only the labels that the data and the questions need."
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +66,14 @@ def label_finder(labels: Sequence[str]) -> Callable[[str], int | None]:
     return lambda label: exact.get(label, loose.get(_key(label)))
 
 
+def same_numbers(labels: Iterable[str]) -> list[list[str]]:
+    """Each set of labels that spell one number in several ways."""
+    spellings: dict[object, list[str]] = {}
+    for label in labels:
+        spellings.setdefault(_key(label), []).append(label)
+    return [own for own in spellings.values() if len(own) > 1]
+
+
 def read_matrix(name: str, spec: MatrixSpec) -> Matrix:
     headers: set[str] = set()
 
@@ -75,7 +81,7 @@ def read_matrix(name: str, spec: MatrixSpec) -> Matrix:
         """A very wide file is refused before its cells are read."""
         headers.add(header)
         if len(headers) > limits.MATRIX_LABELS + 2:
-            raise Unreadable(_TOO_LARGE, _CUT_DOWN)
+            raise _too_large()
         return True
 
     file, cells = read_cells(replace(spec.source, is_matrix=True), as_text)
@@ -88,6 +94,11 @@ def read_matrix(name: str, spec: MatrixSpec) -> Matrix:
         problem, remedy = error.args
         raise UserError(spec.source.place, f"cannot read {name} from {file}: {problem}", remedy) from None
     return Matrix(name, spec.source.place, tuple(labels), values)
+
+
+def _too_large(hint: str = "") -> Unreadable:
+    problem = f"it has more than the limit of {limits.MATRIX_LABELS:,} labels"
+    return Unreadable(problem, f"Keep only the labels that the data and the questions need.{hint}")
 
 
 def _key(label: str) -> Decimal | str:
@@ -110,7 +121,7 @@ def _refuse_repeats(labels: Iterable[str], noun: str) -> None:
 
 def _from_square(columns: list[Column], source: Source) -> tuple[list[str], Floats]:
     if (count := len(columns[0].value.numbers)) > limits.MATRIX_LABELS:
-        raise Unreadable(_TOO_LARGE, f"{_CUT_DOWN} For a list of neighbours, use pairs.")
+        raise _too_large(" For a list of neighbours, use pairs.")
     if len(columns) == count + 2 and not tidy(columns[0].header):  # R's numbering, before the labels
         columns = columns[1:]
     typed = [n for n, c in enumerate(columns) if c.form == "string" or c.header == _PANDAS_INDEX]
@@ -173,7 +184,7 @@ def _from_pairs(columns: list[Column]) -> tuple[list[str], Floats]:
     whole = {label: re.sub(r"^([0-9]+)\.0$", r"\1", label) for label in labels}
     labels = list(dict.fromkeys(whole.values()))
     if len(labels) > limits.MATRIX_LABELS:
-        raise Unreadable(_TOO_LARGE, _CUT_DOWN)
+        raise _too_large()
     find, values = label_finder(labels), np.zeros((len(labels), len(labels)))
     if any(find(tidy(column.header)) is not None for column in columns):
         raise Unreadable("its first row holds labels, not column names", "Make its first row: from,to.")

@@ -95,9 +95,8 @@ def _group_effects(results: Results, groups: Groups) -> Picture:
     )
     figure = _intervals(results, chosen, layout, "Effect")
     subtitle = f"How each of {counted(effects.levels, 'group')} differs from the typical one"
-    return figure.picture(
-        f"groups-{effects.number}-{factor}", "parameters", f"Group effects: {factor}", subtitle
-    )
+    title = f"Group effects: {groups.varying.bar.groups_text}"
+    return figure.picture(f"groups-{effects.number}-{factor}", "parameters", title, subtitle)
 
 
 def _intervals(results: Results, chosen: Indices, layout: Layout, label: str) -> FigureGrid:

@@ -8,7 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from bayescli import mathml
-from bayescli.errors import UserError, row_listing
+from bayescli.dataset.matrices import same_numbers
+from bayescli.errors import UserError, listing, row_listing
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask
@@ -41,6 +42,10 @@ class Memberships(Groups):
         title = f"mm({','.join(member.text for member in members)})"
         grouping = Grouping(members, _in_order({groups[n] for n in np.unique(index[shares > 0])}), title)
         grouping.refuse_lone_group()
+        if any(scope.column(member).kind == "number" for member in members):
+            for spellings in same_numbers(grouping.labels):
+                problem = f"{listing(spellings)} may be one group, as only some members hold plain numbers"
+                raise UserError(varying.bar.node.place, problem, "Use recode to spell each group in one way.")
         effects = varying.gaussian_block(learning, len(grouping.groups), title)
         yield cls(varying.predictors, effects, grouping, varying)
 

@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from bayescli import mathml
-from bayescli.dataset.matrices import Matrix, label_finder
+from bayescli.dataset.matrices import Matrix, label_finder, same_numbers
 from bayescli.errors import UserError, listing, nearest
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats, Indices
@@ -78,7 +78,7 @@ class Related(Groups):
     def of(cls, varying: Varying, learning: Learning) -> Iterator["Related"]:
         matrix = as_covariance(matrix_in(varying, learning))
         grouping, counts = matched(varying, matrix, learning.scope, "Add it to the matrix, or filter it out.")
-        if _shares_its_name(varying, learning):
+        if _shares_its_name(varying):
             grouping = replace(grouping, title=varying.bar.groups_text)
         block = varying.gaussian_block(learning, len(counts), grouping.name)
         effects = RotatedEffects(**vars(block), patterns=uncoupled_root(matrix.values, counts))
@@ -163,6 +163,14 @@ def matched(varying: Varying, matrix: Matrix, scope: ColumnScope, remedy: str) -
         alike = listing([label for label in places if places[label] == place])
         problem = f"{alike} of {factor.text} are one label in the matrix {matrix.name}"
         raise UserError(factor.place, problem, "Spell each label alike in both files.")
+    if scope.column(factor).kind == "number":
+        for spellings in same_numbers(labels):
+            problem = (
+                f"{factor.text} holds numbers, so cannot tell {listing(spellings)} of {matrix.name} apart"
+            )
+            raise UserError(
+                factor.place, problem, "Spell each label in one way, or put a letter before them."
+            )
     counts = np.zeros(len(labels))
     for (label, place), count in zip(places.items(), np.bincount(index), strict=True):
         assert place is not None
@@ -182,9 +190,9 @@ def uncoupled_root(covariance: Floats, counts: Floats) -> Floats:
     return root @ np.linalg.eigh(root.T @ (root * counts[:, None])).eigenvectors
 
 
-def _shares_its_name(varying: Varying, learning: Learning) -> bool:
-    """Whether the same groups have a term of another structure in the model."""
-    bars = (bar for predictor in learning.predictors for bar in predictor.expansion.bars)
+def _shares_its_name(varying: Varying) -> bool:
+    """Whether the same groups have a term of another structure beside it."""
+    bars = (bar for predictor in varying.predictors.values() for bar in predictor.expansion.bars)
     others = (b for b in bars if b.structure.kind in ("independent", "by", "cov"))
     [factor], own = varying.bar.factors, varying.bar.groups_text
     return any([each.text for each in b.factors] == [factor.text] and b.groups_text != own for b in others)
