@@ -11,10 +11,13 @@ from bayescli.parameters.blocks import Blocks, GaussianBlock
 
 @dataclass(frozen=True, eq=False)
 class Nesting:
-    """Each effect lies within the group `parents` of a coarser term, with the cross-precision `cross`."""
+    """Each effect lies within the group `parents` of a coarser term, with the cross-precision `cross`.
+
+    With no `parents`, `cross` has a column for every effect of that term.
+    """
 
     coarser: GaussianBlock
-    parents: Indices
+    parents: Indices | None
     cross: Floats
 
 
@@ -98,4 +101,5 @@ class Tuning:
 
 
 def coarsest_first(effects: Sequence[GaussianBlock]) -> list[GaussianBlock]:
-    return sorted(effects, key=lambda each: each.levels)
+    """An effect on a basis reaches all levels, so counts as coarse."""
+    return sorted(effects, key=lambda each: (each.basis is None, each.levels))

@@ -171,6 +171,9 @@ def _partial_data(effects: GaussianBlock, own: NonCentring) -> dict[str, Any]:
     data |= {f"{block}_cross_{n}": cross for block, cross in own.intercept_cross.items()}
     for nesting in own.nestings:
         pair, single = f"{n}_{nesting.coarser.number}", nesting.coarser.width == 1
+        if nesting.parents is None:
+            data[f"cross_{pair}"] = nesting.cross
+            continue
         data[f"parent_{pair}"] = nesting.parents + 1
         data[f"cross_{pair}"] = nesting.cross[:, 0] if single else nesting.cross
     return data

@@ -1,7 +1,7 @@
 """Partial non-centring: where each term's effects lie, given the coefficients and the terms around it.
 
 This is a block Cholesky factor of the normal approximation, from the finest term to the coarsest, keeping
-only the links that cost one lookup for each effect.
+only the links that cost one lookup for each effect, and those to a term whose basis is dense anyway.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from bayescli.stan.tuning import Nesting, NonCentring, Power, coarsest_first
 
 # The program for a group's effects grows with the cube of their number.
 _WIDEST = 8
+_LARGEST_DENSE_LINK = 1_000_000
 _NUDGE = 0.1
 
 
@@ -74,6 +75,10 @@ def _nestings(
 ) -> Iterator[Nesting]:
     for other in coarser:
         block = curvature[equations.slices[effects]][:, equations.slices[other]].tocoo()
+        if other.basis is not None:
+            if block.nnz and effects.size * other.size <= _LARGEST_DENSE_LINK:
+                yield Nesting(other, None, block.toarray())
+            continue
         groups, (columns, others) = block.row % effects.levels, np.divmod(block.col, other.levels)
         parents = np.zeros(effects.levels, dtype=np.intp)
         parents[groups] = others
