@@ -13,7 +13,7 @@ from bayescli.errors import UserError, listing
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.location import stan_standardised, stan_with_known_error, standardised
 from bayescli.language.stan import Code, apply, number
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
@@ -37,7 +37,10 @@ _ROUNDING = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class CorrelatedResiduals(JointLikelihood):
-    """Each outcome by itself still has its own family. A residual is in units of its row's whole scale."""
+    """Each outcome by itself still has its own family. A residual is in units of its row's whole scale.
+
+    A row that lacks some outcomes has the density of the others, with their part of the correlations.
+    """
 
     @classmethod
     def learn(cls, parts: tuple[Likelihood, ...], formulas: Formulas) -> "CorrelatedResiduals | None":
@@ -77,33 +80,35 @@ class CorrelatedResiduals(JointLikelihood):
     def at_point(self, variables: Mapping[str, Floats]) -> Mapping[str, Floats]:
         return {_KEY: variables[_ROOT] @ variables[_ROOT].T}
 
+    @np.errstate(all="ignore")
     def log_likelihood(self, observed: Sequence[Observed], values: Sequence[Values]) -> Floats:
-        root, count = self._root(values[0]), len(self.parts)
-        residuals, total = [], -np.log(np.diagonal(root, 0, 1, 2)).sum(axis=1, keepdims=True)
+        residuals, total = [], np.zeros(())
         for part, seen, given in zip(self.parts, observed, values, strict=True):
             own = part.outcome.distribution(seen, given).values
             residuals.append(standardised(seen.modelled, own))
-            total = (
-                total
-                - own.log("sigma")
-                + (part.outcome.log_jacobian(seen) if part.outcome.transform.steps else 0)
+            of_scale = part.outcome.log_jacobian(seen) - own.log("sigma")
+            total = total + np.where(np.isnan(seen.modelled), 0, of_scale)
+        stacked, matrices = np.stack(np.broadcast_arrays(*residuals), axis=1), self._matrices(values[0])
+        nu = values[0]["nu"] if self.has_nu else None
+        densities = np.zeros((max(len(stacked), len(matrices)), len(observed[0])))
+        for chosen, present in _patterns(observed):
+            some = (
+                stacked
+                if chosen.all() and len(present) == len(residuals)
+                else stacked[:, present][..., chosen]
             )
-        whitened = np.linalg.inv(root) @ np.stack(np.broadcast_arrays(*residuals), axis=1)
-        squares = np.einsum("dkn,dkn->dn", whitened, whitened)
-        if not self.has_nu:
-            return weighted(total - (squares + count * np.log(2 * np.pi)) / 2, observed[0])
-        nu, special = values[0]["nu"], scipy.special
-        height = (
-            special.gammaln(count / 2) - special.betaln(nu / 2, count / 2) - count / 2 * np.log(np.pi * nu)
-        )
-        return weighted(total + height - (nu + count) / 2 * np.log1p(squares / nu), observed[0])
+            densities[:, chosen] = _log_density(some, matrices[:, present][..., present], nu)
+        return weighted(total + densities, observed[0])
 
     @np.errstate(all="ignore")
     def draw(
         self, number: int, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape
     ) -> Floats:
         *streams, of_scale = rng.spawn(len(self.parts) + 1)
-        outcome, loadings = self.parts[number].outcome, self._root(values)[:, number, : number + 1, None]
+        outcome, loadings = (
+            self.parts[number].outcome,
+            np.linalg.cholesky(self._matrices(values))[:, number, : number + 1, None],
+        )
         residual = sum(loadings[:, n] * streams[n].standard_normal(shape) for n in range(number + 1))
         if self.has_nu:
             residual = residual * np.sqrt(values["nu"] / of_scale.chisquare(values["nu"], shape))
@@ -123,22 +128,25 @@ class CorrelatedResiduals(JointLikelihood):
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         self._refuse_dependent_outcomes(rows)
-        builder, count = CodeBuilder(safe), len(self.parts)
-        cases = builder.declare("real", "observations", float(rows.row_weights.sum()))
+        builder, count, weights = CodeBuilder(safe), len(self.parts), rows.row_weights
+        # Rotated rows no longer say how many they stand for.
+        counts = [weights @ ~np.isnan(seen.modelled) for seen in rows.outcomes]
+        totals = {present.tobytes(): weights @ chosen for chosen, present in _patterns(rows.outcomes)}
         if quick:
             rows = (self._is_least_squares(rows) and sufficient_rows(rows)) or merged(rows)
         fragments, linear = predictors(rows, "")
         builder.statements.append(f"matrix[N, {count}] residuals;")
-        for place, (part, seen) in enumerate(zip(self.parts, rows.outcomes, strict=True), 1):
+        for place, (part, seen) in enumerate(zip(self.parts, rows.outcomes, strict=True)):
             own = stan_with_known_error(stan_rows(builder, part.outcome, seen, linear))
-            residual = stan_standardised(own.data(part.outcome.key("y"), own.y), own)
-            builder.statements.append(f"residuals[:, {place}] = {residual};")
+            residual = stan_standardised(own.data(part.outcome.key("y"), np.nan_to_num(own.y)), own)
+            builder.statements.append(f"residuals[:, {place + 1}] = {residual};")
             if (log_sigma := own.log("sigma")).per_row:
-                own.add(-log_sigma)
+                own.add(-log_sigma, is_seen=1.0 * ~np.isnan(own.y))
             else:
-                builder.add(-cases * log_sigma)
-        builder.add(-cases * Code(f"sum(log(diagonal({_ROOT})))"))
-        self._add_distances(own, cases)
+                builder.add(-builder.declare("real", "observations", float(counts[place])) * log_sigma)
+        for chosen, present in _patterns(rows.outcomes):
+            cases = builder.declare("real", "observations", float(totals[present.tobytes()]))
+            self._add_density(own.where(chosen, "pattern"), present, cases)
         heading = f"{', '.join(self.names)} ~ multivariate {self.parts[0].outcome.family.name}"
         return [*fragments, builder.fragment(heading)]
 
@@ -153,14 +161,27 @@ class CorrelatedResiduals(JointLikelihood):
         meaning = mathml.words(", where z is a residual over its scale")
         return [[*mathml.call("", residuals), mathml.operator("∼"), *joint, meaning]]
 
-    def _root(self, values: Values) -> Floats:
+    def _matrices(self, values: Values) -> Floats:
         """Stored draws of a matrix that is nearly singular may have been rounded past the edge."""
         matrices = correlation_matrices(values[_KEY][..., 0].T, len(self.parts))
-        return np.linalg.cholesky(np.nan_to_num(matrices) + 1e-14 * np.eye(len(self.parts)))
+        return np.nan_to_num(matrices) + 1e-14 * np.eye(len(self.parts))
 
-    def _add_distances(self, rows: StanRows, cases: Code) -> None:
-        count = len(self.parts)
-        whitened = f"residuals * mdivide_left_tri_low({_ROOT}, diag_matrix(rep_vector(1, {count})))'"
+    def _add_density(self, rows: StanRows, present: Indices, cases: Code) -> None:
+        """Of the residuals of some outcomes, in rows that count as `cases`."""
+        count, root, residuals = len(present), Code(_ROOT), "residuals"
+        if rows.label:
+            residuals += f"[{rows.integers('index', rows.positions + 1)}]"
+        if count < len(self.parts):
+            picks = rows.builder.declare(
+                f"matrix[{len(self.parts)}, {count}]", "picks", np.eye(len(self.parts))[:, present]
+            )
+            own = Code(f"cholesky_decompose(tcrossprod({picks}' * {_ROOT}))")
+            root, residuals = (
+                rows.builder.define(f"matrix[{count}, {count}]", "root", own),
+                f"{residuals} * {picks}",
+            )
+        rows.builder.add(-cases * Code(f"sum(log(diagonal({root})))"))
+        whitened = f"{residuals} * mdivide_left_tri_low({root}, diag_matrix(rep_vector(1, {count})))'"
         if not self.has_nu and rows.weights is None:
             rows.builder.add(Code(f"-0.5 * dot_self(to_vector({whitened}))"))
             return
@@ -175,11 +196,12 @@ class CorrelatedResiduals(JointLikelihood):
     def _is_least_squares(self, rows: Rows) -> bool:
         means = [key for part in self.parts for key in part.outcome.mean_keys]
         plain = all(part.outcome.family.least_squares for part in self.parts) and list(rows.designs) == means
-        return plain and not any("se" in seen.known for seen in rows.outcomes)
+        return plain and not any("se" in seen.known or np.isnan(seen.y).any() for seen in rows.outcomes)
 
     def _refuse_dependent_outcomes(self, rows: Rows) -> None:
         """If one follows exactly from the others, the density has no bound as rescor nears its edge."""
-        if any("se" in seen.known for seen in rows.outcomes):
+        rows = rows.take(~np.isnan([seen.y for seen in rows.outcomes]).any(axis=0))
+        if not len(rows) or any("se" in seen.known for seen in rows.outcomes):
             return
         means = (rows.designs.get(part.outcome.key("mu"), Design()) for part in self.parts)
         columns = [
@@ -197,6 +219,25 @@ class CorrelatedResiduals(JointLikelihood):
             problem = f"each of {listing(tied)} follows exactly from the rest, which rescor cannot fit"
             remedy = "Leave one of them out. For shares of a whole, use cbind() with the dirichlet family."
             raise UserError(self.parts[self.names.index(tied[-1])].outcome.raw.place, problem, remedy)
+
+
+def _patterns(observed: Sequence[Observed]) -> Iterator[tuple[Mask, Indices]]:
+    """The rows that have the same outcomes, and which those are. A row with none is left out."""
+    kinds = (1 << np.arange(len(observed))) @ ~np.isnan([seen.modelled for seen in observed])
+    for kind in np.unique(kinds[kinds > 0]):
+        yield kinds == kind, np.flatnonzero((kind >> np.arange(len(observed))) & 1)
+
+
+def _log_density(residuals: Floats, correlations: Floats, nu: Floats | None) -> Floats:
+    """`residuals` are shaped (draws, outcomes, rows)."""
+    root, count, special = np.linalg.cholesky(correlations), residuals.shape[1], scipy.special
+    whitened = np.linalg.inv(root) @ residuals
+    squares = np.einsum("dkn,dkn->dn", whitened, whitened)
+    height = -np.log(np.diagonal(root, 0, 1, 2)).sum(axis=1, keepdims=True)
+    if nu is None:
+        return height - (squares + count * np.log(2 * np.pi)) / 2
+    height = height + special.gammaln(count / 2) - special.betaln(nu / 2, count / 2)
+    return height - count / 2 * np.log(np.pi * nu) - (nu + count) / 2 * np.log1p(squares / nu)
 
 
 def _refuse_unsuited(part: Likelihood, formulas: OutcomeFormulas, first: Likelihood) -> None:
