@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 
 import numpy as np
 
@@ -12,21 +12,25 @@ from bayescli.engines import engine_for
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
 from bayescli.fitting.modes.hidden import hidden_problems
+from bayescli.fitting.refinement import shortfalls, sized
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
 from bayescli.fitting.retries import first_attempt, next_attempt
 from bayescli.fitting.tuning.metric import metric_of, scattered
 from bayescli.fitting.tuning.tuner import Tuned, non_centred, tune
 from bayescli.limits import SEED
-from bayescli.model.fitted import Attempt, Fitted
+from bayescli.model.fitted import Attempt, Fitted, Problem
 from bayescli.model.model import Model
 from bayescli.model.program import posterior_of, reported_variables
+from bayescli.model.resolution import at_resolutions, finest, resolutions_of
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling
+from bayescli.terms.resolution import Resolution, Shortfall
 
 # Chains this far apart suggest that the mode misled the partial non-centring, which no metric can mend.
 _MISLED_RHAT = 1.2
 # Where modes are in the likelihood's nature, chains this far apart do not meet in any retry.
 _APART_RHAT = 1.1
+_MOST_REFITS, _LEAST_GAIN = 4, 1.05
 
 
 def fit_model(
@@ -35,7 +39,33 @@ def fit_model(
     progress: Callable[[str, float], None] | None = None,
     threads: int | None = None,
 ) -> Fitted:
-    """`progress` is told the stage and the share of it that is done. `threads` never changes the draws."""
+    """`progress` is told the stage and the share of it that is done. `threads` never changes the draws.
+
+    The fit's model is this one with its approximate terms at the resolutions that they turned out to need.
+    One that is too coarse for the draws is made finer, or else the fit fails its checks.
+    """
+    model = sized(model)
+    for refits in count():
+        fit, found = _sampled(model, sampling, progress, threads)
+        if not (wanted := _finer(model, found)) or refits == _MOST_REFITS:
+            break
+        model = at_resolutions(model, wanted)
+    problems = (*(Problem(each.finding, each.advice) for each in found if each), *fit.problems)
+    return replace(fit, attempts=(*fit.attempts[:-1], replace(fit.attempts[-1], problems=problems)))
+
+
+def _finer(model: Model, found: list[Shortfall | None]) -> list[Resolution] | None:
+    """None if no term can gain much."""
+    present = resolutions_of(model)
+    wanted = [each.wanted if each else own for each, own in zip(found, present, strict=True)]
+    gains = (np.divide(new, old).max() for new, old in zip(wanted, present, strict=True))
+    return finest([present, wanted]) if max(gains, default=0) > _LEAST_GAIN else None
+
+
+def _sampled(
+    model: Model, sampling: Sampling, progress: Callable[[str, float], None] | None, threads: int | None
+) -> tuple[Fitted, list[Shortfall | None]]:
+    """Draws that find a term too coarse are not tried again: no setting of the sampler mends that."""
     for own in model.by_outcome:
         refuse_flat_priors(own) if model.prior_only else refuse_saturated_terms(own)
     if progress:
@@ -56,14 +86,15 @@ def fit_model(
         for own in model.by_outcome if health.divergences and not model.prior_only else ():
             refuse_lost_tails(own, tuned.point, diverged=True)
         attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
-        attempt = next_attempt(sampling, attempts, health) if attempts[-1].problems else None
+        found = shortfalls(fit := Fitted(model, posterior, convergence, program, tuple(attempts)))
+        attempt = next_attempt(sampling, attempts, health) if fit.problems and not any(found) else None
         if rivals and health.rhat > _APART_RHAT and any(each.family.multimodal for each in model.outcomes):
             break
         if attempt and tuned.guided and model.effects and health.rhat > _MISLED_RHAT:
             tuned = non_centred(tuned, stream(sampling.seed, "non-centred"))
     hidden = hidden_problems(model, posterior, stream(sampling.seed, "hidden modes"))
     attempts[-1] = replace(attempts[-1], problems=(*hidden, *attempts[-1].problems))
-    return Fitted(model, posterior, convergence, program, tuple(attempts))
+    return replace(fit, attempts=tuple(attempts)), found
 
 
 def _run(

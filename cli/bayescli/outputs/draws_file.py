@@ -15,6 +15,7 @@ from bayescli.engine_records import Program
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Attempt, Convergence, Fitted, Posterior, Problem
 from bayescli.model.model import Model
+from bayescli.model.resolution import at_resolutions, resolutions_of
 from bayescli.outputs.text import printable
 
 FORMAT = 2
@@ -93,6 +94,7 @@ def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
     """Formats 1 and 2 hold the draws alike."""
     with _opened(content) as (file, index):
         numbers, posterior = file["saved_fit/numbers"][:], file["posterior"]
+        models = [at_resolutions(model, index["fits"][0].get("resolutions", ())) for model in models]
         draws = posterior["chain"].size * posterior["draw"].size // len(models)
         blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].layout.items()}
         for each in _variables(models[0]):
@@ -149,6 +151,13 @@ def _variables(model: Model) -> Iterator[_Variable]:
     taken = set(_AXES)
     grouped = {groups.effects.key("r"): groups for groups in model.groups}
     for key, block in model.layout.items():
+        if block.is_basis:
+            name, labels = (
+                _free_name(block.columns[0], taken),
+                tuple(map(str, range(1, len(block.names) + 1))),
+            )
+            yield _Variable(name, key, slice(None), _free_name(f"{name} {block.kind}", taken), labels)
+            continue
         if key not in grouped:
             yield from (_Variable(_free_name(name, taken), key, row) for row, name in enumerate(block.names))
             continue
@@ -176,6 +185,7 @@ def _packed(
     entries = [
         {
             "attempts": [asdict(attempt) for attempt in fit.attempts],
+            "resolutions": resolutions_of(fit.model),
             "code": fit.program.code,
             "data": stored(fit.program.data),
             "start": stored(fit.program.start),

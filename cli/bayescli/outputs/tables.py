@@ -1,6 +1,8 @@
 """The CSV tables of a fit."""
 
 from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,20 @@ def summary_csv(results: Results) -> bytes:
     interval = np.full(len(results.names), results.parameters.interval)
     figures = {figure: getattr(results.parameters, figure) for figure in FIGURES}
     columns = {"parameter": results.names, **figures, "interval": interval, **vars(results.convergence)}
-    return csv_bytes([*columns.items(), ("withheld", _why_withheld(results.parameters))])
+    listed = _listed(results)
+    columns |= {"withheld": _why_withheld(results.parameters)}
+    return csv_bytes([(name, _taken(column, listed)) for name, column in columns.items()])
+
+
+def _listed(results: Results) -> np.ndarray:
+    """Which parameters: all but the weights of a basis, which mean nothing without it."""
+    return np.array(
+        [not block.is_basis for block in results.fits[0].model.layout.values() for _ in block.names]
+    )
+
+
+def _taken(column: Any, listed: np.ndarray) -> CsvColumn:
+    return column[listed] if isinstance(column, np.ndarray) else list(compress(column, listed))
 
 
 def questions_csv(answers: Sequence[Answer]) -> bytes:
@@ -47,7 +62,9 @@ def quantiles_csv(results: Results) -> bytes:
     ]
     levels = _joined([np.tile(list(each.quantiles), len(each.mean)) for each in summaries])
     values = _joined([np.array(list(each.quantiles.values())).T.ravel() for each in summaries])
-    return csv_bytes([*columns, ("probability", levels), ("value", values)])
+    listed = np.repeat(np.append(np.ones(len(names), dtype=bool), _listed(results)), repeats)
+    columns += [("probability", levels), ("value", values)]
+    return csv_bytes([(name, _taken(column, listed)) for name, column in columns])
 
 
 def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class ParameterBlock:
     rank: int = 0  # lower is shown sooner
     rising: tuple[tuple[int, ...], ...] = ()  # sets of places whose values are held in that order
     is_scale: bool = False
+    is_basis: bool = False  # weights of a basis that the fit sizes: they mean nothing to another fit
     is_correlation: bool = False  # in Stan a matrix, of which these are the entries above the diagonal
 
     @property
@@ -81,6 +83,8 @@ class GaussianBlock:
     label: str
     correlated: bool = False
     groups: float = math.inf
+    # Of one column, whose levels enter every row and are hard to tell apart. The best known come first.
+    overlapping: ClassVar[bool] = False
 
     @property
     def width(self) -> int:

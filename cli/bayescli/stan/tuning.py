@@ -42,6 +42,9 @@ class NonCentring:
     Its precision is `info` (levels, columns, columns). Its precision times its mean, column after column, is
     `score - cross @ b`, less the same for each nesting, plus each `intercept_cross` times the mean of the
     block that it names. Both are divided by `variance`, a sum of shares: each times its power of a parameter.
+
+    `joint` has whole rows of the precision for the first levels of an overlapping term. These are then placed
+    together, given the other levels.
     """
 
     info: Floats
@@ -50,6 +53,7 @@ class NonCentring:
     intercept_cross: Mapping[str, Floats]
     nestings: tuple[Nesting, ...]
     variance: Mapping[Power | None, float]
+    joint: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,5 +105,5 @@ class Tuning:
 
 
 def coarsest_first(effects: Sequence[GaussianBlock]) -> list[GaussianBlock]:
-    """An effect on a basis reaches all levels, so counts as coarse."""
-    return sorted(effects, key=lambda each: (each.basis is None, each.levels))
+    """An effect on a basis reaches all levels, so counts as coarse; one that overlaps reaches all rows."""
+    return sorted(effects, key=lambda each: (not each.overlapping, each.basis is None, each.levels))

@@ -22,6 +22,7 @@ from bayescli.parameters.stated import StatedPriors
 from bayescli.spec.tables import Contrast
 from bayescli.stan.builder import RowData
 from bayescli.terms.random_parts import CaseContext, RandomPart
+from bayescli.terms.resolution import Resolution, RowInformation, Shortfall
 
 if TYPE_CHECKING:
     from bayescli.dataset.matrices import Matrix
@@ -209,6 +210,28 @@ class Term(Component):
     def notes(self, table: Table, layout: Layout, noise: str | None) -> Iterable[str]:
         """What a reader should know of how it was understood. `noise` names the residual's scale."""
         return ()
+
+    @property
+    def resolution(self) -> Resolution:
+        """How fine it is, if it approximates something. Such a term has the next four members too."""
+        return ()
+
+    @property
+    def is_sized(self) -> bool:
+        """False until a resolution has been chosen for it."""
+        return True
+
+    def at_resolution(self, resolution: Resolution, layout: Layout) -> tuple["Term", Layout]:
+        """Also those of its blocks that change. Its priors and main parameters do not."""
+        raise NotImplementedError
+
+    def foreseen(self, rows: RowInformation, point: Blocks, layout: Layout) -> Resolution:
+        """What it expects to need, from a rough fit at `point`."""
+        raise NotImplementedError
+
+    def shortfall(self, rows: RowInformation, draws: Blocks) -> Shortfall | None:
+        """None if it is fine enough for these draws."""
+        raise NotImplementedError
 
     def gaussian_block(self) -> GaussianBlock | None:
         """With one, the term's effects are sampled in coordinates that the tuner chooses."""

@@ -119,6 +119,8 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
     for effects in (effects for effects in terms if effects in partial):
         width, own = effects.width, partial[effects]
         yield render("partial_one", {}) if width == 1 else render("partial_several", {}, width=width)
+        if own.joint is not None:
+            yield render("partial_joint", {})
         data = _partial_data(effects, own)
         yield render(
             "partial",
@@ -126,6 +128,8 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
             n=effects.number,
             width=width,
             own=own,
+            levels=effects.levels,
+            joint=0 if own.joint is None else len(own.joint),
             preconditioned=preconditioning,
             scaled=effects.stan_level_scales,
             linked=effects.stan_linked,
@@ -169,6 +173,9 @@ def _partial_data(effects: GaussianBlock, own: NonCentring) -> dict[str, Any]:
     if own.cross.size:
         data[f"cross_{n}"] = own.cross
     data |= {f"{block}_cross_{n}": cross for block, cross in own.intercept_cross.items()}
+    if own.joint is not None:
+        data[f"joint_info_{n}"], rest = np.hsplit(own.joint, [len(own.joint)])
+        data |= {f"rest_cross_{n}": rest} if rest.size else {}
     for nesting in own.nestings:
         pair, single = f"{n}_{nesting.coarser.number}", nesting.coarser.width == 1
         if nesting.parents is None:

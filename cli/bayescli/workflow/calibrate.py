@@ -13,12 +13,14 @@ from bayescli.errors import Place, UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.model.resolution import at_resolutions, resolutions_of
 from bayescli.outputs.calibration import calibration_csv, simulations_csv
 from bayescli.parameters.blocks import Blocks
 from bayescli.progress import report
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import Sampling
+from bayescli.terms.resolution import Resolution
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
 from bayescli.workflow.stored.folder import picture_files
@@ -28,12 +30,13 @@ _PRIOR_DRAWS_FOR_A_TRUTH = 20
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """What all the trials share."""
+    """What all the trials share. The truths are drawn at `resolutions`, and each fit chooses its own."""
 
     model: Model
     sampling: Sampling
     names: list[str]
     intervals: tuple[float, ...]
+    resolutions: list[Resolution]
 
 
 def calibrate_model(prepared: Prepared, count: int, pool: Pool) -> Calibration:
@@ -45,7 +48,8 @@ def calibrate_model(prepared: Prepared, count: int, pool: Pool) -> Calibration:
     if not (names := tested_names(prior)):
         problem = "every main parameter is held constant, so there is nothing to recover"
         raise UserError(place, problem, "Give one of them a prior other than constant().")
-    plan = Plan(replace(model, prior_only=False), sampling, names, tuple(sorted({0.5, spec.report.interval})))
+    intervals = tuple(sorted({0.5, spec.report.interval}))
+    plan = Plan(replace(model, prior_only=False), sampling, names, intervals, resolutions_of(prior.model))
     places = evenly_spaced(count, prior.posterior.draws).tolist()
     tasks = [
         pool.start(run_trial, plan, prior.posterior.at(slice(n, n + 1)), n, pool.threads) for n in places
@@ -57,9 +61,10 @@ def calibrate_model(prepared: Prepared, count: int, pool: Pool) -> Calibration:
 def run_trial(plan: Plan, truth: Blocks, number: int, threads: int | None) -> Trial:
     """Neither the simulated data nor the draws leave the worker."""
     rng = stream(plan.sampling.seed, "calibration", number)
-    model = plan.model.observing(simulated(plan.model, truth, rng))
+    source = at_resolutions(plan.model, plan.resolutions)
+    model = plan.model.observing(outcomes := simulated(source, truth, rng))
     fit = fit_model(model, replace(plan.sampling, seed=int(rng.integers(limits.SEED))), threads=threads)
-    return trial_of(fit, truth, plan.names, plan.intervals, rng)
+    return trial_of(fit, source.observing(outcomes), truth, plan.names, plan.intervals, rng)
 
 
 def _collect(tasks: Sequence[Callable[[], Trial]], place: Place) -> tuple[list[Trial], list[str]]:

@@ -23,6 +23,7 @@ from bayescli.randomness import stream
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.completion import Completion, complete
 from bayescli.workflow.pool import Pool
+from bayescli.workflow.pooled_fits import start_pooled_fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +76,11 @@ class Prepared:
 
     def start_fits(self, pool: Pool) -> Callable[[], list[Fitted]]:
         """Gives a function that waits for the fits. The first also bears any problem of the imputing."""
-        started = None if self.imputes else pool.start_fits(self.jobs)
+        started = None if self.imputes else start_pooled_fits(self.jobs, pool)
 
         def wait() -> list[Fitted]:
             self.completion.models(self.imputation_seed, report)
-            first, *others = (started or pool.start_fits(self.jobs))()
+            first, *others = (started or start_pooled_fits(self.jobs, pool))()
             last = replace(first.attempts[-1], problems=self.completion.problems + first.problems)
             return [replace(first, attempts=(*first.attempts[:-1], last)), *others]
 

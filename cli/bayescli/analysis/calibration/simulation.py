@@ -56,15 +56,26 @@ def tested_names(prior: Fitted) -> list[str]:
 
 
 def trial_of(
-    fit: Fitted, truth: Blocks, names: list[str], intervals: tuple[float, ...], rng: np.random.Generator
+    fit: Fitted,
+    source: Model,
+    truth: Blocks,
+    names: list[str],
+    intervals: tuple[float, ...],
+    rng: np.random.Generator,
 ) -> Trial:
-    """The last quantity is the log-likelihood, which alone exposes a fit that ignores its data."""
+    """The last quantity is the log-likelihood, which alone exposes a fit that ignores its data.
+
+    `source` is the model that `truth` is a draw of, with the simulated outcomes.
+    """
     posterior = fit.posterior
     places = evenly_spaced(RANKS - 1, posterior.draws)
-    both = {key: np.hstack([truth[key], block[:, places]]) for key, block in posterior.blocks.items()}
-    named = replace(posterior, blocks=both).parameters
-    spaced = np.array([*(named[name] for name in names), _log_likelihood(fit.model, both)])
-    true, others = spaced[:, :1], spaced[:, 1:]
+
+    def tested(model: Model, blocks: Blocks) -> Floats:
+        named = replace(posterior, layout=model.layout, blocks=blocks).parameters
+        return np.array([*(named[name] for name in names), _log_likelihood(model, blocks)])
+
+    true = tested(source, truth)
+    others = tested(fit.model, {key: block[:, places] for key, block in posterior.blocks.items()})
     rank = (others < true).sum(axis=1) + rng.integers((others == true).sum(axis=1) + 1)
     draws = np.array([posterior.parameters[name] for name in names])
     summaries = [summarise(draws, interval) for interval in intervals]
@@ -80,4 +91,4 @@ def _log_likelihood(model: Model, blocks: Blocks) -> Floats:
     def of_block(block: slice) -> Floats:
         return model.log_likelihood(distinct.rows.take(block), blocks) @ distinct.counts[block]
 
-    return sum(over_blocks(of_block, len(distinct.rows), RANKS), np.zeros(RANKS))
+    return sum(over_blocks(of_block, len(distinct.rows), RANKS), np.zeros(blocks["b"].shape[1]))

@@ -18,7 +18,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 def checksums(fits: Sequence[Fitted]) -> Iterator[Checksums]:
     model = fits[0].model
     for key, block in model.layout.items():
-        for number, column in enumerate(block.columns):
+        for number, column in enumerate(() if block.is_basis else block.columns):
             count = len(block.names) // len(block.columns)
             own = slice(number * count, (number + 1) * count)
             names = block.names[own]

@@ -111,9 +111,7 @@ class Approximator:
         response, drift, gain, equations = crossed, crossed.sum(axis=1), 0.0, None
         if self.model.effects:
             equations = EffectEquations(effect_slices(self.model), self._sparse, derivatives, point)
-            effect_slope = sum(design.T @ derivatives.gradients[key] for key, design in self._sparse.items())
-            effect_slope = in_bases(equations.slices, effect_slope)
-            effect_slope = effect_slope - equations.by_group(equations.prior_precision, effects)[:, 0]
+            effect_slope = equations.slope - equations.by_group(equations.prior_precision, effects)[:, 0]
             solved = equations.solve(np.column_stack([crossed, effect_slope]))
             response, drift = solved[:, :-1], solved[:, -1]
             slope, precision, gain = (

@@ -90,7 +90,9 @@ def _widened(
     slices = approximation.equations.slices
     sds = np.concatenate([approximation.point[effects.key("sd")][:, 0] for effects in terms])
     moves = [
-        rows for e in terms for rows in np.split(approximation.response[slices[e], free] @ factor, e.width)
+        rows / e.level_scales(approximation.point)
+        for e in terms
+        for rows in np.split(approximation.response[slices[e], free] @ factor, e.width)
     ]
     # How far, in their sds, the effects must move to make up for a step in each whitened coefficient.
     moves = [rows / sd for rows, sd in zip(moves, sds, strict=True)]

@@ -92,8 +92,28 @@ class EffectEquations:
         """The likelihood's, as a sparse matrix."""
         pairs = [(k, m) for k, m in self.derivatives.hessians if k in self.designs and m in self.designs]
         designs, times = self.designs, self.derivatives.times
-        by_level = scipy.sparse.csr_array(sum(designs[k].T @ times(k, m, designs[m]) for k, m in pairs))
+        by_level = scipy.sparse.csr_array(
+            sum(self._products(designs[k], times(k, m, designs[m])) for k, m in pairs)
+        )
         return scipy.sparse.csr_array(in_bases(self.slices, in_bases(self.slices, by_level).T).T)
+
+    @cached_property
+    def slope(self) -> Floats:
+        """The likelihood's."""
+        gradients = self.derivatives.gradients
+        return in_bases(self.slices, sum(design.T @ gradients[key] for key, design in self.designs.items()))
+
+    def _products(self, left: Any, right: Any) -> Any:
+        """Of their columns. Those of overlapping effects are full, and multiply far faster as arrays."""
+        full = np.concatenate([np.full(effects.size, effects.overlapping) for effects in self.slices])
+        if not full.any():
+            return left.T @ right
+        lefts, rights = (
+            [each[:, full].toarray(), each[:, ~full]] for each in (left, scipy.sparse.csr_array(right))
+        )
+        blocks = [[scipy.sparse.coo_array(one.T @ other) for other in rights] for one in lefts]
+        order = np.argsort(np.argsort(~full, kind="stable"))
+        return scipy.sparse.block_array(blocks, format="csr")[order][:, order]
 
     @cached_property
     def prior_precision(self) -> dict[GaussianBlock, Floats]:
@@ -106,16 +126,16 @@ class EffectEquations:
         """Each group's matrix times its rows of `vectors`."""
         products = []
         for effects, own in self.slices.items():
+            if matrices[effects].ndim == 2:  # one for all levels together
+                products.append(matrices[effects] @ vectors[own])
+                continue
             grouped = vectors[own].reshape(effects.width, effects.levels, -1).swapaxes(0, 1)
             products.append((matrices[effects] @ grouped).swapaxes(0, 1).reshape(effects.size, -1))
         return np.vstack(products)
 
     def solve(self, targets: Floats) -> Floats:
         """Conjugate gradients on every column at once. With one group term, the first step is exact."""
-        covariance = {
-            effects: np.linalg.inv(group_blocks(self.curvature, effects, own) + self.prior_precision[effects])
-            for effects, own in self.slices.items()
-        }
+        covariance = {effects: self._covariance(effects, own) for effects, own in self.slices.items()}
         solution, residual = np.zeros_like(targets), targets.copy()
         direction = self.by_group(covariance, residual)
         size = first_size = (residual * direction).sum(axis=0)
@@ -130,6 +150,19 @@ class EffectEquations:
             size, before = (residual * smoothed).sum(axis=0), size
             direction = smoothed + _ratio(size, before) * direction
         return solution
+
+    def _covariance(self, effects: GaussianBlock, own: slice) -> Floats:
+        """Given all other terms' effects."""
+        prior = self.prior_precision[effects]
+        if effects.overlapping:
+            return scaled_inverse(self.curvature[own][:, own].toarray() + np.diag(prior.ravel()))
+        return np.linalg.inv(group_blocks(self.curvature, effects, own) + prior)
+
+
+def scaled_inverse(precision: Floats) -> Floats:
+    """Keeps its digits however much the diagonal varies."""
+    scales = np.outer(*[np.diag(precision) ** -0.5] * 2)
+    return scales * np.linalg.inv(scales * precision)
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -4,14 +4,20 @@ This is a block Cholesky factor of the normal approximation, from the finest ter
 only the links that cost one lookup for each effect, and those to a term whose basis is dense anyway.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import scipy
 
 from bayescli.fitting.tuning.approximation import Approximation, Approximator
-from bayescli.fitting.tuning.effect_equations import EffectEquations, group_blocks, group_places
+from bayescli.fitting.tuning.effect_equations import (
+    EffectEquations,
+    group_blocks,
+    group_places,
+    scaled_inverse,
+)
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks, GaussianBlock
@@ -21,6 +27,9 @@ from bayescli.stan.tuning import Nesting, NonCentring, Power, coarsest_first
 _WIDEST = 8
 _LARGEST_DENSE_LINK = 1_000_000
 _NUDGE = 0.1
+# Placing levels together costs the cube of their number in each gradient.
+# So the more there are, the better each must be known: its signal-to-noise ratio, and how many may be placed.
+_JOINT = ((0.0, 32), (0.1, 56), (3.0, 160))
 
 
 def partial_noncentring(
@@ -30,9 +39,11 @@ def partial_noncentring(
     model, point, equations = approximator.model, approximation.point, approximation.equations
     if equations is None:
         return {}
-    at_zero = (
-        approximator.effect_values(point) + approximation.response @ approximator.fixed_values(point)[:, None]
-    )
+    centre = approximator.effect_values(point)
+    if any(effects.overlapping for effects in model.effects):
+        # The score divides each by its prior variance, which may be tiny: so near the mode is not enough.
+        centre = equations.solve(equations.slope[:, None] + equations.curvature @ centre)
+    at_zero = centre + approximation.response @ approximator.fixed_values(point)[:, None]
     paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
     waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST]
     variances: dict[GaussianBlock, dict[Power | None, float]] = {effects: {None: 1.0} for effects in waiting}
@@ -43,18 +54,17 @@ def partial_noncentring(
     while waiting:
         effects = waiting.pop()
         own = equations.slices[effects]
-        info = group_blocks(curvature, effects, own)
-        precision = info + equations.prior_precision[effects]
         nestings = tuple(_nestings(curvature, effects, waiting, equations))
         links = curvature[own] * _within([nesting.coarser for nesting in nestings], equations)
-        scaled = _block_diagonal(precision, effects) @ paths[own] + links @ paths
+        placing = (_together if effects.overlapping else _level_by_level)(curvature, effects, equations)
+        scaled = placing.precision @ paths[own] + placing.marginal(links @ paths)
+        nestings = tuple(replace(each, cross=placing.marginal(each.cross)) for each in nestings)
         score, cross, level = np.hsplit(scaled, [1, 1 + len(point["b"])])
         intercept_cross = dict(zip(approximator.intercept_blocks, -level.T, strict=True))
-        found[effects] = NonCentring(info, score[:, 0], cross, intercept_cross, nestings, variances[effects])
-        before, curvature = (
-            curvature,
-            curvature - links.T @ _block_diagonal(np.linalg.inv(precision), effects) @ links,
+        found[effects] = NonCentring(
+            placing.info, score[:, 0], cross, intercept_cross, nestings, variances[effects], placing.joint
         )
+        before, curvature = curvature, curvature - placing.explained(links) if nestings else curvature
         for coarser in (nesting.coarser for nesting in nestings):
             kept = _share_kept(before, curvature, coarser, equations.slices[coarser])
             variances[coarser] = {name: share * kept for name, share in variances[coarser].items()}
@@ -62,6 +72,56 @@ def partial_noncentring(
                 0, 0
             ] ** 2
     return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Placing:
+    """How one term's effects are placed. `precision` has the entries that the program uses.
+
+    `marginal` takes the effects' cross-precision with other parameters to the one that the program uses, and
+    `explained` takes it to the curvature that those lose once the effects are integrated out.
+    """
+
+    info: Floats
+    precision: Any
+    explained: Callable[[Any], Any]
+    marginal: Callable[[Floats], Floats] = np.asarray
+    joint: Floats | None = None
+
+
+def _level_by_level(curvature: Any, effects: GaussianBlock, equations: EffectEquations) -> _Placing:
+    info = group_blocks(curvature, effects, equations.slices[effects])
+    precision = info + equations.prior_precision[effects]
+    covariance = _block_diagonal(np.linalg.inv(precision), effects)
+    return _Placing(info, _block_diagonal(precision, effects), lambda links: links.T @ covariance @ links)
+
+
+def _together(curvature: Any, effects: GaussianBlock, equations: EffectEquations) -> _Placing:
+    """The levels that the rows inform are placed together, and integrated out of the others' precision."""
+    own, prior = equations.slices[effects], equations.prior_precision[effects].ravel()
+    info = curvature[own][:, own].toarray()
+    info = (info + info.T) / 2
+    signal = np.diag(info) / prior
+    count = max(min(most, np.flatnonzero(signal > least).max(initial=0) + 1) for least, most in _JOINT)
+    precision = info + np.diag(prior)
+    covariance = scaled_inverse(precision)
+    moves = scaled_inverse(precision[:count, :count]) @ info[:count, count:]
+    diagonal = np.diag(info).copy()
+    diagonal[count:] = (diagonal[count:] - (moves * info[:count, count:]).sum(axis=0)).clip(0)
+    precision[count:] = np.diag(diagonal + prior)[count:]
+
+    def marginal(cross: Floats) -> Floats:
+        return np.vstack([cross[:count], cross[count:] - moves.T @ cross[:count]])
+
+    def explained(links: Any) -> Any:
+        linked = np.flatnonzero(abs(links).sum(axis=0))
+        dense, spread = (
+            links.tocsc()[:, linked].toarray(),
+            scipy.sparse.eye_array(links.shape[1]).tocsr()[linked],
+        )
+        return spread.T @ scipy.sparse.csr_array(dense.T @ covariance @ dense) @ spread
+
+    return _Placing(diagonal.reshape(-1, 1, 1), precision, explained, marginal, info[:count])
 
 
 def _in_mean(model: Model, effects: GaussianBlock) -> bool:
@@ -75,7 +135,7 @@ def _nestings(
 ) -> Iterator[Nesting]:
     for other in coarser:
         block = curvature[equations.slices[effects]][:, equations.slices[other]].tocoo()
-        if other.basis is not None:
+        if other.basis is not None or other.overlapping:
             if block.nnz and effects.size * other.size <= _LARGEST_DENSE_LINK:
                 yield Nesting(other, None, block.toarray())
             continue
@@ -99,8 +159,10 @@ def _block_diagonal(blocks: Floats, effects: GaussianBlock) -> Any:
 
 def _share_kept(before: Any, after: Any, effects: GaussianBlock, own: slice) -> float:
     """Of what the rows say of these effects, once a finer term is integrated out."""
-    old, new = (matrix.diagonal()[own].reshape(effects.width, -1).sum(axis=1) for matrix in (before, after))
-    return float(np.clip(np.mean(new[old > 0] / old[old > 0]), 1e-6, 1)) if (old > 0).any() else 1.0
+    # Overlapping levels mostly hold some of the constant, which any other term takes: so go by the freest.
+    parts, typical = (effects.size, np.max) if effects.overlapping else (effects.width, np.mean)
+    old, new = (matrix.diagonal()[own].reshape(parts, -1).sum(axis=1) for matrix in (before, after))
+    return float(np.clip(typical(new[old > 0] / old[old > 0]), 1e-6, 1)) if (old > 0).any() else 1.0
 
 
 def _row_variance(approximator: Approximator, model: Model, point: Blocks) -> dict[Power | None, float]:

@@ -18,6 +18,7 @@ from bayescli.fitting.sampling import fit_model
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.model.model import Model
+from bayescli.model.resolution import at_resolutions, resolutions_of
 from bayescli.progress import report
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling
@@ -73,6 +74,7 @@ def _score_fold(
     """Only the scores travel back from a worker, not the draws."""
     fit = fit_model(_without(model, fold), sampling, threads=threads)
     rng = stream(sampling.seed, "held-out groups", int(fold.rows[0]))
+    model = at_resolutions(model, resolutions_of(fit.model))
     return held_out_scores(fit, model.rows.take(fold.rows), rng), fit.problems
 
 
