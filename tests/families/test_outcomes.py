@@ -49,7 +49,7 @@ COLUMNS |= {"word": ["a", "b", "c", "a"], "same": ["a"] * 4}
         ("y | trunc(lb = 1)", "poisson", "outside the bounds of trunc.. in row 1 "),
         ("y | trunc(lb = 3, ub = 1)", "gaussian", "no possible outcome"),
         ("y | trunc()", "gaussian", "has no bound"),
-        ("y | mi()", "gaussian", r"mi\(\) is not supported"),
+        ("y | rate(x)", "gaussian", r"rate\(\) is not supported"),
         ("mvbind(y, x)", "gaussian", r"mvbind\(\) is not supported"),
         ("Surv(y, c)", "weibull", "the opposite of Surv"),
         ("log(y)", "gaussian", "undefined or infinite in row 1 "),

@@ -63,7 +63,7 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
 
     functions = [function for term in model.terms if not term.is_noise for function in term.functions]
     of_terms = [call for predictor in predictors for call in predictor.calls(functions)]
-    shown = sources([*covariates, *(factor.node for factor in factors), *of_terms, *items])
+    shown = sources([*covariates, *(factor.subject for factor in factors), *of_terms, *items])
     offsets = (node for predictor in predictors for node in predictor.expansion.offsets)
     stepwise = sources([*(factor.node for factor in factors if factor.levels), *items])
     names = dict.fromkeys([*shown, *sources([*bounds, *offsets])])

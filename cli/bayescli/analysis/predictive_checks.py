@@ -43,7 +43,7 @@ def _of_outcome(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], outcomes: 
 
 def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:
     model = fits[0].model
-    table, y = model.table, model.rows.observed.y
+    table, y = model.table, np.where(model.rows.observed.gaps, np.nan, model.rows.observed.y)
     original = dataset.original or dataset.table
     if len(fits) > 1 and np.isin(table.source_rows, original.source_rows).all():
         # A row of counts is fitted once for each of its cases.

@@ -23,11 +23,36 @@ from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Source
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
     """Every table of the spec, and "data": the rows that the model was fitted to."""
-    built = {"data": Cases(fitted, dataset.spec.place)}
+    built = {"data": Cases(fitted, dataset.spec.place, origin="data", recipe=dataset.recipe)}
     for name in specs:
         for needed in reversed(_lineage(name, specs, built)):
             built[needed] = _build(needed, specs[needed], dataset, built)
-    return {name: built[name] for name in ("data", *specs)}
+    return {name: _with_simulations(name, specs, built) for name in ("data", *specs)}
+
+
+def _with_simulations(
+    name: str, specs: Mapping[str, NewdataSpec], built: Mapping[str, Cases], asking: tuple[str, ...] = ()
+) -> Cases:
+    """With the other tables that it draws outcomes in, as it or the tables that it starts from say."""
+    cases, others = built[name], dict[str, Located]()
+    for spec in (specs[each] for each in reversed(_lineage(name, specs, ["data"]))):
+        for outcome in spec.simulate:
+            others[outcome.text] = (
+                spec.simulate[outcome] if isinstance(spec.simulate, Mapping) else Located(name)
+            )
+    found = {}
+    for outcome in (each for each in cases.simulate if others[each.text].text != name):
+        if (other := others[outcome.text]).text not in built:
+            raise UserError(other.place, f'there is no table "{other.text}"', nearest(other.text, built))
+        if other.text in asking:
+            problem = f'"{name}" and "{other.text}" draw outcomes in each other'
+            raise UserError(other.place, problem, "Name a table that draws its own.")
+        if built[other.text].identity != cases.identity:
+            remedy = "Make both from one table, with the same filter, cross and repeat."
+            raise UserError(other.place, f'"{other.text}" does not have the same rows as "{name}"', remedy)
+        own = _with_simulations(other.text, specs, built, (*asking, name))
+        found[outcome.text] = own.simulate_in.get(outcome.text, own)
+    return replace(cases, simulate_in=found)
 
 
 def cases_from_file(
@@ -98,7 +123,16 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
         n.text: n for n in spec.simulate
     }
     groups = spec.groups or cases.groups
-    return Cases(table, spec.place, groups, labelled_by, cases.is_grid, tuple(simulate.values()))
+    return Cases(
+        table,
+        spec.place,
+        groups,
+        labelled_by,
+        cases.is_grid,
+        tuple(simulate.values()),
+        origin=cases.origin or name,
+        recipe=dataset.recipe,
+    )
 
 
 def _changed(table: Table, spec: NewdataSpec, dataset: Dataset, fitted: Table) -> Table:

@@ -1,13 +1,18 @@
 """Named columns of equal length: data, or cases to ask about."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from bayescli.dataset.numerals import IN_A_SPEC, Notation
 from bayescli.errors import NOWHERE, Located, Place, UserError, listing, nearest, row_listing
 from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import NewLevelPolicy
+
+if TYPE_CHECKING:
+    from bayescli.dataset.expressions import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +93,9 @@ class Cases:
     """`groups` says what a group that is left out or unknown means: for all factors, or for each.
 
     `labelled_by` lists the columns that tell the rows apart in outputs: those the user wrote out.
-    `simulate` lists the outcomes that are drawn from their own model before they serve as predictors.
+    `simulate` lists the outcomes that are drawn from their own model before they serve as predictors:
+    in these cases, unless `simulate_in` has others. `origin` names the table that they first came from, and
+    `recipe` derives their columns again.
     """
 
     table: Table
@@ -97,3 +104,16 @@ class Cases:
     labelled_by: tuple[str, ...] = ()
     is_grid: bool = False
     simulate: tuple[Located, ...] = ()
+    simulate_in: Mapping[str, "Cases"] = field(default_factory=dict)
+    origin: str = ""
+    recipe: "Recipe | None" = None
+
+    @cached_property
+    def identity(self) -> str:
+        """Tables that share it hold the same cases, whatever has been set in them."""
+        return f"{self.origin} {hashlib.sha256(self.table.source_rows.astype('<i8').tobytes()).hexdigest()}"
+
+    def lacks(self, name: str) -> bool:
+        """In any row."""
+        table = self.table
+        return name not in table.faults and (name not in table or bool(table.columns[name].missing.any()))

@@ -18,6 +18,7 @@ from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint import joint_classes
 from bayescli.model.joint.base import JointLikelihood
+from bayescli.model.latent.variables import check_latent
 from bayescli.model.latent_scale import with_identified_scales
 from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.likelihoods.base import Likelihood
@@ -64,6 +65,7 @@ def build_model(
     # Terms that build on the coefficients are shown next to them.
     others = tuple(sorted((t for t in learning.terms if t is not coefficients), key=lambda t: -t.stage))
     learned = Learned(joint, coefficients, others, {}, scope.frozen, tuple(formulas.columns(table)))
+    check_latent(learned)
     _refuse_unequal_weights(learned, rows := learned.read(table))
     layout = _layout(learned, rows, StatedPriors(spec.priors))
     model = Model(joint, coefficients, others, layout, learned.frozen, learned.columns, table, rows)

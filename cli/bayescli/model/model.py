@@ -211,6 +211,7 @@ class Model(Learned):
     rows: Rows
     prior_only: bool = False
     population: Table | None = None
+    whole: "Model | None" = None  # if this is one outcome of several
 
     @cached_property
     def centred(self) -> Rows:
@@ -236,6 +237,7 @@ class Model(Learned):
                     t for t in self.other_terms if any(map(part.outcome.namespace.owns, t.predictors))
                 ),
                 rows=self.rows.of(number, part.outcome),
+                whole=self,
             )
             for number, part in enumerate(self.joint.parts)
         )

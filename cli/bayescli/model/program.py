@@ -10,6 +10,7 @@ from bayescli.engine_records import Draws, Program
 from bayescli.language.stan import Code, code
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
+from bayescli.model.latent.stan import stan_latent
 from bayescli.model.model import Model
 from bayescli.model.rows import Rows
 from bayescli.stan.builder import RowData
@@ -45,6 +46,7 @@ def assemble(
     context = ProgramContext(model.layout, tuning, float(model.rows.row_weights.sum()), noises)
     fragments = [*observation, *(each for part in model.components for each in part.stan_parameters(context))]
     fragments += stan_effects(model.effects, tuning)
+    fragments += stan_latent(model, context)
     if tuning and tuning.softness:
         fragments.append(_boundary(model, tuning.softness, observation))
     fragments.append(context.log_prior_fragment())

@@ -218,7 +218,10 @@ _TABLE = record(
         "cross": Key(by_name(_AXIS), "Each row once for every combination of these columns' values."),
         "set": Key(by_name(VALUE), "Columns that get one value, or for numbers and dates an expression."),
         "repeat": Key(whole(1, limits.NEWDATA_ROWS), "How many copies of the rows."),
-        "simulate": Key(several(COLUMN), "Outcomes to draw from their own model before they predict others."),
+        "simulate": Key(
+            either(by_name(located("the name of a table")), several(COLUMN)),
+            "Outcomes to draw before they predict others; or for each, the table to draw it in.",
+        ),
         "groups": Key(either(by_name(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
     },
     short="rows",

@@ -97,5 +97,5 @@ class NewdataSpec:
     cross: Mapping[Located, Axis] = field(default_factory=dict)
     set: Mapping[Located, Located] = field(default_factory=dict)
     repeat: int = 1
-    simulate: tuple[Located, ...] = ()
+    simulate: tuple[Located, ...] | Mapping[Located, Located] = ()
     groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None

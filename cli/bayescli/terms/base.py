@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from bayescli.terms.catalog.groups import Groups
     from bayescli.terms.fixed_effects import FixedEffect
     from bayescli.terms.grouping import Group
+    from bayescli.terms.latent_values import LatentValues
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,6 +237,10 @@ class Term(Component):
     def gaussian_block(self) -> GaussianBlock | None:
         """With one, the term's effects are sampled in coordinates that the tuner chooses."""
         return None
+
+    def latent_values(self) -> Sequence["LatentValues"]:
+        """The predictors that it reads whose true values are parameters."""
+        return ()
 
     def new_levels(self) -> "Groups | None":
         """Itself, if new data can have levels that the fit has no effects for."""

@@ -25,6 +25,11 @@ class Encoding:
         default=(), kw_only=True
     )  # the only values that it takes, if it is discrete
 
+    @property
+    def subject(self) -> Node:
+        """What its effect is an effect of."""
+        return self.node
+
     def names(self) -> list[str]:
         return [self.node.text]
 

@@ -26,7 +26,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     complete, notes, metrics = prepared.completion.complete, [*prepared.notes], None
     if not prepared.model.prior_only:
         metrics = fit_metrics(fits, complete, spec.report, prepared.scored)
-        notes += scoring_notes(metrics.scored)
+        notes += [] if complete is None else scoring_notes(complete)
     return Results(
         spec=spec,
         dataset=prepared.dataset,

@@ -10,10 +10,12 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
+from bayescli.language.nodes import Call
 from bayescli.language.values import Floats, Mask
 from bayescli.model.fitted import Problem
 from bayescli.model.formulas import Formulas
 from bayescli.model.model import Model
+from bayescli.model.outcome.syntax import read_left_side
 from bayescli.progress import Progress
 from bayescli.randomness import stream
 
@@ -65,15 +67,43 @@ class Completion:
 
 
 def complete(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
-    if dataset.spec.missing.policy == "impute" and not dataset.imputed:
-        required = formulas.required_columns(dataset.table)
+    if dataset.imputed:
+        _refuse_latent(formulas)
+    elif dataset.spec.missing.policy == "impute":
+        required = _required(formulas, dataset.table)
         if any(dataset.table.columns[name].missing.any() for name in required):
+            _refuse_latent(formulas)
             return _imputed_here(dataset, formulas, learn)
     return _from_tables(dataset, formulas, learn)
 
 
+def _required(formulas: Formulas, table: Table) -> list[str]:
+    """An outcome with mi() may have gaps, and so may what mi() reads."""
+    required, calls = formulas.required_columns(table), _latent_calls(formulas)
+    sides = [left for each in formulas.outcomes if (left := read_left_side(each.left)).gaps]
+    spared = {name.name for left in sides for name in left.response.names()}
+    filled = [name for call in calls if call.function == "mi" for name in call.names()]
+    for name in (name for each in formulas.outcomes for name in each.names_read(spare_tested=True)):
+        if name.name in spared and name not in filled and table.columns[name.name].missing.any():
+            remedy = f"Write mi({name.name}), as a term of its own or in a product, to have them filled."
+            raise UserError(name.place, f"{name.name} has gaps, which its formula keeps", remedy)
+    return [name for name in required if name not in spared | {each.name for each in filled}]
+
+
+def _latent_calls(formulas: Formulas) -> list[Call]:
+    nodes = (node for root in formulas.variables() for node in root.walk())
+    return [node for node in nodes if isinstance(node, Call) and node.function in ("me", "mi")]
+
+
+def _refuse_latent(formulas: Formulas) -> None:
+    wrappers = (call for each in formulas.outcomes if (call := read_left_side(each.left).gaps))
+    for call in (*_latent_calls(formulas), *wrappers):
+        remedy = "Set missing: drop, or give each column with gaps a formula of its own with | mi()."
+        raise UserError(call.place, f"{call.function}() cannot be combined with imputed values", remedy)
+
+
 def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
-    required = formulas.required_columns(dataset.table)
+    required = _required(formulas, dataset.table)
     tables = list(dataset.imputed) or [dataset.table]
     refuse_at = dataset.spec.place if dataset.spec.missing.policy == "error" else None
     if len(tables) == 1:

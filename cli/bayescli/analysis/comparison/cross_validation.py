@@ -6,10 +6,10 @@ import numpy as np
 
 from bayescli.analysis.loo.pointwise import likelihood_and_mean, over_blocks
 from bayescli.analysis.loo.psis import log_mean_exp
-from bayescli.families.base import Values
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_fitted
 from bayescli.model.fitted import Fitted
+from bayescli.model.latent.scoring import averaged_scores
 from bayescli.model.rows import Rows
 from bayescli.terms.base import Design
 from bayescli.terms.catalog.groups import Groups
@@ -84,8 +84,14 @@ def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
     unsettled, given = np.arange(len(rows)), given_fitted(fit.model, rows.outcomes, fit.posterior.blocks)
     for number in range(_MOST_ROUNDS if seeds else 1):
         some = rows.take(unsettled)
-        values = conditioned([each.take(unsettled) for each in given], _values(fit, some, seeds, number))
-        likelihood, mean = likelihood_and_mean(fit.model, some, values)
+        model, blocks, linear = fit.model, fit.posterior.blocks, _linear(fit, some, seeds, number)
+        values = model.each_values(model.with_means(linear, some.covariates), blocks)
+        plain = likelihood_and_mean(
+            model, some, conditioned([each.take(unsettled) for each in given], values)
+        )
+        likelihood, mean = averaged_scores(
+            likelihood_and_mean, plain, model, some, linear, blocks, number + 1
+        )
         sums[unsettled] = np.logaddexp(sums[unsettled], log_mean_exp(likelihood))
         squares[unsettled] = np.logaddexp(squares[unsettled], log_mean_exp(2 * likelihood))
         means[unsettled] += mean.mean(axis=1)
@@ -97,8 +103,8 @@ def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
     return np.stack([sums - np.log(rounds), means / rounds])
 
 
-def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: int) -> list[Values]:
-    model, blocks = fit.model, fit.posterior.blocks
+def _linear(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: int) -> dict[str, Floats]:
+    blocks = fit.posterior.blocks
     draws = np.arange(fit.posterior.draws) + round_number * fit.posterior.draws
     linear = {}
     for key, given in rows.designs.items():
@@ -109,4 +115,4 @@ def _values(fit: Fitted, rows: Rows, seeds: dict[Groups, Words], round_number: i
             design[groups], unseen = split(groups.effects, key, renumbered, seeds[groups])
             fresh += [part.draw(blocks, draws) for part in unseen]
         linear[key] = sum(fresh, design.value(key, blocks))
-    return model.each_values(model.with_means(linear, rows.covariates), blocks)
+    return linear

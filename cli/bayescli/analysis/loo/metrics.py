@@ -24,7 +24,8 @@ def fit_metrics(
     outcome, observed, y = model.outcomes[0], model.rows.outcomes[0], model.rows.outcomes[0].y
     margins = zip(*(fit.by_outcome for fit in fits), strict=True) if len(model.outcomes) > 1 else ()
     everywhere = np.ones(len(observed), dtype=bool)
-    scored = everywhere if scored is None else scored
+    given, unseen = scored, np.all([each.gaps for each in model.rows.outcomes], axis=0)
+    scored = ~unseen if given is None else given & ~unseen
     weights, thin = observed.row_weights * scored, thinning(fits)
     parts = [pointwise_loo(fit, weights, thin) for fit in fits]
 
@@ -60,7 +61,7 @@ def fit_metrics(
         _totals(scores),
         each("log_likelihood"),
         thin,
-        tuple(fit_metrics(own, scored, report, has_outcome) for own in margins),
+        tuple(fit_metrics(own, given, report, has_outcome) for own in margins),
     )
 
 
@@ -107,7 +108,11 @@ def _why_no_total(model: Model, elpd: Floats, scored: Mask) -> str | None:
 def outcome_values(model: Model, scored: Mask) -> Value:
     """Of the first outcome."""
     labels = model.outcomes[0].labels
-    return Value(np.where(scored, model.rows.outcomes[0].y, np.nan), "label" if labels else "number", labels)
+    return Value(
+        np.where(scored & ~model.rows.outcomes[0].gaps, model.rows.outcomes[0].y, np.nan),
+        "label" if labels else "number",
+        labels,
+    )
 
 
 def residuals(outcome: Outcome, observed: Observed, means: Floats, scored: Mask) -> Floats:

@@ -13,6 +13,7 @@ from bayescli.families.base import Values
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_others, row_log_likelihood
 from bayescli.model.fitted import Fitted
+from bayescli.model.latent.scoring import averaged_scores
 from bayescli.model.model import Model
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
@@ -94,9 +95,11 @@ def _pass(model: Model, rows: Indices, blocks: Blocks, sums: Floats, centre: flo
     @np.errstate(invalid="ignore", over="ignore")
     def one(block: slice) -> tuple[Floats, Floats]:
         some, (counts, shares, _) = distinct.take(rows[block]), sums[:, block]
-        values = model.each_values(model.inputs_on(some, blocks), blocks)
+        linear = model.linear(some.designs, blocks)
+        values = model.each_values(model.with_means(linear, some.covariates), blocks)
         given, joint = ([], None) if model.independent else given_others(model, rows[block], blocks)
-        likelihood, mean = likelihood_and_mean(model, some, conditioned(given, values) or values)
+        plain = likelihood_and_mean(model, some, conditioned(given, values) or values)
+        likelihood, mean = averaged_scores(likelihood_and_mean, plain, model, some, linear, blocks)
         if (weights := some.weights) is not None:
             likelihood = np.where(weights[:, None] > 0, likelihood, 0)
         left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))

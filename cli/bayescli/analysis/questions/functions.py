@@ -44,7 +44,7 @@ def slope_of(
     def between(step: Floats) -> Measure:
         ends = (replace(column, numbers=column.numbers + move) for move in (step, -step))
         tables = (dataset.rederive(scenario.cases.table, {name.name: end}) for end in ends)
-        sides = (Scenario(scenario.source, replace(scenario.cases, table=table)) for table in tables)
+        sides = (scenario.nudged(table, name) for table in tables)
         return Measure(lambda high, low: (mean(high) - mean(low)) / width[high.view.rows], *sides)
 
     try:

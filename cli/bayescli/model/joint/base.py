@@ -40,6 +40,11 @@ class JointLikelihood(Component):
         return all(part.merges_rows for part in self.parts)
 
     @property
+    def is_independent(self) -> bool:
+        """Whether a row's outcomes are, given their predictors."""
+        return type(self) is JointLikelihood
+
+    @property
     def label(self) -> str:
         """The outcome's name, if this is one of several."""
         return ""

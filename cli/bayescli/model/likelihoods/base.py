@@ -35,6 +35,7 @@ class Likelihood(Component):
 
     merges_rows = False
     independent = True
+    skips_gaps = False  # whether it leaves out the rows that mi() keeps without an outcome
 
     outcome: Outcome
 

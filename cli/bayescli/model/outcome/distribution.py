@@ -68,7 +68,9 @@ class Distribution:
             total = self.family.log_density(y, self.values)
         else:
             total = self._censored_log_likelihood(censoring)
-        return total - log_between(self.family, *self.bounds, self.values) if self.truncated else total
+        if self.truncated:
+            total = total - log_between(self.family, *self.bounds, self.values)
+        return np.where(self.observed.gaps, 0, total) if self.has("gaps") else total
 
     def mean(self) -> Floats:
         if self.truncated:

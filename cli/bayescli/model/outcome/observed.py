@@ -56,6 +56,11 @@ class Observed:
     def censored(self) -> Mask:
         return self.row_censoring != EXACT
 
+    @property
+    def gaps(self) -> Mask:
+        """The rows of `y | mi()` that have no outcome. Their `y` is a stand-in, and must not be scored."""
+        return self.known["gaps"] > 0 if "gaps" in self.known else np.zeros(len(self), dtype=bool)
+
     def weighted(self, weights: Floats | None) -> "Observed":
         known = {name: array for name, array in self.known.items() if name != "weights"}
         return replace(self, known=known if weights is None else known | {"weights": weights})

@@ -131,6 +131,10 @@ class Outcome:
             counts = {kind: int((observed.censoring == code).sum()) for kind, code in CENSORING.items()}
             parts = [f"{n:,} {kind}-censored" for kind, n in counts.items() if n and CENSORING[kind] != EXACT]
             notes.append(f"Rows: {counts['none']:,} observed exactly, {', '.join(parts) or 'none censored'}.")
+        if gaps := int(observed.gaps.sum()):
+            notes.append(
+                f"{self.name} is missing in {gaps:,} of the rows. They are kept, and it is not scored there."
+            )
         if observed.weights is not None:
             total = f"{observed.weights.sum():,.10g}"
             notes.append(
@@ -144,7 +148,7 @@ class Outcome:
 
     def sample(self, observed: Observed, offset: Floats | float) -> Sample:
         offsets = np.broadcast_to(offset, len(observed))
-        return Sample(observed.modelled, observed.row_weights, offsets, observed.known)
+        return Sample(observed.modelled, observed.row_weights * ~observed.gaps, offsets, observed.known)
 
     def parameters(self, observed: Observed, offset: Floats | float) -> tuple[Parameter, ...]:
         found = self.family.parameters(self.sample(observed, offset))

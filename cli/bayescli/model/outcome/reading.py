@@ -71,7 +71,7 @@ class RowFaults:
             self.refuse(y > LARGEST_COUNT, node, f"passes the limit of {LARGEST_COUNT:,}", remedy, y)
         remedy = f"Give the number of trials: {node.text} | trials(n), where n is at least {node.text}."
         self.refuse(y > known.get("trials", np.inf), node, "is more than the trials", remedy, y)
-        outside = (y < known.get("lb", -np.inf)) | (y > known.get("ub", np.inf))
+        outside = ((y < known.get("lb", -np.inf)) | (y > known.get("ub", np.inf))) & ~observed.gaps
         remedy = "Truncated data have no such rows. Filter them out, widen the bounds, or use cens()."
         self.refuse(outside, node, "is outside the bounds of trunc()", remedy, y)
 
@@ -104,9 +104,21 @@ class OutcomeReader:
     def observed(self, raw: Node, transform: Transform, labels: tuple[str, ...]) -> Observed:
         y = known_labels(self.scope.column(raw), labels, raw).numbers if labels else self.scope.numbers(raw)
         known = {name: self._known(name) for name in (*_CONDITIONS, "weights") if self._has(name)}
+        if self.left.gaps:
+            y, known["gaps"] = self._with_stand_ins(y, raw), 1.0 * np.isnan(y)
         observed = Observed(y, transform.forward(y), known | self._censoring())
         self.faults.check(observed)
         return observed
+
+    def _with_stand_ins(self, y: Floats, raw: Node) -> Floats:
+        """A gap holds a middling outcome, so that no arithmetic on the rows meets a NaN."""
+        if self.family.discrete or self.family.categories or self.family.follow_up[1] < np.inf:
+            problem = f"mi() does not go with the {self.family.name} family"
+            remedy = "It is for continuous outcomes. Take it out, and drop those rows or set missing: impute."
+            raise UserError(self.left.written.place, problem, remedy)
+        if not (seen := y[~np.isnan(y)]).size:
+            raise UserError(raw.place, f"{raw.text} is missing in every row used", "Widen the filter.")
+        return np.where(np.isnan(y), np.sort(seen)[len(seen) // 2], y)
 
     def conditions(self) -> Observed:
         known, absent = {}, {}

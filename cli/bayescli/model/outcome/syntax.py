@@ -16,8 +16,9 @@ _WRAPPERS = {
     "cens": ("x", "y2", {"x": "censoring", "y2": "y2"}),
     "trunc": ("", "lb ub", {"lb": "lb", "ub": "ub"}),
     "thres": ("", "x gr", {"x": "thresholds", "gr": "item"}),
+    "mi": ("", "", {}),
 }
-_UNSUPPORTED = ("mvbind", "mi", "me", "rate", "subset", "index", "dec", "cat", "vint", "vreal")
+_UNSUPPORTED = ("mvbind", "me", "rate", "subset", "index", "dec", "cat", "vint", "vreal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class LeftSide:
     calls: Mapping[str, Call]
     arguments: Mapping[str, Node]
     keeps_sigma: bool
+    gaps: Call | None = None  # mi(), which is not among `calls` as no family reads it
 
     @property
     def columns(self) -> tuple[Node, ...]:
@@ -52,7 +54,10 @@ def read_left_side(node: Node) -> LeftSide:
     written, calls = node, {}
     if isinstance(node, Binary) and node.operator == "|":
         written, calls = node.left, _calls(node.right)
-    _refuse_unsupported(written)
+    _refuse_unsupported(written, is_response=True)
+    if (gaps := calls.pop("mi", None)) and gaps.children:
+        remedy = "Write mi() for gaps, and se(x, sigma = TRUE) for an outcome that is measured with error."
+        raise UserError(gaps.place, "after the bar, mi() takes no argument", remedy)
     arguments: dict[str, Node] = {}
     for name, call in calls.items():
         required, optional, kept_as = _WRAPPERS[name]
@@ -65,7 +70,9 @@ def read_left_side(node: Node) -> LeftSide:
         arguments |= {kept_as[key]: argument for key, argument in bound.items()}
     keeps_sigma = bool(constant(arguments.pop("sigma"))) if "sigma" in arguments else "se" not in calls
     if not (isinstance(written, Call) and written.function == "cbind"):
-        return LeftSide(written, written, calls, arguments, keeps_sigma)
+        return LeftSide(written, written, calls, arguments, keeps_sigma, gaps)
+    if gaps:
+        raise UserError(gaps.place, "mi() does not go with cbind()", "Take it out: such rows are dropped.")
     if len(written.positional) > 2 and not written.named:
         others = {f"column {number}": node for number, node in enumerate(written.positional[1:], 2)}
         return LeftSide(written, written.positional[0], calls, arguments | others, keeps_sigma)
@@ -97,10 +104,13 @@ def _calls(node: Node) -> dict[str, Call]:
     return calls
 
 
-def _refuse_unsupported(node: Node) -> None:
+def _refuse_unsupported(node: Node, is_response: bool = False) -> None:
     if isinstance(node, Call) and node.function == "Surv":
         remedy = "Write time | cens(1 - status): cens() takes 1 for a censored row, the opposite of Surv()."
         raise UserError(node.place, "Surv() is not supported", remedy)
+    if isinstance(node, Call) and node.function in ("me", "mi") and is_response:
+        remedy = "Write y | mi() for an outcome with gaps, or y | se(x, sigma = TRUE) for one with errors."
+        raise UserError(node.place, f"{node.function}() cannot stand round an outcome", remedy)
     if isinstance(node, Call) and node.function in _UNSUPPORTED:
         remedy = f"An outcome may take {', '.join(f'{name}()' for name in _WRAPPERS)}."
         raise UserError(node.place, f"brms's {node.function}() is not supported", remedy)

@@ -8,10 +8,12 @@ from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
+from bayescli.model.prediction.drawn_columns import check_simulated
 from bayescli.terms.new_levels import check_factors
 
 
 def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
+    check_simulated(cases, model)
     check_factors(cases, model.groups)
     of_groups = behind(group_columns(model), dataset)
     of_outcome = [name.name for each in model.outcomes for name in outcome_columns(each.left.written)]

@@ -48,13 +48,14 @@ class View:
 
     def covariate(self, text: str) -> Floats:
         if text not in self.covariates:
-            self.covariates[text] = self.scenario.covariates[text][self.rows]
+            self.covariates[text] = self.scenario.covariate(text, self.span, self.rows)
         return self.covariates[text]
 
     def arrays_read(self) -> list[np.ndarray]:
         """Everything, on all the scenario's rows, that has gone into what was computed here."""
         arrays = [array for key in self.predictors for array in self.scenario.inputs[key].arrays()]
         arrays += [self.scenario.covariates[text] for text in self.covariates]
+        arrays += [np.arange(len(self.scenario))] * bool(self.covariates and self.scenario.drawn.columns)
         return arrays + (self.scenario.conditions.arrays() if "conditions" in vars(self) else [])
 
 

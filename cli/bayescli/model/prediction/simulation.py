@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from bayescli.model.likelihoods.base import Forecast
 from bayescli.model.prediction.measure import View, population
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.slicing import line_blocks
-from bayescli.terms.random_parts import RandomPart
 
 # A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
 STRIP_VALUES = 2**22
@@ -22,6 +21,7 @@ class Simulation:
     """`name` picks the streams: simulations under one name are the same cases."""
 
     def __init__(self, scenario: Scenario, name: str) -> None:
+        name = scenario.stream_name(name)
         self.scenario, self.name = (scenario := _shared_between_outcomes(scenario.continued(), name)), name
         self.draws = scenario.source.posterior.draws
         self.tile_draws = strip(len(scenario))
@@ -73,12 +73,7 @@ def _shared_between_outcomes(scenario: Scenario, name: str) -> Scenario:
     """A case that is to be averaged over groups gets a new one of its own, which all its outcomes share."""
     if not scenario.model.outcome.namespace.label:
         return scenario
-
-    def seeded(part: RandomPart) -> RandomPart:
-        rng = scenario.source.stream("groups of cases", name, part.source)
-        return replace(part, seeds=rng.integers(2**64, size=len(scenario), dtype=np.uint64))
-
-    shared = copy(scenario)
+    shared, seeded = copy(scenario), partial(scenario.seeded, name=name)
     shared.inputs = Lazy(scenario.inputs, lambda key: scenario.inputs[key].with_averaged_as(seeded))
     return shared
 

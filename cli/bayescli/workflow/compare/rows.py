@@ -48,6 +48,7 @@ def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
             prepared[0].model, specs[0].name, other.model, other.spec.formulas[0].place, scored
         )
     scored &= prepared[0].model.rows.row_weights > 0
+    scored &= ~np.all([each.gaps for each in prepared[0].model.rows.outcomes], axis=0)
     _refuse_too_few(int(scored.sum()), specs)
     return SharedRows(tuple(prepared), scored, tuple(notes))
 
