@@ -12,7 +12,7 @@ from bayescli.language.values import Value, labels, numbers
 from bayescli.model.outcome import learn_outcome
 
 FAMILIES = [name for name in family_names() if not family_class(name).takes_columns]
-LABELLED = ["categorical", "cumulative", "sratio", "acat"]
+LABELLED = ["categorical", "cumulative", "sratio", "cratio", "acat"]
 TRIALS = 9
 TYPICAL = {"sigma": 0.8, "nu": 4.5, "alpha": 2.0, "quantile": 0.3, "ndt": 0.15, "shape": 1.7, "phi": 5.0}
 TYPICAL |= {"zi": 0.25, "hu": 0.25, "zoi": 0.3, "coi": 0.6, "beta": 1.3, "kappa": 2.5}

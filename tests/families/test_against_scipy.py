@@ -17,7 +17,7 @@ from families.outcomes import (
     values_of,
 )
 
-NUMERIC = [family for family in FAMILIES if family not in (*LABELLED, "von_mises")]
+NUMERIC = [family for family in FAMILIES if family not in (*LABELLED, "von_mises", "cox")]
 DRAWS = 4000
 # By the Dvoretzky-Kiefer-Wolfowitz inequality, right draws stray this far once in a million times.
 STRAY = np.sqrt(np.log(2e6) / (2 * DRAWS * 8))
@@ -171,10 +171,11 @@ THRESHOLDS, MU = np.array([-0.7, 0.4, 1.3]), 0.5
 
 
 def true_probabilities(family, link):
-    below = LATENT[link].cdf(THRESHOLDS - MU)
+    below, passing = LATENT[link].cdf(THRESHOLDS - MU), LATENT[link].cdf(MU - THRESHOLDS)
     sizes = {
         "cumulative": np.diff([0, *below, 1]),
         "sratio": np.array([*below, 1]) * np.cumprod([1, *(1 - below)]),
+        "cratio": np.array([*(1 - passing), 1]) * np.cumprod([1, *passing]),
         "acat": np.cumprod([1, *np.exp(MU - THRESHOLDS)]),
         "categorical": np.exp([0, *THRESHOLDS]),
     }[family]
@@ -183,7 +184,7 @@ def true_probabilities(family, link):
 
 @pytest.mark.parametrize(
     ("family", "link"),
-    [(f, k) for f in LABELLED for k in LATENT if k == "logit" or f in ("cumulative", "sratio")],
+    [(f, k) for f in LABELLED for k in LATENT if k == "logit" or f in ("cumulative", "sratio", "cratio")],
 )
 def test_categories(family, link):
     y, truth = some_outcomes(family), true_probabilities(family, link)

@@ -65,6 +65,8 @@ class Twins:
         if outcome.family.ordered:
             self.sizes["threshold"] = outcome.family.count - 1
             centres["threshold"] = np.linspace(-1, 1.5, outcome.family.count - 1)
+        if outcome.family.name == "cox":
+            self.sizes["sbhaz"], centres["sbhaz"] = len(outcome.family.baseline), 0.3
         self.centre = np.concatenate(
             [np.broadcast_to(centres[key], size or 1) for key, size in self.sizes.items()]
         )
@@ -88,6 +90,8 @@ class Twins:
         }
         if "threshold" in parts:
             parts["threshold"] = parts["threshold"].T[:, :, None]
+        if "sbhaz" in parts:
+            parts |= self.outcome.family.constants({"sbhaz": parts["sbhaz"].T})
         each = IndependentRows(self.outcome).log_likelihood(
             self.observed, self.outcome.values(linear=linear, constant=parts)
         )

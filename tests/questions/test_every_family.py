@@ -5,9 +5,10 @@ import pytest
 
 from bayescli.analysis.effect_curves import effect_curves
 from bayescli.families.catalog import family_class
-from families.outcomes import FAMILIES
+from families.outcomes import FAMILIES, LABELLED
 
 DRAWS = 10_000
+WITH_A_MEAN = [family for family in FAMILIES if family != "cox"]
 WRAPPED = [
     ("y | trunc(lb = 0)", "gaussian"),
     ("k | trunc(ub = 6)", "poisson"),
@@ -21,14 +22,14 @@ WRAPPED = [
 def left_side(family):
     if "trials" in family_class(family).wrappers:
         return "k | trials(n)"
-    if family in ("categorical", "cumulative", "sratio", "acat") or "poisson" in family or "negb" in family:
+    if family in LABELLED or "poisson" in family or "negb" in family:
         return "k"
     return "won" if family == "bernoulli" else "share"
 
 
-@pytest.mark.parametrize(("left", "family"), [*((left_side(f), f) for f in FAMILIES), *WRAPPED])
+@pytest.mark.parametrize(("left", "family"), [*((left_side(f), f) for f in WITH_A_MEAN), *WRAPPED])
 def test_simulations_agree_with_the_mean_and_cdf(study, left, family):
-    has_labels = family in ("categorical", "cumulative", "sratio", "acat")
+    has_labels = family in LABELLED
     mean = "expected(t, scores = 0:4)" if has_labels else "expected(t)"
     at = 1 if left.startswith("k") else 2 if "lognormal" in family else 0.7  # well inside the range
     questions = {

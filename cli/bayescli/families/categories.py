@@ -1,30 +1,20 @@
 """What the families of labelled outcomes share. An outcome is its category's position, from 0."""
 
-from collections.abc import Iterator, Mapping
-
 import numpy as np
-from markupsafe import Markup
 
-from bayescli import limits, mathml
+from bayescli import limits
 from bayescli.errors import UserError, counted, listing
-from bayescli.families.base import Family, Sample, Shape, StanRows, Support, Values
-from bayescli.families.links import FOR_CATEGORIES, Link
+from bayescli.families.base import Family, Shape, StanRows, Support, Values
+from bayescli.families.links import Link
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Value
-from bayescli.parameters.blocks import Blocks, ParameterBlock
-from bayescli.parameters.distributions import DISTRIBUTIONS
-from bayescli.parameters.prior import WIDTH, Prior
-from bayescli.parameters.stated import PriorKey, StatedPriors
-from bayescli.stan.context import ProgramContext
-from bayescli.stan.declarations import part_of
-from bayescli.stan.fragment import Fragment, render
 
 
 class Categories(Family):
     """`mean` gives the categories' probabilities, shaped (draws, categories, rows)."""
 
-    wrappers = ("weights",)
+    wrappers: tuple[str, ...] = ("weights",)
 
     def __init__(self, link: Link, categories: tuple[str, ...] = ("", ""), outcome_name: str = "") -> None:
         super().__init__(link)
@@ -62,62 +52,6 @@ class Categories(Family):
         return sum(shares, np.zeros(()))
 
 
-class Ordinal(Categories):
-    """mu is the predictor itself. The link turns its distance from a threshold into a probability."""
-
-    links: tuple[Link, ...] = FOR_CATEGORIES
-    ordered, intercept_block, ordered_thresholds = True, "threshold", False
-    event: str  # whose probability it models at threshold k
-    falls = True  # whether a higher predictor lowers that probability
-
-    def scale(self, sample: Sample) -> tuple[float, float]:
-        return 0.0, 1.0
-
-    def blocks(self, sample: Sample, stated: StatedPriors) -> list[ParameterBlock]:
-        names, level = tuple(f"threshold[{n}]" for n in range(1, self.count)), float(sample.offset.mean())
-        priors, own = [], self.namespace
-        for name in names:
-            keys: list[PriorKey] = [(key, "a parameter") for key in own.prior_keys(name)]
-            keys += [(key, "a class of parameters") for key in own.prior_keys("threshold")]
-            if (prior := stated.find(name, keys, [*DISTRIBUTIONS, "flat"])) and prior.bounded:
-                raise UserError(
-                    prior.place, "a threshold cannot be bounded", "Use a prior such as normal(0, 3)."
-                )
-            priors.append(prior or Prior("student_t", (3.0, level, WIDTH)))
-        counts = np.bincount(sample.y.astype(np.intp), sample.weights, self.count)
-        padded = counts + 0.5 * (counts.sum() / len(sample.y) if counts.any() else 1)
-        start = self.thresholds_for(padded / padded.sum()) + level
-        names = tuple(map(own.qualified, names))
-        return [ParameterBlock(own.key("threshold"), "threshold", names, start, tuple(priors), rank=-1)]
-
-    def constants(self, blocks: Blocks) -> dict[str, Floats]:
-        return {"threshold": blocks[self.namespace.key("threshold")][:, :, None]}
-
-    def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
-        yield from super().stan_parameters(program)
-        key, size = self.namespace.key("threshold"), self.count - 1
-        program.add_priors(self.namespace.qualified("threshold"), program.layout[key], range(size))
-        yield render(
-            "thresholds", {}, {key: part_of(key)}, name=key, size=size, ordered=self.ordered_thresholds
-        )
-
-    def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
-        return {**parameters, "threshold": mathml.symbol("threshold")}
-
-    def equations(self) -> list[mathml.Line]:
-        sides = [
-            mathml.below(mathml.symbol("threshold"), mathml.symbol("k")),
-            mathml.of_row(mathml.symbol("mu")),
-        ]
-        event = mathml.of_row(mathml.words(self.outcome_name)) + mathml.SPACE + mathml.words(self.event)
-        left = mathml.applied(self.link.name, mathml.applied("Pr", event)) + mathml.operator("=")
-        return [[left, mathml.operator("−").join(sides if self.falls else reversed(sides))]]
-
-    def thresholds_for(self, shares: Floats) -> Floats:
-        """The thresholds that give the categories these shares when mu is 0."""
-        raise NotImplementedError
-
-
 class Scored(Categories):
     """Probabilities in proportion to exp(score). The first category's score is 0, and is left out."""
 
@@ -144,11 +78,6 @@ class Scored(Categories):
         own = rows.local("own_score", sum(parts[1:], parts[0]))
         odds = sum((apply("exp", score - own) for score in scores), apply("exp", -own))
         rows.add(-apply("log", odds))
-
-
-def stan_thresholds_at(name: str, positions: np.ndarray, rows: StanRows) -> Code:
-    """A threshold for each row. `positions` count from 0."""
-    return Code(f"{rows['threshold']}[{rows.integers(name, positions + 1)}]", per_row=True)
 
 
 def _exponentiated(scores: list[Floats]) -> tuple[list[Floats], Floats, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock
+from bayescli.stan.fragment import Fragment
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,20 @@ class Power:
 
 
 @dataclass(frozen=True, eq=False)
+class RowAverage:
+    """A Stan expression over a few typical rows, which `rows` declares. It serves as a `Power` does."""
+
+    expression: str
+    rows: Fragment
+
+    def __str__(self) -> str:
+        return self.expression
+
+
+Variance = dict[Power | RowAverage | None, float]
+
+
+@dataclass(frozen=True, eq=False)
 class NonCentring:
     """A partial non-centring: what the rows say of each level's effects, given the coarser parameters.
 
@@ -52,7 +67,7 @@ class NonCentring:
     cross: Floats
     intercept_cross: Mapping[str, Floats]
     nestings: tuple[Nesting, ...]
-    variance: Mapping[Power | None, float]
+    variance: Variance
     joint: Floats | None = None
 
 

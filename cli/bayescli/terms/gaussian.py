@@ -16,7 +16,7 @@ from bayescli.parameters.prior import Prior
 from bayescli.stan import declarations
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
-from bayescli.stan.tuning import NonCentring, Tuning, coarsest_first
+from bayescli.stan.tuning import NonCentring, RowAverage, Tuning, coarsest_first
 from bayescli.terms.base import Term
 
 CENTRED = "for centred predictors"
@@ -121,6 +121,7 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
         yield render("partial_one", {}) if width == 1 else render("partial_several", {}, width=width)
         if own.joint is not None:
             yield render("partial_joint", {})
+        yield from (scale.rows for scale in own.variance if isinstance(scale, RowAverage))
         data = _partial_data(effects, own)
         yield render(
             "partial",

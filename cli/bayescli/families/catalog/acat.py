@@ -5,10 +5,15 @@ from itertools import accumulate
 import numpy as np
 
 from bayescli.families.base import StanRows, Values
-from bayescli.families.categories import Ordinal, Scored
+from bayescli.families.categories import Scored
 from bayescli.families.links import LOGIT
+from bayescli.families.ordinal import Ordinal
+from bayescli.families.thresholds import stan_thresholds
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
+
+# Log odds that leave a category no probability at all. An infinity would make the sums undefined.
+_CERTAIN = 1000.0
 
 
 class AdjacentCategory(Scored, Ordinal):
@@ -18,9 +23,20 @@ class AdjacentCategory(Scored, Ordinal):
         return -np.diff(np.log(shares))
 
     def scores(self, values: Values) -> list[Floats]:
-        return list(accumulate(values["mu"] - threshold for threshold in values["threshold"]))
+        odds = (-self.distance(values, step) for step in range(self.count - 1))
+        if self.items:
+            odds = (np.where(np.isinf(each), np.copysign(_CERTAIN, each), each) for each in odds)
+        return list(accumulate(odds))
 
     def stan_scores(self, rows: StanRows) -> list[Code]:
+        if self.items or self.has_cs or self.discrimination:
+            scores: list[Code] = []
+            for step in range(self.count - 1):
+                distance = self._stan_step(rows, step)
+                scores.append(
+                    rows.local(f"log_odds_{step + 2}", scores[-1] - distance if step else -distance)
+                )
+            return scores
         passed = rows.builder.define(
             f"vector[{self.count - 1}]", "passed", Code(f"cumulative_sum({rows['threshold']})")
         )
@@ -28,6 +44,16 @@ class AdjacentCategory(Scored, Ordinal):
             rows.local(f"log_odds_{n + 1}", n * rows["mu"] - Code(f"{passed}[{n}]"))
             for n in range(1, self.count)
         ]
+
+    def _stan_step(self, rows: StanRows, step: int) -> Code:
+        places, size = self.thresholds.places(rows.known, step), len(self.thresholds.steps)
+        threshold = stan_thresholds(f"cut_{step + 1}", rows, np.clip(places, 1, size))
+        distance, outside = self.stan_distance(threshold, rows, step), 1.0 * (places > size) - (places == 0)
+        if not outside.any():
+            return distance
+        outside = np.broadcast_to(outside, len(rows.y))
+        has_step = rows.data(f"has_{step + 1}", outside == 0)
+        return has_step * distance + rows.data(f"lacks_{step + 1}", _CERTAIN * outside)
 
 
 FAMILY = AdjacentCategory

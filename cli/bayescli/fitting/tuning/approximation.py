@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.fitting.tuning.derivatives import Derivatives, RowLikelihood
+from bayescli.fitting.tuning.discrimination import discrimination_keys
 from bayescli.fitting.tuning.effect_equations import EffectEquations, effect_slices, in_bases, sparse_designs
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -42,9 +43,9 @@ class Approximator:
     prior_weight: float = 1.0
 
     def near(self, point: Blocks) -> Approximation:
-        """At the mode, found by Newton's method from `point`."""
+        """At the mode, found by Newton's method from `point`. Under a discrimination, at `point`."""
         approximation = self._at(point)
-        for _ in range(_MOST_STEPS):
+        for _ in range(0 if discrimination_keys(self.model) else _MOST_STEPS):
             if approximation.gain < _NEGLIGIBLE_GAIN or (better := self._improved(approximation)) is None:
                 break
             approximation = self._at(better)

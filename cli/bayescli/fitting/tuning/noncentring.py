@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from bayescli.fitting.tuning.approximation import Approximation, Approximator
+from bayescli.fitting.tuning.discrimination import relative_variance
 from bayescli.fitting.tuning.effect_equations import (
     EffectEquations,
     group_blocks,
@@ -21,7 +22,7 @@ from bayescli.fitting.tuning.effect_equations import (
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks, GaussianBlock
-from bayescli.stan.tuning import Nesting, NonCentring, Power, coarsest_first
+from bayescli.stan.tuning import Nesting, NonCentring, Power, Variance, coarsest_first
 
 # The program for a group's effects grows with the cube of their number.
 _WIDEST = 8
@@ -46,10 +47,13 @@ def partial_noncentring(
     at_zero = centre + approximation.response @ approximator.fixed_values(point)[:, None]
     paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
     waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST]
-    variances: dict[GaussianBlock, dict[Power | None, float]] = {effects: {None: 1.0} for effects in waiting}
+    variances: dict[GaussianBlock, Variance] = {effects: {None: 1.0} for effects in waiting}
     for each in (each for each in model.by_outcome if each.effects):
         of_mean = _row_variance(approximator, each, point)
         variances |= {effects: of_mean for effects in waiting if _in_mean(each, effects)}
+    for effects in waiting:
+        if average := relative_variance(model, effects, point):
+            variances[effects] = {average: 1.0}
     found = {}
     while waiting:
         effects = waiting.pop()
@@ -165,7 +169,7 @@ def _share_kept(before: Any, after: Any, effects: GaussianBlock, own: slice) -> 
     return float(np.clip(typical(new[old > 0] / old[old > 0]), 1e-6, 1)) if (old > 0).any() else 1.0
 
 
-def _row_variance(approximator: Approximator, model: Model, point: Blocks) -> dict[Power | None, float]:
+def _row_variance(approximator: Approximator, model: Model, point: Blocks) -> Variance:
     """Shares of a variance that is 1 at this point, by how they follow one outcome's dispersion."""
     if not (dispersion := model.outcome.dispersion):
         return {None: 1.0}

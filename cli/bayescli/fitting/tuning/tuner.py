@@ -13,6 +13,7 @@ from bayescli.fitting.refusals import has_far_rows, refuse_exact_fit, refuse_los
 from bayescli.fitting.target import NoStart, Target
 from bayescli.fitting.tuning.approximation import Approximator
 from bayescli.fitting.tuning.coordinates import folded, posterior_tuning, prior_tuning
+from bayescli.fitting.tuning.discrimination import discrimination_keys
 from bayescli.fitting.tuning.metric import metric_root, preconditioning
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -133,7 +134,8 @@ def _settled(
     """The scales of the effects decide their non-centring, and are only known once it is roughly right."""
     model = approximator.model
     keys = [key for key, block in model.layout.items() if block.is_scale]
-    levels = approximator.family_intercepts
+    scaling = (place for key in discrimination_keys(model) for place in model.coefficients.places[key])
+    levels = [*approximator.family_intercepts, *scaling]
     for _ in range(_MOST_ROUNDS):
         tuning, centre = _tuning_near(approximator, point)
         target, start = _target(model, observation, tuning, centre)
