@@ -78,7 +78,7 @@ def complete(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Mode
 
 
 def _required(formulas: Formulas, table: Table) -> list[str]:
-    """An outcome with mi() may have gaps, and so may what mi() reads."""
+    """An outcome with mi() may have gaps, which only mi() may read."""
     required, calls = formulas.required_columns(table), _latent_calls(formulas)
     sides = [left for each in formulas.outcomes if (left := read_left_side(each.left)).gaps]
     spared = {name.name for left in sides for name in left.response.names()}
@@ -87,7 +87,7 @@ def _required(formulas: Formulas, table: Table) -> list[str]:
         if name.name in spared and name not in filled and table.columns[name.name].missing.any():
             remedy = f"Write mi({name.name}), as a term of its own or in a product, to have them filled."
             raise UserError(name.place, f"{name.name} has gaps, which its formula keeps", remedy)
-    return [name for name in required if name not in spared | {each.name for each in filled}]
+    return [name for name in required if name not in spared]
 
 
 def _latent_calls(formulas: Formulas) -> list[Call]:

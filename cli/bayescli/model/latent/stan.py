@@ -120,8 +120,8 @@ class _Writer:
             else:
                 raw = apply("exp" if step.kind == "log" else "inv_logit", raw)
         slopes = apply("log", Code(f"scale_{key}{at}", per_row=True))
-        slopes += link.stan_log(free) if link else 0
-        slopes += link.stan_log1m(free) if link is LOGIT else 0
+        slopes += apply("log", modelled) if link else 0
+        slopes += apply("log1m", modelled) if link is LOGIT else 0
         density = f"{DENSITIES[family.name].format(y=modelled, **own)} + sum({slopes})"
         return {"log": density, "value": raw.text}
 

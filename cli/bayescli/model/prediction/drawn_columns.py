@@ -57,7 +57,7 @@ def drawn_columns(scenario: Scenario) -> Iterator[tuple[str, DrawnColumn]]:
             yield name, _outcome(name, scenario.source, cases.simulate_in.get(name, cases))
     for variable in {each.key: each for term in model.terms for each in term.latent_values()}.values():
         if isinstance(variable, Measured):
-            if _is_measurement(variable, cases):
+            if all(name.name in cases.table for name in variable.se.names()):
                 yield variable.name, _true_values(variable, scenario)
         elif (name := name_of(variable)) not in simulated and cases.lacks(name):
             yield variable.name, _filled(variable, scenario)
@@ -108,8 +108,6 @@ def _filled(variable: LatentValues, scenario: Scenario) -> DrawnColumn:
 def _is_measurement(variable: Measured, cases: Cases) -> bool:
     """An x that is given or set without its standard error is the true value."""
     x, se = ({name.name for name in node.names()} for node in (variable.x, variable.se))
-    if not all(name in cases.table for name in se):
-        return False
 
     def is_written(names: set[str]) -> bool:
         sources = (
@@ -125,9 +123,11 @@ def _is_measurement(variable: Measured, cases: Cases) -> bool:
 
 def _true_values(variable: Measured, scenario: Scenario) -> DrawnColumn:
     source, scope = scenario.source, scenario.scope_as_given
-    measured = finite_numbers(variable.x, scope)
+    measured, has_error = finite_numbers(variable.x, scope), _is_measurement(variable, scenario.cases)
 
     def make() -> Sampler:
+        if not has_error:
+            return lambda draws, rows: np.tile(measured[rows], (draws.stop - draws.start, 1))
         errors, rng = (
             standard_errors(variable.se, scope),
             source.stream(variable.key, scenario.cases.identity),

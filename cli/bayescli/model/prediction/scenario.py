@@ -18,6 +18,7 @@ from bayescli.model.latent.variables import name_of, variables_of
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
+from bayescli.model.prediction.common_numbers import CommonNumbers
 from bayescli.model.prediction.drawn_terms import DrawnTable
 from bayescli.randomness import stream
 from bayescli.terms.base import Design, Term, TermDesign
@@ -39,9 +40,11 @@ class DrawSource:
     seed: int
     imputation: int = 0
     imputations: int = 1
+    common: str | None = None  # the name of the streams that several tables share
 
     def stream(self, *purpose: str | int) -> np.random.Generator:
-        return stream(self.seed, *purpose, self.imputation)
+        rng = stream(self.seed, *purpose, self.imputation)
+        return CommonNumbers(rng.bit_generator) if self.common in purpose else rng
 
     @property
     def by_outcome(self) -> "list[DrawSource]":
@@ -69,7 +72,7 @@ class Scenario:
     continues = False
 
     def __init__(self, source: DrawSource, cases: Cases) -> None:
-        self.source, self.model, self.cases = source, source.model, cases
+        self.source, self.model, self.cases = replace(source, common=cases.identity), source.model, cases
         self.scope_as_given = ColumnScope(cases.table, dict(self.model.frozen))
         self.inputs = Lazy(self.model.predictors, self._read)
 
