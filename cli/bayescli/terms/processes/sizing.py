@@ -15,7 +15,7 @@ from bayescli.terms.processes.kernels import Kernel
 from bayescli.terms.processes.waves import Waves
 
 # The variance that is left out, as a share of what the rows leave unknown: so half of that in an sd.
-_MOST_LEFT_OUT = 0.04
+_MOST_LEFT_OUT = 0.03
 # At the first frequency that is left out, the process's power as a share of the noise's.
 _MOST_SIGNAL = 0.01
 _LOG_STEP = 0.04
