@@ -40,6 +40,14 @@ def test_each_outcome_has_its_own_figures_columns_and_pictures(bayescli, data):
         expected = [float(row[f"{name}~expected"]) for row in read_csv("predicted.csv")]
         np.testing.assert_allclose(expected, [float(row[f"{name}~fitted"]) for row in fitted])
 
+    # Without y, the chance of winning is averaged over the y that the case might have.
+    write_data("new.csv", {"x": [4]})
+    assert "new.csv has no y" in bayescli("predict", "both.yaml", "new.csv", "-o", "predicted.csv").stderr
+    means = {name: cell["mean"] for name, cell in results["parameters"].items()}
+    y = np.random.default_rng(1).normal(means["y~Intercept"] + 4 * means["y~x"], means["y~sigma"], 10_000)
+    chance = np.mean(1 / (1 + np.exp(-means["won~Intercept"] - means["won~y"] * y)))
+    assert float(read_csv("predicted.csv")[0]["won~expected"]) == pytest.approx(chance, abs=0.02)
+
 
 def test_compare_scores_a_rows_outcomes_together_in_any_order(bayescli, data):
     first, second = ("won ~ x", "bernoulli"), ("y ~ x + arm", "gaussian")

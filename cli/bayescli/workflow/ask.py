@@ -8,8 +8,12 @@ from typing import Any
 from bayescli.analysis.questions import answer_questions
 from bayescli.analysis.questions.asking import predict_cases
 from bayescli.dataset.files import read_as_written
+from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_file, is_file_of
+from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Located, Place
+from bayescli.model.model import Model
+from bayescli.model.prediction.checks import behind
 from bayescli.outputs.document import Document, answers_part
 from bayescli.outputs.tables import predictions_csv
 from bayescli.spec.records import QuestionSpec
@@ -39,10 +43,25 @@ def predict_file(
     spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
     source = replace(_like_the_dataset(path, spec.dataset.source), **reading)
     cases = cases_from_file(source, dataset, groups)
+    absent = _absent_mediators(saved.prepared.model, dataset, cases.table)
+    cases = replace(cases, simulate=tuple(Located(name, cases.place) for name in absent))
     predictions = predict_cases(spec, dataset, saved.fits, cases)
     written = read_as_written(source, cases.table.source_rows)
-    notes = (*cases.table.notes, *(note for own in predictions for note in own.notes))
+    drawn = (
+        f"{cases.table.name} has no {name}, so the outcomes that need it use its predictions."
+        for name in absent
+    )
+    notes = (*cases.table.notes, *drawn, *(note for own in predictions for note in own.notes))
     return predictions_csv(written, predictions), notes
+
+
+def _absent_mediators(model: Model, dataset: Dataset, table: Table) -> list[str]:
+    """The outcomes that predict others, and that the table lacks."""
+    nodes = [node for predictor in model.predictors.values() for node in predictor.expansion.variables()]
+    nodes += [node for formula in model.nonlinear.values() for node in formula.covariates.values()]
+    read = behind((name.name for node in nodes for name in node.names()), dataset)
+    names = (outcome.name for outcome in model.outcomes if len(model.outcomes) > 1)
+    return [name for name in names if name in read and name not in table and name not in table.faults]
 
 
 def _like_the_dataset(path: Path, own: Source | None) -> Source:

@@ -65,6 +65,10 @@ class CorrelatedResiduals(JointLikelihood):
         return [part.outcome.name for part in self.parts]
 
     def blocks(self, context: PriorContext) -> Iterator[ParameterBlock]:
+        # Values that are free in each row can make the residuals collinear, and the sampler is lost there.
+        for variable in (v for own in context.designs.values() for term in own for v in term.latent_values()):
+            problem = f"{variable.call.text} does not go with correlated residuals (rescor)"
+            raise UserError(variable.call.place, problem, f"Take it out, or {_WITHOUT}.")
         names = tuple(f"rescor({first},{second})" for first, second in combinations(self.names, 2))
         keys: list[PriorKey] = [(name, "a parameter") for name in names if len(names) == 1]
         prior = context.stated.find(names[0], [*keys, (_KEY, "a class of parameters")], ["lkj"])
@@ -87,7 +91,7 @@ class CorrelatedResiduals(JointLikelihood):
             own = part.outcome.distribution(seen, given).values
             residuals.append(standardised(seen.modelled, own))
             of_scale = part.outcome.log_jacobian(seen) - own.log("sigma")
-            total = total + np.where(np.isnan(seen.modelled), 0, of_scale)
+            total = total + np.where(seen.gaps, 0, of_scale)
         stacked, matrices = np.stack(np.broadcast_arrays(*residuals), axis=1), self._matrices(values[0])
         nu = values[0]["nu"] if self.has_nu else None
         densities = np.zeros((max(len(stacked), len(matrices)), len(observed[0])))
@@ -130,7 +134,7 @@ class CorrelatedResiduals(JointLikelihood):
         self._refuse_dependent_outcomes(rows)
         builder, count, weights = CodeBuilder(safe), len(self.parts), rows.row_weights
         # Rotated rows no longer say how many they stand for.
-        counts = [weights @ ~np.isnan(seen.modelled) for seen in rows.outcomes]
+        counts = [weights @ ~seen.gaps for seen in rows.outcomes]
         totals = {present.tobytes(): weights @ chosen for chosen, present in _patterns(rows.outcomes)}
         if quick:
             rows = (self._is_least_squares(rows) and sufficient_rows(rows)) or merged(rows)
@@ -138,10 +142,10 @@ class CorrelatedResiduals(JointLikelihood):
         builder.statements.append(f"matrix[N, {count}] residuals;")
         for place, (part, seen) in enumerate(zip(self.parts, rows.outcomes, strict=True)):
             own = stan_with_known_error(stan_rows(builder, part.outcome, seen, linear))
-            residual = stan_standardised(own.data(part.outcome.key("y"), np.nan_to_num(own.y)), own)
+            residual = stan_standardised(own.data(part.outcome.key("y"), own.y), own)
             builder.statements.append(f"residuals[:, {place + 1}] = {residual};")
             if (log_sigma := own.log("sigma")).per_row:
-                own.add(-log_sigma, is_seen=1.0 * ~np.isnan(own.y))
+                own.add(-log_sigma, is_seen=1.0 * ~seen.gaps)
             else:
                 builder.add(-builder.declare("real", "observations", float(counts[place])) * log_sigma)
         for chosen, present in _patterns(rows.outcomes):
@@ -196,11 +200,11 @@ class CorrelatedResiduals(JointLikelihood):
     def _is_least_squares(self, rows: Rows) -> bool:
         means = [key for part in self.parts for key in part.outcome.mean_keys]
         plain = all(part.outcome.family.least_squares for part in self.parts) and list(rows.designs) == means
-        return plain and not any("se" in seen.known or np.isnan(seen.y).any() for seen in rows.outcomes)
+        return plain and not any("se" in seen.known or seen.gaps.any() for seen in rows.outcomes)
 
     def _refuse_dependent_outcomes(self, rows: Rows) -> None:
         """If one follows exactly from the others, the density has no bound as rescor nears its edge."""
-        rows = rows.take(~np.isnan([seen.y for seen in rows.outcomes]).any(axis=0))
+        rows = rows.take(~np.any([seen.gaps for seen in rows.outcomes], axis=0))
         if not len(rows) or any("se" in seen.known for seen in rows.outcomes):
             return
         means = (rows.designs.get(part.outcome.key("mu"), Design()) for part in self.parts)
@@ -223,7 +227,7 @@ class CorrelatedResiduals(JointLikelihood):
 
 def _patterns(observed: Sequence[Observed]) -> Iterator[tuple[Mask, Indices]]:
     """The rows that have the same outcomes, and which those are. A row with none is left out."""
-    kinds = (1 << np.arange(len(observed))) @ ~np.isnan([seen.modelled for seen in observed])
+    kinds = (1 << np.arange(len(observed))) @ ~np.array([seen.gaps for seen in observed])
     for kind in np.unique(kinds[kinds > 0]):
         yield kinds == kind, np.flatnonzero((kind >> np.arange(len(observed))) & 1)
 
