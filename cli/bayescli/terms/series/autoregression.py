@@ -138,7 +138,7 @@ class Autoregression(Structure):
         return f"AR({self.order}) in {self.time.text}{within}"
 
     def notes(self) -> list[str]:
-        return [f"One step of {self.call.text} is {self.step.description} in {self.time.text}."]
+        return [f"{self.call.text} counts in steps of {self.step.description}. A step with no row is a gap."]
 
     def mathml(self, value: Markup, scale: Markup) -> list[list[Markup]]:
         time, plus = mathml.symbol("t"), mathml.operator("+")
