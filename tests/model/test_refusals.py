@@ -20,7 +20,7 @@ CURVE = {"a": "normal(0, 1)"}
         ("y ~ factor(school) + factor(pupil)", None, "cannot be told apart"),
         ("y ~ log(z)", None, "undefined in row"),
         ("y ~ x + I(y - x)", None, "exactly in every row"),
-        ("y ~ gp(x)", None, "gp() terms are not supported"),
+        ("y ~ sar(x)", None, "sar() terms are not supported"),
         ("y ~ mo(arm)", None, "needs the order"),
         ("y ~ relevel(arm, 2)", None, "dataset.levels"),
         ("y ~ (1 | school) + (x | school)", None, "varies twice"),
