@@ -139,7 +139,7 @@ def test_rows_with_gaps_are_kept_and_scored_only_for_what_was_seen():
         (several("y ~ mi(log(m))", "m | mi() ~ z"), "takes the name of an outcome"),
         (several("y ~ mi(m)", "m | mi() ~ z;skew_normal"), "cannot serve as a predictor"),
         (several("y ~ mi(m)", "m | mi() + trunc(lb = 0) ~ z"), r"outcome with trunc\(\)"),
-        (several("y ~ z", "m | mi() ~ z", rescor=True), r"mi\(\)"),
+        (several("y ~ mi(m)", "m | mi() ~ z", rescor=True), r"mi\(m\)"),
         (several("y ~ me(x, se)", "x ~ z"), "a second model"),
         (("k | mi() ~ z", "poisson"), "does not go with the poisson family"),
         (("m | mi(se) ~ z",), "takes no argument"),

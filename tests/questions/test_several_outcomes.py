@@ -17,6 +17,7 @@ DATA = {
     "t": RNG.normal(size=ROWS),
     "w": RNG.uniform(0.5, 2, ROWS),
     "n": np.full(ROWS, 12),
+    "day": np.arange(ROWS),
     "g": np.arange(ROWS) % 5,
     **dict(zip("abc", COUNTS.T, strict=True)),
     **dict(zip("pqr", SHARES.T, strict=True)),
@@ -72,6 +73,20 @@ def test_outcomes_are_predicted_as_one_draw_whatever_columns_the_table_lacks(stu
     distances = (z * np.linalg.solve(MATRIX[::2, ::2], z)).sum(axis=0)
     assert stats.kstest(distances / 2, stats.f(2, 5 if family == "student" else 1e7).cdf).pvalue > 0.001
     assert np.sin(np.pi / 2 * stats.kendalltau(u, t).statistic) == pytest.approx(-0.4, abs=0.05)
+
+
+def test_a_row_with_gaps_has_the_density_of_the_outcomes_that_it_has(study):
+    gaps = np.arange(ROWS)[:, None] % [2, 3, 5] == 0
+    y = np.array([DATA[name] for name in "uvt"]).T
+    data = DATA | dict(zip("uvt", np.where(gaps, "NA", y.astype(str)).T, strict=True))
+    fit = study("mvbind(u, v, t) | mi() ~ x", "student", data=data, fixed=RESCOR, draws=2)
+    scales = [fit[f"{name}~sigma"][0] for name in "uvt"]
+    shape, residuals = MATRIX * np.outer(scales, scales), y - np.array([line(fit, n) for n in "uvt"]).T
+    wanted = [
+        stats.multivariate_t(shape=shape[has][:, has], df=fit["nu"][0]).logpdf(row[has]) if has.any() else 0
+        for row, has in zip(residuals, ~gaps, strict=True)
+    ]
+    np.testing.assert_allclose(log_likelihood(fit), wanted, rtol=1e-9)
 
 
 def test_only_mvbind_of_gaussian_or_student_outcomes_is_correlated_by_default(study):
@@ -155,6 +170,9 @@ def test_without_trials_a_case_has_its_own_total_or_is_one_trial(study):
         ({"formula": ["mvbind(u, t) ~ x", "nu ~ x"], "family": "student"}, "share one nu"),
         ({"formula": "cbind(a, b, c) ~ x", "family": "multinomial", "rescor": True}, "multinomial family"),
         ({"formula": "cbind(a, b, c) ~ x", "family": "binomial"}, "3 columns does not go with"),
+        ({"formula": "mvbind(u, t) ~ x + ar(day)"}, "correlated between rows"),
+        (listed("u | mi() ~ x", "t ~ mi(u)", rescor=True), r"mi\(u\) (needs outcomes|does not go)"),
+        ({"formula": "mvbind(u, t) ~ me(x, w)"}, r"me\(x,w\) does not go with correlated"),
         ({"formula": "a ~ x", "family": "multinomial"}, "needs 2 to 20 columns"),
         ({"formula": "cbind(a, b, a) ~ x", "family": "multinomial"}, "a is listed twice"),
         ({"formula": "cbind(a, n - a) ~ x", "family": "multinomial"}, "must be a column"),

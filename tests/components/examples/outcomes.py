@@ -36,6 +36,12 @@ MODELS = {
         rescor=True,
     ),
     "Student rescor": ("mvbind(y, z) ~ x", "student"),
+    "rescor with gaps": several(
+        (["patchy | mi() ~ x", "sigma ~ z"], "student"),
+        ("sparse | mi() ~ z", "student"),
+        ("y ~ 1", "student"),
+        rescor=True,
+    ),
     "multinomial": ("cbind(count, dose, won) ~ x + (1 |p| school)", "multinomial"),
     "dirichlet": (["cbind(sand, silt, clay) | weights(w) ~ x", "phi ~ z"], "dirichlet"),
     "two wholes and an outcome": several(
@@ -48,4 +54,6 @@ MODELS = {
 
 def columns(study):
     shares = np.random.default_rng(3).dirichlet([2, 3, 4], len(study["x"]))
-    return dict(zip(("sand", "silt", "clay"), shares.T, strict=True))
+    row, noise = np.arange(len(shares)), np.random.default_rng(4).normal(size=(2, len(shares)))
+    patchy, sparse = np.where([row % 4 == 0, row % 3 == 0], np.nan, study["y"] + noise)
+    return dict(zip(("sand", "silt", "clay"), shares.T, strict=True)) | {"patchy": patchy, "sparse": sparse}

@@ -55,9 +55,9 @@ def latent_terms(design: Design) -> list[tuple[LatentTerm, TermDesign]]:
 
 def check_latent(model: Learned) -> None:
     for part in model.joint.parts:
-        if (call := part.outcome.left.gaps) and not (part.skips_gaps and model.joint.is_independent):
-            problem = "mi() needs rows and outcomes that are independent given their predictors"
-            raise UserError(call.place, problem, "Take it out, or else rescor, ar() or unstr().")
+        if (call := part.outcome.left.gaps) and not part.skips_gaps:
+            problem = "mi() needs rows that are independent given their predictors"
+            raise UserError(call.place, problem, "Take it out, or else ar() or unstr().")
     for variable in {each.key: each for term in model.terms for each in term.latent_values()}.values():
         place, name = variable.call.place, name_of(variable)
         outcome = next((each for each in model.outcomes if each.name == name), None)
@@ -69,6 +69,9 @@ def check_latent(model: Learned) -> None:
             raise UserError(place, problem, "Take it out, or else the term that correlates the rows.")
         if not isinstance(variable, Measured):
             _check_model(variable, outcome)
+            if not model.joint.is_independent:
+                problem = f"{variable.name} needs outcomes that are independent given their predictors"
+                raise UserError(place, problem, "Take it out, or else rescor or the cbind() of a whole.")
         elif outcome:
             problem = f"{name} is an outcome, and me() would give it a second model"
             raise UserError(place, problem, f"Take out me() or the formula of {name}.")
