@@ -202,7 +202,7 @@ class Groups(GaussianTerm):
 
     def mathml(self, predictor: str) -> list[Markup]:
         own = list(enumerate(self.columns))[self.effects.columns_in(predictor)]
-        return [mathml.times(self.of_row(column), name) for column, (_, name) in own]
+        return [mathml.times(self.of_row(n), name.removeprefix("Intercept:")) for n, (_, name) in own]
 
     def of_row(self, column: int) -> Markup:
         """A row's effect."""
