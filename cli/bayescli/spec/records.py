@@ -46,6 +46,9 @@ class QuestionSpec:
     subtitle: str | None = None
     label: str | None = None
     format: Literal["dollar", "percent"] | None = None
+    lead: bool = False
+    hide: bool = False
+    estimate: Literal["mean", "median"] | None = None
     plot: PlotSpec = PlotSpec()
 
 
@@ -68,6 +71,14 @@ class Report:
     kind: Literal["central", "hdi"] = "central"
     quantiles: tuple[float, ...] = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
     image: Literal["png", "svg", "pdf"] = "png"
+    exponentiate: bool | None = None
+    rope: tuple[float, float] | None = None
+    summary: str | None = None
+
+
+@dataclass(frozen=True)
+class Checks:
+    time: Located | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +114,7 @@ class Spec:
     plots: Mapping[str, PlotSpec] = field(default_factory=dict)
     sampling: Sampling = Sampling()
     report: Report = Report()
+    checks: Checks = Checks()
 
     @property
     def name(self) -> str:

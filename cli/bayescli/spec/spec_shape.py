@@ -7,6 +7,7 @@ from bayescli import limits
 from bayescli.errors import Located, Place, UserError
 from bayescli.spec.containers import Key, by_name, record, several, then
 from bayescli.spec.records import (
+    Checks,
     EngineName,
     MatrixSpec,
     OutcomeSpec,
@@ -65,6 +66,9 @@ _QUESTION = record(
         **_TITLES,
         "label": Key(VERBATIM, "The name of the quantity, for its axis."),
         "format": Key(choice("dollar", "percent"), "How its numbers are written."),
+        "lead": Key(FLAG, "Whether it heads the report."),
+        "hide": Key(FLAG, "Whether it is only a step towards other answers, and is shown nowhere."),
+        "estimate": Key(choice("mean", "median"), "The figure that stands for it."),
         "plot": Key(_PLOT, "Its picture: a kind, or a mapping."),
     },
     short="ask",
@@ -121,6 +125,18 @@ _SAMPLING = record(
     },
 )
 
+
+def _around_zero(ends: tuple[float, ...], node: Node) -> tuple[float, ...]:
+    if len(ends := (-ends[0], ends[0]) if len(ends) == 1 else ends) != 2 or ends[0] >= ends[1]:
+        raise UserError(node.place, "this is no region", "Give its ends, as in [-0.1, 0.1], or just 0.1.")
+    return ends
+
+
+_CHECKS = record(
+    lambda _, **fields: Checks(**fields),
+    {"time": Key(COLUMN, "The column of times along which to check the residuals.")},
+)
+
 _REPORT = record(
     lambda _, **fields: Report(**fields),
     {
@@ -128,6 +144,9 @@ _REPORT = record(
         "kind": Key(choice("central", "hdi"), "Equal tails, or highest density."),
         "quantiles": Key(_QUANTILES, "The quantiles to report."),
         "image": Key(choice("png", "svg", "pdf"), "The file type of plots."),
+        "exponentiate": Key(FLAG, "Whether the results table gives odds, rate or hazard ratios."),
+        "rope": Key(then(several(NUMBER), _around_zero), "The effects that are too small to matter."),
+        "summary": Key(VERBATIM, "Your own paragraph, for the top of the report."),
     },
 )
 
@@ -187,6 +206,7 @@ _KEYS = {
     "plots": Key(_PLOTS, "Named pictures of the data."),
     "sampling": Key(_SAMPLING, "How the sampler runs."),
     "report": Key(_REPORT, "How results are summarised."),
+    "checks": Key(_CHECKS, "How the model is checked against its data."),
 }
 SPEC = record(_with_outcomes, _KEYS)
 
