@@ -17,7 +17,7 @@ from bayescli.spec.records import OutcomeSpec, Spec
 from bayescli.terms.catalog import encodings, term_functions
 
 # Of brms, mgcv and survival. They are refused by name, unless the catalog has them.
-_KNOWN_ELSEWHERE = "mvbind me mi mmc ar ma arma cosy sar fcor unstr t2 te ti Surv"
+_KNOWN_ELSEWHERE = "mvbind mmc ma arma cosy sar fcor te ti Surv"
 
 
 @dataclass(frozen=True)
