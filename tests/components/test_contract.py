@@ -215,7 +215,8 @@ def test_speed_ups_leave_the_posterior_as_it_was(name):
         )
         slopes = derivatives(lambda moved: tuned.built.density(moved)[0], point)
         np.testing.assert_allclose(gradient, slopes, rtol=1e-4, atol=1e-4, equal_nan=False)
-    assert_one_finite_value(gaps, 1e-5)
+    # Marginal likelihoods rest on the constant too.
+    assert_one_finite_value([*gaps, -tuned.target.tuning.log_jacobian], 1e-5)
 
 
 @pytest.mark.parametrize("name", ["interactions", "slopes", "nested", "smooth", "monotonic", "merged rows"])

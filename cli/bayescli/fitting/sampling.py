@@ -1,13 +1,13 @@
 """A Model to its draws: tune, sample, diagnose, and try again if need be."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, cycle, islice
 
 import numpy as np
 
-from bayescli.engine_records import Run
+from bayescli.engine_records import Draws, Run
 from bayescli.engines import engine_for
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
@@ -15,6 +15,7 @@ from bayescli.fitting.modes.hidden import hidden_problems
 from bayescli.fitting.refinement import shortfalls, sized
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
 from bayescli.fitting.retries import first_attempt, next_attempt
+from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.metric import metric_of, scattered
 from bayescli.fitting.tuning.tuner import Tuned, non_centred, tune
 from bayescli.limits import SEED
@@ -33,6 +34,16 @@ _APART_RHAT = 1.1
 _MOST_REFITS, _LEAST_GAIN = 4, 1.05
 
 
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    """A fit, with the program that was run and that program's own variables."""
+
+    fit: Fitted
+    target: Target
+    draws: Draws
+    shortfalls: list[Shortfall | None]
+
+
 def fit_model(
     model: Model,
     sampling: Sampling,
@@ -46,7 +57,8 @@ def fit_model(
     """
     model = sized(model)
     for refits in count():
-        fit, found = _sampled(model, sampling, progress, threads)
+        sampled = sample_model(model, sampling, progress, threads)
+        fit, found = sampled.fit, sampled.shortfalls
         if not (wanted := _finer(model, found)) or refits == _MOST_REFITS:
             break
         model = at_resolutions(model, wanted)
@@ -62,10 +74,17 @@ def _finer(model: Model, found: list[Shortfall | None]) -> list[Resolution] | No
     return finest([present, wanted]) if max(gains, default=0) > _LEAST_GAIN else None
 
 
-def _sampled(
-    model: Model, sampling: Sampling, progress: Callable[[str, float], None] | None, threads: int | None
-) -> tuple[Fitted, list[Shortfall | None]]:
-    """Draws that find a term too coarse are not tried again: no setting of the sampler mends that."""
+def sample_model(
+    model: Model,
+    sampling: Sampling,
+    progress: Callable[[str, float], None] | None,
+    threads: int | None,
+    declared: bool = False,
+) -> Sampled:
+    """Draws that find a term too coarse are not tried again: no setting of the sampler mends that.
+
+    With `declared`, the draws also hold each parameter as the program declares it.
+    """
     for own in model.by_outcome:
         refuse_flat_priors(own) if model.prior_only else refuse_saturated_terms(own)
     if progress:
@@ -78,7 +97,8 @@ def _sampled(
         run = _run(tuned, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
         engine, program = engine_for(sampling.engine, tuned.built), tuned.built.program
         report = partial(progress, stage) if progress else None
-        posterior = posterior_of(model, program, engine.sample(run, reported_variables(model), report))
+        draws = engine.sample(run, [*reported_variables(model), *(program.start if declared else ())], report)
+        posterior = posterior_of(model, program, draws)
         convergence = convergence_of(posterior, threads)
         rivals = [(tuned.target.point(mode.position), mode.share) for mode in tuned.found if mode.share < 1]
         diagnosis = Diagnosis(model, posterior, convergence, rivals)
@@ -94,7 +114,7 @@ def _sampled(
             tuned = non_centred(tuned, stream(sampling.seed, "non-centred"))
     hidden = hidden_problems(model, posterior, stream(sampling.seed, "hidden modes"))
     attempts[-1] = replace(attempts[-1], problems=(*hidden, *attempts[-1].problems))
-    return replace(fit, attempts=tuple(attempts)), found
+    return Sampled(replace(fit, attempts=tuple(attempts)), tuned.target, draws, found)
 
 
 def _run(

@@ -118,6 +118,13 @@ class Tuning:
     foldings: Mapping[str, Folding] = field(default_factory=dict)
     softness: float | None = None
 
+    @property
+    def log_jacobian(self) -> float:
+        """Of its linear changes of variable, which a program leaves out because it is constant."""
+        stretches = [each.unit for each in self.foldings.values()]
+        stretches += [1 + self.preconditioning.extra] if self.preconditioning else []
+        return float(np.linalg.slogdet(self.factor)[1] + sum(np.log(each).sum() for each in stretches))
+
 
 def coarsest_first(effects: Sequence[GaussianBlock]) -> list[GaussianBlock]:
     """An effect on a basis reaches all levels, so counts as coarse; one that overlaps reaches all rows."""

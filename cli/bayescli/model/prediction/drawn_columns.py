@@ -68,7 +68,7 @@ def _outcome(name: str, source: DrawSource, cases: Cases) -> DrawnColumn:
     [own] = (each for each in whole.by_outcome if each.outcome.name == name)
     column, labels, seen = own.table.columns[name], own.outcome.labels, own.rows.observed.y
     # An outcome of labels is drawn as a position among them.
-    codes = np.array([_code(column, label, seen == place) for place, label in enumerate(labels)])
+    codes = np.array([label_code(column, label, seen == place) for place, label in enumerate(labels)])
 
     def make() -> Sampler:
         if column.kind == "label" and not labels:
@@ -80,7 +80,7 @@ def _outcome(name: str, source: DrawSource, cases: Cases) -> DrawnColumn:
     return DrawnColumn(column.take(np.full(len(cases.table), np.argmin(column.missing))), make)
 
 
-def _code(column: Value, label: str, rows: np.ndarray) -> float:
+def label_code(column: Value, label: str, rows: np.ndarray) -> float:
     if rows.any():
         return float(column.numbers[rows][0])
     return float(column.levels.index(label) if column.kind == "label" else label)
