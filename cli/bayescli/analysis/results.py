@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from bayescli.analysis.checks.records import Check
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import counted
@@ -282,6 +283,7 @@ class Results:
     metrics: FitMetrics | None
     sensitivity: tuple[Sensitivity, ...]
     plot_data: Callable[[], list[PlotData]]
+    checks: tuple[Check, ...] = ()
 
     def draws_of(self, parameter: str) -> Floats:
         return np.concatenate([fit.posterior.parameters[parameter] for fit in self.fits])

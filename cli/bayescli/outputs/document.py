@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.analysis.checks.records import Check
 from bayescli.analysis.precision import rounded
 from bayescli.analysis.results import FIGURES, Answer, Checksums, Errors, FitMetrics, Results, Summary
 from bayescli.dataset.loading import Dataset
@@ -46,6 +47,7 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
         **(_metrics_part(results.metrics) if results.metrics else {"loo": None}),
         **outcomes_part(model, results.metrics),
         "diagnostics": _diagnostics(results),
+        "checks": [_check(each) for each in results.checks],
         "sensitivity": [_to_places(asdict(each), 3) for each in results.sensitivity],
         "record": dict(record),
     }
@@ -53,7 +55,7 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
 
 def upgraded(recorded: Document) -> Document:
     """A record of any format, in today's shape. Format 1 keeps its single effects, in place of checksums."""
-    return {"effects": {}, **recorded} if recorded["format"] == 1 else recorded
+    return {"effects": {}, "checks": [], **recorded}
 
 
 def model_part(spec: Spec, model: Model) -> Document:
@@ -162,6 +164,20 @@ def _effects(sums: Checksums) -> Document:
     moments = _moments(sums.mean, sums.sd, sums.mcse_mean, sums.mcse_sd)
     figures = {figure: values.tolist() for figure, values in moments.items()}
     return {"kind": sums.kind, "count": sums.count, "names": sums.hash_of_names, "checksums": figures}
+
+
+def _check(check: Check) -> Document:
+    return {
+        "name": check.name,
+        "about": check.about,
+        "passed": check.passed,
+        "outcome": check.outcome or None,
+        "finding": check.finding,
+        "try": check.line,
+        "figures": {
+            name: x if isinstance(x, int) else float(f"{x:.3g}") for name, x in check.figures.items()
+        },
+    }
 
 
 def _to_places(part: Document, places: int) -> Document:
