@@ -44,6 +44,12 @@ def test_coarse_times_give_the_grouped_likelihood():
     np.testing.assert_allclose(at_the_mode(data), optimize.minimize(cost, np.zeros(7)).x[:2], atol=0.025)
 
 
+def test_visits_that_all_rows_share_give_steps_between_them():
+    visit = np.floor(2 * data_of("plain")["time"])
+    baseline = learned("seen | cens(2, seen + 1)", "cox", seen=visit)[0].family.baseline
+    assert baseline.degree == 0 and not (baseline.edges % 1).any()
+
+
 def test_stan_and_numpy_agree_on_tied_times_with_late_entry():
     data = data_of("heavy ties", 60)
     outcome, observed = learned(LEFT, "cox", **data | {"entry": data["time"] * np.resize([0, 0.9, 1], 60)})

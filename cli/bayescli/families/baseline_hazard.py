@@ -11,7 +11,7 @@ from bayescli.families.risk_sets import RiskSet, warp
 from bayescli.language.values import Floats
 
 _DEGREE, _MOST_PIECES = 2, 20  # cubics overlap so much that their weights are slow to sample
-_EARLY_SHARE, _MOST_TIED = 0.02, 0.25
+_EARLY_SHARE, _MOST_TIED, _OWN_VISITS = 0.02, 0.25, 0.25
 _JUMP = 10.0  # the ratio of neighbouring pieces' hazards
 _POINTS_IN_A_PIECE = 128
 
@@ -105,8 +105,10 @@ def _knots(risks: RiskSet) -> tuple[Floats, float, int]:
     is_coarse = risks.share_of_events(np.isin(risks.latest, risks.heavy_ties()[0])) > _MOST_TIED
     if len(distinct) <= pieces + _DEGREE:
         edges = np.unique([start, *distinct[:-1], end])
-    elif not is_timed:
+    elif not is_timed and len(distinct) > _OWN_VISITS * risks.ended.sum():
         return evenly(pieces), unit, _DEGREE
+    elif not is_timed:  # between visits that most rows share, nothing shows a curve's shape
+        edges = evenly(round(1.5 * pieces))
     else:
         edges, rates = risks.refined(evenly(pieces), unit)
         # Before the first knot nearly everyone is still at risk, so a steep rise there does no harm.
