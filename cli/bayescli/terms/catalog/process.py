@@ -267,10 +267,8 @@ def _resolution(waves: Waves) -> Resolution:
 def _sightings(process: Process, scope: ColumnScope, curvatures: Floats, slopes: Floats) -> Sightings:
     points, place = np.unique(process.points(scope), axis=0, return_inverse=True)
     multiplier, place = process.multiplier(scope), place.ravel()
-    precisions, scores = (
-        np.bincount(place, curvatures * multiplier**2),
-        np.bincount(place, slopes * multiplier),
-    )
+    precisions = np.bincount(place, curvatures * multiplier**2).astype(float)
+    scores = np.bincount(place, slopes * multiplier).astype(float)
     return Sightings(points[precisions > 0], precisions[precisions > 0], scores[precisions > 0])
 
 

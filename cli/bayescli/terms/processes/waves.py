@@ -92,7 +92,7 @@ class Waves:
     @cached_property
     def _orders(self) -> Indices:
         """Shaped (waves, inputs): 2k for the cosine of an input's kth frequency, and 2k + 1 for its sine."""
-        orders = np.indices((2 * self._counts).astype(int)).reshape(len(self.widths), -1).T
+        orders = np.indices([2 * int(count) for count in self._counts]).reshape(len(self.widths), -1).T
         inner_edges = [
             (frequencies - spacing / 2).clip(0)[own // 2]
             for (frequencies, spacing), own in zip(self._axes, orders.T, strict=True)
