@@ -41,5 +41,7 @@ def guide_of(outcome: Outcome, observed: Observed) -> Guide | None:
     used = np.isfinite(reading + fixed + factor) & ~observed.censored & ~observed.gaps
     arrays = np.where(used, reading, 0), np.where(used, fixed, 1), np.where(used, factor, 1)
     return (
-        Guide(*arrays, own and own.name, own.variance_power if own else 0, 1.0 * used) if used.any() else None
+        Guide(*arrays, own.name if own else None, own.variance_power if own else 0, 1.0 * used)
+        if used.any()
+        else None
     )
