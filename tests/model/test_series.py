@@ -1,4 +1,4 @@
-"""Correlated residuals and latent series, against dense matrices. The draws are made up, so nothing samples."""
+"""Correlated residuals and latent series, against dense matrices. Draws are made up: nothing samples."""
 
 from dataclasses import replace
 

@@ -150,7 +150,7 @@ class Autoregression(Structure):
         middle = [lagged(2)] if self.order == 3 else [mathml.operator("⋯") + plus] * (self.order > 3)
         pieces = [lagged(1), *middle, *[lagged(self.order)] * (self.order > 1)]
         within = f" within each {self.series.name}" if self.series.factors else ""
-        where = mathml.words(f", where t counts steps of {self.step.description} in {self.time.text}{within}")
+        where = mathml.words(f", where t is {self.time.text} in steps of {self.step.description}{within}")
         shock = mathml.call("Normal", [mathml.numeral(0), scale])
         return [[mathml.below(value, time) + mathml.operator("="), *pieces, *shock, where]]
 
