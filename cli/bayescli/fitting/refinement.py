@@ -1,5 +1,6 @@
 """Approximate terms are sized before a fit, and checked against its draws after it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -42,7 +43,7 @@ def shortfalls(fit: Fitted) -> list[Shortfall | None]:
     return [term.shortfall(rows, posterior.blocks) for term in terms]
 
 
-def _information(model: Model, likelihood: RowLikelihood, points: list[Blocks]) -> RowInformation:
+def _information(model: Model, likelihood: RowLikelihood, points: Sequence[Blocks]) -> RowInformation:
     """The median over the points."""
     found = [] if model.prior_only else [likelihood.derivatives(point) for point in points]
 

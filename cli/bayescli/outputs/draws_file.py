@@ -149,6 +149,7 @@ def _add_axis(group: Any, name: str, values: np.ndarray) -> None:
 def _variables(model: Model) -> Iterator[_Variable]:
     """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], as we do."""
     taken = set(_AXES)
+    labels: Sequence[str]
     grouped = {groups.effects.key("r"): groups for groups in model.groups}
     for key, block in model.layout.items():
         if block.is_basis:

@@ -80,7 +80,7 @@ class Waves:
     @cached_property
     def _axes(self) -> list[tuple[Floats, Floats]]:
         """The frequencies along each input, and their spacing."""
-        axes = []
+        axes: list[tuple[Floats, Floats]] = []
         for count, width, lowest in zip(self._counts, self.widths, _LOWEST / self.longest, strict=True):
             wanted, frequencies = np.arange(count) + 0.5, np.zeros(int(count))
             for _ in range(_NEWTON_STEPS):  # The function is concave, so no step overshoots.
