@@ -81,7 +81,9 @@ class _Integral:
             scored.append(self._scored(values)[0] + rest.T)
             others.append(rest.T)
         for _ in range(1 if self._is_exact else _POINTS // 4):
-            deviates = {each.key: self.rng.standard_normal(self._shape) for each in self._variables}
+            deviates: Deviations = {
+                each.key: self.rng.standard_normal(self._shape) for each in self._variables
+            }
             means += [self._scored(self._unweighted(deviates, sign))[1] for sign in (1, -1)]
         total = np.logaddexp.reduce(np.nan_to_num(scored, nan=-np.inf, neginf=-np.inf))
         total -= np.logaddexp.reduce(others) if self._others else np.log(len(scored))

@@ -143,7 +143,7 @@ class DrawnTable:
 
 def _paired(term: Term, key: str, design: TermDesign, blocks: Blocks, shape: tuple[int, int]) -> Floats:
     """Each row's value in its own draw. A term is linear in its design, so its weights are found once."""
-    if type(design) is not TermDesign or np.ndim(design.index) > 1:
+    if type(design) is not TermDesign or (design.index is not None and design.index.ndim > 1):
         total = np.empty(shape)
         for n, rows in enumerate(np.arange(total.size).reshape(shape)):
             total[n] = term.value(key, design.take(rows), {k: b[:, n : n + 1] for k, b in blocks.items()})[
