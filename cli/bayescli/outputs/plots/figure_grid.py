@@ -37,8 +37,8 @@ def grid_for(panels: int) -> tuple[int, float]:
 
 
 class FigureGrid:
-    """Draw on `axes`, add to `keys` and `notes`, then call `picture`. `shared` names the axes ("x", "y")
-    on which all panels have the same limits and one label. `height` is a panel's.
+    """Draw on `axes`, add to `keys`, `notes` and `findings`, then call `picture`. `shared` names the axes
+    ("x", "y") on which all panels have the same limits and one label. `height` is a panel's.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class FigureGrid:
         self.legend_title = ""
         self.keys: list[LegendKey] = []
         self.notes: list[str] = []
+        self.findings: list[str] = []
         self._pen = Pen(self.figure)
 
     @classmethod
@@ -75,7 +76,7 @@ class FigureGrid:
             axes.set_position(
                 (left / WIDTH, 1 - (top + self.height) / total, width / WIDTH, self.height / total)
             )
-        return Picture(name, title, caption, section, self.figure)
+        return Picture(name, title, caption, section, self.figure, " ".join(self.findings))
 
     def _set_limits(self) -> None:
         xs = [_limits(p.x, axes.get_xlim()) for p, axes in zip(self.panels, self.axes, strict=True)]

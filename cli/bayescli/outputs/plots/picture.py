@@ -21,14 +21,23 @@ _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"Creation
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """`name` may hold any text. `caption` says how to read it, and `section` where a report shows it."""
+    """`name` may hold any text. `caption` says how to read it, and `section` where a report shows it.
+
+    `finding` says what it shows, in sentences with numbers, for a reader who cannot see it.
+    """
 
     name: str
     title: str
     caption: str
     section: str
     figure: "Figure"
+    finding: str = ""
     _rendered: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def alt_text(self) -> str:
+        title = self.title + "." * (bool(self.title) and self.title[-1] not in ".?!")
+        return f"{title} {self.finding or self.caption}".strip()
 
     def file_name(self, image: Image) -> str:
         return f"{_file_stem(self.name)}.{image}"
