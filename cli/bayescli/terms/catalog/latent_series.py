@@ -44,7 +44,7 @@ class _SeriesBlock(GaussianBlock):
 
     def stan_linked(self, z: str, info: str, score: str) -> str:
         own = f"{self.key('sd')}[1], {self.process.key}_partial, {self.key('earlier')}"
-        return f"latent_series_lp({z}, {own}, {info}, {score})"
+        return f"latent_series_{self.process.order}_lp({z}, {own}, {info}, {score})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,9 @@ class LatentSeries(GaussianTerm):
         yield from super().stan_parameters(program)
         series, name = series_of(self.steps), self.effects.key("earlier")
         earlier = np.minimum(np.arange(len(series)) - np.searchsorted(series, series), self.process.order)
-        yield render("latent_series", {name: earlier + 1}, name=name, size=len(earlier))
+        yield render(
+            "latent_series", {name: earlier + 1}, name=name, size=len(earlier), order=self.process.order
+        )
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         steps = data.gathered(
