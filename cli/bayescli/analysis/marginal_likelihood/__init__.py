@@ -1,0 +1,1 @@
+"""Models weighed against each other by their marginal likelihoods."""
