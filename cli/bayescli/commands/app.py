@@ -20,6 +20,7 @@ _COMMANDS = (
     "predict",
     "compare",
     "calibrate",
+    "power",
     "verify",
     "schema",
 )

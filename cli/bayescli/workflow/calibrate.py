@@ -21,7 +21,7 @@ from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import Sampling
 from bayescli.terms.resolution import Resolution
-from bayescli.workflow.pool import Pool
+from bayescli.workflow.pool import Pool, Result
 from bayescli.workflow.prepare import Prepared
 from bayescli.workflow.stored.folder import picture_files
 
@@ -43,8 +43,7 @@ def calibrate_model(prepared: Prepared, count: int, pool: Pool) -> Calibration:
     """`prepared` is for the priors alone. The predictors stay as they are, and so do the default priors."""
     spec, model = prepared.spec, generative(prepared.models[0])
     place, sampling = spec.formulas[0].place, replace(spec.sampling, draws=max(spec.sampling.draws, RANKS))
-    draws = max(sampling.draws, math.ceil(count * _PRIOR_DRAWS_FOR_A_TRUTH / sampling.chains))
-    (prior,) = pool.start_fits([(model, replace(sampling, draws=draws))])()
+    prior = prior_draws(model, sampling, count, pool)
     if not (names := tested_names(prior)):
         problem = "every main parameter is held constant, so there is nothing to recover"
         raise UserError(place, problem, "Give one of them a prior other than constant().")
@@ -58,6 +57,13 @@ def calibrate_model(prepared: Prepared, count: int, pool: Pool) -> Calibration:
     return judge(spec, names, plan.intervals, trials, [*_notes(prepared, prior), *remarks])
 
 
+def prior_draws(model: Model, sampling: Sampling, truths: int, pool: Pool) -> Fitted:
+    """So many that evenly spaced ones are as good as independent."""
+    draws = max(sampling.draws, math.ceil(truths * _PRIOR_DRAWS_FOR_A_TRUTH / sampling.chains))
+    (prior,) = pool.start_fits([(model, replace(sampling, draws=draws))])()
+    return prior
+
+
 def run_trial(plan: Plan, truth: Blocks, number: int, threads: int | None) -> Trial:
     """Neither the simulated data nor the draws leave the worker."""
     rng = stream(plan.sampling.seed, "calibration", number)
@@ -67,18 +73,27 @@ def run_trial(plan: Plan, truth: Blocks, number: int, threads: int | None) -> Tr
     return trial_of(fit, source.observing(outcomes), truth, plan.names, plan.intervals, rng)
 
 
-def _collect(tasks: Sequence[Callable[[], Trial]], place: Place) -> tuple[list[Trial], list[str]]:
-    """Leaving out a data set for its data alone keeps the ranks uniform."""
-    trials, failures = [], Counter[str]()
+def collect_simulations(
+    tasks: Sequence[Callable[[], Result]], what: str, place: Place, remedy: str
+) -> tuple[list[Result], Counter[str]]:
+    """The results, and how often each problem stopped a task. If most are stopped, so is the command."""
+    results, failures = [], Counter[str]()
     for number, task in enumerate(tasks):
-        report(f"fitting simulated data ({number + 1} of {len(tasks)})", number / len(tasks))
+        report(f"fitting {what} ({number + 1} of {len(tasks)})", number / len(tasks))
         try:
-            trials.append(task())
+            results.append(task())
         except UserError as error:
             failures[error.problem] += 1
         if failures.total() > len(tasks) / 2:
             problem = f"over half of the simulations failed: {failures.most_common(1)[0][0]}"
-            raise UserError(place, problem, "State narrower priors. fit --prior-only shows what they imply.")
+            raise UserError(place, problem, remedy)
+    return results, failures
+
+
+def _collect(tasks: Sequence[Callable[[], Trial]], place: Place) -> tuple[list[Trial], list[str]]:
+    """Leaving out a data set for its data alone keeps the ranks uniform."""
+    remedy = "State narrower priors. fit --prior-only shows what they imply."
+    trials, failures = collect_simulations(tasks, "simulated data", place, remedy)
     remarks = [f"Left out {count:,} of the simulations: {why}." for why, count in failures.most_common(3)]
     if unconverged := sum(not trial.converged for trial in trials):
         remarks.append(f"Sampling failed its checks in {unconverged:,} of the fits. They are still counted.")
