@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayescli.commands import options
-from bayescli.commands.console import gravest, progress_bar, report_problems, say
+from bayescli.commands.console import Status, gravest, progress_bar, report_problems, say
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.outputs.text import printable
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @options.specs
 @options.out
 @click.option("--cv", default="loo", metavar="HOW", show_default=True, help="loo, kfold or group:COLUMN.")
+@click.option("--bayes-factor", is_flag=True, help="Also give Bayes factors. Every prior must be stated.")
 @options.engine
 @options.seed
 @options.no_plots
@@ -28,6 +29,7 @@ def compare(
     paths: tuple[Path, ...],
     out: Path,
     cv: str,
+    bayes_factor: bool,
     no_plots: bool,
     jobs: int,
     scheduler: str | None,
@@ -58,13 +60,14 @@ def compare(
     folder.check()
     shared = on_shared_rows(specs)
     with open_pool(jobs, scheduler) as pool, progress_bar():
-        comparison = compare_models(shared, method, out, pool)
+        comparison = compare_models(shared, method, out, pool, bayes_factor)
     folder.publish(comparison_files(comparison, shared.prepared, not no_plots))
     say(f"{comparison_summary(comparison)}\n\n{printable(f'The outputs are in {folder.path}')}")
     statuses = [
         report_problems(own.spec.path, [{**asdict(problem), "imputation": None} for problem in own.problems])
         for own in (each.candidate for each in comparison.standings)
     ]
+    statuses += [Status.UNRELIABLE for each in comparison.evidence if each.marginal.withheld]
     raise SystemExit(gravest(statuses))
 
 

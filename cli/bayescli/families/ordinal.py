@@ -157,7 +157,9 @@ class Ordinal(Categories):
         shares = (row[low : high + 1] for row, low, high in spans)
         start = np.concatenate([self.thresholds_for(each / each.sum()) for each in shares]) + level
         shown = tuple(map(own.qualified, names))
-        return [ParameterBlock(own.key("threshold"), "threshold", shown, start, tuple(priors), rank=-1)]
+        rising = tuple(map(tuple, self.thresholds.parts)) * self.ordered_thresholds
+        key = own.key("threshold")
+        return [ParameterBlock(key, "threshold", shown, start, tuple(priors), rank=-1, rising=rising)]
 
     def _counts(self, sample: Sample, weights: Floats | None) -> np.ndarray:
         """Shaped (items, categories)."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Comparison, DecisiveRow, Standing, is_clear
 from bayescli.errors import counted
+from bayescli.outputs.bayes_factors import evidence_section
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.numbers import significant
 from bayescli.outputs.text import aligned, section, sections
@@ -19,6 +20,7 @@ def comparison_summary(comparison: Comparison) -> str:
     return sections(
         section(method_sentence(comparison), aligned(table_cells(comparison))),
         section("Verdict", verdicts(comparison)),
+        evidence_section(comparison.evidence),
         section("Checks", pareto_lines(comparison)),
         section("Notes", comparison.notes),
     )

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from bayescli.analysis.loo.metrics import rows_counted
+from bayescli.analysis.marginal_likelihood.records import Evidence
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.fitted import Problem
 from bayescli.model.model import Model
@@ -91,6 +92,7 @@ class Comparison:
     weights: Floats
     outcomes: Mapping[str, Value]
     notes: tuple[str, ...]
+    evidence: tuple[Evidence, ...] = ()  # if Bayes factors were asked for
 
     @property
     def row_count(self) -> int:

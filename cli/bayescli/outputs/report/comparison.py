@@ -8,6 +8,7 @@ from bayescli.errors import listing
 from bayescli.outputs.comparison import LEGEND, method_sentence, pareto_lines, table_cells, verdicts
 from bayescli.outputs.findings import Document, version_texts
 from bayescli.outputs.plots.picture import Image, Picture
+from bayescli.outputs.report.bayes_factors import evidence_part
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.outputs.report.page import (
     Bullets,
@@ -38,6 +39,7 @@ def comparison_report(
     trust += [Bullets(comparison.notes)] * bool(comparison.notes)
     sections = [
         Section("Verdict", [*verdicts(comparison), first, CellTable(table_cells(comparison), note=LEGEND)]),
+        evidence_part(comparison.evidence),
         Section("Can it be trusted?", trust),
         Section("Row by row", sources),
         Section("Models", [block for each in candidates for block in _model(each, records[each.spec.name])]),
@@ -76,6 +78,7 @@ def _model(candidate: Candidate, record: Document) -> list[PageBlock]:
 def _reproduction(comparison: Comparison, records: Mapping[str, Document]) -> list[PageBlock]:
     files = {each.name: each.candidate.spec.path.name for each in comparison.standings}
     command = ["bayescli", "compare", *(files[name] for name in records), "--cv", str(comparison.method)]
+    command += ["--bayes-factor"] * bool(comparison.evidence)
     for option in ("seed", "engine"):
         if len(values := {str(record[option]) for record in records.values()}) == 1:
             command += [f"--{option}", *values]

@@ -15,9 +15,12 @@ from bayescli.analysis.loo.metrics import fit_metrics, outcome_values, residuals
 from bayescli.analysis.results import Scores
 from bayescli.language.values import Indices, Mask
 from bayescli.model.fitted import Fitted, Problem
+from bayescli.model.model import Model
+from bayescli.outputs.bayes_factors import bayes_factors_csv
 from bayescli.outputs.comparison import loo_compare_csv, pointwise_csv
 from bayescli.randomness import stream
 from bayescli.spec.records import Spec
+from bayescli.workflow.bayes_factors import bayes_factors, refuse_without_evidence
 from bayescli.workflow.compare.fits import HeldOut, start_refits, start_whole
 from bayescli.workflow.compare.rows import SharedRows, groups_of
 from bayescli.workflow.pool import Pool
@@ -35,12 +38,17 @@ class _Whole:
     """What is kept of a model's fit to all the rows. `doubtful` are the rows with a high Pareto k."""
 
     prepared: Prepared
+    fitted_as: Model
     scores: Scores
     doubtful: Indices
     problems: tuple[Problem, ...]
 
 
-def compare_models(shared: SharedRows, method: Method, out: Path, pool: Pool) -> Comparison:
+def compare_models(
+    shared: SharedRows, method: Method, out: Path, pool: Pool, bayes_factor: bool = False
+) -> Comparison:
+    if bayes_factor:
+        refuse_without_evidence(shared.prepared)
     scored, first, notes = shared.scored, shared.prepared[0], list(shared.notes)
     groups = groups_of(shared, method.column) if method.kind == "group" else None
     fitting = [start_whole(each, out, pool) for each in shared.prepared]
@@ -79,13 +87,14 @@ def compare_models(shared: SharedRows, method: Method, out: Path, pool: Pool) ->
         weights,
         {own.outcome.name: outcome_values(own, scored).take(scored) for own in first.model.by_outcome},
         (*notes, *caveats(candidates, method, weights, units, unscaled)),
+        bayes_factors([(each.prepared, each.fitted_as) for each in wholes], pool) if bayes_factor else (),
     )
 
 
 def _whole(prepared: Prepared, fits: Sequence[Fitted], scored: Mask) -> _Whole:
     scores = fit_metrics(fits, scored, prepared.spec.report).scores
     problems = tuple(problem for fit in fits for problem in fit.problems)
-    return _Whole(prepared, scores, np.flatnonzero(scores.pareto_k > scores.k_limit), problems)
+    return _Whole(prepared, fits[0].model, scores, np.flatnonzero(scores.pareto_k > scores.k_limit), problems)
 
 
 def _candidate(
@@ -119,6 +128,8 @@ def compare_folder(out: Path, specs: Sequence[Spec]) -> Folder:
 
 def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots: bool) -> dict[str, bytes]:
     files = {"loo_compare.csv": loo_compare_csv(comparison), "pointwise.csv": pointwise_csv(comparison)}
+    if comparison.evidence:
+        files["bayes_factors.csv"] = bayes_factors_csv(comparison.evidence)
     if plots:
         from bayescli.outputs.plots.comparison import comparison_pictures
         from bayescli.outputs.report.comparison import comparison_report
