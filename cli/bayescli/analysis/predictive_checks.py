@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.effect_curves import effect_curves
-from bayescli.analysis.results import ObservedData, PlotData, Replicates
+from bayescli.analysis.plot_records import ObservedData, PlotData, Replicates
 from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted

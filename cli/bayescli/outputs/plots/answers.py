@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from bayescli.analysis.results import Answer, ObservedData
+from bayescli.analysis.plot_records import ObservedData
+from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, listing
 from bayescli.outputs.plots.binning import visible_range
 from bayescli.outputs.plots.categorical import CategoricalAxis, Spans, ranked

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayescli.analysis.results import ObservedData, Replicates
+from bayescli.analysis.plot_records import ObservedData, Replicates
 from bayescli.language.values import Floats
 from bayescli.outputs.numbers import significant
 from bayescli.outputs.plots.binning import (

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.analysis.results import Answer, ObservedData
+from bayescli.analysis.plot_records import ObservedData
+from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.outputs.numbers import percentage

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayescli.analysis.results import FitMetrics, ObservedData, PlotData
+from bayescli.analysis.plot_records import ObservedData, PlotData
+from bayescli.analysis.results import FitMetrics
 from bayescli.errors import counted
 from bayescli.language.values import Floats, numbers
 from bayescli.outputs.plots.binning import bin_edges, binned_means, equal_count_bins, is_skewed

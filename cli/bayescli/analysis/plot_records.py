@@ -1,0 +1,76 @@
+"""What is computed only for pictures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.analysis.results import Answer
+from bayescli.dataset.table import Table
+from bayescli.language.values import Floats, Indices, Value
+from bayescli.model.model import Model
+from bayescli.model.outcome import Observed
+
+
+@dataclass(frozen=True, eq=False)
+class ObservedData:
+    """The fitted rows, with one outcome. What was imputed is missing again, in `table` and in `y`."""
+
+    model: Model
+    table: Table
+    y: Floats
+
+    def own_name(self, picture: str) -> str:
+        """Apart from the same picture of another outcome."""
+        return f"{picture}-{label}" if (label := self.model.joint.label) else picture
+
+    def own_title(self, title: str) -> str:
+        return f"{title}: {label}" if (label := self.model.joint.label) else title
+
+    @property
+    def censored(self) -> np.ndarray:
+        return self.model.rows.observed.censored
+
+    @property
+    def is_binary(self) -> bool:
+        family, trials = self.model.outcome.family, self.model.rows.observed.trials
+        return family.counts_successes and (trials is None or bool((trials == 1).all()))
+
+    @property
+    def outcome_label(self) -> str:
+        return self.model.outcome.subject
+
+    def y_like(self, columns: Mapping[str, Value], rows: int) -> Floats:
+        """The outcome; if the cases in `columns` all have one number of trials, then out of that many."""
+        if (trials := self.model.rows.observed.trials) is None:
+            return self.y
+        asked = self.model.outcome.conditions(self.model.scope(Table("", columns, np.arange(rows)))).trials
+        if asked is not None and np.ptp(asked):
+            return self.y
+        return self.y / np.where(trials > 0, trials, np.nan) * (1 if asked is None else asked[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """Outcomes simulated for some `rows` whose outcome was observed, shaped (simulations, rows).
+
+    `sampled` counts the rows that were drawn at random, if there were too many. Under censoring, `survival`
+    has a grid of values, and then the share above each: in the data, and in each of the `few` simulations.
+    """
+
+    rows: Indices
+    observed: Observed
+    simulated: Floats
+    few: Floats
+    sampled: int | None
+    survival: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class PlotData:
+    """What only pictures show of an outcome. Any `probabilities` are shaped (categories, replicated rows)."""
+
+    data: ObservedData
+    effect_curves: tuple[Answer, ...]
+    replicates: Replicates
+    probabilities: Floats | None
