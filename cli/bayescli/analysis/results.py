@@ -17,7 +17,8 @@ from bayescli.spec.records import QuestionSpec, Spec
 if TYPE_CHECKING:
     from bayescli.analysis.plot_records import PlotData
 
-AnswerKind = Literal["number", "count", "logical", "category"]
+AnswerKind = Literal["number", "count", "logical", "category", "bayes_factor"]
+Estimate = Literal["mean", "median", "value"]
 FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
 
 
@@ -55,6 +56,15 @@ class Errors:
     quantiles: Floats
 
 
+@dataclass(frozen=True)
+class BayesFactor:
+    """For an effect, against none. With a `bound` the draws show only that it lies beyond `value`."""
+
+    value: float
+    mcse: float
+    bound: Literal["at least", "at most"] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Answer:
     """A question's quantities run through its rows, and within a row through its `categories`, if any.
@@ -63,7 +73,12 @@ class Answer:
     (quantities, draws), for pictures: evenly thinned if there are many quantities. A "category" answer is a
     simulated label: each quantity is 1 in the draws where that category came up. `on_outcome_scale` says that
     the data can be drawn on the same axis. One that is only for a picture has no `errors`. `outcome` is the
-    name of the one that it asks about, if any.
+    name of the one that it asks about, if any. `estimate` names the figure that stands for each quantity, and
+    `null` is the value that means no difference, if it is a contrast.
+
+    A "bayes_factor" answer is no distribution, and has no picture: each quantity is one of `bayes_factors`.
+    In results.json its cells have `value`, `mcse` and `bound`, and no other figure.
+    It has no draws, and of its summary only the mean and median, which are both that value.
     """
 
     question: QuestionSpec
@@ -78,6 +93,9 @@ class Answer:
     draws: Floats
     errors: Errors | None = None
     outcome: str = ""
+    estimate: Estimate = "median"
+    null: float | None = None
+    bayes_factors: tuple[BayesFactor, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,20 +94,33 @@ def answers_part(answers: Sequence[Answer], report: Report, every_digit: bool = 
     asked, questions = {}, {}
     for answer in answers:
         question = answer.question
-        assert answer.errors
         asked[question.name.text] = {
             "ask": question.ask.text,
             "title": question.title,
             "kind": answer.kind,
+            "lead": question.lead,
+            "estimate": answer.estimate,
+            "null": answer.null,
             "over_grid": answer.over_grid,
             "format": question.format,
             "interval": answer.summary.interval,
             "interval_kind": report.kind,
             "quantiles": [repr(level) for level in question.quantiles],
         }
-        cells = zip(_identities(answer), _cells(answer.summary, answer.errors, {}, every_digit), strict=True)
+        cells = zip(_identities(answer), _answer_cells(answer, every_digit), strict=True)
         questions[question.name.text] = [identity | cell for identity, cell in cells]
     return {"asked": asked, "questions": questions}
+
+
+def _answer_cells(answer: Answer, every_digit: bool) -> list[Document]:
+    """A Bayes factor has a `value`, its `mcse` and any `bound`, in place of a distribution's figures."""
+    if answer.bayes_factors:
+        cells = [asdict(each) for each in answer.bayes_factors]
+        for cell in () if every_digit else cells:
+            cell |= {"value": float(f"{cell['value']:.4g}"), "mcse": float(f"{cell['mcse']:.2g}")}
+        return cells
+    assert answer.errors
+    return _cells(answer.summary, answer.errors, {}, every_digit)
 
 
 def _identities(answer: Answer) -> list[Document]:

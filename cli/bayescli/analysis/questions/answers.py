@@ -65,6 +65,8 @@ def answer(
         summary=_taken(joined(summaries), places),
         draws=np.concatenate(thinned)[places],
         outcome=quantity.outcome,
+        estimate=(question.estimate or quantity.estimate) if like.kind in ("number", "date") else "mean",
+        null=quantity.null,
     )
 
 

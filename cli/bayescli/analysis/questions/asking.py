@@ -35,8 +35,8 @@ def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
 def answer_questions(
     spec: Spec, dataset: Dataset, fits: Sequence[Fitted], questions: Sequence[QuestionSpec] | None = None
 ) -> tuple[Answer, ...]:
-    """The spec's questions, or else these, which may use the spec's by name."""
-    asked = spec.questions if questions is None else questions
+    """The spec's questions that are not hidden, or else these, which may use the spec's by name."""
+    asked = [each for each in spec.questions if not each.hide] if questions is None else questions
     if not asked:
         return ()
     every = list(dict.fromkeys([*spec.questions, *asked]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Quantity:
     Rows that are equal in all of `inputs` have equal values; None means that any rows may differ.
     `is_fixed` marks what is the same in every draw. `labelled` reads a 0/1 outcome as its two labels.
     `tail_limits` gives the heaviest tails that leave it a mean and sd: for each row, or once for all.
-    `outcome` is the name of the one whose scale or categories it has.
+    `outcome` is the name of the one whose scale or categories it has. `estimate` and `null` are `Answer`'s.
     """
 
     compute: Callable[[slice, Indices], Value]
@@ -57,6 +57,8 @@ class Quantity:
     labelled: tuple[str, ...] = ()
     tail_limits: Callable[[], Floats | float] = lambda: USUAL_LIMIT
     outcome: str = ""
+    estimate: Literal["mean", "median"] = "median"
+    null: float | None = None
 
     @property
     def rows(self) -> int:
