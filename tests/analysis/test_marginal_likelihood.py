@@ -1,16 +1,13 @@
 """Marginal likelihoods against closed forms and quadrature."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
 from bayescli.analysis.marginal_likelihood.records import MarginalLikelihood, weighed
 from bayescli.fitting.marginal_likelihood.bridge import log_integral
-from bayescli.spec.records import Sampling
 from bayescli.workflow.bayes_factors import marginal_likelihood
-from modelling import model_of
+from modelling import prepared_of
 
 RNG = np.random.default_rng(5)
 X, GROUP = RNG.normal(3, 2, 40), np.arange(40) % 8
@@ -21,8 +18,13 @@ CENTRED = X - X.mean()
 NONE = np.empty(0, dtype=np.intp)
 
 
+def estimated(columns, formula, family, priors, draws=500):
+    prepared = prepared_of(columns, formula, family, priors, {"sampling": {"draws": draws}})
+    return marginal_likelihood(prepared.model, prepared.spec)
+
+
 def assert_agrees(exact, formula, family, priors, columns=COLUMNS):
-    found = marginal_likelihood(model_of(columns, formula, family, priors), Sampling(draws=500))
+    found = estimated(columns, formula, family, priors)
     assert not found.withheld
     assert found.error < 0.05
     assert abs(found.log - exact) < 4 * found.error + 1e-3
@@ -140,6 +142,15 @@ def test_another_family_with_censoring_and_weights():
     )
 
 
+def test_a_shifts_prior_keeps_the_mass_that_the_rows_refute():
+    def joint(shift):
+        return stats.lognorm(0.8, shift, np.exp(1.5)).logpdf(1 + TIMES).sum() - np.log(20)
+
+    exact = over_a_grid(joint, np.linspace(0, 1 + TIMES.min(), 200))
+    priors = {"Intercept": "constant(1.5)", "sigma": "constant(0.8)", "ndt": "uniform(0, 20)"}
+    assert_agrees(exact, "t ~ 1", "shifted_lognormal", priors, {"t": 1 + TIMES})
+
+
 def test_ordered_thresholds():
     grades = np.repeat([1, 2, 3], [10, 18, 12])
 
@@ -154,8 +165,7 @@ def test_ordered_thresholds():
 
 
 def test_failed_sampling_withholds_the_figure():
-    model = model_of(COLUMNS, "y ~ 1", "gaussian", {"Intercept": "normal(0, 3)", "sigma": "exponential(1)"})
-    found = marginal_likelihood(model, replace(Sampling(), draws=10))
+    found = estimated(COLUMNS, "y ~ 1", "gaussian", {"Intercept": "normal(0, 3)"}, draws=10)
     assert "failed its checks" in found.withheld
     assert np.isnan(found.log)
 

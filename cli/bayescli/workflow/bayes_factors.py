@@ -11,7 +11,7 @@ from bayescli.fitting.marginal_likelihood.estimate import (
 )
 from bayescli.model.model import Model
 from bayescli.progress import report
-from bayescli.spec.records import Sampling
+from bayescli.spec.records import Spec
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
 
@@ -25,9 +25,9 @@ def refuse_without_evidence(models: Sequence[Prepared]) -> None:
         refuse_unstated_priors(each.model, Place(str(each.spec.path), key="priors"))
 
 
-def marginal_likelihood(model: Model, sampling: Sampling, threads: int | None = None) -> MarginalLikelihood:
+def marginal_likelihood(model: Model, spec: Spec, threads: int | None = None) -> MarginalLikelihood:
     try:
-        found = log_marginal_likelihood(model, sampling, threads)
+        found = log_marginal_likelihood(model, spec.priors, spec.sampling, threads)
     except Withheld as reason:
         return MarginalLikelihood(withheld=str(reason))
     return MarginalLikelihood(found.value, found.error)
@@ -36,7 +36,7 @@ def marginal_likelihood(model: Model, sampling: Sampling, threads: int | None = 
 def bayes_factors(models: Sequence[tuple[Prepared, Model]], pool: Pool) -> tuple[Evidence, ...]:
     """Each with its model as it was fitted. Saved draws lack what a bridge needs, so all sample anew."""
     tasks = {
-        each.spec.name: pool.start(marginal_likelihood, model, each.spec.sampling, pool.threads)
+        each.spec.name: pool.start(marginal_likelihood, model, each.spec, pool.threads)
         for each, model in models
     }
     found = {}

@@ -16,6 +16,7 @@ from bayescli.analysis.questions import answer_questions
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, counted, listing
+from bayescli.fitting.marginal_likelihood.estimate import priors_as_stated
 from bayescli.fitting.sampling import fit_model
 from bayescli.language.nodes import Node
 from bayescli.language.parser import parse
@@ -162,7 +163,11 @@ def _truths(pattern: Prepared, written: Spec, request: Request, out: Path, pool:
         fits += start_whole(pattern, out, pool)()
     else:
         refuse_default_priors(pattern.model, assumptions, Place(str(written.path)))
-        fits.append(prior_draws(pattern.model, spec.sampling, request.simulations, pool))
+        fits.append(
+            prior_draws(
+                priors_as_stated(pattern.model, spec.priors), spec.sampling, request.simulations, pool
+            )
+        )
     rng = stream(spec.sampling.seed, "truths")
     return [replace(fit, posterior=truths_of(fit.model, fit.posterior, assumptions, rng)) for fit in fits]
 

@@ -6,6 +6,7 @@ normalised; and the prior's share is the integral of the program that has no lik
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_
@@ -21,15 +22,17 @@ from bayescli.fitting.target import Target
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.parameters.prior import read_prior
 from bayescli.randomness import stream
 from bayescli.slicing import line_blocks
-from bayescli.spec.records import Sampling
+from bayescli.spec.records import PriorSpec, Sampling
 
 _LARGEST_ERROR = 0.2  # two of these are a factor of 1.5
 _BLOCK_VALUES = 2**20
-_WANTED_ERROR, _MORE_DRAWS = 0.05, 4
+_WANTED_ERROR, _MORE_DRAWS = 0.1, 4
 _MOST_VALUES = 40_000_000  # draws times dimensions, in a second try
 _POINTS_COMPARED, _AGREEMENT = 5, 1e-3
+_AT_AN_END = "Some draws lie at the very end of a parameter's range. Keep its prior away from there."
 
 
 class Withheld(Exception):
@@ -54,11 +57,31 @@ def refuse_unstated_priors(model: Model, place: Place) -> None:
         raise UserError(place, problem, remedy)
 
 
-def log_marginal_likelihood(model: Model, sampling: Sampling, threads: int | None) -> LogIntegral:
+@np.errstate(all="ignore")
+def priors_as_stated(model: Model, stated: Sequence[PriorSpec]) -> Model:
+    """The model with no likelihood, and no bound that only the rows set.
+
+    A shift must lie below the least outcome, and a fit cuts its prior there. The mass above that is still
+    part of the hypothesis: it is mass that the rows refute.
+    """
+    layout, written = dict(model.layout), {each.key.text: each for each in stated}
+    for key, block in model.family_layout.items():
+        (prior,), most = block.priors, float(model.links[key].inverse(np.array(np.inf)))
+        if prior.key in written and prior.name != "constant" and prior.upper < most:
+            beyond = model.start | {key: np.full((1, 1), prior.upper + 1e-9 * abs(prior.upper))}
+            if np.isneginf(model.log_likelihood(model.centred, beyond)).any():
+                uncut = replace(prior, upper=min(most, read_prior(written[prior.key]).upper))
+                layout[key] = replace(block, priors=(uncut,))
+    return replace(model, layout=layout, prior_only=True)
+
+
+def log_marginal_likelihood(
+    model: Model, stated: Sequence[PriorSpec], sampling: Sampling, threads: int | None
+) -> LogIntegral:
     """Of the raw outcome in the model's rows. It raises `Withheld` rather than give a doubtful figure."""
     posterior, whole = _integrated(model, sampling, threads)
     dropped = _dropped_by_the_likelihood(posterior)
-    prior, mass = _integrated(replace(model, prior_only=True), sampling, threads)
+    prior, mass = _integrated(priors_as_stated(model, stated), sampling, threads)
     possible = _possible_share(prior.fit)
     if not (error := math.hypot(whole.error, mass.error, possible.error)) <= _LARGEST_ERROR:
         reason = f"The Monte Carlo error of its logarithm is {error:.2g}, and the limit is {_LARGEST_ERROR}."
@@ -72,6 +95,8 @@ def _integrated(model: Model, sampling: Sampling, threads: int | None) -> tuple[
     seed = int(stream(sampling.seed, purpose).integers(limits.SEED)) if model.prior_only else sampling.seed
     for draws in (sampling.draws, _MORE_DRAWS * sampling.draws):
         sampled = sample_model(model, replace(sampling, seed=seed, draws=draws), None, threads, declared=True)
+        for short in filter(None, () if model.prior_only else sampled.shortfalls):
+            raise Withheld(f"{short.finding} {short.advice}")
         for problem in sampled.fit.problems:
             raise Withheld(f"Sampling {purpose} failed its checks. {problem.finding} {problem.advice}")
         positions = _positions(sampled, slice(None))
@@ -103,24 +128,20 @@ def _signed_places(target: Target) -> Indices:
 
 def _positions(sampled: Sampled, draws: slice) -> Floats:
     """On the unconstrained scale, shaped (chains, draws, dimensions)."""
-    built, (chains, length) = sampled.target.built, sampled.draws.sampler["lp__"].shape
-    declared = {name: sampled.draws.variables[name] for name in built.program.start}
+    built, long = sampled.target.built, sampled.target.standardised_places
+    declared = {name: sampled.draws.variables[name][:, draws] for name in built.program.start}
+    shape = sampled.draws.sampler["lp__"][:, draws].shape
+    # Values reach the engine as text. The long vectors need no transform, so they go round it.
+    zeros = {name: [0] * len(places) for name, places in long.items()}
     try:
-        found = np.array(
-            [
-                [
-                    built.unconstrain({name: x[c, n] for name, x in declared.items()})
-                    for n in range(length)[draws]
-                ]
-                for c in range(chains)
-            ]
-        )
+        each = ({name: x[place] for name, x in declared.items()} | zeros for place in np.ndindex(shape))
+        found = np.reshape([*map(built.unconstrain, each)], (*shape, -1))
     except ValueError:
-        found = np.array(np.nan)
+        raise Withheld(_AT_AN_END) from None
+    for name, places in long.items():
+        found[..., places] = declared[name].reshape(*shape, -1, order="F")
     if not np.isfinite(found).all():
-        raise Withheld(
-            "Some draws lie at the very end of a parameter's range. Keep its prior away from there."
-        )
+        raise Withheld(_AT_AN_END)
     return found
 
 
