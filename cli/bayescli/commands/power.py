@@ -99,8 +99,7 @@ def power(
     \b
     Examples:
       bayescli power cars.yaml --from fit --rows 10,20,40 --success "speed > 3"
-      bayescli power trial.yaml --rows 50,100,200 --success "treated > 0" \\
-        --assume Intercept=0 --assume treated=0.5 --assume sigma=1
+      bayescli power cars.yaml --from fit --assume speed=1 --rows 20,40 --success "speed > 0"
     """
     from bayescli.workflow.specs import load_spec
 

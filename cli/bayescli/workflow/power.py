@@ -124,8 +124,9 @@ def _notes_on_constants(spec: Spec, model: Model) -> list[str]:
     pairs = (pair for block in blocks for pair in zip(block.names, block.priors, strict=True))
     fixed = {name: prior for name, prior in pairs if prior.name == "constant" and prior.key}
     named = set().union(*(_words(parse(each.ask)) for each in spec.questions))
-    slopes = (name for name in model.b.names if name in fixed and fixed[name].arguments[0])
-    for name in [*sorted(named & fixed.keys()), *slopes]:
+    slopes = [name for name, level in zip(model.b.names, model.b.constant, strict=True) if not level]
+    effects = (name for name in slopes if name in fixed and fixed[name].arguments[0])
+    for name in [*sorted(named & fixed.keys()), *effects]:
         prior = fixed[name]
         problem = f"the analysis of every study would already know that {name} is {prior.arguments[0]:g}"
         remedy = (

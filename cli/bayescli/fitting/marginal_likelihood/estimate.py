@@ -81,7 +81,8 @@ def log_marginal_likelihood(
     """Of the raw outcome in the model's rows. It raises `Withheld` rather than give a doubtful figure."""
     posterior, whole = _integrated(model, sampling, threads)
     dropped = _dropped_by_the_likelihood(posterior)
-    prior, mass = _integrated(priors_as_stated(model, stated), sampling, threads)
+    # The priors' draws only give a constant, which is not worth a second compilation.
+    prior, mass = _integrated(priors_as_stated(model, stated), replace(sampling, engine="embedded"), threads)
     possible = _possible_share(prior.fit)
     if not (error := math.hypot(whole.error, mass.error, possible.error)) <= _LARGEST_ERROR:
         reason = f"The Monte Carlo error of its logarithm is {error:.2g}, and the limit is {_LARGEST_ERROR}."

@@ -20,7 +20,8 @@ def power_picture(power: Power) -> Picture:
     figure = FigureGrid.of(across, Scale("Studies that succeed", "percent", limits=(-0.02, 1.03)))
     (axes,), colours = figure.axes, [MAIN if each.is_reliable else ALERT for each in sizes]
     axes.plot(rows, shares, color=LIGHT, lw=1.2)
-    axes.vlines(rows, *np.transpose([each.interval for each in sizes]), colors=colours, lw=1.8, zorder=3)
+    lower, upper = np.transpose([each.interval for each in sizes])
+    axes.vlines(rows, lower, upper, colors=colours, lw=1.8, zorder=3)
     axes.scatter(rows, shares, 34, colours, zorder=4)
     figure.keys.append(LegendKey("share, and its 95% interval", MAIN, "o"))
     if ALERT in colours:
