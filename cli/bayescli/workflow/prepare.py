@@ -94,7 +94,7 @@ def prepare(
     formulas, contrasts = read_formulas(spec, dataset.table, dataset.bookkeeping), dataset.contrasts
     matrices = _matrices(spec, formulas)
 
-    def learn(table: Table) -> Model:
+    def learn(table: Table, formulas: Formulas = formulas) -> Model:
         model = build_model(spec, formulas, table, contrasts, matrices)
         return replace(model, prior_only=True) if prior_only else model
 
