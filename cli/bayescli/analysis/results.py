@@ -15,6 +15,7 @@ from bayescli.parameters.namespace import Namespace
 from bayescli.spec.records import QuestionSpec, Spec
 
 if TYPE_CHECKING:
+    from bayescli.analysis.estimates.records import DataSupport, ResultsTable
     from bayescli.analysis.plot_records import PlotData
 
 AnswerKind = Literal["number", "count", "logical", "category", "bayes_factor"]
@@ -238,6 +239,8 @@ class Results:
     sensitivity: tuple[Sensitivity, ...]
     plot_data: Callable[[], "list[PlotData]"]
     checks: tuple[Check, ...] = ()
+    tables: "tuple[ResultsTable, ...]" = ()
+    support: "Callable[[], DataSupport] | None" = None  # only a report needs it
 
     def draws_of(self, parameter: str) -> Floats:
         return np.concatenate([fit.posterior.parameters[parameter] for fit in self.fits])

@@ -11,7 +11,8 @@ from markupsafe import Markup
 from bayescli.component import Component
 from bayescli.errors import UserError
 from bayescli.families.formulas import MeanFormula, Setting
-from bayescli.families.links import LOG, LOGIT, Link
+from bayescli.families.links import CLOGLOG, LOG, LOGIT, Link
+from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.sample import Sample
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.values import Values
@@ -259,6 +260,26 @@ class Family(Component):
     def reported(self) -> dict[str, Callable[[Values], Floats]]:
         """A row's parameters that users ask for by name, and that `values` lacks or holds otherwise."""
         return {}
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        """What the exponential of a coefficient in this parameter's formula is, if it has a plain meaning."""
+        if parameter != "mu":
+            return None
+        if self.counts_successes:
+            return {
+                LOGIT.name: odds_ratio("{y}"),
+                LOG.name: Ratio("Risk ratio", "the probability of {y}"),
+                CLOGLOG.name: Ratio("Hazard ratio", "the hazard of {y}, which is -log(1 - p)"),
+            }.get(self.link.name)
+        if self.link is LOGIT:
+            return Ratio("Odds ratio", "m / (1 - m), where m is the mean of {y}")
+        if self.exponentiates:
+            return Ratio("Ratio of medians", "the median of {y}", stretches=True)
+        if self.link is not LOG:
+            return None
+        if self.discrete:
+            return Ratio("Rate ratio", "the rate of {y}")
+        return Ratio("Ratio of means", "the mean of {y}", stretches=self.support is POSITIVES)
 
     def mean(self, values: Values) -> Floats:
         return values["mu"]

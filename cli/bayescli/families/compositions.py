@@ -10,6 +10,7 @@ import numpy as np
 
 from bayescli.families.base import Family, Sample, Shape, StanRows, Values
 from bayescli.families.links import LOGIT, Link
+from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -30,6 +31,10 @@ class Composition(Family):
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         return 0.0, 1.0
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        of = f"the mean share of the term's column over that of {self.columns[0]}"
+        return Ratio("Odds ratio", of) if parameter in self.means else None
 
     def mean(self, values: Values) -> Floats:
         return self.margin.mean(self._against_the_rest(values))

@@ -13,7 +13,8 @@ from bayescli.errors import NOWHERE, UserError, counted, listing
 from bayescli.families.base import Parameter, Sample, StanRows, Values
 from bayescli.families.categories import Categories
 from bayescli.families.formulas import MeanFormula, Setting
-from bayescli.families.links import FOR_CATEGORIES, IDENTITY, LOG, Link
+from bayescli.families.links import CLOGLOG, FOR_CATEGORIES, IDENTITY, LOG, LOGIT, Link
+from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.thresholds import Thresholds
 from bayescli.language.arguments import bind
 from bayescli.language.formula import Expansion, Product, expand
@@ -42,6 +43,7 @@ class Ordinal(Categories):
     wrappers = ("weights", "thres")
     ordered, intercept_block, ordered_thresholds = True, "threshold", False
     event: str  # whose probability it models at threshold k
+    upward = "{y} going beyond a category that it has reached"  # whose log odds the predictor adds to
     falls = True  # whether a higher predictor lowers that probability
     has_cs, has_stated_counts, items_place = False, False, NOWHERE
 
@@ -179,6 +181,14 @@ class Ordinal(Categories):
         yield render(
             "thresholds", {}, starts, name=key, size=size, ordered=self.ordered_thresholds, parts=parts
         )
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        """A discrimination multiplies every coefficient, so that no one ratio holds for all rows."""
+        if self.discrimination:
+            return None
+        if self.link is CLOGLOG and self.falls:
+            return Ratio("Hazard ratio", "the hazard that {y} stops at a category that it has reached", -1)
+        return odds_ratio(self.upward) if self.link is LOGIT else None
 
     def distance(self, values: Values, step: Floats | int) -> Floats:
         """With cs(), all rows must be at one step. It is infinite where a row's item lacks the step."""

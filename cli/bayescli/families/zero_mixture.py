@@ -8,6 +8,7 @@ from bayescli.families import tails
 from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values, probability_parameter
 from bayescli.families.binary import stan_chance
 from bayescli.families.links import Link, log1m_exp
+from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.restricted_draws import draw_between
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -45,6 +46,12 @@ class ZeroMixture(Family):
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (*self.rest.parameters(self._explained(sample)), probability_parameter(self.share))
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        if parameter == self.share:
+            return odds_ratio("a zero" if isinstance(self, Hurdle) else "an added zero")
+        ratio = self.wraps(self.link).ratio(parameter)
+        return ratio and ratio.within("in the part of the model that adds no zeros")
 
     def mean(self, values: Values) -> Floats:
         return (1 - values[self.share]) * self.rest.mean(values)

@@ -84,6 +84,7 @@ def rows_part(
         "read": dataset.rows_read,
         "used": len(model.population or model.table),
         "filtered_out": dataset.rows_filtered_out,
+        "filter": [" ".join(each.text.split()) for each in dataset.spec.filters],
         "missing": dict(dropped),
         "imputed": dict(imputed),
         "imputations": fits if fits > 1 else 0,

@@ -30,6 +30,11 @@ class Encoding:
         """What its effect is an effect of."""
         return self.node
 
+    @property
+    def reads_alone(self) -> bool:
+        """Whether each of its coefficients is the effect of one unit or one label, as a basis's is not."""
+        return len(self.names()) == 1
+
     def names(self) -> list[str]:
         return [self.node.text]
 

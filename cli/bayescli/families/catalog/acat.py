@@ -18,6 +18,7 @@ _CERTAIN = 1000.0
 
 class AdjacentCategory(Scored, Ordinal):
     links, event, falls = (LOGIT,), "= k + 1 | k or k + 1", False
+    upward = "a category of {y} against the one below it"
 
     def thresholds_for(self, shares: Floats) -> Floats:
         return -np.diff(np.log(shares))

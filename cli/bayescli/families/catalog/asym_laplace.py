@@ -4,6 +4,7 @@ import numpy as np
 
 from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, probability_parameter
 from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -17,6 +18,9 @@ class AsymmetricLaplace(LocationScale):
 
     def reach(self, values: Values) -> Floats:
         return 50 / np.minimum(values["quantile"], 1 - values["quantile"])
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        return super().ratio(parameter) and Ratio("Ratio of quantiles", "the modelled quantile of {y}")
 
     def mean(self, values: Values) -> Floats:
         q = values["quantile"]

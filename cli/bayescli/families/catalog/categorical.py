@@ -8,6 +8,7 @@ from bayescli import mathml
 from bayescli.families.base import StanRows, Values
 from bayescli.families.categories import Scored
 from bayescli.families.links import LOGIT
+from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 
@@ -22,6 +23,9 @@ class Unordered(Scored):
     def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
         scores = (mathml.of_row(mathml.symbol("mu"), label) for label in self.categories[1:])
         return {"probabilities": Markup().join(mathml.call("softmax", [mathml.numeral(0), *scores]))}
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        return odds_ratio(f"the term's category against {self.categories[0]}")
 
     def scores(self, values: Values) -> list[Floats]:
         return [values.predictor(key) for key in self.means]

@@ -14,6 +14,7 @@ from bayescli.families.baseline_hazard import BaselineHazard
 from bayescli.families.formulas import Setting
 from bayescli.families.links import LOG, log1m_exp
 from bayescli.families.positives import above_zero
+from bayescli.families.ratios import Ratio
 from bayescli.families.risk_sets import RiskSet
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
@@ -60,6 +61,9 @@ class Cox(Family):
         learned.baseline, learned.follow_up = BaselineHazard.learn(risks), (start or -np.inf, end)
         learned.tied, learned.tied_since = risks.heavy_ties()
         return learned
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        return Ratio("Hazard ratio", "the hazard, at every time")
 
     def notes(self) -> list[str]:
         note = (

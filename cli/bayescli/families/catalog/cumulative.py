@@ -14,6 +14,7 @@ from bayescli.language.values import Floats
 
 class Cumulative(Ordinal):
     ordered_thresholds, event = True, "≤ k"
+    upward = "a higher {y}, wherever the categories are split"
 
     def thresholds_for(self, shares: Floats) -> Floats:
         return self.link.forward(np.cumsum(shares)[:-1])

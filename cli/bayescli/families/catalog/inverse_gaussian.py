@@ -6,6 +6,7 @@ from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, s
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.normal_tails import log_scaled_tail, log_tail_with, stan_log_tail_with
 from bayescli.families.positives import Positives, above_zero, logged
+from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -18,6 +19,10 @@ class InverseGaussian(Positives):
         logs = logged(sample)
         size = float(np.exp(logs.average(logs.y)))
         return (shape_parameter("shape", size / self.spread_of_logs(sample.of(sample.y / size)) ** 2),)
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        ratio = super().ratio(parameter)
+        return ratio and Ratio(ratio.name, ratio.of)  # its mean is no scale: the skew changes with it
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         short, _ = _standardised(y, values)

@@ -6,6 +6,7 @@ from bayescli.families.base import POSITIVES, Family, Parameter, Sample, Shape, 
 from bayescli.families.catalog.gaussian import stan_normal
 from bayescli.families.catalog.lognormal import Lognormal
 from bayescli.families.links import IDENTITY, LOG
+from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -24,6 +25,10 @@ class ShiftedLognormal(Family):
         latest = _latest_start(sample)
         sigma = _UNSHIFTED.parameters(sample.of(sample.y - 0.9 * latest))
         return (*sigma, Parameter("ndt", LOG, 0, latest, ("uniform", (0.0, latest)), latest / 2))
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        ratio = super().ratio(parameter)
+        return ratio and ratio.within("less the shift ndt")
 
     def mean(self, values: Values) -> Floats:
         return values["ndt"] + _UNSHIFTED.mean(values)

@@ -14,6 +14,7 @@ from bayescli.families.base import (
 )
 from bayescli.families.binary import log_chance, stan_chance
 from bayescli.families.catalog.beta import Beta
+from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.language.values import Floats
 
 
@@ -31,6 +32,12 @@ class ZeroOneInflatedBeta(Family):
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         phi = self.inside.parameters(sample.where(Beta.support.holds(sample.y)))
         return (*phi, probability_parameter("zoi"), probability_parameter("coi"))
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        if event := {"zoi": "0 or 1", "coi": "1, among the 0s and 1s"}.get(parameter):
+            return odds_ratio(event)
+        ratio = super().ratio(parameter)
+        return ratio and ratio.within("apart from the 0s and 1s")
 
     def mean(self, values: Values) -> Floats:
         return values["zoi"] * values["coi"] + (1 - values["zoi"]) * values["mu"]

@@ -16,6 +16,7 @@ from bayescli.families.formulas import MeanFormula, Setting
 from bayescli.families.mixture.order import Order
 from bayescli.families.mixture.rounding import least_sigma, rounding_step
 from bayescli.families.mixture.shares import THETA, Shares, stan_log_sum_exp
+from bayescli.families.ratios import Ratio
 from bayescli.families.row_terms import stan_row_density
 from bayescli.language.formula import Expansion
 from bayescli.language.stan import Code, apply
@@ -145,6 +146,10 @@ class Mixture(Family):
             links, linear, constant = (self._of(n, x) for x in (values.links, values.linear, values.constant))
             found.append((log_share, each, replace(values, links=links, linear=linear, constant=constant)))
         return found
+
+    def ratio(self, parameter: str) -> Ratio | None:
+        ratio = self.parts[parameter].ratio("mu") if parameter in self.parts else None
+        return ratio and ratio.within("within the term's component")
 
     def reported(self) -> dict[str, Callable[[Values], Floats]]:
         def share(n: int, values: Values) -> Floats:

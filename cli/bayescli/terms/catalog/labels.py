@@ -20,6 +20,10 @@ class Categorical(Encoding):
 
     coding: Contrast | Literal["indicators"]
 
+    @property
+    def reads_alone(self) -> bool:
+        return self.coding in ("indicators", "treatment")
+
     def with_every_level(self) -> "Categorical":
         return replace(self, coding="indicators")
 
