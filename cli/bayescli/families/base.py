@@ -112,6 +112,16 @@ PROPORTIONS = Support("numbers strictly between 0 and 1", 0, 1)
 COUNTS = Support("whole numbers of 0 or more", 0, discrete=True, atoms=(0,))
 
 
+@dataclass(frozen=True, eq=False)
+class AssumedOrder:
+    """The coefficients at `places` must rise. `free` is the family without that claim."""
+
+    places: list[int]
+    free: "Family"
+    why: str
+    advice: str
+
+
 class Family(Component):
     """`links` lists the links of mu, the default first. `wrappers` lists what may follow the outcome's bar.
 
@@ -130,6 +140,10 @@ class Family(Component):
     tail_parameter: str | None = None  # the one that can make the tails fall as a low power
     exponentiates = False  # whether mu is on the scale of the outcome's logarithm
     counts_successes = False
+    has_residuals = False  # whether Y - mu is normal given a scale, so that residuals can be correlated
+    draws_smoothly = False  # whether draws from the same random numbers move smoothly with the parameters
+    draws_by_rejection = False  # if so, that holds only for mu
+    stan_lpdf = ""  # the density of an outcome `y` that is a parameter, where Stan has one
     takes_columns = False  # whether its outcome is the parts of a whole, as in cbind(a, b, c)
     mixes = False  # whether it can be a component of a mixture: its stan_density names what it leaves out
     multimodal = False  # whether its likelihood always has several modes, so that one climb is no guide
@@ -229,6 +243,10 @@ class Family(Component):
                 yield from (fragment, declarations.scalar(name, block.priors[0], f"({computed})[1]"))
             else:
                 yield declarations.scalar(name, block.priors[0])
+
+    def assumed_order(self, layout: Layout) -> "AssumedOrder | None":
+        """An order among coefficients that is a claim about the data, and not just a way to number things."""
+        return None
 
     def doubt(self, sample: Sample, values: Values) -> tuple[str, str] | None:
         """What the draws show to be wrong with the fit, though they were sampled well; and what to try."""

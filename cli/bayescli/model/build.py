@@ -100,7 +100,10 @@ def _notes_on(model: Model) -> list[str]:
 def _predictors(formulas: OutcomeFormulas, outcome: Outcome) -> Iterator[Predictor]:
     family, place, used = outcome.family, formulas.main_as_written.place, set()
     parameters = [name for name in outcome.links if name not in family.means]
-    key, predictor = outcome.key, partial(Predictor, namespace=outcome.namespace, family=family.name)
+    key, predictor = (
+        outcome.key,
+        partial(Predictor, namespace=outcome.namespace, has_residuals=family.has_residuals),
+    )
     others = {node.name: (node, expansion) for node, expansion in formulas.others}
     if isinstance(formulas.main, Expansion):
         for name, dealt in family.predictors(formulas.main, formulas.right_sides.others).items():

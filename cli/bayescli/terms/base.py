@@ -50,7 +50,7 @@ class Predictor:
     namespace: Namespace = LONE_OUTCOME
     patterns: tuple[str, ...] = ()
     absorbed_by: tuple[int, ...] = ()
-    family: str = ""  # the name of its outcome's
+    has_residuals: bool = False  # whether its outcome's family does
 
     @property
     def parameter(self) -> str:

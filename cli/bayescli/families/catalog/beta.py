@@ -22,6 +22,7 @@ from bayescli.language.values import Floats
 class Beta(Family):
     links, support, mu_range = FOR_PROBABILITIES, PROPORTIONS, (0, 1)
     mixes = True
+    stan_lpdf = "beta_lpdf({y} | {mu} .* {phi}, (1 - {mu}) .* {phi})"
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         mean = sample.average(sample.y)

@@ -10,6 +10,8 @@ from bayescli.language.values import Floats
 
 class Exponential(Positives):
     closed_tails = far_tails = True
+    draws_smoothly = True
+    stan_lpdf = "exponential_lpdf({y} | inv({mu}))"
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         return -y / values["mu"] - values.log("mu")

@@ -10,6 +10,9 @@ from bayescli.language.values import Floats
 
 
 class Gamma(Positives):
+    draws_smoothly = draws_by_rejection = True
+    stan_lpdf = "gamma_lpdf({y} | {shape}, {shape} ./ {mu})"
+
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         spread = self.spread_of_logs(sample)
         return (shape_parameter("shape", max(1 / spread**2, 1 / spread)),)

@@ -19,6 +19,8 @@ class Gaussian(LocationScale):
     closed_tails = far_tails = True
     title = "Normal"
     merging_pays_below = 0.8  # the weighted form costs up to a quarter more
+    draws_smoothly = has_residuals = True
+    stan_lpdf = "normal_lpdf({y} | {mu}, {sigma})"
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)

@@ -25,6 +25,8 @@ class Lognormal(Family):
     links, support, noise, closed_tails = (IDENTITY,), POSITIVES, "sigma", True
     far_tails = normal_on_its_link = exponentiates = mixes = True
     merging_pays_below = Gaussian.merging_pays_below
+    draws_smoothly = True
+    stan_lpdf = "lognormal_lpdf({y} | {mu}, {sigma})"
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """Equal values have no spread, and their logarithm's size depends on the unit."""

@@ -18,6 +18,7 @@ _HALF_NORMAL_MEAN = math.sqrt(2 / math.pi)
 class SkewNormal(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
     closed_tails = True
+    draws_smoothly = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         """The likelihood is flat in alpha at 0, so a search must start to one side."""

@@ -15,6 +15,8 @@ from bayescli.language.values import Floats
 class Student(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
     tails, tail_parameter, title = "power", "nu", "StudentT"
+    draws_smoothly = draws_by_rejection = has_residuals = True
+    stan_lpdf = "student_t_lpdf({y} | {nu}, {mu}, {sigma})"
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (*super().parameters(sample), Parameter("nu", LOGM1, 1, math.inf, ("gamma", (2.0, 0.1)), 10))

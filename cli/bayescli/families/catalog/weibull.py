@@ -13,6 +13,8 @@ class Weibull(Positives):
     """The cumulative hazard is (y / scale) ^ shape, where scale = mu / tgamma(1 + 1 / shape)."""
 
     closed_tails = far_tails = True
+    draws_smoothly = True
+    stan_lpdf = "weibull_lpdf({y} | {shape}, {mu} ./ tgamma(1 + inv({shape})))"
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (shape_parameter("shape", 1.28 / self.spread_of_logs(sample)),)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
@@ -11,9 +12,9 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import AssumedOrder, Family, Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.formulas import MeanFormula, Setting
-from bayescli.families.mixture.order import Order
+from bayescli.families.mixture.order import NO_ORDER, Order
 from bayescli.families.mixture.rounding import least_sigma, rounding_step
 from bayescli.families.mixture.shares import THETA, Shares, stan_log_sum_exp
 from bayescli.families.ratios import Ratio
@@ -88,6 +89,18 @@ class Mixture(Family):
 
     def blocks(self, sample: Sample, stated: StatedPriors) -> list[ParameterBlock]:
         return list(self.shares.blocks(stated, self.namespace))
+
+    def assumed_order(self, layout: Layout) -> AssumedOrder | None:
+        if not self.order.is_assumed(layout, self.namespace, self.own[0]):
+            return None
+        free = copy(self)
+        free.order = replace(self.order, stated=NO_ORDER)
+        return AssumedOrder(
+            [place for _, place in self.order.entries(layout, self.namespace)],
+            free,
+            "the components have different formulas or priors",
+            f'Add order = "{NO_ORDER}" to mixture(). If the order is meant, add order = "mu".',
+        )
 
     def revised(self, layout: Layout) -> Layout:
         return self.order.imposed(layout, self.namespace)

@@ -1,14 +1,12 @@
 """What a model's form hides from its chains, however well they mix: fits beyond an order, or past a link."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from bayescli.families.mixture.family import Mixture
-from bayescli.families.mixture.order import NO_ORDER
+from bayescli.families.base import AssumedOrder, Family
 from bayescli.fitting.tuning.tuner import tune
 from bayescli.model.fitted import Posterior, Problem
 from bayescli.model.model import Model
@@ -28,30 +26,28 @@ def hidden_problems(model: Model, posterior: Posterior, rng: np.random.Generator
         family, sample = own.outcome.family, own.outcome.sample(own.rows.observed, 0.0)
         if doubt := family.doubt(sample, own.values_on(own.rows, blocks)):
             yield Problem(*doubt)
-        if isinstance(family, Mixture) and (finding := _against_the_order(model, family, posterior, rng)):
-            advice = f'Add order = "{NO_ORDER}" to mixture(). If the order is meant, add order = "mu".'
-            yield Problem(f"the components have different formulas or priors, and {finding}", advice)
+        if (order := family.assumed_order(model.layout)) and (
+            found := _against(order, family, model, posterior, rng)
+        ):
+            yield Problem(f"{order.why}, and {found}", order.advice)
 
 
-def _against_the_order(model: Model, family: Mixture, posterior: Posterior, rng: np.random.Generator) -> str:
-    """Where components differ, an order is a claim about them, and not just a way to number them."""
-    if not family.order.is_assumed(model.layout, family.namespace, family.own[0]):
-        return ""
-    places = [n for _, n in family.order.entries(model.layout, family.namespace)]
+def _against(
+    order: AssumedOrder, family: Family, model: Model, posterior: Posterior, rng: np.random.Generator
+) -> str:
+    places = order.places
     centred = np.linalg.solve(model.b.to_original, posterior.blocks["b"])
     for low, high in pairwise(places):
         if (gap := centred[high] - centred[low]).mean() < _CLEAR_GAP * gap.std():
             return f"only their order keeps {model.b.names[low]} below {model.b.names[high]}"
     others = tuple(each for each in model.b.rising if list(each) != places)
-    free = tune(_without_order(model, family, others), rng)
+    free = tune(_without_order(model, family, order.free, others), rng)
     if any((np.diff(free.target.point(mode.position)["b"][places, 0]) > 0).all() for mode in free.found):
         return ""
     return "they fit far better if they are not numbered from the lowest to the highest"
 
 
-def _without_order(model: Model, family: Mixture, rising: tuple[tuple[int, ...], ...]) -> Model:
-    free = copy(family)
-    free.order = replace(family.order, stated=NO_ORDER)
+def _without_order(model: Model, family: Family, free: Family, rising: tuple[tuple[int, ...], ...]) -> Model:
     parts = tuple(
         replace(part, outcome=replace(part.outcome, family=free)) if part.outcome.family is family else part
         for part in model.joint.parts

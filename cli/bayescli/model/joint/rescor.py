@@ -30,7 +30,7 @@ from bayescli.stan.fragment import Fragment, render
 from bayescli.terms.base import Design, PriorContext
 
 _KEY, _ROOT = "rescor", "L_rescor"
-_FAMILIES, _WRAPPERS = ("gaussian", "student"), ("se", "weights")
+_WRAPPERS = ("se", "weights")
 _WITHOUT = "set rescor: false"
 _ROUNDING = 1e-7
 
@@ -44,7 +44,7 @@ class CorrelatedResiduals(JointLikelihood):
 
     @classmethod
     def learn(cls, parts: tuple[Likelihood, ...], formulas: Formulas) -> "CorrelatedResiduals | None":
-        by_default = formulas.bound and parts[0].outcome.family.name in _FAMILIES
+        by_default = formulas.bound and parts[0].outcome.family.has_residuals
         if not (by_default if formulas.rescor is None else formulas.rescor):
             return None
         for part, own in zip(parts, formulas.outcomes, strict=True):
@@ -246,7 +246,7 @@ def _log_density(residuals: Floats, correlations: Floats, nu: Floats | None) -> 
 
 def _refuse_unsuited(part: Likelihood, formulas: OutcomeFormulas, first: Likelihood) -> None:
     outcome, place, family = part.outcome, formulas.left.place, part.outcome.family.name
-    if family not in _FAMILIES:
+    if not outcome.family.has_residuals:
         problem = f"rescor needs Gaussian or Student outcomes, but {outcome.name} has the {family} family"
         raise UserError(place, problem, "Take rescor out. Outcomes can share group effects, as in (1 |p| g).")
     if family != (usual := first.outcome.family.name):

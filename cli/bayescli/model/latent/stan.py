@@ -15,7 +15,7 @@ from bayescli.families.links import LOG, LOGIT
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats, Indices
 from bayescli.model.latent.guide import guide_of
-from bayescli.model.latent.variables import DENSITIES, is_normal, latent_terms, outcome_number, variables_of
+from bayescli.model.latent.variables import is_normal, latent_terms, outcome_number, variables_of
 from bayescli.model.model import Model
 from bayescli.model.outcome import Outcome
 from bayescli.model.rows import Rows
@@ -122,7 +122,7 @@ class _Writer:
         slopes = apply("log", Code(f"scale_{key}{at}", per_row=True))
         slopes += apply("log", modelled) if link else 0
         slopes += apply("log1m", modelled) if link is LOGIT else 0
-        density = f"{DENSITIES[family.name].format(y=modelled, **own)} + sum({slopes})"
+        density = f"{family.stan_lpdf.format(y=modelled, **own)} + sum({slopes})"
         return {"log": density, "value": raw.text}
 
     def _evidence(self, number: int, at: str) -> tuple[Code, Code] | None:

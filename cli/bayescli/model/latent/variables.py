@@ -3,23 +3,13 @@
 from graphlib import TopologicalSorter
 
 from bayescli.errors import UserError
+from bayescli.families.catalog import family_class, family_names
 from bayescli.language.nodes import Name
 from bayescli.model.model import Learned
 from bayescli.model.outcome import Outcome
 from bayescli.terms.base import Design, TermDesign
 from bayescli.terms.catalog.latent import LatentTerm
 from bayescli.terms.latent_values import LatentValues, Measured
-
-# The families whose gaps can predict another outcome, and the density of a gap `y` in Stan.
-DENSITIES = {
-    "gaussian": "normal_lpdf({y} | {mu}, {sigma})",
-    "student": "student_t_lpdf({y} | {nu}, {mu}, {sigma})",
-    "lognormal": "lognormal_lpdf({y} | {mu}, {sigma})",
-    "gamma": "gamma_lpdf({y} | {shape}, {shape} ./ {mu})",
-    "exponential": "exponential_lpdf({y} | inv({mu}))",
-    "weibull": "weibull_lpdf({y} | {shape}, {mu} ./ tgamma(1 + inv({shape})))",
-    "beta": "beta_lpdf({y} | {mu} .* {phi}, (1 - {mu}) .* {phi})",
-}
 
 
 def variables_of(model: Learned) -> list[LatentValues]:
@@ -82,9 +72,10 @@ def _check_model(variable: LatentValues, outcome: Outcome | None) -> None:
     if outcome is None or not outcome.left.gaps:
         remedy = f'Under outcomes, write "formula: {name} | mi() ~ ..." with the predictors of {name}.'
         raise UserError(place, f"{variable.name} needs a model of {name} that allows gaps", remedy)
-    if outcome.family.name not in DENSITIES:
+    if not outcome.family.stan_lpdf:
+        able = [name for name in family_names() if family_class(name).stan_lpdf]
         problem = f"the gaps of a {outcome.family.name} outcome cannot serve as a predictor"
-        raise UserError(place, problem, f"Give {name} one of the families {', '.join(DENSITIES)}.")
+        raise UserError(place, problem, f"Give {name} one of the families {', '.join(able)}.")
     for call in outcome.left.calls.values():
         problem = f"{variable.name} cannot fill the gaps of an outcome with {call.function}()"
         raise UserError(place, problem, f"Take {call.text} out of the formula of {name}.")

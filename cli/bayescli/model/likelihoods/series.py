@@ -30,7 +30,7 @@ from bayescli.parameters.blocks import Blocks, ParameterBlock
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment
 from bayescli.terms.base import Learning, PriorContext
-from bayescli.terms.catalog.latent_series import FUNCTIONS, WITH_RESIDUALS, only_call
+from bayescli.terms.catalog.latent_series import FUNCTIONS, only_call
 from bayescli.terms.series.autoregression import Autoregression
 from bayescli.terms.series.normal import Correlated
 from bayescli.terms.series.paths import Path, keyed_normals
@@ -273,7 +273,7 @@ def _parameters(values: Values, draws: int) -> Floats:
 
 def _without_call(outcome: Outcome, learning: Learning) -> tuple[Outcome, Call | None]:
     """In a nonlinear formula the call is a summand, which is no part of the mean."""
-    has_residuals, formula = outcome.family.name in WITH_RESIDUALS, outcome.nonlinear
+    has_residuals, formula = outcome.family.has_residuals, outcome.nonlinear
     if formula is None:
         means = [each for each in learning.predictors if each.key == outcome.key("mu") and has_residuals]
         return outcome, only_call([call for each in means for call in each.calls(FUNCTIONS)])

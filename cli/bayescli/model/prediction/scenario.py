@@ -27,9 +27,6 @@ from bayescli.terms.random_parts import CaseContext, RandomPart
 
 Read = TypeVar("Read")
 
-# With the same random numbers, their draws move smoothly with their parameters.
-_DRAWN_SMOOTHLY = ("gaussian", "student", "skew_normal", "lognormal", "weibull", "exponential", "gamma")
-
 
 @dataclass(frozen=True, eq=False)
 class DrawSource:
@@ -115,8 +112,8 @@ class Scenario:
                 continue
             if drawn == name.name:
                 raise UserError(name.place, f"{drawn} is drawn anew")
-            by_rejection = family.name in ("gamma", "student") and len(own.predictors) > 1
-            if family.name not in _DRAWN_SMOOTHLY or by_rejection or "trunc" in own.outcome.left.calls:
+            by_rejection = family.draws_by_rejection and len(own.predictors) > 1
+            if not family.draws_smoothly or by_rejection or "trunc" in own.outcome.left.calls:
                 raise UserError(name.place, f"the draws of {drawn} from the {family.name} family may jump")
         return Scenario(self.source, cases)
 

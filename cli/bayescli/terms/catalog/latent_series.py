@@ -28,8 +28,6 @@ from bayescli.terms.series.paths import Path, keyed_normals
 from bayescli.terms.series.windows import places_of, series_of, within_reach
 
 FUNCTIONS = ("ar", "unstr")
-# The families whose residuals the likelihood correlates.
-WITH_RESIDUALS = ("gaussian", "student")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,7 +59,7 @@ class LatentSeries(GaussianTerm):
     @classmethod
     def learn(cls, learning: Learning) -> Iterator["LatentSeries"]:
         for predictor in learning.predictors:
-            is_residual = predictor.role == "mean" and predictor.family in WITH_RESIDUALS
+            is_residual = predictor.role == "mean" and predictor.has_residuals
             if not is_residual and (call := only_call(predictor.calls(FUNCTIONS))):
                 yield cls._of(call, predictor, learning)
 
