@@ -30,7 +30,7 @@ def given_others(model: Model, chosen: Indices, blocks: Blocks) -> tuple[list[Co
     rows, own, found, shares = model.rows.take(near), np.searchsorted(near, chosen), [], []
     for values in _values(model, rows, blocks):
         each = zip(model.joint.parts, rows.outcomes, values, strict=True)
-        found.append([part.given_others(*seen).take(own) for part, *seen in each])
+        found.append([part.given_others(seen, theirs).take(own) for part, seen, theirs in each])
         shares.append(model.joint.log_likelihood(rows.outcomes, values)[:, own].sum(axis=1))
     return list(map(Conditional.over_draws, zip(*found, strict=True))), np.concatenate(shares)
 
@@ -41,7 +41,10 @@ def given_fitted(model: Model, asked: Sequence[Observed], blocks: Blocks) -> lis
         return [Conditional()] * len(asked)
     rows, parts = model.rows.take(_neighbours(model, asked)), model.joint.parts
     found = [
-        [part.given_rows(*each) for part, *each in zip(parts, rows.outcomes, values, asked, strict=True)]
+        [
+            part.given_rows(known, own, new)
+            for part, known, own, new in zip(parts, rows.outcomes, values, asked, strict=True)
+        ]
         for values in _values(model, rows, blocks)
     ]
     return list(map(Conditional.over_draws, zip(*found, strict=True)))

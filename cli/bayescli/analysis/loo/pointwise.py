@@ -112,7 +112,7 @@ def _pass(model: Model, rows: Indices, blocks: Blocks, sums: Floats, centre: flo
         by_row = [mean.mean(axis=1) + centre, predicted + centre, *scores]
         by_draw = [
             total,
-            joint if given else total,
+            total if joint is None else joint,
             *(sums[1:, block] @ mean),
             shares @ np.square(mean, out=mean),
         ]

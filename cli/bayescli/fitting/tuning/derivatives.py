@@ -58,7 +58,7 @@ class RowLikelihood:
             zip(self.model.joint.parts, self.rows.outcomes, self._values(inputs, point), strict=True)
         )
         # In a row's own predictors, the joint density varies as that of the row given the others does.
-        given = [part.given_others(*own) for part, *own in parts]
+        given = [part.given_others(observed, values) for part, observed, values in parts]
 
         def moved(**signs: int) -> Floats:
             there = {k: value + signs[k] * steps[k] if k in signs else value for k, value in inputs.items()}
