@@ -31,6 +31,10 @@ class Component:
         """Those, besides a group term's, in which new data may have labels that the fit never saw."""
         return ()
 
+    def time_columns(self) -> tuple[str, ...]:
+        """Those along which it carries a series on, so that its later rows are forecasts."""
+        return ()
+
     def other_starts(self, layout: Layout) -> list[Move]:
         """Towards the other modes that it can give the posterior."""
         return []

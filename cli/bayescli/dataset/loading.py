@@ -63,8 +63,8 @@ class Dataset:
 
 
 def load_dataset(spec: DatasetSpec) -> Dataset:
-    table = read_table(spec.source, named=_labels_named(spec)) if spec.source else _written_table(spec)
-    others = [read_table(each.source, named=_labels_named(spec)) for each in spec.joins]
+    table = read_table(spec.source, named=labels_named(spec)) if spec.source else _written_table(spec)
+    others = [read_table(each.source, named=labels_named(spec)) for each in spec.joins]
     fingerprint = fingerprint_of([table, *others])
     lookups = []
     for each, other in zip(spec.joins, others, strict=True):
@@ -140,10 +140,10 @@ def with_formula_lags(dataset: Dataset, formulas: Iterable[Located]) -> Dataset:
 def all_rows(dataset: Dataset, source: Source | None) -> tuple[Table, tuple[str, ...]]:
     """The dataset's own file after every step but the filter, and the names of the file's columns."""
     spec, recipe = dataset.spec, dataset.recipe
-    table = read_table(source, named=_labels_named(spec)) if source else _written_table(spec)
+    table = read_table(source, named=labels_named(spec)) if source else _written_table(spec)
     given = tuple(table.columns)
     for each in spec.joins:
-        table = join(table, read_table(each.source, named=_labels_named(spec)), each)[0]
+        table = join(table, read_table(each.source, named=labels_named(spec)), each)[0]
     table, steps = _mended(table, spec, dataset.table), recipe.in_order()
     derived = steps.index(recipe.derivations[-1]) + 1 if recipe.derivations else 0
     for step in steps[:derived]:
@@ -183,7 +183,7 @@ def _refuse_overwriting(name: Located, lags: Mapping[str, Lag]) -> None:
         raise UserError(name.place, problem, "Derive it under another name, or before the lag.")
 
 
-def _labels_named(spec: DatasetSpec) -> set[str]:
+def labels_named(spec: DatasetSpec) -> set[str]:
     nodes = (node for text in spec.filters for node in parse(text).walk())
     tested = {node.value for node in nodes if isinstance(node, Constant) and isinstance(node.value, str)}
     listed = (*spec.levels.values(), *spec.recode.values())

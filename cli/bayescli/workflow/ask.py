@@ -41,7 +41,7 @@ def predict_file(
     """The CSV, and the notes on it and on how the file was read."""
     spec, dataset = saved.prepared.spec, saved.prepared.dataset
     spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
-    source = replace(_like_the_dataset(path, spec.dataset.source), **reading)
+    source = replace(like_the_dataset(path, spec.dataset.source), **reading)
     cases = cases_from_file(source, dataset, groups)
     absent = _absent_mediators(saved.prepared.model, dataset, cases.table)
     cases = replace(cases, simulate=tuple(Located(name, cases.place) for name in absent))
@@ -64,7 +64,7 @@ def _absent_mediators(model: Model, dataset: Dataset, table: Table) -> list[str]
     return [name for name in names if name in read and name not in table and name not in table.faults]
 
 
-def _like_the_dataset(path: Path, own: Source | None) -> Source:
+def like_the_dataset(path: Path, own: Source | None) -> Source:
     """The dataset's own file is read as the spec says. Another shares only its words for missing."""
     if own and is_file_of(own, path):
         return replace(own, place=NOWHERE)

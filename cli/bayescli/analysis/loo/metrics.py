@@ -41,7 +41,7 @@ def fit_metrics(
         np.where(counts, each("pareto_k").max(axis=0), np.nan),
         k_limit(fits[0].posterior.draws),
         np.where(counts & (not outcome.categories), each("predicted").mean(axis=0), np.nan),
-        _why_no_total(model, elpd, counts),
+        why_no_total(model, elpd, counts),
     )
     residual = residuals(outcome, observed, fitted, scored)
     error, r_squared = rmse(residual, observed, scored), pooled([one.r_squared for one in parts])
@@ -95,7 +95,7 @@ def no_density_reason(model: Model, rows: Mask) -> str:
     return f"{model.outcome.text} gives {name} no density {where}, as its slope there is zero or infinite"
 
 
-def _why_no_total(model: Model, elpd: Floats, scored: Mask) -> str | None:
+def why_no_total(model: Model, elpd: Floats, scored: Mask) -> str | None:
     if not scored.any():
         return "every row has an imputed value, which was drawn with the outcome in view"
     if (rows := scored & without_density(model)).any():

@@ -85,6 +85,9 @@ class SeriesResiduals(Likelihood):
     def open_columns(self) -> tuple[str, ...]:
         return self.structure.open_columns()
 
+    def time_columns(self) -> tuple[str, ...]:
+        return self.structure.time_columns()
+
     def constants(self, blocks: Blocks) -> dict[str, Floats]:
         own = blocks[self.structure.key]
         return {"correlation": own.T[..., None], NOISE_FACTOR: self.structure.spread(own)[:, None]}

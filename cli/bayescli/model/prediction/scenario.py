@@ -175,7 +175,7 @@ class Scenario:
                 self.cases.place, f'no column "{name}" in {table.name}; the model needs it', remedy
             )
         problem = error.problem if table.name in error.problem else f"in {table.name}, {error.problem}"
-        return UserError(self.cases.place, problem, error.remedy)
+        return UserError(self.cases.place, problem, error.remedy).in_rows(error.rows)
 
     def _read(self, key: str) -> Inputs:
         return self._inputs(key, self.model.terms_of(key), typical=False)

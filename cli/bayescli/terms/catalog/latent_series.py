@@ -98,6 +98,9 @@ class LatentSeries(GaussianTerm):
     def open_columns(self) -> tuple[str, ...]:
         return self.process.open_columns()
 
+    def time_columns(self) -> tuple[str, ...]:
+        return self.process.time_columns()
+
     def blocks(self, context: PriorContext) -> Iterator[ParameterBlock]:
         keys: list[PriorKey] = [(key, "a parameter") for key in self.owner.prior_keys("sderr")]
         size, series = context.scales[self.owner.key].spread, self.process.series

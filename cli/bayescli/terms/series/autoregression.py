@@ -65,6 +65,9 @@ class Autoregression(Structure):
     def names(self) -> tuple[str, ...]:
         return tuple(self.owner.qualified(f"ar[{lag}]") for lag in range(1, self.order + 1))
 
+    def time_columns(self) -> tuple[str, ...]:
+        return tuple(name.name for name in self.time.names())
+
     def places(self, scope: ColumnScope, series: Value | None) -> Indices:
         return self.step.positions(scope.column(self.time), self.time, series)
 
