@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from bayescli.language.values import Floats, Value
+
 CheckName = Literal["shape", "spread", "distribution", "autocorrelation", "extrapolation"]
 
 
@@ -25,3 +27,33 @@ class Check:
     @property
     def passed(self) -> bool:
         return self.finding is None
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """The residuals along a column. At each of `places` are their mean, its standard error, and their sd.
+
+    `failed` has the checks that it shows to be wrong.
+    """
+
+    name: str
+    column: Value
+    places: Floats
+    mean: Floats
+    error: Floats
+    spread: Floats
+    failed: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileResiduals:
+    """One outcome's, which are independent and standard normal if the model is right.
+
+    They are of a sample of the rows if `sampled`. `predictors` has those with a failed check first.
+    """
+
+    values: Floats
+    sampled: bool
+    predictors: tuple[Smooth, ...]
+    times: tuple[Smooth, ...]
+    distribution: Check | None

@@ -1,0 +1,63 @@
+"""Every check of a fit."""
+
+from collections.abc import Mapping
+
+from bayescli.analysis.checks.extrapolation import extrapolation_checks
+from bayescli.analysis.checks.outcome import OutcomeChecks
+from bayescli.analysis.checks.predictors import columns_read, predictor_columns
+from bayescli.analysis.checks.records import Check, QuantileResiduals
+from bayescli.analysis.checks.remedies import Remedies
+from bayescli.analysis.checks.residuals import quantile_residuals
+from bayescli.analysis.checks.smooths import predictor_smooths, time_smooth
+from bayescli.analysis.checks.timeline import timelines
+from bayescli.analysis.checks.trends import axes_of
+from bayescli.dataset.loading import Dataset
+from bayescli.dataset.matrices import Matrix
+from bayescli.model.fitted import Fitted
+from bayescli.spec.records import Spec
+
+LEAST_ROWS = 15
+
+
+def check_model(
+    spec: Spec, dataset: Dataset, matrices: Mapping[str, Matrix], fit: Fitted
+) -> tuple[tuple[Check, ...], tuple[QuantileResiduals | None, ...]]:
+    """Also each outcome's residuals, unless it has too few rows.
+
+    Of several imputations, give one. Its rows follow the model if that is right, which the complete rows
+    alone need not do.
+    """
+    if fit.model.prior_only:
+        return (), ()
+    found = [_of_outcome(Remedies(spec, dataset, matrices, own.model), own) for own in fit.by_outcome]
+    checks = [check for own, _ in found for check in own]
+    return (*checks, *extrapolation_checks(spec, dataset, fit.model)), tuple(each for _, each in found)
+
+
+def _of_outcome(remedies: Remedies, fit: Fitted) -> tuple[list[Check], QuantileResiduals | None]:
+    model = fit.model
+    times = timelines(remedies.spec, remedies.dataset, model, columns_read(model))
+    residuals = quantile_residuals(fit, times[0].order if times else None)
+    rows, values = residuals.rows, residuals.values
+    if len(rows) < LEAST_ROWS or not values.std():
+        return [], None
+    axes = [
+        axis
+        for name in predictor_columns(model)
+        for axis in axes_of(name, model.table.columns[name].take(rows))
+    ]
+    own = OutcomeChecks(model, residuals, axes, times, remedies)
+    checks, along = own.run()
+    named = {(check.name, check.about): check for check in checks}
+    in_time = [
+        time_smooth(values, each, check)
+        for each in own.times
+        if (check := named.get(("autocorrelation", each.name)))
+    ]
+    return checks, QuantileResiduals(
+        values,
+        len(rows) < (~model.rows.observed.gaps).sum(),
+        predictor_smooths(residuals, axes, along),
+        tuple(in_time),
+        named.get(("distribution", model.outcome.name)),
+    )

@@ -1,0 +1,79 @@
+"""The families to try when an outcome's distribution has some fault."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayescli.analysis.checks.distribution import Fault
+from bayescli.families.catalog import family_class, family_names
+from bayescli.language.values import Floats
+from bayescli.model.outcome import Outcome
+
+_FEW_VALUES = 10
+_MOST_SKEW_OF_A_SKEW_NORMAL = 0.2
+_TWO_PEAKS = "mixture(gaussian, gaussian)"
+_WITH_A_WIDTH = {"poisson": "negbinomial", "binomial": "beta_binomial", "exponential": "weibull"}
+_NEIGHBOURS: dict[Fault, dict[str, str]] = {
+    "wide": _WITH_A_WIDTH,
+    "narrow": {"exponential": "weibull", "negbinomial": "poisson"},
+    "right skew": _WITH_A_WIDTH
+    | {"weibull": "lognormal", "gamma": "lognormal", "lognormal": "shifted_lognormal"}
+    | {"gaussian": "skew_normal", "student": "skew_normal", "skew_normal": "exgaussian"},
+    "left skew": {
+        "lognormal": "gamma",
+        "gamma": "weibull",
+        "inverse_gaussian": "gamma",
+        "exponential": "weibull",
+    }
+    | dict.fromkeys(["gaussian", "student", "exgaussian", "asym_laplace"], "skew_normal"),
+    "heavy tails": _WITH_A_WIDTH
+    | {"weibull": "lognormal", "gamma": "lognormal"}
+    | dict.fromkeys(["gaussian", "skew_normal", "exgaussian"], "student"),
+    "light tails": {"gaussian": _TWO_PEAKS, "student": _TWO_PEAKS, "asym_laplace": "gaussian"},
+}
+
+
+def other_families(outcome: Outcome, y: Floats, fault: Fault, skew: float = 0.0) -> Iterator[str]:
+    """The likeliest first. Each allows all of the outcomes `y`, which are as they are modelled."""
+    for name in _candidates(outcome, y, fault, skew):
+        if name == _TWO_PEAKS or (name in family_names() and _allows(name, y)):
+            yield name
+
+
+def _allows(name: str, y: Floats) -> bool:
+    support = getattr(family_class(name), "support", None)  # an ordinal family learns its own
+    return support is None or bool(support.holds(y).all())
+
+
+def _candidates(outcome: Outcome, y: Floats, fault: Fault, skew: float) -> Iterator[str]:
+    name = outcome.family.name
+    plain = name.removeprefix("zero_inflated_").removeprefix("hurdle_")
+    if fault in ("many zeros", "few zeros"):
+        yield f"{'zero_inflated' if fault == 'many zeros' else 'hurdle'}_{plain}"
+    if outcome.noise and not outcome.transform.steps:
+        yield from _of_limited_range(y, fault)
+    if (
+        outcome.noise
+        and fault == "right skew"
+        and skew > _MOST_SKEW_OF_A_SKEW_NORMAL
+        and name != "exgaussian"
+    ):
+        yield "exgaussian"
+    if neighbour := _NEIGHBOURS.get(fault, {}).get(plain):
+        yield name.removesuffix(plain) + neighbour
+
+
+def _of_limited_range(y: Floats, fault: Fault) -> Iterator[str]:
+    """For outcomes that were given the whole real line, though they press against a bound."""
+    values, is_whole = np.unique(y), not (y % 1).any()
+    yield "bernoulli"
+    if is_whole and len(values) <= _FEW_VALUES and (values[0] > 0 or fault != "right skew"):
+        yield "cumulative"
+    if fault != "heavy tails" and np.ptp(y) > 0.5:
+        yield from ("beta", "zero_one_inflated_beta")
+    if fault == "right skew" and values[0] < y.mean() / 3:
+        yield from [
+            *["negbinomial"] * (is_whole and values[0] < _FEW_VALUES),
+            "lognormal",
+            "hurdle_lognormal",
+        ]

@@ -1,0 +1,213 @@
+"""One outcome's checks, in order: shape, spread, autocorrelation and distribution.
+
+Each takes out of the residuals what it has found, so that one fault is not blamed on the next as well.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.analysis.checks import findings
+from bayescli.analysis.checks.distribution import chief_fault, departures
+from bayescli.analysis.checks.predictors import columns_read
+from bayescli.analysis.checks.records import Check, CheckName
+from bayescli.analysis.checks.remedies import Remedies, Remedy
+from bayescli.analysis.checks.residuals import Residuals
+from bayescli.analysis.checks.timeline import Timeline
+from bayescli.analysis.checks.trends import Axis, Trend, trend
+from bayescli.language.values import Floats
+from bayescli.model.model import Model
+
+# The chance that each kind of check fails a right model, before its size is asked for. It is shared among
+# the outcomes, and among each one's tests.
+_RISK = {"shape": 0.01, "spread": 0.007, "autocorrelation": 0.006, "distribution": 0.007}
+_SHAPE_DEGREES, _SPREAD_DEGREES = (2, 5, 10), (1, 3)
+# The least that matters: a curve's sd over the residuals', and the sd of their spread over its mean.
+_LEAST_CURVE, _LEAST_SPREAD = 0.1, 0.15
+# What is taken out is never exactly the fault, so later ones must be larger.
+_AFTER_A_FAULT = 2.0
+_NO_REMEDY = Remedy()
+
+Judged = tuple[Check, Trend]
+
+
+@dataclass(frozen=True, eq=False)
+class OutcomeChecks:
+    """`axes` and `times` are on the residuals' rows, and `whole_times` on all the model's."""
+
+    model: Model
+    residuals: Residuals
+    axes: Sequence[Axis]
+    whole_times: Sequence[Timeline]
+    remedies: Remedies
+
+    @cached_property
+    def times(self) -> list[Timeline]:
+        return [each.take(self.residuals.rows) for each in self.whole_times]
+
+    def run(self) -> tuple[list[Check], list[Judged]]:
+        """Also the checks along each axis, with their trends."""
+        outcome = self.model.outcome
+        shapes, centred = self._shapes()
+        is_bent = not all(check.passed for check, _ in shapes)
+        # A curve that is larger than the noise leaves too little to judge the rest by.
+        is_readable = not is_bent or centred.var() > self.residuals.values.var() / 2
+        has_spread = (
+            is_readable and not self._is_binary and (outcome.family.ordered or not outcome.categories)
+        )
+        spreads, even = self._spreads(centred, is_bent) if has_spread else ([], centred)
+        in_time = [found for each in range(len(self.times)) if (found := self._autocorrelation(each, even))]
+        checks = []
+        if has_spread and not outcome.categories:
+            is_doubtful = is_bent or not all(check.passed for check in in_time)
+            checks.append(self._distribution(centred, even, is_bent, is_doubtful))
+            if not checks[0].passed and not self._fits_width:
+                spreads = []  # Its spread follows its mean, so a wrong one follows every predictor.
+        if is_bent:  # Under a missed curve, a check that finds nothing has not shown much.
+            spreads, checks = (
+                [each for each in spreads if not each[0].passed],
+                [c for c in checks if not c.passed],
+            )
+        along = [*_worst_of_each(shapes), *_worst_of_each(spreads)]
+        return [*(check for check, _ in along), *checks, *in_time], along
+
+    @cached_property
+    def _is_binary(self) -> bool:
+        outcome, trials = self.model.outcome, self.model.rows.observed.trials
+        is_one_trial = outcome.family.counts_successes and (trials is None or bool((trials <= 1).all()))
+        return is_one_trial or len(outcome.categories) == 2
+
+    @property
+    def _fits_width(self) -> bool:
+        outcome = self.model.outcome
+        return bool(outcome.dispersion or outcome.is_open_ended)
+
+    def _risk(self, name: str, tests: int) -> float:
+        return _RISK[name] / len((self.model.whole or self.model).outcomes) / max(tests, 1)
+
+    def _check(
+        self,
+        name: CheckName,
+        about: str,
+        figures: dict[str, float],
+        finding: str = "",
+        remedy: Remedy = _NO_REMEDY,
+    ) -> Check:
+        known = {key: x for key, x in figures.items() if math.isfinite(x)} | {
+            "rows": len(self.residuals.rows)
+        }
+        sentence = findings.sentence(finding, remedy) if finding else None
+        return Check(name, about, known, sentence, remedy.line, self.model.joint.label)
+
+    def _shapes(self) -> tuple[list[Judged], Floats]:
+        outcome, of_mean = self.model.outcome, columns_read(self.model, of_the_mean=True)
+        axes = [axis for axis in self.axes if axis.pattern != "labels" or axis.name not in of_mean]
+        # Categories have no order, so a miss in one of the middle ones shows only in the residuals' size.
+        is_unordered = len(outcome.categories) > 2 and not outcome.family.ordered
+        risk = self._risk("shape", len(axes) * (1 + is_unordered))
+        values, means = self.residuals.values, self.residuals.means
+
+        def test(axis: Axis, own: Floats) -> Trend:
+            return trend(axis, own / (own.std() or 1), _SHAPE_DEGREES, self.times, uneven=True)
+
+        def judge(each: Trend) -> Check:
+            figures, axis = {"size": each.size, "p": each.p}, each.axis
+            if each.p > risk or each.size < _LEAST_CURVE:
+                return self._check("shape", axis.name, figures)
+            finding = findings.of_shape(outcome.name, axis)
+            return self._check("shape", axis.name, figures, finding, self.remedies.for_shape(axis))
+
+        def less_its_curve(axis: Axis, own: Floats) -> Floats:
+            return own - axis.curve(own)[axis.codes]
+
+        # Randomising adds only noise to a mean, and for events it would hide a third of the evidence.
+        found, rest = _in_turn(axes, means, test, judge, less_its_curve)
+        if is_unordered and all(check.passed for check, _ in found):
+            found += _in_turn(axes, np.abs(values), test, judge, less_its_curve)[0]
+        return found, values - means + rest
+
+    def _spreads(self, centred: Floats, is_bent: bool) -> tuple[list[Judged], Floats]:
+        axes, centred = (
+            [a for a in self.axes if a.pattern in ("curve", "labels")],
+            centred - np.median(centred),
+        )
+        risk, least = self._risk("spread", len(axes)), _LEAST_SPREAD * (_AFTER_A_FAULT if is_bent else 1)
+
+        def test(axis: Axis, own: Floats) -> Trend:
+            sizes = np.minimum(np.abs(own), np.quantile(np.abs(own), 0.98))  # a few wild rows are no trend
+            return trend(axis, sizes / (sizes.mean() or 1), _SPREAD_DEGREES, self.times)
+
+        def judge(each: Trend) -> Check:
+            axis = each.axis
+            ratio = findings.spread_ratio(axis.relative_spread(centred, each.degree)[axis.codes])
+            figures = {"size": each.size, "ratio": ratio, "p": each.p}
+            if each.p > risk or each.size < least:
+                return self._check("spread", axis.name, figures)
+            finding = findings.of_spread(self.model.outcome.name, axis, ratio)
+            return self._check(
+                "spread", axis.name, figures, finding, self.remedies.for_spread(axis, each.degree)
+            )
+
+        def over_its_spread(axis: Axis, own: Floats) -> Floats:
+            return own / axis.relative_spread(own, max(_SPREAD_DEGREES))[axis.codes]
+
+        return _in_turn(axes, centred, test, judge, over_its_spread)
+
+    def _autocorrelation(self, number: int, values: Floats) -> Check | None:
+        timeline = self.times[number]
+        if not (found := timeline.dependences(values, self.residuals.leverage)):
+            return None
+        risk = self._risk("autocorrelation", len(found) * len(self.times))
+        by_lag = {each.lag: each.correlation for each in found}
+        figures = {f"lag_{lag}" if lag else "same_time": each for lag, each in by_lag.items()}
+        figures["p"] = min(1.0, min(each.p for each in found) * len(found))
+        if not (failed := next((each for each in found if each.p <= risk and each.matters), None)):
+            return self._check("autocorrelation", timeline.name, figures)
+        is_lasting = by_lag.get(2, 0) > 0.85 * by_lag.get(1, math.inf) > 0
+        remedy = self.remedies.for_autocorrelation(self.whole_times[number], failed, is_lasting)
+        finding = findings.of_autocorrelation(self.model.outcome.name, timeline, failed)
+        return self._check("autocorrelation", timeline.name, figures, finding, remedy)
+
+    def _distribution(self, centred: Floats, even: Floats, is_bent: bool, is_doubtful: bool) -> Check:
+        outcome, is_zero = self.model.outcome, self.model.rows.observed.y[self.residuals.rows] == 0
+        # A curve that was taken out leaves the rest narrower, and its zeros are not the fitted model's.
+        residuals = replace(self.residuals, zero_chance=None) if is_bent else self.residuals
+        moments, found = departures(residuals, centred, even, is_zero)
+        risk, least = self._risk("distribution", len(found)), _AFTER_A_FAULT if is_doubtful else 1
+        failed = [
+            e for e in found if e.p <= risk and e.size >= least and not (is_bent and e.fault == "narrow")
+        ]
+        figures = asdict(moments) | {"p": min(1.0, min(each.p for each in found) * len(found))}
+        if not failed:
+            return self._check("distribution", outcome.name, figures)
+        fault = chief_fault(failed, moments, residuals, is_zero, self._fits_width)
+        finding = findings.of_distribution(outcome.name, outcome.family.name, fault, moments)
+        remedy = self.remedies.for_distribution(fault, moments.skew)
+        return self._check("distribution", outcome.name, figures, finding, remedy)
+
+
+def _in_turn(
+    axes: Sequence[Axis],
+    values: Floats,
+    test: Callable[[Axis, Floats], Trend],
+    judge: Callable[[Trend], Check],
+    mend: Callable[[Axis, Floats], Floats],
+) -> tuple[list[Judged], Floats]:
+    """The clearest trend first, so that a column which only goes with the culprit is cleared."""
+    found, rest = {}, values
+    for first in sorted((test(axis, values) for axis in axes), key=lambda each: -each.deviate):
+        own = first if rest is values else test(first.axis, rest)
+        found[own.axis] = (check := judge(own)), own
+        rest = rest if check.passed else mend(own.axis, rest)
+    return [found[axis] for axis in axes], rest
+
+
+def _worst_of_each(judged: Sequence[Judged]) -> list[Judged]:
+    """A column may have been tested in several ways."""
+    by_column: dict[str, list[Judged]] = {}
+    for each in judged:
+        by_column.setdefault(each[0].about, []).append(each)
+    return [max(own, key=lambda each: (not each[0].passed, each[1].deviate)) for own in by_column.values()]

@@ -1,0 +1,52 @@
+"""The residuals along predictors and times, for their pictures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayescli.analysis.checks.outcome import Judged
+from bayescli.analysis.checks.records import Check, Smooth
+from bayescli.analysis.checks.residuals import Residuals
+from bayescli.analysis.checks.timeline import Timeline
+from bayescli.analysis.checks.trends import Axis, binned
+from bayescli.language.values import Floats
+
+_LEADING, _MOST = 3, 6
+_DEGREE, _SPREAD_DEGREE = 4, 3
+_MOST_PERIODS, _ROWS_IN_A_PERIOD = 60, 4
+
+
+def predictor_smooths(
+    residuals: Residuals, axes: Sequence[Axis], judged: Sequence[Judged]
+) -> tuple[Smooth, ...]:
+    """Those with a failed check, and then the formula's first."""
+    failed = [(check, trend) for check, trend in judged if not check.passed]
+    shown = dict.fromkeys(trend.axis for _, trend in failed)
+    others = [axis for axis in axes if axis not in shown and axis.pattern in ("curve", "labels")]
+    every = [*shown, *others[: max(0, _LEADING - len(shown))]][:_MOST]
+    return tuple(
+        _smooth(residuals, axis, [each for each in failed if each[1].axis is axis]) for axis in every
+    )
+
+
+def _smooth(residuals: Residuals, axis: Axis, failed: Sequence[Judged]) -> Smooth:
+    [degree] = axis.degrees([max([_DEGREE, *(trend.degree for _, trend in failed)])])
+    mean = residuals.means.mean() + axis.curve(residuals.means, degree)
+
+    def spread_of(values: Floats) -> Floats:
+        relative = axis.relative_spread(rest := values - mean[axis.codes], _SPREAD_DEGREE)
+        return relative * (rest / relative[axis.codes]).std()
+
+    spread, leverage = spread_of(residuals.values), (axis.basis[:, :degree] ** 2).sum(axis=1)
+    error = spread_of(residuals.means) * np.sqrt(1 / len(residuals.rows) + leverage)
+    name = axis.name if axis.pattern in ("curve", "labels") else f"{axis.pattern} of {axis.name}"
+    checks = tuple(check for check, _ in failed)
+    return Smooth(name, axis.column, axis.places, mean[:-1], error[:-1], spread[:-1], checks)
+
+
+def time_smooth(values: Floats, timeline: Timeline, check: Check) -> Smooth:
+    """Plain means of short periods, each with the error that it would have if rows were independent."""
+    codes, places = binned(timeline.column.numbers, min(_MOST_PERIODS, len(values) // _ROWS_IN_A_PERIOD))
+    counts, sums = (np.bincount(codes, each)[: len(places)] for each in (None, values))
+    spread, failed = np.full(len(places), values.std()), () if check.passed else (check,)
+    return Smooth(timeline.name, timeline.column, places, sums / counts, spread / counts**0.5, spread, failed)
