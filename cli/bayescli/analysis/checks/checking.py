@@ -8,7 +8,7 @@ from bayescli.analysis.checks.predictors import columns_read, predictor_columns
 from bayescli.analysis.checks.records import Check, QuantileResiduals
 from bayescli.analysis.checks.remedies import Remedies
 from bayescli.analysis.checks.residuals import quantile_residuals
-from bayescli.analysis.checks.smooths import predictor_smooths, time_smooth
+from bayescli.analysis.checks.smooths import predictor_smooths, quantiles, time_smooth
 from bayescli.analysis.checks.timeline import timelines
 from bayescli.analysis.checks.trends import axes_of
 from bayescli.dataset.loading import Dataset
@@ -59,5 +59,6 @@ def _of_outcome(remedies: Remedies, fit: Fitted) -> tuple[list[Check], QuantileR
         len(rows) < (~model.rows.observed.gaps).sum(),
         predictor_smooths(residuals, axes, along),
         tuple(in_time),
+        quantiles(values),
         named.get(("distribution", model.outcome.name)),
     )

@@ -9,10 +9,16 @@ from bayescli.analysis.checks.trends import Axis
 from bayescli.language.values import Floats
 
 _DROPS = "; the line to try drops a parameter, so change any prior or question that names it"
+_WITHOUT_A_LINE = {
+    "shape": "try another form for it in the formula",
+    "spread": "try a family whose spread can have a formula",
+    "distribution": "try a transformed outcome, or look for a missing predictor or wrong values",
+    "autocorrelation": "try a group effect for each period",
+}
 
 
-def sentence(finding: str, remedy: Remedy) -> str:
-    return f"{finding}{_DROPS * remedy.drops}."
+def sentence(name: str, finding: str, remedy: Remedy) -> str:
+    return f"{finding}{_DROPS * remedy.drops}." if remedy.line else f"{finding}; {_WITHOUT_A_LINE[name]}."
 
 
 def of_shape(outcome: str, axis: Axis) -> str:

@@ -36,7 +36,8 @@ _NEIGHBOURS: dict[Fault, dict[str, str]] = {
 def other_families(outcome: Outcome, y: Floats, fault: Fault, skew: float = 0.0) -> Iterator[str]:
     """The likeliest first. Each allows all of the outcomes `y`, which are as they are modelled."""
     for name in _candidates(outcome, y, fault, skew):
-        if name == _TWO_PEAKS or (name in family_names() and _allows(name, y)):
+        is_other = name != outcome.family.name and name in family_names()
+        if name == _TWO_PEAKS or (is_other and _allows(name, y)):
             yield name
 
 

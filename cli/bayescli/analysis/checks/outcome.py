@@ -99,7 +99,7 @@ class OutcomeChecks:
         known = {key: x for key, x in figures.items() if math.isfinite(x)} | {
             "rows": len(self.residuals.rows)
         }
-        sentence = findings.sentence(finding, remedy) if finding else None
+        sentence = findings.sentence(name, finding, remedy) if finding else None
         return Check(name, about, known, sentence, remedy.line, self.model.joint.label)
 
     def _shapes(self) -> tuple[list[Judged], Floats]:

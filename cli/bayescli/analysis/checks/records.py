@@ -46,6 +46,16 @@ class Smooth:
 
 
 @dataclass(frozen=True, eq=False)
+class Quantiles:
+    """Some of the residuals in order, with what a right model would give and the limits that it keeps to."""
+
+    found: Floats
+    expected: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class QuantileResiduals:
     """One outcome's, which are independent and standard normal if the model is right.
 
@@ -56,4 +66,5 @@ class QuantileResiduals:
     sampled: bool
     predictors: tuple[Smooth, ...]
     times: tuple[Smooth, ...]
+    quantiles: Quantiles
     distribution: Check | None

@@ -1,12 +1,13 @@
-"""The residuals along predictors and times, for their pictures."""
+"""The residuals along predictors and times, and in order, for their pictures."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from bayescli.analysis.checks.outcome import Judged
-from bayescli.analysis.checks.records import Check, Smooth
+from bayescli.analysis.checks.records import Check, Quantiles, Smooth
 from bayescli.analysis.checks.residuals import Residuals
+from bayescli.analysis.checks.significance import normal_quantiles
 from bayescli.analysis.checks.timeline import Timeline
 from bayescli.analysis.checks.trends import Axis, binned
 from bayescli.language.values import Floats
@@ -14,6 +15,8 @@ from bayescli.language.values import Floats
 _LEADING, _MOST = 3, 6
 _DEGREE, _SPREAD_DEGREE = 4, 3
 _MOST_PERIODS, _ROWS_IN_A_PERIOD = 60, 4
+_MOST_QUANTILES = 400
+_ALL_AT_ONCE = 3.0  # standard errors that all of a sample's quantiles keep within, about 19 times in 20
 
 
 def predictor_smooths(
@@ -50,3 +53,15 @@ def time_smooth(values: Floats, timeline: Timeline, check: Check) -> Smooth:
     counts, sums = (np.bincount(codes, each)[: len(places)] for each in (None, values))
     spread, failed = np.full(len(places), values.std()), () if check.passed else (check,)
     return Smooth(timeline.name, timeline.column, places, sums / counts, spread / counts**0.5, spread, failed)
+
+
+def quantiles(values: Floats) -> Quantiles:
+    """Every one in the tails. The log odds of a uniform order statistic are close to normal."""
+    count, ranks = len(values), np.arange(len(values))
+    if count > _MOST_QUANTILES:
+        spaced = count / (1 + np.exp(np.linspace(1, -1, _MOST_QUANTILES) * np.log(2 * count)))
+        ranks = np.unique(spaced.astype(np.intp))
+    below, above = ranks + 0.5, count - ranks - 0.5
+    reach = _ALL_AT_ONCE * np.sqrt(1 / below + 1 / above)
+    ends = (normal_quantiles(1 / (1 + above / below * np.exp(-side * reach))) for side in (0, -1, 1))
+    return Quantiles(np.sort(values)[ranks], *ends)

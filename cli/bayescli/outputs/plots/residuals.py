@@ -6,6 +6,7 @@ from bayescli.analysis.plot_records import ObservedData, PlotData
 from bayescli.analysis.results import FitMetrics
 from bayescli.errors import counted
 from bayescli.language.values import Floats, numbers
+from bayescli.outputs.numbers import significant
 from bayescli.outputs.plots.binning import bin_edges, binned_means, equal_count_bins, is_skewed
 from bayescli.outputs.plots.distributions import ROWS, draw_histogram
 from bayescli.outputs.plots.figure_grid import FigureGrid, Panel
@@ -32,7 +33,8 @@ def residual_pictures(metrics: FitMetrics, plotted: PlotData) -> list[Picture]:
         pictures.append(_calibration(y, fitted, data))
     elif known.any():
         pictures.append(_against_fitted(y, fitted, data.censored[known], data))
-    if np.isfinite(metrics.residual).any():
+    # Histograms of counts, of zeros or of censored rows show their own lumps, and not how the model fits.
+    if np.isfinite(metrics.residual).any() and data.model.outcome.is_density(data.model.rows.observed).all():
         pictures.append(_decomposition(metrics, data))
     return pictures
 
@@ -56,8 +58,8 @@ def _decomposition(metrics: FitMetrics, data: ObservedData) -> Picture:
     if hidden.any():
         figure.notes.append(f"Beyond the axes in some panel: {counted(int(hidden.sum()), 'row')}.")
     _give_equal_widths(figure)
-    if data.censored.any():
-        figure.notes.append("Censored rows are left out.")
+    outcome, _, residual = (significant(float(sample.std())) for sample in parts.values())
+    figure.findings.append(f"The outcome has an sd of {outcome}, and the residuals have one of {residual}.")
     caption = "The narrower the residuals are beside the outcome, the more the model explains."
     title = data.own_title("Outcome = fitted value + residual")
     return figure.picture(data.own_name("check-residuals"), "checks", title, caption=caption)
@@ -75,6 +77,10 @@ def _give_equal_widths(figure: FigureGrid) -> None:
 def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, data: ObservedData) -> Picture:
     outcome = data.outcome_label
     figure = FigureGrid.of(Scale(f"Fitted {outcome}"), scale_of(f"Observed {outcome}", numbers(y)))
+    ranges = (
+        f"from {significant(float(each.min()))} to {significant(float(each.max()))}" for each in (fitted, y)
+    )
+    finding = "The fitted values run {}, and the observed ones {}.".format(*ranges)
     if is_skewed(np.append(y, fitted), 8):
         figure = FigureGrid.of(Scale(f"Fitted {outcome}", "root"), Scale(f"Observed {outcome}", "root"))
         figure.notes.append("Both axes are on a square-root scale.")
@@ -83,6 +89,7 @@ def _against_fitted(y: Floats, fitted: Floats, censored: np.ndarray, data: Obser
     ends = [fitted.min(), fitted.max()]
     figure.axes[0].plot(ends, ends, **GUIDE)
     figure.notes.append("Dashed line: observed = fitted.")
+    figure.findings.append(finding)
     caption = "The points should scatter about the line. A bend suggests a missing term."
     return _fitted_picture(figure, data, caption)
 
@@ -96,7 +103,8 @@ def _bins_for(rows: int) -> int:
     return int(np.clip(rows**0.5 / 2, 3, 25))
 
 
-def _draw_calibration(figure: FigureGrid, panel: int, y: Floats, fitted: Floats) -> None:
+def _draw_calibration(figure: FigureGrid, panel: int, y: Floats, fitted: Floats) -> float:
+    """Gives the widest gap between a bin's observed share and its fitted one."""
     means = binned_means(fitted, y, _bins_for(len(y) // max(1, len(figure.axes) - 1)))
     axes = figure.axes[panel]
     axes.margins(x=0.08)
@@ -104,13 +112,18 @@ def _draw_calibration(figure: FigureGrid, panel: int, y: Floats, fitted: Floats)
     axes.vlines(means.x, means.lower, means.upper, color=MAIN, lw=1)
     axes.plot(means.x, means.y, "o", color=MAIN, ms=4.5, mew=0)
     figure.notes.append("Each dot is a bin of rows with similar fitted values; its bar is a 95% interval.")
+    return float(np.abs(means.y - means.x).max())
+
+
+def _gap_finding(gap: float) -> str:
+    return f"In bins of similar rows, the observed share is within {100 * gap:.1f} points of the fitted one."
 
 
 def _calibration(y: Floats, fitted: Floats, data: ObservedData) -> Picture:
     x = Scale("Fitted probability", "percent")
     share, residual = Scale("Observed share", "percent"), Scale("Mean residual", "percent")
     figure = FigureGrid([Panel(x, share, "Calibration"), Panel(x, residual, "Binned residuals")], height=2.4)
-    _draw_calibration(figure, 0, y, fitted)
+    figure.findings.append(_gap_finding(_draw_calibration(figure, 0, y, fitted)))
     bin_of = equal_count_bins(fitted, _bins_for(len(y)))
     count = np.bincount(bin_of)
     centre, mean = np.bincount(bin_of, fitted) / count, np.bincount(bin_of, y - fitted) / count
@@ -130,8 +143,11 @@ def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) 
     commonest = np.sort(np.argsort(-np.bincount(y.astype(int), minlength=len(labels)))[:_MOST_CALIBRATED])
     titles = [f"{data.outcome_label}: {labels[category]}" for category in commonest]
     figure = FigureGrid.of(Scale("Fitted probability", "percent"), Scale("Observed share", "percent"), titles)
-    for panel, category in enumerate(commonest):
+    gaps = [
         _draw_calibration(figure, panel, (y == category).astype(float), probabilities[category].round(12))
+        for panel, category in enumerate(commonest)
+    ]
+    figure.findings.append(_gap_finding(max(gaps)))
     if len(commonest) < len(labels):
         figure.notes.append(f"The {len(commonest)} commonest of {len(labels)} categories.")
     caption = "In each panel the dots should follow the line." + _SMALL_GROUPS * bool(data.model.groups)
@@ -151,5 +167,6 @@ def pareto_picture(metrics: FitMetrics, data: ObservedData) -> Picture:
     axes.plot([row.min(), row.max()], [limit, limit], **GUIDE)
     above = counted(int(high.sum()), "row") if high.any() else "No row is"
     subtitle = f"{above} above the limit of {limit:.2g}"
+    figure.findings.append(f"{subtitle}.")
     caption = "A row above the line moves the fit so much that its leave-one-out score cannot be trusted."
     return figure.picture("check-pareto-k", "checks", "Influential rows", subtitle, caption)
