@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from bayescli.analysis.checks.records import Check
+from bayescli.analysis.checks.records import Check, QuantileResiduals
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import counted
 from bayescli.language.values import Floats, Mask, Value
@@ -241,6 +241,7 @@ class Results:
     checks: tuple[Check, ...] = ()
     tables: "tuple[ResultsTable, ...]" = ()
     support: "Callable[[], DataSupport] | None" = None  # only a report needs it
+    residuals: tuple[QuantileResiduals | None, ...] = ()  # of each outcome
 
     def draws_of(self, parameter: str) -> Floats:
         return np.concatenate([fit.posterior.parameters[parameter] for fit in self.fits])

@@ -1,4 +1,4 @@
-"""Tails that are a normal one, plus or minus another times an exponential.
+"""The normal tail, and tails that are a normal one plus or minus another times an exponential.
 
 The ex-Gaussian and inverse Gaussian distributions have them. As usually written, the exponential overflows
 where its normal tail underflows. Here the two squares in their logarithms cancel beforehand.
@@ -13,6 +13,16 @@ from bayescli.families.links import log1m_exp
 from bayescli.families.stan_rows import StanRows
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
+
+_FEW_VALUES = 2**17
+
+
+def normal_tail(x: Floats, upper: bool) -> Floats:
+    """For few values, a loop takes less time than importing SciPy's function does."""
+    if np.size(x) > _FEW_VALUES:
+        return scipy.special.ndtr(-x if upper else x)
+    scaled = np.ravel(x if upper else -x) / math.sqrt(2)
+    return np.fromiter(map(math.erfc, scaled.tolist()), float).reshape(np.shape(x)) / 2
 
 
 def log_scaled_tail(x: Floats) -> Floats:

@@ -44,6 +44,17 @@ def build_model(
     contrasts: Mapping[str, Contrast],
     matrices: Mapping[str, Matrix],
 ) -> Model:
+    return with_widened_defaults(learn_model(spec, formulas, table, contrasts, matrices))
+
+
+def learn_model(
+    spec: Spec,
+    formulas: Formulas,
+    table: Table,
+    contrasts: Mapping[str, Contrast],
+    matrices: Mapping[str, Matrix],
+) -> Model:
+    """Without the pilot fit, so its default priors are not yet those to sample with."""
     scope, outcomes, predictors = ColumnScope(table), [], list[Predictor]()
     for number, own in enumerate(formulas.outcomes, len(formulas.outcomes) > 1):
         outcome = learn_outcome(own.left, own.family, scope, number, own.right_sides)
@@ -75,7 +86,7 @@ def build_model(
     for name in (name for name, count in Counter(model.names).items() if count > 1):
         remedy = f"Write the column as I({name}), or derive it under another name."
         raise UserError(place, f'two parameters would both be called "{name}"', remedy)
-    return with_widened_defaults(with_identified_scales(model))
+    return with_identified_scales(model)
 
 
 def model_notes(model: Model) -> list[str]:

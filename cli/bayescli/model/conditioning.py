@@ -26,13 +26,25 @@ def given_others(model: Model, chosen: Indices, blocks: Blocks) -> tuple[list[Co
     """For each outcome, some of the model's rows given all the others. Also, in each draw, their share of the
     joint log-likelihood, which the conditional densities do not add up to.
     """
-    near = np.union1d(chosen, _neighbours(model, model.rows.take(chosen).outcomes))
-    rows, own, found, shares = model.rows.take(near), np.searchsorted(near, chosen), [], []
+    (rows, own), found, shares = _among_neighbours(model, chosen), [], []
     for values in _values(model, rows, blocks):
         each = zip(model.joint.parts, rows.outcomes, values, strict=True)
         found.append([part.given_others(seen, theirs).take(own) for part, seen, theirs in each])
         shares.append(model.joint.log_likelihood(rows.outcomes, values)[:, own].sum(axis=1))
     return list(map(Conditional.over_draws, zip(*found, strict=True))), np.concatenate(shares)
+
+
+def given_earlier(model: Model, chosen: Indices, blocks: Blocks) -> list[Conditional]:
+    """For each outcome, some of the model's rows given those that come before them."""
+    (rows, own), parts = _among_neighbours(model, chosen), model.joint.parts
+    found = [
+        [
+            part.given_earlier(*seen).take(own)
+            for part, *seen in zip(parts, rows.outcomes, values, strict=True)
+        ]
+        for values in _values(model, rows, blocks)
+    ]
+    return list(map(Conditional.over_draws, zip(*found, strict=True)))
 
 
 def given_fitted(model: Model, asked: Sequence[Observed], blocks: Blocks) -> list[Conditional]:
@@ -60,6 +72,12 @@ def row_log_likelihood(model: Model, observed: Sequence[Observed], values: Seque
     if not model.independent:
         joint = replace(joint, parts=tuple(part.row_by_row for part in joint.parts))
     return joint.log_likelihood(observed, values)
+
+
+def _among_neighbours(model: Model, chosen: Indices) -> tuple[Rows, Indices]:
+    """The chosen rows with all that bear on them, and their own places there."""
+    near = np.union1d(chosen, _neighbours(model, model.rows.take(chosen).outcomes))
+    return model.rows.take(near), np.searchsorted(near, chosen)
 
 
 def _neighbours(model: Model, asked: Sequence[Observed]) -> Indices:

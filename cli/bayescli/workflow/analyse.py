@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from bayescli.analysis.checks.checking import check_model
 from bayescli.analysis.loo.metrics import fit_metrics, scoring_notes
 from bayescli.analysis.monte_carlo import parameter_errors, pooled_convergence
 from bayescli.analysis.predictive_checks import plot_data
@@ -27,6 +28,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     if not prepared.model.prior_only:
         metrics = fit_metrics(fits, complete, spec.report, prepared.scored)
         notes += [] if complete is None else scoring_notes(complete)
+    checks, residuals = check_model(spec, prepared.dataset, prepared.matrices, fits[0])
     return Results(
         spec=spec,
         dataset=prepared.dataset,
@@ -42,5 +44,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         answers=answers,
         metrics=metrics,
         sensitivity=sensitivity(fits, metrics, answers),
+        checks=checks,
+        residuals=residuals,
         plot_data=partial(plot_data, spec, prepared.dataset, fits),
     )

@@ -1,10 +1,11 @@
 """A spec to models that are ready to sample. Every mistake that can be found without draws is found here."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from bayescli import limits
+from bayescli.analysis.checks.timeline import check_time
 from bayescli.analysis.questions import check_questions
 from bayescli.dataset.files import read_table
 from bayescli.dataset.loading import Dataset, load_dataset, with_formula_lags
@@ -35,6 +36,7 @@ class Prepared:
     imputation_seed: int
     notes: tuple[str, ...]
     newdata_files: tuple[Table, ...]
+    matrices: Mapping[str, Matrix] = field(default_factory=dict)
 
     @property
     def dataset(self) -> Dataset:
@@ -101,6 +103,7 @@ def prepare(
     completion = complete(dataset, formulas, learn)
     dataset, model = completion.dataset, completion.model
     check_questions(spec, dataset, model)
+    check_time(spec, dataset.table)
     check_plots(spec, dataset.table)
     used = formulas.columns(dataset.table)
     named = [name for name in dataset.table.columns if name in used or name in spec.merged]
@@ -108,7 +111,7 @@ def prepare(
     on_files = (note for table in files for note in table.notes if note not in table.subjects)
     notes = (*dict.fromkeys([*dataset.notes_on(named), *on_files]), *completion.notes, *model_notes(model))
     seed = spec.sampling.seed if imputation_seed is None else imputation_seed
-    return Prepared(spec, completion, seed, notes, files)
+    return Prepared(spec, completion, seed, notes, files, matrices)
 
 
 def _matrices(spec: Spec, formulas: Formulas) -> dict[str, Matrix]:

@@ -8,6 +8,7 @@ import scipy
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.links import IDENTITY, Link
 from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.families.normal_tails import normal_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -37,7 +38,7 @@ class Gaussian(LocationScale):
         return values["mu"] + values["sigma"] * rng.standard_normal(shape)
 
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
-        return scipy.special.ndtr(-standardised(y, values) if upper else standardised(y, values))
+        return normal_tail(standardised(y, values), upper)
 
     def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         return scipy.special.log_ndtr(-standardised(y, values) if upper else standardised(y, values))

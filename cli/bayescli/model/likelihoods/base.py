@@ -82,6 +82,10 @@ class Likelihood(Component):
         """Each row's distribution given the outcomes of all the other rows."""
         return Conditional()
 
+    def given_earlier(self, observed: Observed, values: Values) -> Conditional:
+        """Each row's distribution given those before it. Their densities multiply to the joint one."""
+        return Conditional()
+
     def given_rows(self, known: Observed, values: Values, asked: Observed) -> Conditional:
         """Each asked row's distribution given the known rows, whose `values` these are."""
         return Conditional()

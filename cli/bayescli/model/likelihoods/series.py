@@ -108,7 +108,10 @@ class SeriesResiduals(Likelihood):
 
     @np.errstate(all="ignore")
     def log_likelihood(self, observed: Observed, values: Values) -> Floats:
-        """Of each row given the earlier ones of its series."""
+        return self.row_by_row.log_likelihood(observed, self.given_earlier(observed, values).of(values))
+
+    @np.errstate(all="ignore")
+    def given_earlier(self, observed: Observed, values: Values) -> Conditional:
         residuals, rank = self.residuals(observed, values)
         standard, log_sds = residuals.innovations
         squares = counts = None
@@ -117,8 +120,7 @@ class SeriesResiduals(Likelihood):
             first, before = np.searchsorted(series, series), np.cumsum(standard**2, axis=0) - standard**2
             squares, counts = np.maximum(before - before[first], 0), (np.arange(len(first)) - first)[:, None]
         sds = np.exp(log_sds)
-        given = self._conditional(values, residuals.values - sds * standard, sds, counts, squares)
-        return self.row_by_row.log_likelihood(observed, given.take(rank).of(values))
+        return self._conditional(values, residuals.values - sds * standard, sds, counts, squares).take(rank)
 
     @property
     def row_by_row(self) -> Likelihood:

@@ -21,6 +21,7 @@ def fit_pictures(results: "Results") -> list[Picture]:
     from bayescli.outputs.plots.answers import answer_picture, effect_pictures
     from bayescli.outputs.plots.parameters import parameter_pictures
     from bayescli.outputs.plots.predictive import predictive_picture
+    from bayescli.outputs.plots.quantile_residuals import quantile_residual_pictures
     from bayescli.outputs.plots.residuals import pareto_picture, residual_pictures
 
     plotted, metrics = results.plot_data(), results.metrics
@@ -34,6 +35,7 @@ def fit_pictures(results: "Results") -> list[Picture]:
     for number, own in enumerate(plotted):
         pictures.append(predictive_picture(own.replicates, own.data))
         pictures += residual_pictures((metrics.by_outcome or [metrics])[number], own) if metrics else ()
+        pictures += quantile_residual_pictures(results.residuals[number], own.data) if metrics else ()
     if metrics and metrics.scored.any():
         pictures.append(pareto_picture(metrics, plotted[0].data))
     return [*pictures, *parameter_pictures(results)]
