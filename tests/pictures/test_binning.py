@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.predictive_checks import kaplan_meier, turnbull
+from bayescli.analysis.observed import kaplan_meier, turnbull
 from bayescli.outputs.plots.binning import (
     bin_edges,
     binned_means,

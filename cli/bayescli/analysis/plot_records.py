@@ -1,6 +1,6 @@
 """What is computed only for pictures."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,10 +67,50 @@ class Replicates:
 
 
 @dataclass(frozen=True, eq=False)
+class Trace:
+    """Data, in order of `x`, that belong with some `rows` of an answer."""
+
+    rows: Indices
+    x: Floats
+    y: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """Data to draw with an answer's curves along the column `x`.
+
+    `steps` estimate survival without a model: by Kaplan and Meier's method, or Turnbull's. They are
+    `unadjusted` if the model reads more than they are split by. A forecast has a curve for each combination
+    of the columns in `series`. It follows its `history`, and `held_out` is what then happened.
+    """
+
+    x: str
+    steps: Sequence[Trace] = ()
+    is_turnbull: bool = False
+    unadjusted: bool = False
+    series: tuple[str, ...] = ()
+    history: Sequence[Trace] = ()
+    held_out: Sequence[Trace] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class EffectCurve(Answer):
+    """`data` and `overlay` are given only where they can be held against it.
+
+    With `is_adjusted`, the data's `y` is the curve plus each row's residual.
+    """
+
+    data: ObservedData | None = None
+    is_adjusted: bool = False
+    overlay: Overlay | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class PlotData:
     """What only pictures show of an outcome. Any `probabilities` are shaped (categories, replicated rows)."""
 
     data: ObservedData
-    effect_curves: tuple[Answer, ...]
+    effect_curves: tuple[EffectCurve, ...]
     replicates: Replicates
     probabilities: Floats | None
+    overlay: Callable[[Answer], Overlay | None]

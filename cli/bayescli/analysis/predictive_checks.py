@@ -1,17 +1,19 @@
 """The data as they were observed, and what the model simulates for the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from bayescli.analysis.effect_curves import effect_curves
-from bayescli.analysis.plot_records import ObservedData, PlotData, Replicates
+from bayescli.analysis.observed import observed_data, share_above
+from bayescli.analysis.overlays import overlay_of
+from bayescli.analysis.plot_records import PlotData, Replicates
 from bayescli.dataset.loading import Dataset
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.model.outcome.observed import EXACT, INTERVAL, LEFT, RIGHT, Observed
+from bayescli.model.outcome.observed import Observed
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 from bayescli.randomness import stream
@@ -20,7 +22,6 @@ from bayescli.spec.records import Spec
 
 _SIMULATIONS, _FEW, _DRAWS = 200, 50, 100
 MOST_ROWS = 10_000
-_MOST_STEPS = 2000
 
 
 def plot_data(spec: Spec, dataset: Dataset, fits: Sequence[Fitted]) -> list[PlotData]:
@@ -38,20 +39,8 @@ def _of_outcome(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], outcomes: 
     survival = _survival_curves(model, observed, few) if is_cut_short else None
     check = Replicates(rows, observed, simulated, few, sampled, survival)
     probabilities = category_probabilities(fits[0], rows) if model.outcome.categories else None
-    return PlotData(data, effect_curves(spec, dataset, fits, outcomes), check, probabilities)
-
-
-def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:
-    model = fits[0].model
-    table, y = model.table, np.where(model.rows.observed.gaps, np.nan, model.rows.observed.y)
-    original = dataset.original or dataset.table
-    if len(fits) > 1 and np.isin(table.source_rows, original.source_rows).all():
-        # A row of counts is fitted once for each of its cases.
-        order = np.argsort(original.source_rows)
-        places = order[np.searchsorted(original.source_rows, table.source_rows, sorter=order)]
-        table = replace(table, columns=original.take(places).columns)
-        y = np.where(table.columns[model.outcome.name].missing, np.nan, y)
-    return ObservedData(model, table, y)
+    overlay = partial(overlay_of, spec, dataset, data)
+    return PlotData(data, effect_curves(spec, dataset, fits, outcomes), check, probabilities, overlay)
 
 
 def category_probabilities(fit: Fitted, rows: Indices) -> Floats:
@@ -91,39 +80,4 @@ def _survival_curves(model: Model, observed: Observed, simulated: Floats) -> Flo
     y, ends = observed.y, np.append(observed.y, observed.known.get("y2", []))
     at = np.linspace(0 if 0 <= y.min() < y.max() / 2 else y.min(), ends[np.isfinite(ends)].max(), 300)
     samples = [observed, *(model.outcome.with_outcome(observed, each) for each in simulated)]
-    return np.array([at, *(_survival(sample, at) for sample in samples)])
-
-
-def _survival(observed: Observed, at: Floats) -> Floats:
-    """The share of a censored outcome that lies above each value, estimated without a model."""
-    censoring, weights = observed.row_censoring, observed.row_weights
-    if np.isin(censoring, (EXACT, RIGHT)).all():
-        return kaplan_meier(observed.y, censoring == EXACT, weights, at)
-    lower = np.where(censoring == LEFT, -np.inf, observed.y)
-    upper = np.where(censoring == INTERVAL, observed.known.get("y2", np.nan), observed.y)
-    return turnbull(lower, np.where(censoring == RIGHT, np.inf, upper), weights, at)
-
-
-def kaplan_meier(times: Floats, ended: np.ndarray, weights: Floats, at: Floats) -> Floats:
-    """A row that has not `ended` was censored at its time."""
-    distinct, place = np.unique(times, return_inverse=True)
-    at_risk = np.bincount(place, weights)[::-1].cumsum()[::-1]
-    hazard = np.bincount(place, weights * ended) / np.where(at_risk > 0, at_risk, 1)
-    return np.append(1.0, np.cumprod(1 - hazard))[np.searchsorted(distinct, at, "right")]
-
-
-def turnbull(lower: Floats, upper: Floats, weights: Floats, at: Floats) -> Floats:
-    """For outcomes in (lower, upper], by self-consistency, with the mass held in the gaps of `at`."""
-    gaps, last = len(at) + 1, np.searchsorted(at, upper)
-    first = np.minimum(np.searchsorted(at, lower, "right"), last)
-    kinds, place = np.unique(first * gaps + last, return_inverse=True)
-    (first, last), weights = np.divmod(kinds, gaps), np.bincount(place, weights) / weights.sum()
-    mass = np.full(gaps, 1 / gaps)
-    for _ in range(_MOST_STEPS):
-        below = np.append(0, mass.cumsum())
-        share = weights / np.maximum(below[last + 1] - below[first], 1e-300)
-        pull = (np.bincount(first, share, gaps + 1) - np.bincount(last + 1, share, gaps + 1)).cumsum()[:-1]
-        mass, previous = mass * pull, mass
-        if np.abs(mass - previous).max() < 1e-7:
-            break
-    return 1 - mass.cumsum()[:-1]
+    return np.array([at, *(share_above(sample, at) for sample in samples)])

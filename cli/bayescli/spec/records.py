@@ -8,7 +8,9 @@ from typing import Literal
 from bayescli.errors import NOWHERE, Located, Place
 from bayescli.spec.tables import DatasetSpec, NewdataSpec, Source
 
-PlotKind = Literal["histogram", "density", "halfeye", "interval", "bars", "curve", "scatter", "none"]
+PlotKind = Literal[
+    "histogram", "density", "halfeye", "interval", "bars", "curve", "scatter", "forest", "heatmap", "none"
+]
 EngineName = Literal["embedded", "cmdstan"]
 
 
@@ -29,9 +31,16 @@ class PlotSpec:
     color: Located | None = None
     facet: Located | None = None
     lines: int | None = None
-    points: bool = False
+    points: bool | None = None
     bins: int | None = None
     split: float | None = None
+    scale: Literal["linear", "log"] | None = None
+    sort: Literal["ascending", "descending"] | None = None
+    limits: tuple[float, float] | None = None
+    xlabel: str | None = None
+    ylabel: str | None = None
+    width: float | None = None
+    height: float | None = None
     title: str | None = None
     subtitle: str | None = None
 

@@ -1,5 +1,6 @@
 """The keys of a spec. Reading, `extends` and the JSON Schema all follow this one description."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -24,8 +25,10 @@ from bayescli.spec.scalars import (
     NUMBER,
     PROBABILITY,
     VERBATIM,
+    Shape,
     choice,
     located,
+    mismatch,
     whole,
 )
 from bayescli.spec.table_shapes import COLUMN, DATASET, EXPRESSION, NEWDATA, SOURCE, SOURCE_KEYS
@@ -40,6 +43,28 @@ _TITLES = {
     "subtitle": Key(VERBATIM, "A line under the heading."),
 }
 
+
+def _inches(least: int, most: int) -> Shape:
+    def within(size: float, node: Node) -> float:
+        if not least <= size <= most:
+            raise mismatch(node, f"a size in inches, from {least} to {most}")
+        return size
+
+    return replace(then(NUMBER, within), schema={"type": "number", "minimum": least, "maximum": most})
+
+
+def _low_and_high(ends: tuple[float, ...], node: Node) -> tuple[float, ...]:
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise UserError(node.place, "these are no limits", "Give the low end, then the high: [0, 100].")
+    return ends
+
+
+def _order(node: Node) -> str | None:
+    with suppress(UserError):
+        return "descending" if FLAG.read(node) else None
+    return choice("ascending", "descending", "true", "false").read(node)
+
+
 _PLOT = record(
     PlotSpec,
     {
@@ -52,6 +77,16 @@ _PLOT = record(
         "points": Key(FLAG, "Whether to show the data."),
         "bins": Key(whole(1, limits.PLOT_BINS), "How many binned means of the data to show."),
         "split": Key(NUMBER, "Shades a distribution on either side of this value."),
+        "scale": Key(choice("linear", "log"), "The scale of the axis that shows the values."),
+        "sort": Key(
+            Shape(_order, {"enum": ["ascending", "descending", True, False]}),
+            "Orders the labels by their values.",
+        ),
+        "limits": Key(then(several(NUMBER), _low_and_high), "The ends of the axis that shows the values."),
+        "xlabel": Key(VERBATIM, "The label of the horizontal axis."),
+        "ylabel": Key(VERBATIM, "The label of the vertical axis."),
+        "width": Key(_inches(3, 20), "The picture's width, in inches."),
+        "height": Key(_inches(2, 30), "The picture's height, in inches."),
         **_TITLES,
     },
     short="kind",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescli.analysis.calibration.records import Calibration, Recovery
+from bayescli.errors import listing
 from bayescli.outputs.calibration import heading
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.figure_grid import FigureGrid, Panel
@@ -33,6 +34,12 @@ def _ranks(calibration: Calibration) -> Picture:
         "A line that leaves the band fails. A hump means posteriors that are too high, a trough too low, "
         "up and then down too narrow, and down and then up too wide."
     )
+    failed = [_title(each) for each in calibration.recoveries if each.shape]
+    figure.findings.append(
+        f"{len(failed)} of {len(calibration.recoveries)} quantities fail"
+        + f": {listing(failed, '')}" * bool(failed)
+        + "."
+    )
     return _finished(figure, calibration, len(shown), "ranks", "Are the ranks uniform?")
 
 
@@ -45,11 +52,13 @@ def _coverage(calibration: Calibration) -> Picture:
     for number, (axes, interval) in enumerate(zip(figure.axes, calibration.intervals, strict=True)):
         axes.axvspan(*calibration.usual_coverage[number], color=GRID, lw=0, zorder=0)
         axes.axvline(interval, color=MUTED, lw=0.9)
+        shares = [each.coverage[number] for each in shown]
+        figure.findings.append(
+            f"The {percentage(interval)} intervals cover in {min(shares):.0%} to {max(shares):.0%} of trials."
+        )
         axes.use_sticky_edges = False
         axes.set_xmargin(0.15)
-        axes.scatter(
-            [each.coverage[number] for each in shown], range(len(shown)), 30, [*map(_colour, shown)], zorder=3
-        )
+        axes.scatter(shares, range(len(shown)), 30, [*map(_colour, shown)], zorder=3)
     figure.keys.append(LegendKey("where 19 in 20 fall if the model is calibrated", GRID))
     return _finished(figure, calibration, len(shown) + 1, "coverage", "Do the intervals cover?")
 
@@ -61,6 +70,9 @@ def _recovery(calibration: Calibration) -> Picture:
         ends = [each.truth.min(), each.truth.max()]
         axes.plot(ends, ends, color=MUTED, lw=0.9, zorder=1)
         axes.plot(each.truth, each.median, color=_colour(each), **point_style(3 * calibration.trials))
+        if np.ptp(each.truth) and np.ptp(each.median):
+            correlation = np.corrcoef(each.truth, each.median)[0, 1]
+            figure.findings.append(f"For {each.name}, truth and estimate correlate at {correlation:.2f}.")
     figure.notes.append(
         "Points lie along the line where the data pin a parameter down, and level where they do not."
     )

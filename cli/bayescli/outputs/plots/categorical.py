@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,8 +15,8 @@ from bayescli.outputs.plots.figure_grid import FigureGrid, grid_for
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping
 from bayescli.outputs.plots.points import jittered, point_style, some_rows
 from bayescli.outputs.plots.scales import Scale, fit_across, lines_needed
-from bayescli.outputs.plots.style import GRID, GUIDE, INK, LIGHT, MUTED, TICK_SIZE, WIDTH
-from bayescli.outputs.plots.text import line_height
+from bayescli.outputs.plots.style import GRID, GUIDE, INK, LIGHT, MUTED, NOTE_SIZE, TICK_SIZE, WIDTH
+from bayescli.outputs.plots.text import line_height, width_of
 
 T = TypeVar("T")
 _LINE = 1.02 * line_height(TICK_SIZE)
@@ -59,6 +59,7 @@ class CategoricalAxis:
         self.figure: FigureGrid = layout.figure(
             *self._turned(scale, across), marker, 0 if self.upright else height
         )
+        self.figure.is_turned, self.scale = upright and not self.upright, scale
 
     def _turned(self, value: T, place: T) -> tuple[T, T]:
         return (place, value) if self.upright else (value, place)
@@ -93,7 +94,16 @@ class CategoricalAxis:
                 axes.plot(x, y, ".", color=INK, ms=2, zorder=4)
             else:
                 edges = [*self.colours[own]]
-                axes.scatter(x, y, 30, "white", edgecolors=edges, linewidths=1.5, zorder=4, clip_on=False)
+                axes.scatter(
+                    x,
+                    y,
+                    30,
+                    "white",
+                    edgecolors=edges,
+                    linewidths=1.5,
+                    zorder=4,
+                    clip_on=bool(self.scale.limits),
+                )
 
     def slabs(self, samples: Sequence[Floats], split: float | None) -> None:
         """Each sample's density, all equally tall, on the side of its interval that reads as up."""
@@ -142,6 +152,17 @@ class CategoricalAxis:
                 axes.annotate(f"{share:.1%}", end, offset, textcoords="offset points", ha=ha, va=va)
             (axes.set_ylim if self.upright else axes.set_xlim)(0, shares.max() * 1.15 or 1)
 
+    def figures_beside(self, texts: Sequence[str]) -> None:
+        """In a column to the right, as a forest plot has them. Panels then stand one above another."""
+        figure = self.figure
+        figure.columns, figure.right = 1, max(width_of(text, NOTE_SIZE) for text in texts) + 0.26
+        for axes, own in self._panels():
+            for thing in own:
+                where: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+                axes.annotate(
+                    texts[thing], (1, self.places[thing]), (8, 0), va="center", size=NOTE_SIZE, **where
+                )
+
     def crosses(self, values: Floats) -> None:
         for axes, own in self._panels():
             beside = self.places[own] + min(self.width * 0.35, 0.025 * len(self.layout.labels))
@@ -153,9 +174,21 @@ class CategoricalAxis:
             axes.plot(*ends.T, zorder=2, **GUIDE)
 
 
-def ranked(layout: Layout, centres: Floats, most: int) -> tuple[Indices, Layout]:
+def in_order(layout: Layout, centres: Floats, order: str | None) -> Layout:
+    """With the labels sorted by the means of their things, if an order is given."""
+    if not order:
+        return layout
+    labels, count = layout.labels, len(layout.labels)
+    means = np.bincount(labels.codes, centres, count) / np.maximum(np.bincount(labels.codes, None, count), 1)
+    places = np.argsort(means if order == "ascending" else -means, kind="stable")
+    names = tuple(labels.names[place] for place in places)
+    return replace(layout, labels=replace(labels, names=names, codes=np.argsort(places)[labels.codes]))
+
+
+def ranked(layout: Layout, centres: Floats, most: int, order: str | None = None) -> tuple[Indices, Layout]:
     """For more labels than can be named: each panel's things from high to low, evenly thinned to `most`."""
     panels = [np.flatnonzero(layout.panels.codes == panel) for panel in range(len(layout.panels))]
+    centres = -centres if order == "ascending" else centres
     step = -(-max(map(len, panels)) // most)
     panels = [own[np.argsort(-centres[own], kind="stable")][::step] for own in panels]
     shown, ranks = np.concatenate(panels), np.concatenate([np.arange(len(own)) for own in panels])

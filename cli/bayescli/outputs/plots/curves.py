@@ -8,8 +8,10 @@ from matplotlib.collections import LineCollection
 from bayescli.errors import UserError
 from bayescli.language.values import Indices
 from bayescli.outputs.plots.figure_grid import FigureGrid
+from bayescli.outputs.plots.findings import of_curves
 from bayescli.outputs.plots.grouping import Layout
-from bayescli.outputs.plots.options import MOST_PANELS
+from bayescli.outputs.plots.options import MOST_PANELS, refuse_binned_logs
+from bayescli.outputs.plots.overlays import draw_overlay
 from bayescli.outputs.plots.points import draw_binned_means, draw_points, some_rows
 from bayescli.outputs.plots.quantities import Quantities, data_points
 from bayescli.outputs.plots.scales import scale_of
@@ -18,7 +20,7 @@ from bayescli.slicing import evenly_spaced
 
 _PRIOR_LINES = 50
 _MOST_BANDS = 8
-_MOST_VERTICES = 400
+_MOST_VERTICES, _FEW_TURNS = 2000, 12
 _MOST_CURVES = 1000
 
 
@@ -53,7 +55,12 @@ def curves(quantities: Quantities, joined: bool) -> FigureGrid:
     layout, column = curve_layout(quantities, x), quantities.column(x)
     figure = layout.figure(scale_of(x, column), quantities.scale, "_" if joined else "o")
     (_draw_curves if joined else _draw_rows)(figure, quantities, layout, column.numbers)
+    if quantities.overlay:
+        draw_overlay(figure, quantities, layout, quantities.overlay)
+    if joined:
+        figure.findings.append(of_curves(quantities.centre, layout, x, column, quantities.in_words))
     if plot.points or plot.bins:
+        refuse_binned_logs(plot)
         points = data_points(quantities, layout, x)
         if plot.points:
             draw_points(figure, points)
@@ -115,7 +122,9 @@ def _draw_curves(figure: FigureGrid, quantities: Quantities, layout: Layout, x: 
             axes.add_collection(LineCollection([*paths], colors=colour, lw=0.8, alpha=alpha))
             axes.autoscale_view()
         if central:
-            axes.plot(x[own], quantities.centre[own], color=colour, lw=0.7 if crowded else 2, zorder=3)
+            is_jagged = np.count_nonzero(np.diff(np.diff(quantities.centre[own]) > 0)) > _FEW_TURNS
+            width = 0.7 if crowded else 1.1 if is_jagged else 2
+            axes.plot(x[own], quantities.centre[own], color=colour, lw=width, zorder=3)
     notes = [f"Line: {quantities.centre_name}."] * (central and not quantities.is_probability)
     notes += [f"Band: {quantities.interval_name}."] * banded + [f"One curve in {step} is shown."] * (step > 1)
     source = "prior" if quantities.data.model.prior_only else "posterior"

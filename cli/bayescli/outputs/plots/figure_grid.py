@@ -7,7 +7,8 @@ picture = figure.picture("ages", "checks", "The title", caption="How to read it.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -15,12 +16,14 @@ from matplotlib.figure import Figure
 
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale, Ticks, ticks_for
-from bayescli.outputs.plots.style import LABEL_SIZE, TICK_SIZE, WIDTH
+from bayescli.outputs.plots.style import GUIDE, LABEL_SIZE, MUTED, TICK_SIZE, WIDTH
 from bayescli.outputs.plots.text import EDGE, LegendKey, Pen, height_of, width_of, wrapped
+from bayescli.spec.records import PlotSpec
 
 _GUTTER = 0.2
 _RIGHT = 0.3
 _TICK_GAP = 0.08
+_LEAST_SIDE = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Panel:
     x: Scale
     y: Scale
     title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class ColourBar:
+    """`colours` run evenly from one of the scale's limits to the other."""
+
+    scale: Scale
+    colours: Any
 
 
 def grid_for(panels: int) -> tuple[int, float]:
@@ -39,6 +50,8 @@ def grid_for(panels: int) -> tuple[int, float]:
 class FigureGrid:
     """Draw on `axes`, add to `keys`, `notes` and `findings`, then call `picture`. `shared` names the axes
     ("x", "y") on which all panels have the same limits and one label. `height` is a panel's.
+
+    `is_turned` says that what was meant to run across runs down the side. `right` is the margin there.
     """
 
     def __init__(
@@ -53,30 +66,77 @@ class FigureGrid:
         self.keys: list[LegendKey] = []
         self.notes: list[str] = []
         self.findings: list[str] = []
-        self._pen = Pen(self.figure)
+        self.colour_bar: ColourBar | None = None
+        self.width, self.right, self.is_turned = WIDTH, _RIGHT, False
+        self._whole_height: float | None = None
 
     @classmethod
     def of(cls, x: Scale, y: Scale, titles: Sequence[str] = ("",), height: float = 0) -> "FigureGrid":
         """One panel, or facets: a panel for each title, all on the same scales."""
         return cls([Panel(x, y, title) for title in titles], height=height, shared="xy")
 
+    def rule(self, scale: Scale, value: float) -> None:
+        """A line of reference across whichever axis has this scale."""
+        for panel, axes in zip(self.panels, self.axes, strict=True):
+            if scale in (panel.x, panel.y):
+                is_across = panel.x == scale
+                (axes.axvline if is_across else axes.axhline)(value, zorder=2, **GUIDE)
+                axes.update_datalim([(value, value)], updatex=is_across, updatey=not is_across)
+                axes.autoscale_view(scalex=is_across, scaley=not is_across)
+
+    def as_asked(self, plot: PlotSpec) -> "FigureGrid":
+        """With the plot's own size, and its labels for the axes."""
+
+        def labelled(scale: Scale, label: str | None) -> Scale:
+            return scale if label is None else replace(scale, label=label)
+
+        x, y = (plot.ylabel, plot.xlabel) if self.is_turned else (plot.xlabel, plot.ylabel)
+        self.panels = [Panel(labelled(each.x, x), labelled(each.y, y), each.title) for each in self.panels]
+        self.width, self._whole_height = plot.width or self.width, plot.height
+        if plot.limits and any(map(_is_cut, self.panels, self.axes)):
+            self.notes.append("Some of what is drawn lies beyond the limits.")
+        return self
+
     def picture(self, name: str, section: str, title: str, subtitle: str = "", caption: str = "") -> Picture:
-        top = self._pen.legend(self._pen.heading(title, subtitle), self.legend_title, self.keys) + 0.14
         self._set_limits()
+        if self._whole_height:  # the room that the words take is known only once they are written
+            spare = self._whole_height - self._lay_out(Figure(), title, subtitle)[-1]
+            self.height = max(_LEAST_SIDE, self.height + spare / math.ceil(len(self.panels) / self.columns))
+        lefts, tops, width, end = self._lay_out(self.figure, title, subtitle)
+        total = max(math.ceil(end * 10 - 1e-6) / 10, self._whole_height or 0)
+        self.figure.set_size_inches(self.width, total)
+        for number, axes in enumerate(self.axes):
+            left, top = lefts[number % self.columns], tops[number // self.columns]
+            axes.set_position(
+                (left / self.width, 1 - (top + self.height) / total, width / self.width, self.height / total)
+            )
+        return Picture(name, title, caption, section, self.figure, " ".join(self.findings))
+
+    def _lay_out(
+        self, page: Figure, title: str, subtitle: str
+    ) -> tuple[list[float], list[float], float, float]:
+        """Writes the words. Returns the panels' left edges, their tops, their width, and the whole height."""
         lefts, width = self._set_columns()
-        tops, bottom = [], top
+        self._pen = Pen(page, self.width)
+        bottom = self._pen.legend(self._pen.heading(title, subtitle), self.legend_title, self.keys) + 0.14
+        tops = []
         for first in range(0, len(self.panels), self.columns):
             row_top, bottom = self._set_row(first, bottom, lefts, width)
             tops.append(row_top)
         bottom = self._label_shared(tops, bottom - 0.1, lefts, width)
-        total = math.ceil((self._pen.notes(bottom, self.notes) + EDGE) * 10) / 10
-        self.figure.set_size_inches(WIDTH, total)
-        for number, axes in enumerate(self.axes):
-            left, top = lefts[number % self.columns], tops[number // self.columns]
-            axes.set_position(
-                (left / WIDTH, 1 - (top + self.height) / total, width / WIDTH, self.height / total)
-            )
-        return Picture(name, title, caption, section, self.figure, " ".join(self.findings))
+        if self.colour_bar:
+            bottom = self._draw_bar(self.colour_bar, bottom + 0.14, lefts[0], lefts[-1] + width - lefts[0])
+        return lefts, tops, width, self._pen.notes(bottom, self.notes) + EDGE
+
+    def _draw_bar(self, bar: ColourBar, y: float, left: float, length: float) -> float:
+        low, high = _limits(bar.scale, (0, 1))
+        self._pen.strip(left, y, length, 0.13, bar.colours)
+        ticks = _across(bar.scale, low, high, length, _RIGHT)
+        for place, text in zip(ticks.places, ticks.texts, strict=True):
+            x = left + (place - low) / (high - low) * length
+            self._pen.write(x, y + 0.19, text, TICK_SIZE, ha="center", color=MUTED)
+        y += 0.22 + ticks.depth
+        return y + self._label_x(Panel(bar.scale, Scale()), left, length, y)
 
     def _set_limits(self) -> None:
         xs = [_limits(p.x, axes.get_xlim()) for p, axes in zip(self.panels, self.axes, strict=True)]
@@ -85,7 +145,7 @@ class FigureGrid:
         for panel, axes, x, y in zip(self.panels, self.axes, xs, ys, strict=True):
             axes.set_xlim(_covering([xs[n] for n in drawn]) if "x" in self.shared else x)
             y = _covering([ys[n] for n in drawn]) if "y" in self.shared else y
-            axes.set_ylim((y[1], y[0]) if panel.y.names else y)
+            axes.set_ylim((y[1], y[0]) if panel.y.names and not panel.y.rises else y)
 
     def _set_columns(self) -> tuple[list[float], float]:
         """Sets the vertical ticks. Returns each column's left edge, and the width of a panel."""
@@ -100,7 +160,9 @@ class FigureGrid:
             margin = ticks.width + _TICK_GAP + self._y_label_room(panel)
             margins[column] = max(margins[column], margin if labelled else 0)
         margins[0] = max(margins[0], _RIGHT - EDGE)
-        width = (WIDTH - EDGE - _RIGHT - sum(margins) - _GUTTER * (self.columns - 1)) / self.columns
+        taken = EDGE + self.right + sum(margins) + _GUTTER * (self.columns - 1)
+        self.width = max(self.width, taken + _LEAST_SIDE * self.columns)
+        width = (self.width - taken) / self.columns
         lefts = [EDGE + sum(margins[: n + 1]) + n * (width + _GUTTER) for n in range(self.columns)]
         self._label_lefts = [left - margin for left, margin in zip(lefts, margins, strict=True)]
         return lefts, width
@@ -147,6 +209,14 @@ class FigureGrid:
 
 def _limits(scale: Scale, drawn: tuple[float, float]) -> tuple[float, float]:
     return scale.limits or ((-0.55, len(scale.names) - 0.45) if scale.names else drawn)
+
+
+def _is_cut(panel: Panel, axes: Axes) -> bool:
+    sides = ((panel.x, axes.dataLim.intervalx), (panel.y, axes.dataLim.intervaly))
+    return axes.has_data() and any(
+        scale.limits and not scale.names and (low < scale.limits[0] or high > scale.limits[1])
+        for scale, (low, high) in sides
+    )
 
 
 def _covering(limits: list[tuple[float, float]]) -> tuple[float, float]:

@@ -18,17 +18,22 @@ __all__ = ["check_plots", "data_pictures", "fit_pictures"]
 
 def fit_pictures(results: "Results") -> list[Picture]:
     """The spec's `plots` are among them."""
-    from bayescli.outputs.plots.answers import answer_picture, effect_pictures
+    from bayescli.outputs.plots.answers import answer_picture
+    from bayescli.outputs.plots.effects import effect_pictures
     from bayescli.outputs.plots.parameters import parameter_pictures
     from bayescli.outputs.plots.predictive import predictive_picture
     from bayescli.outputs.plots.quantile_residuals import quantile_residual_pictures
     from bayescli.outputs.plots.residuals import pareto_picture, residual_pictures
 
     plotted, metrics = results.plot_data(), results.metrics
-    data = {own.data.model.outcome.name: own.data for own in plotted}
-    asked = [answer for answer in results.answers if answer.question.plot.kind != "none"]
+    by_name = {own.data.model.outcome.name: own for own in plotted}
+    asked = [
+        (answer, by_name.get(answer.outcome, plotted[0]))
+        for answer in results.answers
+        if answer.question.plot.kind != "none" and answer.draws.size and not answer.question.hide
+    ]
     pictures = [
-        *(answer_picture(answer, data.get(answer.outcome, plotted[0].data)) for answer in asked),
+        *(answer_picture(each, own.data, own.overlay(each), results.spec.questions) for each, own in asked),
         *data_pictures(results.spec, results.dataset.original or results.dataset.table),
         *(picture for own in plotted for picture in effect_pictures(own.effect_curves, own.data)),
     ]

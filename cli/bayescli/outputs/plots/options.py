@@ -1,33 +1,37 @@
 """Which options each kind of plot takes, and what it needs of a table. Nothing here loads matplotlib."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.dataset.table import Table
-from bayescli.errors import Located, UserError, listing, nearest
+from bayescli.errors import Located, UserError, counted, listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.records import PlotKind, PlotSpec, Spec
 
 MOST_COLOURS, MOST_PANELS, MOST_LABELS = 20, 36, 100
 
 OF_DATA: Mapping[PlotKind, str] = {
-    "histogram": "x color facet bins split",
-    "density": "x color facet split",
-    "halfeye": "x y color facet points split",
-    "interval": "x y color facet points split",
-    "bars": "x y color facet",
-    "curve": "x y color facet points bins",
-    "scatter": "x y color facet bins",
+    "histogram": "x color facet bins split scale limits",
+    "density": "x color facet split scale limits",
+    "halfeye": "x y color facet points split scale limits sort",
+    "interval": "x y color facet points split scale limits sort",
+    "bars": "x y color facet limits sort",
+    "curve": "x y color facet points bins limits",
+    "scatter": "x y color facet bins scale limits",
+    "heatmap": "x y color facet bins scale limits",
     "none": "",
 }
 OF_QUESTIONS: Mapping[PlotKind, str] = {
     **OF_DATA,
-    "histogram": "color facet bins split",
-    "density": "color facet split",
-    "bars": "x color facet split",
-    "curve": "x y color facet lines points bins",
-    "scatter": "x y color facet points bins",
+    "histogram": "color facet bins split scale limits",
+    "density": "color facet split scale limits",
+    "bars": "x color facet split limits sort",
+    "curve": "x y color facet lines points bins scale limits",
+    "scatter": "x y color facet points bins scale limits",
+    "forest": "y color facet split scale limits sort",
+    "heatmap": "x y facet split scale limits",
 }
 
 
@@ -41,6 +45,7 @@ def check_plots(spec: Spec, table: Table) -> None:
 
 def _check_question(plot: PlotSpec, spec: Spec, table: Table) -> None:
     given = given_options(plot)
+    _check_log(plot)
     if plot.kind:
         check_options(plot, plot.kind, OF_QUESTIONS)
     elif not any(set(given) <= set(taken.split()) for taken in OF_QUESTIONS.values()):
@@ -58,8 +63,24 @@ def _check_question(plot: PlotSpec, spec: Spec, table: Table) -> None:
 
 
 def given_options(plot: PlotSpec) -> list[str]:
-    names = ("x", "y", "color", "facet", "lines", "points", "bins", "split")
-    return [name for name in names if getattr(plot, name) is not None and getattr(plot, name) is not False]
+    names = ("x", "y", "color", "facet", "lines", "points", "bins", "split", "scale", "limits", "sort")
+    given = {name: getattr(plot, name) for name in names}
+    return [name for name, value in given.items() if value not in (None, "linear") and value is not False]
+
+
+def _check_log(plot: PlotSpec) -> None:
+    if plot.scale != "log":
+        return
+    for name, value in (("limits", plot.limits and plot.limits[0]), ("split", plot.split)):
+        if value is not None and value <= 0:
+            raise UserError(plot.place, f"a log scale has no place for {value:g}", f"Raise `{name}` above 0.")
+    if plot.kind in ("curve", "scatter"):
+        refuse_binned_logs(plot)
+
+
+def refuse_binned_logs(plot: PlotSpec) -> None:
+    if plot.bins and plot.scale == "log":
+        raise UserError(plot.place, "binned means cannot go on a log scale", "Take out `bins` or `scale`.")
 
 
 def check_options(plot: PlotSpec, kind: PlotKind, options: Mapping[PlotKind, str]) -> None:
@@ -91,6 +112,8 @@ def complete_columns(plot: PlotSpec, table: Table) -> tuple[dict[str, Value], in
 
 def data_kind(plot: PlotSpec, table: Table) -> PlotKind:
     """The kind asked for, or the one that suits the columns, once it is sure that it can be drawn."""
+    if plot.kind and plot.kind not in OF_DATA:
+        raise UserError(plot.place, f"the kind {plot.kind} is only for questions", "For data, use interval.")
     if plot.kind:
         check_options(plot, plot.kind, OF_DATA)
     if plot.kind == "none":
@@ -102,6 +125,9 @@ def data_kind(plot: PlotSpec, table: Table) -> PlotKind:
     kind = plot.kind or _suited(plot, numeric)
     check_options(plot, kind, OF_DATA)
     _check_columns(plot, kind, columns, numeric)
+    _check_log(replace(plot, kind=kind))
+    if role := measured_role(kind, columns):
+        _check_measured(plot, getattr(plot, role), columns[role])
     limits = {"color": (MOST_COLOURS, "colours"), "facet": (MOST_PANELS, "panels")}
     for role, column in columns.items():
         if column.kind == "label":
@@ -111,6 +137,26 @@ def data_kind(plot: PlotSpec, table: Table) -> PlotKind:
     return kind
 
 
+def measured_role(kind: PlotKind, columns: Mapping[str, Value]) -> str | None:
+    """The column that `scale` and `limits` are about; None if they are about a count of rows.
+
+    Of two numeric columns in an interval, the one with fewer values names the labels.
+    """
+    if kind in ("halfeye", "interval"):
+        roles = [role for role in "xy" if role in columns]
+        return max(roles, key=lambda r: (not columns[r].is_categorical, len(np.unique(columns[r].numbers))))
+    role = {"histogram": "x", "density": "x", "heatmap": "color"}.get(kind, "y")
+    return role if role in columns else None
+
+
+def _check_measured(plot: PlotSpec, name: Located, column: Value) -> None:
+    if (plot.limits or plot.scale == "log") and column.kind in ("label", "date"):
+        raise UserError(name.place, f'"{name.text}" holds no numbers', "Take out `scale` and `limits`.")
+    if plot.scale == "log" and (count := int((column.numbers <= 0).sum())):
+        problem = f'"{name.text}" is 0 or less in {counted(count, "row")}, which a log scale cannot show'
+        raise UserError(name.place, problem, "Take out `scale`, or derive a column without those values.")
+
+
 def _suited(plot: PlotSpec, numeric: list[str]) -> PlotKind:
     if not plot.y:
         return "histogram" if numeric else "bars"
@@ -118,7 +164,13 @@ def _suited(plot: PlotSpec, numeric: list[str]) -> PlotKind:
 
 
 def _check_columns(plot: PlotSpec, kind: PlotKind, columns: Mapping[str, Value], numeric: list[str]) -> None:
-    if kind in ("scatter", "curve") and not plot.y:
+    if kind == "heatmap" and plot.color and columns["color"].kind == "label":
+        raise UserError(
+            plot.color.place, f'"{plot.color.text}" holds labels, which have no mean', "Use `facet`."
+        )
+    if kind == "heatmap" and plot.y:
+        return
+    if kind in ("scatter", "curve", "heatmap") and not plot.y:
         raise UserError(plot.place, f"a {kind} needs `y`", "Name the column for its vertical axis.")
     if kind in ("halfeye", "interval") and not numeric:
         raise UserError(plot.place, f"the kind {kind} needs numbers in `x` or `y`", "For labels, use bars.")

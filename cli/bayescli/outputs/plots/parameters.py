@@ -14,6 +14,7 @@ from bayescli.outputs.plots.binning import bin_edges
 from bayescli.outputs.plots.categorical import CategoricalAxis, Spans, ranked
 from bayescli.outputs.plots.distributions import draw_histogram
 from bayescli.outputs.plots.figure_grid import FigureGrid, Panel
+from bayescli.outputs.plots.findings import of_values, with_interval
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping, plain_layout, ungrouped
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale
@@ -64,12 +65,25 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
         figure.notes.append(f"Of {total:,} parameters, these have the highest R-hat.")
     if first.sampler["divergent__"].any():
         figure.keys.append(LegendKey("divergence", ALERT, "^"))
+    figure.findings.append(_finding(results, page))
+    rhat, ess = convergence.rhat[page].max(), convergence.ess_bulk[page].min()
+    figure.findings.append(f"The highest R-hat is {rhat:.3f}, and the lowest ESS {ess:,.0f}.")
     title = "Parameters" + f" ({number} of {pages})" * (pages > 1)
     caption = "Chains that have mixed well overlap, like one even band of noise with no drift."
     name = "parameters" + f"-{number}" * (pages > 1)
     return figure.picture(
         name, "parameters", title, f"Each {source}, and its draws in the order made", caption
     )
+
+
+def _finding(results: Results, chosen: Indices) -> str:
+    summary, interval = results.parameters, f"{percentage(results.parameters.interval)} interval"
+
+    def value(thing: int) -> str:
+        n = chosen[thing]
+        return with_interval(summary.median[n], summary.lower[n], summary.upper[n], interval)
+
+    return of_values(summary.median[chosen], lambda thing: results.names[chosen[thing]], value)
 
 
 def _draw_trace(axes: Axes, posterior: Posterior, chains: Floats) -> None:
@@ -100,13 +114,14 @@ def _group_effects(results: Results, groups: Groups) -> Picture:
 
 
 def _intervals(results: Results, chosen: Indices, layout: Layout, label: str) -> FigureGrid:
-    summary = results.parameters
+    summary, finding = results.parameters, _finding(results, chosen)
     if len(layout.labels) > _MOST_NAMED:
         shown, layout = ranked(layout, summary.median[chosen], _MOST_GROUPS)
         chosen = chosen[shown]
     axis = CategoricalAxis(layout, Scale(label), 0.18, upright=False)
     axis.intervals(Spans(summary.median[chosen], summary.lower[chosen], summary.upper[chosen]))
     axis.rule(0)
+    axis.figure.findings.append(finding)
     axis.figure.shared = "y"
     axis.figure.notes.append(f"Dot: median. Bar: {percentage(summary.interval)} interval.")
     return axis.figure

@@ -68,6 +68,11 @@ def heading_from(name: str) -> str:
     return words[:1].upper() + words[1:] if words.islower() else words
 
 
+def first_given(*texts: str | None) -> str:
+    """An empty text counts as given."""
+    return next((text for text in texts if text is not None), "")
+
+
 def question_picture_name(question: str) -> str:
     """Each source of pictures has its own prefix, so that a question and a plot can share a name."""
     return f"question-{question}"

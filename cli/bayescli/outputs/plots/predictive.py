@@ -19,6 +19,7 @@ from bayescli.outputs.plots.binning import (
 from bayescli.outputs.plots.categorical import CategoricalAxis, Spans
 from bayescli.outputs.plots.distributions import PROBABILITY, draw_histogram, note_outside
 from bayescli.outputs.plots.figure_grid import FigureGrid
+from bayescli.outputs.plots.findings import number_on
 from bayescli.outputs.plots.grouping import PlotGrouping, plain_layout
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale
@@ -42,12 +43,40 @@ def predictive_picture(check: Replicates, data: ObservedData) -> Picture:
         figure = _row_by_row(check, data)
     else:
         figure = (_classes if outcome.categories or outcome.family.discrete else _densities)(check, data)
+    figure.findings.append(_finding(check, data))
     if check.sampled:
         figure.notes.append(f"From a random sample of {check.sampled:,} rows.")
     source = "prior" if prior_only else "posterior"
     title = data.own_title(f"{source.capitalize()} predictive check")
     subtitle = f"The data beside simulations from the {source}"
     return figure.picture(data.own_name("check-predictive"), "checks", title, subtitle, _CAPTIONS[prior_only])
+
+
+def _finding(check: Replicates, data: ObservedData) -> str:
+    """A figure or two of the data, each beside its range in the simulations."""
+    outcome, weights, y = data.model.outcome, check.observed.row_weights, check.observed.y
+    samples, shares = np.vstack([y, check.simulated]), Scale(format="percent")
+    if not weights.any():
+        return ""
+    if check.survival is not None:
+        middle = check.survival.shape[1] // 2
+        name = f"share above {significant(check.survival[0, middle])}"
+        figures = [(name, check.survival[1:, middle], shares)]
+    elif outcome.categories or data.is_binary:
+        place = int(np.argmax(np.bincount(y.astype(np.intp), weights))) if outcome.categories else 1
+        name = outcome.categories[place] if outcome.categories else data.outcome_label
+        figures = [(f"share of rows with {name}", np.average(samples == place, 1, weights), shares)]
+    else:
+        with np.errstate(all="ignore"):  # the priors can simulate huge values
+            means = np.average(samples, 1, weights)
+            sds = np.sqrt(np.average((samples - means[:, None]) ** 2, 1, weights))
+        figures = [(f"mean of {outcome.name}", means, Scale()), ("standard deviation", sds, Scale())]
+    sentences = []
+    for name, values, scale in figures:
+        ends = np.quantile(values[1:], [0.05, 0.95], method="nearest")
+        own, low, high = (number_on(scale, value) for value in (values[0], *ends))
+        sentences.append(f"The {name} is {own} in the data, and {low} to {high} in 90% of the simulations.")
+    return " ".join(sentences)
 
 
 def _draw_lines(figure: FigureGrid, lines: list[tuple[Floats, Floats]], style: str = "default") -> None:

@@ -1,21 +1,24 @@
 """An answer's quantities, and the data under them, sorted into labels, colours and panels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from bayescli.analysis.plot_records import ObservedData
+from bayescli.analysis.plot_records import ObservedData, Overlay
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
 from bayescli.language.values import Floats, Indices, Value
-from bayescli.outputs.numbers import percentage
+from bayescli.outputs.numbers import Style, percentage
+from bayescli.outputs.plots.findings import number_on, with_interval
 from bayescli.outputs.plots.grouping import Layout, PlotGrouping, grouped_by, ungrouped
 from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, refuse_too_many
-from bayescli.outputs.plots.picture import heading_from
+from bayescli.outputs.plots.picture import first_given, heading_from
 from bayescli.outputs.plots.points import Points
 from bayescli.outputs.plots.scales import Format, Scale
+from bayescli.outputs.plots.wording import is_ratio
 from bayescli.spec.records import PlotSpec
 
 ROW = "row"
@@ -29,6 +32,7 @@ class Quantities:
     answer: Answer
     data: ObservedData
     is_log: bool = False
+    overlay: Overlay | None = None
 
     def __len__(self) -> int:
         return len(self.answer.summary.mean)
@@ -116,13 +120,36 @@ class Quantities:
 
     @property
     def centre_name(self) -> str:
-        return "median" if self.answer.kind == "number" or self.answer.summary.heavy_tails.any() else "mean"
+        is_median = self.answer.kind == "number" and self.answer.estimate != "mean"
+        is_median |= self.answer.question.estimate == "median" and not self.is_probability
+        return "median" if is_median or self.answer.summary.heavy_tails.any() else "mean"
+
+    @property
+    def null(self) -> float | None:
+        """The place on the scale of no difference, if the answer is a comparison."""
+        null = 1.0 if self.answer.null is None and is_ratio(self.answer.question) else self.answer.null
+        if null is None or self.is_probability:
+            return None
+        return null if not self.is_log else math.log10(null) if null > 0 else None
+
+    @property
+    def style(self) -> Style:
+        return "percent" if "percent" in (self.scale.format, self.scale.unit) else self.answer.question.format
+
+    def in_words(self, thing: int) -> str:
+        """One quantity's estimate, with its interval."""
+        summary, scale = self.answer.summary, self.scale
+        figures = np.array([self.centre[thing], summary.lower[thing], summary.upper[thing]])
+        centre, lower, upper = 10**figures if self.is_log else figures
+        if self.is_probability:
+            return number_on(scale, centre)
+        return with_interval(centre, lower, upper, self.interval_name, self.style)
 
     @property
     def interval_name(self) -> str:
         return f"{percentage(self.answer.summary.interval)} interval"
 
-    @property
+    @cached_property
     def scale(self) -> Scale:
         answer, question = self.answer, self.answer.question
         label: str = heading_from(question.name.text)
@@ -141,23 +168,41 @@ class Quantities:
                 f"{verb.capitalize()} " if verb in ("expected", "predicted") and not self.plot.points else ""
             )
             label = prefix + self.data.outcome_label
-        if self.is_log:
-            return Scale(f"{question.label or label} (log scale)", "log")
-        return Scale(question.label or label, question.format or style)
+        return Scale(first_given(question.label, label), question.format or style).as_asked(
+            self.plot, self.is_log
+        )
 
 
 def legibly_scaled(quantities: Quantities) -> Quantities:
-    """As logarithms if the draws spread over orders of magnitude, as they often do under the priors."""
+    """As logarithms, if that is asked for or suits the answer."""
     answer, plot, summary = quantities.answer, quantities.plot, quantities.answer.summary
-    plain = plot.kind != "bars" and plot.split is None and not answer.question.format
-    plain &= not (plot.bins and plot.kind != "histogram")
-    if not (plain and summary.upper.max() > 1 and answer.draws.min() > 0):
+    if plot.scale == "log":
+        least = (
+            summary.mean if quantities.is_probability else np.minimum(summary.lower, answer.draws.min(axis=1))
+        )
+        if least.min() <= 0:
+            problem = "this answer reaches 0 or less, which a log scale cannot show"
+            raise UserError(plot.place, problem, "Take out `scale`.")
+    elif plot.scale or not _suits_logs(quantities):
         return quantities
-    if not (summary.upper > _SPREAD_FOR_LOGS * summary.median).any():
-        return quantities
-    logs = {name: np.log10(getattr(summary, name)) for name in ("mean", "median", "lower", "upper")}
-    answer = replace(answer, draws=np.log10(answer.draws), summary=replace(summary, **logs))
-    return Quantities(answer, quantities.data, is_log=True)
+    with np.errstate(divide="ignore"):  # true or false has only its mean drawn
+        logs = {name: np.log10(getattr(summary, name)) for name in ("mean", "median", "lower", "upper")}
+        draws = np.log10(answer.draws)
+    question = replace(answer.question, plot=replace(plot, split=plot.split and math.log10(plot.split)))
+    answer = replace(answer, question=question, draws=draws, summary=replace(summary, **logs))
+    return replace(quantities, answer=answer, is_log=True)
+
+
+def _suits_logs(quantities: Quantities) -> bool:
+    """Ratios in a forest plot; and draws over orders of magnitude, as the priors often give."""
+    answer, plot, summary = quantities.answer, quantities.plot, quantities.answer.summary
+    if answer.draws.min() <= 0 or (plot.limits and plot.limits[0] <= 0) or plot.split is not None:
+        return False
+    if plot.kind == "forest" and quantities.null == 1:
+        return True
+    if plot.kind == "bars" or answer.question.format or (plot.bins and plot.kind != "histogram"):
+        return False
+    return bool(summary.upper.max() > 1 and (summary.upper > _SPREAD_FOR_LOGS * summary.median).any())
 
 
 def tells_apart(layout: Layout) -> bool:

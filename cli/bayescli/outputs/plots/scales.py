@@ -1,7 +1,7 @@
 """What an axis measures, and ticks that fit along it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,10 +11,12 @@ from bayescli.language.values import Value
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.style import TICK_SIZE, WIDTH
 from bayescli.outputs.plots.text import height_of, line_height, width_of, wrapped
+from bayescli.spec.records import PlotSpec
 
 Format = Literal["number", "whole", "percent", "dollar", "date", "log", "root", "bare"]
 
 _GAP = 0.12
+_DECADES, _LOG_SCALE = 3, " (log scale)"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDEST_NAME = 2.2
 _MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
@@ -24,13 +26,27 @@ _MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
 class Scale:
     """`names` stand at 0, 1, 2 and so on. A "bare" axis has no ticks.
 
-    What is drawn on a "log" axis is the base-10 logarithm, and on a "root" axis the square root.
+    What is drawn on a "log" axis is the base-10 logarithm, and on a "root" axis the square root. `unit`
+    is how a "log" axis writes its numbers. Names run down a vertical axis, unless it `rises`.
     """
 
     label: str = ""
     format: Format = "number"
     names: tuple[str, ...] = ()
     limits: tuple[float, float] | None = None
+    unit: Format = "number"
+    rises: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.label.removesuffix(_LOG_SCALE)
+
+    def as_asked(self, plot: PlotSpec, is_log: bool) -> "Scale":
+        """For the axis that shows the values."""
+        if not is_log:
+            return replace(self, limits=plot.limits or self.limits)
+        limits = plot.limits and (math.log10(plot.limits[0]), math.log10(plot.limits[1]))
+        return Scale(self.label and self.label + _LOG_SCALE, "log", limits=limits, unit=self.format)
 
 
 @dataclass(frozen=True)
@@ -70,6 +86,8 @@ def lines_needed(names: tuple[str, ...]) -> int:
 
 def value_text(value: float, scale: Scale) -> str:
     """A number that the user gave, as its axis writes it."""
+    if scale.format == "log":
+        return value_text(float(f"{10**value:.10g}"), Scale(format=scale.unit))
     if scale.format == "percent":
         return percentage(value)
     return f"{'−' * (value < 0)}{'$' * (scale.format == 'dollar')}{abs(value):,.10g}"
@@ -102,10 +120,14 @@ def _named(names: tuple[str, ...], length: float, across: bool) -> Ticks:
 
 
 def _numbers(scale: Scale, low: float, high: float, count: int) -> Ticks:
+    if scale.format == "log" and high - low < _DECADES:
+        return _within_decades(scale, low, high, count)
     locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=scale.format in ("whole", "log"))
     candidates = np.asarray(locator.tick_values(low, high))
     step = candidates[1] - candidates[0]
     places = [float(place) for place in candidates if low - step * 1e-6 <= place <= high + step * 1e-6]
+    if scale.format == "log" and scale.unit in ("percent", "dollar") and low > -6 and high < 9:
+        return Ticks(places, [value_text(place, scale) for place in places])
     if scale.format == "log":
         return Ticks(places, [_power_of_ten(place, low > -4 and high < 6) for place in places])
     if scale.format == "root":
@@ -118,6 +140,20 @@ def _numbers(scale: Scale, low: float, high: float, count: int) -> Ticks:
     return Ticks(
         places, [("$" + t).replace("$−", "−$") for t in texts] if scale.format == "dollar" else texts
     )
+
+
+def _within_decades(scale: Scale, low: float, high: float, count: int) -> Ticks:
+    """Round numbers between the powers of ten, of which there would be too few."""
+    if high - low < 0.7:
+        even = _numbers(Scale(format=scale.unit), 10**low, 10**high, count)
+        kept = [n for n, place in enumerate(even.places) if place > 0]
+        return Ticks([math.log10(even.places[n]) for n in kept], [even.texts[n] for n in kept])
+    steps = (1, 2, 5) if count > 2.4 * (high - low) else (1, 3) if count > 1.2 * (high - low) else (1,)
+    every = (
+        power + math.log10(step) for power in range(math.floor(low), math.ceil(high) + 1) for step in steps
+    )
+    places = [place for place in every if low - 1e-9 <= place <= high + 1e-9]
+    return Ticks(places, [value_text(place, scale) for place in places])
 
 
 def _written(number: float, step: float, largest: float, cents: bool = False) -> str:

@@ -11,14 +11,14 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from matplotlib.transforms import BboxTransformTo, ScaledTranslation
 
-from bayescli.outputs.plots.style import DPI, INK, LABEL_SIZE, MUTED, NOTE_SIZE, TICK_SIZE, TITLE_SIZE, WIDTH
+from bayescli.outputs.plots.style import DPI, INK, LABEL_SIZE, MUTED, NOTE_SIZE, TICK_SIZE, TITLE_SIZE
 
 _RULER = RendererAgg(1, 1, DPI)
 _LONGEST_LINE = 250  # characters: more than any picture has room for
 EDGE = 0.14
-_ROOM = WIDTH - 2 * EDGE
 _SYMBOL = 0.19
 
 
@@ -82,8 +82,8 @@ class LegendKey:
 class Pen:
     """Writes on a figure in inches from its top left corner, before its height is known."""
 
-    def __init__(self, figure: Figure) -> None:
-        self.figure = figure
+    def __init__(self, figure: Figure, width: float) -> None:
+        self.figure, self.room = figure, width - 2 * EDGE
         self.inches = figure.dpi_scale_trans + ScaledTranslation(0, 1, BboxTransformTo(figure.bbox))
 
     def write(self, x: float, y: float, text: str, size: float, **style: Any) -> float:
@@ -94,21 +94,21 @@ class Pen:
 
     def heading(self, title: str, subtitle: str) -> float:
         y = EDGE + 0.03
-        y += self.write(EDGE, EDGE, wrapped(title, _ROOM, TITLE_SIZE, 3, True), TITLE_SIZE, weight="bold")
-        return y + self.write(EDGE, y, wrapped(subtitle, _ROOM, LABEL_SIZE, 3), LABEL_SIZE, color=MUTED)
+        y += self.write(EDGE, EDGE, wrapped(title, self.room, TITLE_SIZE, 3, True), TITLE_SIZE, weight="bold")
+        return y + self.write(EDGE, y, wrapped(subtitle, self.room, LABEL_SIZE, 3), LABEL_SIZE, color=MUTED)
 
     def legend(self, y: float, title: str, keys: Sequence[LegendKey]) -> float:
         """Keys flow like words. Returns where they end."""
         if not keys:
             return y
         x, y, step = EDGE, y + 0.16, line_height(TICK_SIZE) + 0.03
-        if title := wrapped(title, _ROOM, TICK_SIZE):
+        if title := wrapped(title, self.room, TICK_SIZE):
             self.write(x, y, title, TICK_SIZE, color=MUTED, va="center_baseline")
             x += width_of(title, TICK_SIZE) + 0.14
         for key in keys:
-            label = wrapped(key.label, _ROOM - _SYMBOL, TICK_SIZE)
+            label = wrapped(key.label, self.room - _SYMBOL, TICK_SIZE)
             width = _SYMBOL + width_of(label, TICK_SIZE)
-            if x + width > WIDTH - EDGE:
+            if x + width > self.room + EDGE:
                 x, y = EDGE, y + step
             self._symbol(x + 0.07, y, key)
             self.write(x + _SYMBOL, y, label, TICK_SIZE, color=INK, va="center_baseline")
@@ -116,8 +116,17 @@ class Pen:
         return y + step / 2
 
     def notes(self, y: float, notes: Sequence[str]) -> float:
-        text = wrapped(" ".join(dict.fromkeys(notes)), _ROOM, NOTE_SIZE, 6)
+        text = wrapped(" ".join(dict.fromkeys(notes)), self.room, NOTE_SIZE, 12)
         return y + self.write(EDGE, y + 0.06, text, NOTE_SIZE, color=MUTED) + 0.06 * bool(text)
+
+    def strip(self, x: float, y: float, length: float, height: float, colours: Any) -> None:
+        """Equal blocks of these colours, side by side."""
+        step = length / len(colours)
+        for number, colour in enumerate(colours):
+            corner = x + number * step, -y - height
+            self.figure.add_artist(
+                Rectangle(corner, step, height, color=colour, lw=0.3, transform=self.inches)
+            )
 
     def _symbol(self, x: float, y: float, key: LegendKey) -> None:
         size, edge = {"s": (9, 0), "_": (10, 2.2)}.get(key.marker, (6, 0))
