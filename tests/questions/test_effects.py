@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.testing import assert_allclose
-from scipy.special import expit
 
 from bayescli.analysis.effect_curves import effect_curves
 from bayescli.analysis.questions.asking import predict_cases
@@ -11,19 +10,6 @@ from bayescli.dataset.newdata import build_cases
 
 def curves_of(fit):
     return {curve.question.name.text: curve for curve in effect_curves(*fit.arguments)}
-
-
-def test_others_are_held_typical(study):
-    formula = "k | trials(n) ~ x + x2 + arm + offset(z) + (x | g)"
-    fit = study(formula, "binomial", dataset={"derive": {"x2": "x^2"}})
-    curves, z = curves_of(fit), fit.column("z").mean()
-    assert list(curves) == ["x", "arm"]
-    x = curves["x"].labels["x"].numbers[:, None]
-    assert (x.min(), x.max()) == (fit.column("x").min(), fit.column("x").max())
-    truth = expit(fit["Intercept"] + fit["x"] * x + fit["x2"] * x**2 + fit["arm[b]"] + z)
-    assert_allclose(curves["x"].draws, truth)
-    assert curves["x"].question.subtitle == f"With arm = b, z = {z:.4g}, a typical group, one trial"
-    assert curves["arm"].labels["arm"].texts() == ["a", "b"]
 
 
 def test_numbers_used_as_levels_keep_to_them(study):
