@@ -1,31 +1,29 @@
 """Which gaps of a dataset are carried within a group, which are imputed, and which rows are left out."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import permutations
 
 import numpy as np
 
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, counted, listing
-from bayescli.imputation.columns import MOST_INDICATORS
+from bayescli.imputation.groupings import Grouping, by_group, factor_columns, groupings_in, groups_of
+from bayescli.imputation.outcomes import OutcomeColumns, downstream, names_in, sources
+from bayescli.imputation.series import Series, calls_in, series_in
 from bayescli.language.columns import ColumnScope
-from bayescli.language.formula import columns_of
-from bayescli.language.nodes import Call, Name, Node
+from bayescli.language.nodes import Name, Node
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas
-from bayescli.model.outcome.syntax import LeftSide, read_left_side
-from bayescli.model.outcome.transform import learn_transform
+from bayescli.model.model import Model
+from bayescli.terms.catalog.latent import ENCODINGS as LATENT_FUNCTIONS
+from bayescli.terms.catalog.latent_series import FUNCTIONS as SERIES_FUNCTIONS
 
-# The columns whose labels together name a group.
-Grouping = tuple[str, ...]
 # For each imputed column, the values of its gaps, in the rows' order.
 Cells = Mapping[str, Floats]
 
-# Minus the log of the chance that the values in every group agree by accident.
-_NO_ACCIDENT = 5.0
 _MOST_CASES = 200_000
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -34,8 +32,9 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Gaps:
     """`table` has the rows that are kept, and `fitted` marks those among them that enter the likelihood.
 
-    `imputed` columns are filled, and the derived ones follow. They are among the `predictors`, but for the
-    `outcome`. `constant_in` gives the grouping of each column that belongs to groups and not to rows.
+    `imputed` columns are filled, and the derived ones follow. Each is among the `predictors` or the
+    `outcomes`, and a mediator is among both. `sides` has every outcome's columns. `constant_in` gives the
+    grouping of each column that belongs to groups and not to rows.
     """
 
     dataset: Dataset
@@ -45,7 +44,9 @@ class Gaps:
     predictors: tuple[str, ...]
     auxiliary: tuple[str, ...]
     imputed: tuple[str, ...]
-    outcome: str | None
+    outcomes: tuple[str, ...]
+    sides: tuple[OutcomeColumns, ...]
+    series: tuple[Series, ...]
     labelled: frozenset[str]
     groupings: tuple[Grouping, ...]
     constant_in: Mapping[str, Grouping]
@@ -55,7 +56,18 @@ class Gaps:
     @cached_property
     def where(self) -> dict[str, Mask]:
         masks = {name: self.table.columns[name].missing for name in self.imputed}
-        return {name: mask & self.fitted if name == self.outcome else mask for name, mask in masks.items()}
+        return {name: mask & self.fitted if name in self.outcomes else mask for name, mask in masks.items()}
+
+    def outcome_numbers(self, model: Model) -> dict[str, int]:
+        """The place among the model's outcomes of each one that is imputed."""
+        names = [names_in([outcome.left.response])[0] for outcome in model.outcomes]
+        return {name: names.index(name) for name in self.outcomes}
+
+    def held_with(self, name: str) -> set[str]:
+        """The mediators that must not predict a column: those that depend on it, and those with mi()."""
+        kept_gaps = (each.gives for each in self.sides if each.left.gaps)
+        read = {other for each in self.sides for other in each.reads}
+        return downstream(self.sides, [name]).union(*kept_gaps) & read
 
     def filled(self, cells: Cells) -> Table:
         columns = {name: self.table.columns[name].numbers.copy() for name in self.imputed}
@@ -97,71 +109,58 @@ def with_values(dataset: Dataset, table: Table, columns: Cells, required: Iterab
     return after.with_columns(kept)
 
 
-def groups_of(table: Table, grouping: Grouping) -> Indices:
-    """Each row's group, numbered from 0. A row that lacks a label is a group by itself."""
-    groups = np.zeros(len(table), dtype=np.intp)
-    for name in grouping:
-        codes = np.unique(table.columns[name].numbers, return_inverse=True, equal_nan=False)[1]
-        groups = np.unique(groups * len(table) + codes, return_inverse=True)[1]
-    return groups
-
-
-def factor_columns(formulas: Formulas, functions: Sequence[str] = ("factor", "as.factor")) -> list[str]:
-    """The columns that the formulas use as labels, though they may hold numbers."""
-    nodes: list[Node] = [
-        factor for side in formulas.expansions for bar in side.bars for factor in bar.factors
-    ]
-    for side in formulas.expansions:
-        for call in (node for variable in side.variables() for node in variable.walk()):
-            if isinstance(call, Call) and call.function in functions:
-                nodes += call.positional[:1]
-    return [node.name for node in nodes if isinstance(node, Name)]
-
-
-def find_gaps(dataset: Dataset, formulas: Formulas) -> Gaps:
-    table, left = dataset.table, read_left_side(formulas.outcomes[0].left)
-    required = formulas.required_columns(table)
-    response, beside = _outcome_side(left, required)
-    on_right = {name.name for node in formulas.variables() for name in node.names()}
-    read = [name for name in required if name in on_right or name not in (*response, *beside)]
-    own = {*required, *_raw(dataset, required)}
+def find_gaps(
+    dataset: Dataset, formulas: Formulas, required: Sequence[str], undrawn: Collection[str] = ()
+) -> Gaps:
+    """`undrawn` are outcomes whose gaps must not be imputed."""
+    table, sides = dataset.table, [OutcomeColumns.of(each, dataset, required) for each in formulas.outcomes]
+    response = [name for each in sides for name in each.response]
+    beside = [name for each in sides for name in each.beside if name not in response]
+    # Of several outcomes, one may also be another's number of trials or bound.
+    inputs = {*names_in(formulas.variables())}
+    inputs |= {n for a, b in permutations(sides, 2) for n in a.response if n in a.gives & b.reads}
+    read = [name for name in required if name in inputs or name not in (*response, *beside)]
+    own = {*required, *sources(dataset, required), *(name for each in sides for name in each.gives)}
     auxiliary = [
         name for name in dict.fromkeys(c.text for c in dataset.spec.missing.using) if name not in own
     ]
     labelled = {*factor_columns(formulas), *(n for n, value in table.columns.items() if value.is_categorical)}
-    groupings = _groupings(table, formulas, [name for name in (*read, *auxiliary) if name in labelled])
-    in_groupings = [name for grouping in groupings for name in grouping]
+    groupings = groupings_in(table, formulas, [name for name in (*read, *auxiliary) if name in labelled])
+    in_groupings = [name for each in groupings for name in each if name in (*required, *auxiliary)]
     auxiliary = [name for name in auxiliary if name not in in_groupings]
-    carriable = [*_raw(dataset, [*in_groupings, *read, *beside]), *auxiliary]
+    carriable = [*sources(dataset, [*in_groupings, *read, *beside]), *auxiliary]
     table, constant_in, notes = _carried(
         dataset, [n for n in carriable if n not in response], groupings, required
     )
-    dataset = replace(dataset, table=table)
-
-    def lacking(names: Iterable[str]) -> Mask:
-        return np.any([np.zeros(len(table), dtype=bool), *(table.columns[n].missing for n in names)], axis=0)
-
+    dataset, lacking = replace(dataset, table=table), partial(_lacking, table)
     # A group that is drawn for a row would clash with what the row says of its group.
     kept = ~lacking(name for grouping in constant_in.values() for name in grouping if name in required)
     for name in read:
         # A lag is another row's value, which a draw of its own would contradict.
-        sources = dataset.sources_of(name)
-        kept &= (lacking(sources) & ~lacking(dataset.recipe.lags.keys() & sources)) | ~lacking([name])
-    fitted, outcome = kept & ~lacking([*response, *beside]), None
-    if auxiliary and _can_be_drawn(left, table):
-        told = (
-            kept & lacking(response) & ~lacking(beside) & ~np.all([lacking([n]) for n in auxiliary], axis=0)
+        origins = dataset.sources_of(name)
+        kept &= (lacking(origins) & ~lacking(dataset.recipe.lags.keys() & origins)) | ~lacking([name])
+    for name, call in _never_imputed(formulas, sides).items():
+        if name in required and (count := int(lacking([name]).sum())):
+            kept &= ~lacking([name])
+            notes.append(f"{name} is never imputed, as {call} reads it. That drops {counted(count, 'row')}.")
+    fitted, outcomes, lost = _fitted(table, sides, kept, auxiliary, undrawn)
+    if lost.any():
+        notes.append(
+            f"A gap in {listing([name for name in (*response, *beside) if lacking([name])[lost].any()])} "
+            f"cannot be imputed. That drops {counted(int(lost.sum()), 'row')} with another outcome."
         )
-        fitted, outcome = fitted | told, response[0] if told.any() else None
-    if not (outcome or (fitted & lacking(read)).any()):
+    mediators = [name for a, b in permutations(sides, 2) for name in a.gives & b.reads if name in required]
+    kept &= ~lost & (fitted | ~lacking(mediators))
+    if not (outcomes or (fitted & lacking(read)).any()):
         kept &= ~lacking(read)
     for grouping in [*groupings, *((name,) for name in read if name in labelled)]:
         if set(grouping) <= set(required):
             groups = groups_of(table, grouping)
             kept &= np.isin(groups, groups[fitted]) | lacking(grouping)
     gappy = [name for name in read if (lacking([name]) & kept).any()]
-    predictors = tuple(dict.fromkeys([*_raw(dataset, gappy), *(name for name in read if name not in gappy)]))
-    imputed = [name for name in predictors if (lacking([name]) & kept).any()] + [outcome] * bool(outcome)
+    raw = (source for name in gappy for source in ([name] if name in outcomes else dataset.sources_of(name)))
+    predictors = tuple(dict.fromkeys([*raw, *(name for name in read if name not in gappy)]))
+    imputed = dict.fromkeys([*(name for name in predictors if (lacking([name]) & kept).any()), *outcomes])
     if count := int((kept & ~fitted).sum()):
         notes.append(
             f"{counted(count, 'row')} with no outcome can say nothing about the parameters, and "
@@ -170,16 +169,51 @@ def find_gaps(dataset: Dataset, formulas: Formulas) -> Gaps:
     dropped = {name: count for name in required if (count := int((lacking([name]) & ~kept).sum()))}
     gaps = Gaps(
         dataset, table.take(kept), fitted[kept], tuple(required), predictors, tuple(auxiliary),
-        tuple(filter(None, imputed)), outcome, frozenset(labelled), tuple(groupings), constant_in, dropped,
-        tuple(notes),
+        tuple(imputed), tuple(outcomes), tuple(sides), tuple(series_in(formulas)), frozenset(labelled),
+        tuple(groupings), constant_in, dropped, tuple(notes),
     )  # fmt: skip
     _refuse_unusable(gaps)
-    weights = left.arguments.get("weights")
+    weights = sides[0].left.arguments.get("weights")
     return (
         _written_out(gaps, weights, [*predictors, *response, *auxiliary])
         if weights and gaps.imputed
         else gaps
     )
+
+
+def _lacking(table: Table, names: Iterable[str]) -> Mask:
+    return np.any([np.zeros(len(table), dtype=bool), *(table.columns[n].missing for n in names)], axis=0)
+
+
+def _fitted(
+    table: Table, sides: Sequence[OutcomeColumns], kept: Mask, using: Sequence[str], undrawn: Collection[str]
+) -> tuple[Mask, list[str], Mask]:
+    """The rows to fit, the outcomes to impute in them, and the rows whose outcomes cannot be completed.
+
+    An outcome is imputed where another outcome or an auxiliary column has a value.
+    """
+    lacking = partial(_lacking, table)
+    needed = ([*filter(table.__contains__, names_in([each.left.response])), *each.beside] for each in sides)
+    seen = np.any([~lacking(names) for names in needed], axis=0)
+    told = kept & np.any([seen, *(~lacking([name]) for name in using)], axis=0)
+    fitted = kept.copy()
+    for each in sides:
+        absent, others = lacking(each.response), (other for other in sides if other is not each)
+        wanted = (told & absent).any() and each.response[0] not in undrawn
+        fitted &= ~lacking(each.beside) & (~absent | (told & (wanted and each.can_be_drawn(table, others))))
+    outcomes = [each.response[0] for each in sides if (fitted & lacking(each.response)).any()]
+    return fitted, outcomes, kept & seen & ~fitted
+
+
+def _never_imputed(formulas: Formulas, sides: Sequence[OutcomeColumns]) -> dict[str, str]:
+    """Columns that decide which parameters a model has, each with the call that reads it."""
+    items = (each.left.arguments.get("item") for each in sides)
+    found = [(name, "thres()") for item in items if item for name in item.names()]
+    bars = (bar for side in formulas.expansions for bar in side.bars)
+    found += [(name, "gr()") for bar in bars if (by := bar.structure.by) for name in by.names()]
+    calls = calls_in(formulas, [*SERIES_FUNCTIONS, *LATENT_FUNCTIONS])
+    found += [(name, f"{call.function}()") for call in calls for name in call.names()]
+    return {name.name: call for name, call in found}
 
 
 def _written_out(gaps: Gaps, weights: Node, otherwise_used: Sequence[str]) -> Gaps:
@@ -210,41 +244,6 @@ def _written_out(gaps: Gaps, weights: Node, otherwise_used: Sequence[str]) -> Ga
     return replace(gaps, dataset=dataset, table=table, fitted=gaps.fitted[rows], notes=(*gaps.notes, note))
 
 
-def _raw(dataset: Dataset, names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(source for name in names for source in dataset.sources_of(name)))
-
-
-def _outcome_side(left: LeftSide, required: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The response's columns, and those beside it for which the likelihood is no density."""
-    keys = ("weights", "censoring") if left.stated_total else ("weights", "censoring", "failures")
-    nodes = [[left.response], [left.arguments[key] for key in keys if key in left.arguments]]
-    response, beside = (
-        list(dict.fromkeys(n.name for node in some for n in node.names() if n.name in required))
-        for some in nodes
-    )
-    return response, [name for name in beside if name not in response]
-
-
-def _can_be_drawn(left: LeftSide, table: Table) -> bool:
-    """Whether a draw from the model tells what the outcome's column would have held."""
-    changes_trials = "failures" in left.arguments and not left.stated_total
-    if changes_trials or "censoring" in left.arguments or len({n.name for n in left.response.names()}) > 1:
-        return False
-    return isinstance(learn_transform(left.response, ColumnScope(table))[0], Name)
-
-
-def _groupings(table: Table, formulas: Formulas, labelled: Sequence[str]) -> list[Grouping]:
-    """Those of the group terms, and any other column with many labels. The coarsest come first."""
-    found = [columns_of(bar.factors) for side in formulas.expansions for bar in side.bars]
-    for name in labelled:
-        if len(np.unique(table.columns[name].numbers)) > MOST_INDICATORS + table.columns[name].missing.any():
-            found.append((name,))
-    found = [each for each in dict.fromkeys(found) if all(name in table for name in each)]
-    return sorted(
-        found, key=lambda grouping: math.prod(len(np.unique(table.columns[n].numbers)) for n in grouping)
-    )
-
-
 def _carried(
     dataset: Dataset, names: Sequence[str], groupings: Sequence[Grouping], required: Sequence[str]
 ) -> tuple[Table, dict[str, Grouping], list[str]]:
@@ -253,7 +252,7 @@ def _carried(
     for name in dict.fromkeys(names):
         numbers = table.columns[name].numbers
         for grouping in (each for each in groupings if name not in each):
-            if (spread := _by_group(numbers, groups_of(table, grouping))) is None:
+            if (spread := by_group(numbers, groups_of(table, grouping))) is None:
                 continue
             constant_in[name] = grouping
             if count := int(np.isnan(numbers).sum() - np.isnan(spread).sum()):
@@ -264,25 +263,6 @@ def _carried(
                 )
             break
     return table, constant_in, notes
-
-
-def _by_group(numbers: Floats, groups: Indices) -> Floats | None:
-    """Each row's group's value, if the column belongs to the groups.
-
-    It does if the values in each group agree, and either too many do for chance, or they are given about
-    once a group, which gaps that fell row by row would not be.
-    """
-    seen, sizes = ~np.isnan(numbers), np.bincount(groups)
-    values = np.full(len(sizes), np.nan)
-    values[groups[seen]] = numbers[seen]
-    if not seen.any() or (values[groups] != numbers)[seen].any():
-        return None
-    given, share = np.count_nonzero(~np.isnan(values)), seen.mean()
-    repeats, by_chance = seen.sum() - given, (sizes * share - 1 + (1 - share) ** sizes).sum()
-    agreement = ((np.unique(numbers[seen], return_counts=True)[1] / seen.sum()) ** 2).sum()
-    in_most_groups = given >= 0.75 * len(sizes) and sizes.mean() >= 2
-    once_each = repeats <= by_chance / 4 and (by_chance > _NO_ACCIDENT or in_most_groups)
-    return values[groups] if once_each or -repeats * np.log(agreement) > _NO_ACCIDENT else None
 
 
 def _refuse_unusable(gaps: Gaps) -> None:

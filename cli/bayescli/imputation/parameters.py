@@ -11,6 +11,7 @@ from bayescli.engines.embedded import Embedded
 from bayescli.fitting.tuning.metric import metric_of
 from bayescli.fitting.tuning.tuner import tune
 from bayescli.limits import SEED
+from bayescli.model.latent.variables import variables_of
 from bayescli.model.model import Model
 from bayescli.model.program import assemble, observation_model, posterior_of, reported_variables
 from bayescli.parameters.blocks import Blocks
@@ -36,9 +37,10 @@ class ParameterChain:
         self._last: dict[str, Any] = {}
 
     def draw(self, model: Model, retune: bool, catch_up: bool = False) -> Blocks:
-        """`model` has the same terms and priors each time.
+        """`model` has the same terms and priors from one tuning to the next.
 
-        With `catch_up`, effects were moved outside this chain, which runs on until it has forgotten its own.
+        With `catch_up`, the chain's last point no longer stands for the parameters that the data were drawn
+        with, so it runs on until it has forgotten that point.
         """
         if self._last and not retune:
             built = Embedded(self._program_for(model))
@@ -52,7 +54,9 @@ class ParameterChain:
     def _program_for(self, model: Model) -> Program:
         """Assembling takes longer than sampling, and mostly only the rows' data have changed."""
         observation = observation_model(model)
-        if (code := [each.blocks for each in observation]) != self._code or self._tuning.softness:
+        # Elsewhere in the program, only a soft boundary and the latent values read the rows.
+        reads_rows = self._tuning.softness or variables_of(model)
+        if (code := [each.blocks for each in observation]) != self._code or reads_rows:
             self._code, self._program = code, assemble(model, observation, self._tuning)[0]
         data = {name: value for each in observation for name, value in each.data.items()}
         return replace(self._program, data={**self._program.data, **data})

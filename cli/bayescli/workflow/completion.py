@@ -33,7 +33,7 @@ class Completion:
     """A model for each of `count` complete data sets. Gaps are imputed only when those are first wanted.
 
     `model` has their terms and priors, and stand-ins for any `gaps`. `cells` are the imputed values.
-    `scored` marks the rows whose outcome was observed and not imputed; it is None if that is all of them.
+    `scored` marks the rows whose outcomes were observed and not imputed; it is None if that is all of them.
     `complete` marks those with no imputed value at all.
     """
 
@@ -72,8 +72,7 @@ def complete(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Mode
     elif dataset.spec.missing.policy == "impute":
         required = _required(formulas, dataset.table)
         if any(dataset.table.columns[name].missing.any() for name in required):
-            _refuse_latent(formulas)
-            return _imputed_here(dataset, formulas, learn)
+            return _imputed_here(dataset, formulas, required, learn)
     return _from_tables(dataset, formulas, learn)
 
 
@@ -98,8 +97,8 @@ def _latent_calls(formulas: Formulas) -> list[Call]:
 def _refuse_latent(formulas: Formulas) -> None:
     wrappers = (call for each in formulas.outcomes if (call := read_left_side(each.left).gaps))
     for call in (*_latent_calls(formulas), *wrappers):
-        remedy = "Set missing: drop, or give each column with gaps a formula of its own with | mi()."
-        raise UserError(call.place, f"{call.function}() cannot be combined with imputed values", remedy)
+        problem = f"{call.function}() cannot be combined with imputed values that were made elsewhere"
+        raise UserError(call.place, problem, "Give the incomplete data, and set missing: impute.")
 
 
 def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
@@ -125,23 +124,23 @@ def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], 
     return Completion(dataset, model, *counts, scored, notes, len(made), made=made, complete=whole)
 
 
-def _imputed_here(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
+def _imputed_here(
+    dataset: Dataset, formulas: Formulas, required: Sequence[str], learn: Callable[[Table], Model]
+) -> Completion:
     from bayescli.imputation.gaps import find_gaps
 
-    gaps = find_gaps(dataset, formulas)
+    gaps = find_gaps(dataset, formulas, required)
     model, stand_ins, table = _with_stand_ins(gaps, learn)
-    if len(model.outcomes) > 1:
-        problem = "missing: impute does not go with several outcomes"
-        raise UserError(
-            dataset.spec.place, problem, "Use missing: drop, or give tables that are already imputed."
-        )
+    # A model that ends with the follow-up cannot say when a later event would have come.
+    ends = {name: model.outcomes[n].last_follow_up for name, n in gaps.outcome_numbers(model).items()}
+    if undrawn := [name for name, end in ends.items() if end < np.inf]:
+        gaps = find_gaps(dataset, formulas, required, undrawn)
+        model, stand_ins, table = _with_stand_ins(gaps, learn)
     if not gaps.imputed:
         return Completion(gaps.dataset, model, gaps.dropped, notes=gaps.notes)
-    if not model.independent:
-        problem = "missing: impute weighs each row by itself, but this model's residuals are correlated"
-        raise UserError(dataset.spec.place, problem, "Drop the incomplete rows: they count as gaps.")
     filled = {name: gaps.table.columns[name].missing & ~table.columns[name].missing for name in gaps.required}
-    scored = ~gaps.where[gaps.outcome][gaps.fitted] if gaps.outcome else None
+    unobserved = [gaps.where[name][gaps.fitted] for name in gaps.outcomes]
+    scored = ~np.any(unobserved, axis=0) if unobserved else None
     count, whole = dataset.spec.missing.imputations, ~np.any([*filled.values()], axis=0)[gaps.fitted]
     counts = gaps.dropped, _counts(filled)
     return Completion(
