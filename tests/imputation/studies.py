@@ -5,6 +5,7 @@ from unittest.mock import patch
 import numpy as np
 from scipy.special import expit, stdtrit
 
+from bayescli.imputation.sweeps import Chain
 from modelling import prepared_of
 
 
@@ -51,3 +52,11 @@ def pooled(fits):
     total = variances.mean(axis=0) + between
     freedom = (len(fits) - 1) * (total / between) ** 2
     return estimates.mean(axis=0), stdtrit(freedom, 0.975) * np.sqrt(total)
+
+
+def chain_of(columns, formula, family="gaussian", priors=None, keys=None):
+    """The imputer after one sweep, and the model."""
+    completion = prepared_of(columns, formula, family, priors, keys, missing="impute").completion
+    chain = Chain(completion.gaps, completion.model, completion.stand_ins, np.random.default_rng(0))
+    chain.sweep(retune=True)
+    return chain, completion.model
