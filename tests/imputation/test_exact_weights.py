@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy import linalg, stats
+from scipy import linalg, signal, stats
 
-from imputation.studies import chain_of
+from imputation.studies import chain_of, outcomes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -19,10 +19,6 @@ GAPS = np.isin(cells, np.sort(cells)[[0, 1, 2, 10, 11, 20, 30, 32, 45, 59]])
 
 def without(name, gaps=GAPS, data=DATA):
     return data | {name: np.where(gaps, np.nan, data[name])}
-
-
-def outcomes(*formulas, **keys):
-    return {"formula": None, "family": None, "keys": {"outcomes": [{"formula": f} for f in formulas], **keys}}
 
 
 def assert_exact(columns, name, log_density, **model):
@@ -53,9 +49,7 @@ def assert_exact(columns, name, log_density, **model):
 
 def autocovariances(coefficients, times):
     """For innovations of variance 1, from the weights of the moving average."""
-    weights = [0, 0, 1]
-    for _ in range(3000):
-        weights.append(np.dot(coefficients, weights[: -len(coefficients) - 1 : -1]))
+    weights = signal.lfilter([1], [1, *np.negative(coefficients)], np.eye(1, 3000)[0])
     lags = np.array([np.dot(weights[k:], weights[: len(weights) - k]) for k in range(72)])
     return lags[np.abs(times - times[:, None]).astype(int)]
 
@@ -109,10 +103,10 @@ def test_a_mediator_in_a_series_is_weighed_by_its_neighbours_and_by_what_it_pred
     def log_density(d, p):
         own = d["z"] - p["z~Intercept"] - p["z~x"] * d["x"]
         covariance = p["z~sigma"] ** 2 * autocovariances([p["z~ar[1]"]], d["day"])
-        mean = p["y~Intercept"] + p["y~z"] * d["z"]
+        mean = p["y~Intercept"] + sum(p[f"y~{n}"] * d[n] for n in ("z", "x", "day"))
         return normal(own, covariance) + stats.norm.logpdf(d["y"], mean, p["y~sigma"]).sum()
 
-    assert_exact(without("z"), "z", log_density, **outcomes("y ~ z", "z ~ x + ar(day)"))
+    assert_exact(without("z"), "z", log_density, **outcomes("y ~ z + x + day", "z ~ x + ar(day)"))
 
 
 def test_a_row_is_weighed_with_its_own_true_value_of_a_measurement():

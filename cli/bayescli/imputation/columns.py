@@ -40,6 +40,8 @@ class Column:
         return len(self.atoms) + self.continuous
 
     def class_of(self, values: Floats) -> Indices:
+        if not self.atoms.size:
+            return np.zeros(values.shape, dtype=np.intp)
         places = np.searchsorted(self.atoms, values)
         return np.where(np.append(self.atoms, np.nan)[places] == values, places, len(self.atoms))
 

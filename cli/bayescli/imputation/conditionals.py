@@ -20,11 +20,14 @@ _SCORING_STEPS, _MOST_LOG_SPREAD = 3, 5.0
 _LEAST_VARIANCE = 1e-8
 _CELLS_AT_ONCE = 2**20
 _PLACES = 3
+_NEGLIGIBLE = -60.0
 
 
 def pick(log_weights: Floats, rng: np.random.Generator) -> Indices:
     """A place along the first axis, by the weights; the first if all are zero."""
-    return np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=0)
+    noisy = rng.gumbel(size=log_weights.shape)
+    noisy += log_weights
+    return noisy.argmax(axis=0)
 
 
 class Conditional:
@@ -52,12 +55,15 @@ class Conditional:
                 spread = (np.arange(_PLACES)[:, None] + rng.random(len(values))) / _PLACES - 0.5
                 options = np.rint(values) + spread
                 density = self._scores.log_density(given, self.column.scores(options))
-                values = options[pick(density + self.column.log_slopes(options), rng), range(len(values))]
+                chosen = pick(density + self.column.log_slopes(options), rng)
+                values = options[chosen, np.arange(len(values))]
             self._scores.update(given, self.column.scores(values), weights[rest], rng)
 
     def draw(self, given: Given, count: int, rng: np.random.Generator) -> Floats:
         """Shaped (count, rows). NaN stands for a value that the column cannot take."""
         given, rows = self._basis.of(given), len(given.design)
+        if self._scores and not self._classes:
+            return self.column.values(self._scores.draw(given, count, rng))
         classes = np.zeros((count, rows), dtype=np.intp)
         step = max(1, _CELLS_AT_ONCE // (count * self.column.classes))
         for first in range(0, rows if self._classes else 0, step):
@@ -71,8 +77,11 @@ class Conditional:
 
     def log_density(self, given: Given, values: Floats) -> Floats:
         """For values shaped (count, rows). Of the score, where a value is not an atom."""
-        given, classes = self._basis.of(given), self.column.class_of(values)
-        total = self._log_chances(given)[np.minimum(classes, self.column.classes - 1), range(values.shape[1])]
+        given = self._basis.of(given)
+        if self._scores and not self._classes:
+            return self._scores.log_density(given, self.column.scores(values))
+        classes, rows = self.column.class_of(values), np.arange(values.shape[1])
+        total = self._log_chances(given)[np.minimum(classes, self.column.classes - 1), rows]
         if self._scores:
             density = self._scores.log_density(given, self.column.scores(values))
             total = total + np.where(classes == len(self.column.atoms), density, 0)
@@ -147,8 +156,8 @@ class _NormalMixture:
     def update(self, given: Given, scores: Floats, weights: Floats, rng: np.random.Generator) -> None:
         residuals, spread = scores - self._centre(given), self._spread(given)
         component = pick(self._log_joint(given, residuals[None] / spread)[:, 0], rng)
-        in_strata = np.zeros_like(self._shares)
-        np.add.at(in_strata, (component, given.strata), weights)
+        cells = component * self._shares.shape[1] + given.strata
+        in_strata = np.bincount(cells, weights, self._shares.size).reshape(self._shares.shape)
         counts = in_strata.sum(axis=1)
         shares = rng.dirichlet(_CONCENTRATION + counts)
         self._shares = rng.gamma(_POOLED_ROWS * shares[:, None] + in_strata)
@@ -157,7 +166,7 @@ class _NormalMixture:
         self._effects.draw(given, residuals - spread * self._means[component], precisions, rng)
         left = scores - self._effects.of(given)[0]
         # The components' priors take their scale from all the residuals together.
-        overall = np.average((residuals / spread) ** 2, weights=weights) + _LEAST_VARIANCE
+        overall = ((residuals / spread) ** 2 * weights).sum() / weights.sum() + _LEAST_VARIANCE
         design = np.hstack([given.design, np.eye(_COMPONENTS)[component] * spread[:, None]])
         prior = np.diag(np.append(_RIDGE + self._prior.precisions, np.full(_COMPONENTS, 1 / overall)))
         # Their means average about 0, or the spread would move the centre.
@@ -184,8 +193,9 @@ class _NormalMixture:
         self._spread_effects.walk(given, log_likelihood, information, rng)
         design, prior = self._for_spread(given), 1 + self._spread_prior.precisions
         precision = (design.T * information) @ design + np.diag(prior)
+        effects = self._spread_effects.of(given)[0]
         for _ in range(_SCORING_STEPS):
-            scaled = residuals / self._spread(given)
+            scaled = residuals / self._spread_of(design, effects)
             gradient = design.T @ (weights * ((scaled - means) * scaled / variances - 1))
             step = np.linalg.solve(precision, gradient - prior * self._spread_slopes)
             self._spread_slopes += step / max(1, np.abs(design @ step).max())
@@ -194,8 +204,11 @@ class _NormalMixture:
 
     def draw(self, given: Given, count: int, rng: np.random.Generator) -> Floats:
         cumulative = np.cumsum(self._shares[:-1], axis=0)[:, given.strata]
-        component = (rng.random((count, 1, len(given.design))) > cumulative).sum(axis=1)
-        scaled = rng.normal(self._means[component], np.sqrt(self._variances)[component])
+        chances = rng.random((count, len(given.design)))
+        component = sum((chances > each).view(np.int8) for each in cumulative).astype(np.intp)
+        scaled = self._means[component] + np.sqrt(self._variances)[component] * rng.standard_normal(
+            chances.shape
+        )
         return self._centre(given) + self._spread(given) * scaled
 
     @np.errstate(invalid="ignore")
@@ -203,14 +216,20 @@ class _NormalMixture:
         spread = self._spread(given)
         joint = self._log_joint(given, (scores - self._centre(given)) / spread)
         highest = joint.max(axis=0)
-        return highest + np.log(np.exp(joint - highest).sum(axis=0) / spread)
+        joint -= highest
+        # Below this, a component adds nothing to a sum that is at least 1, and exp() is far slower.
+        joint.clip(_NEGLIGIBLE, out=joint)
+        return highest + np.log(np.exp(joint, out=joint).sum(axis=0) / spread)
 
     @np.errstate(divide="ignore")
     def _log_joint(self, given: Given, scaled: Floats) -> Floats:
         """Shaped (components, count, rows)."""
         means, variances = self._means[:, None, None], self._variances[:, None, None]
-        heights = np.log(self._shares)[:, None, given.strata] - np.log(variances) / 2
-        return heights - (scaled - means) ** 2 / (2 * variances)
+        heights = (np.log(self._shares)[:, None] - np.log(variances) / 2).take(given.strata, axis=2)
+        joint = scaled - means
+        joint *= joint
+        joint /= 2 * variances
+        return np.subtract(heights, joint, out=joint)
 
     def _centre(self, given: Given) -> Floats:
         return given.design @ self._slopes + self._effects.of(given)[0]
@@ -219,7 +238,10 @@ class _NormalMixture:
         return levelled(given.design[:, 1 : 1 + len(self._spread_slopes)])
 
     def _spread(self, given: Given) -> Floats:
-        logs = self._for_spread(given) @ self._spread_slopes + self._spread_effects.of(given)[0]
+        return self._spread_of(self._for_spread(given), self._spread_effects.of(given)[0])
+
+    def _spread_of(self, design: Floats, effects: Floats) -> Floats:
+        logs = design @ self._spread_slopes + effects
         return np.exp(logs.clip(-_MOST_LOG_SPREAD, _MOST_LOG_SPREAD))
 
 

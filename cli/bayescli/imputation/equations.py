@@ -15,7 +15,7 @@ from bayescli.imputation.groupings import Grouping, groups_of
 from bayescli.imputation.regression import group_means, standardised
 from bayescli.imputation.regressors import Given, varies
 from bayescli.imputation.series import Neighbours
-from bayescli.language.values import Floats, Indices
+from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.model import Model
 from bayescli.terms.catalog.groups import Groups
 
@@ -37,6 +37,7 @@ class Equations:
         self._weights[gaps.fitted] = np.maximum(weights / weights.mean(), 1e-6)
         self._conditionals: dict[str, Conditional] = {}
         self._given: dict[str, Given] = {}
+        self._taken: dict[str, dict[bytes, Given]] = {}
         self._held = {name: gaps.held_with(name) for name in gaps.imputed}
         self._each_unit = {n: np.unique(filling.units[n], return_index=True)[1] for n in gaps.imputed}
         self._neighbours = [Neighbours(each, groups_of(table, each.columns), table) for each in gaps.series]
@@ -51,17 +52,18 @@ class Equations:
 
     def neighbours(self, name: str) -> list[Neighbours]:
         """Those whose values of a column predict its own."""
-        return [] if name in self._gaps.constant_in or name in self._filling.drawn else self._neighbours
+        return [] if name in self._gaps.constant_in or name in self._gaps.outcomes else self._neighbours
 
     def updated(self, name: str) -> Conditional:
         """A predictor's regression, drawn afresh."""
         if name not in self._given or len(self._gaps.imputed) > 1:
-            self._given[name] = self._for_predictor(name)
+            self._given[name], self._taken[name] = self._for_predictor(name), {}
         return self._update(name, self.given(name, self._each_unit[name]), self._each_unit[name])
 
     def given(self, name: str, rows: Indices) -> Given:
         """What a predictor is regressed on: as when it was last `updated`, but for its own neighbours."""
-        given = self._given[name].take(rows)
+        if (given := self._taken[name].get(rows.tobytes())) is None:
+            given = self._taken[name][rows.tobytes()] = self._given[name].take(rows)
         if not (neighbours := self.neighbours(name)):
             return given
         own = self._filling.encoded(name, slice(None))
@@ -75,14 +77,17 @@ class Equations:
     def add_auxiliary(self, total: Floats, rows: Indices, changed: Mapping[str, Floats]) -> None:
         """Adds the auxiliary columns' log-likelihood in these rows, where some columns have other values."""
         for name in filter(self._conditionals.__contains__, self._auxiliary):
-            told = np.flatnonzero(np.isin(rows, self._rows_with(name)) & np.isfinite(total))
+            told = np.flatnonzero(self._has(name)[rows] & np.isfinite(total))
             given = self._for_auxiliary(name, rows[told], {n: x[told] for n, x in changed.items()})
             values, units = self._filling.values[name], self._filling.units[name]
             density = self._conditionals[name].log_density(given, values[None, rows[told]])[0]
             total[told] += density / np.bincount(units)[units[rows[told]]]
 
     def _rows_with(self, auxiliary: str) -> Indices:
-        return np.flatnonzero(self._gaps.fitted & ~np.isnan(self._filling.values[auxiliary]))
+        return np.flatnonzero(self._has(auxiliary))
+
+    def _has(self, auxiliary: str) -> Mask:
+        return self._gaps.fitted & ~np.isnan(self._filling.values[auxiliary])
 
     def _regressors(self, target: str) -> list[str]:
         grouping = {name for each in self._filling.groups if len(each) == 1 for name in each}
@@ -154,8 +159,9 @@ class Equations:
         if name not in self._conditionals:
             known = ~self._gaps.table.columns[name].missing[rows]
             self._conditionals[name] = Conditional(self._filling.columns[name], given, values, known)
+            given = given.take(known)
             for _ in range(_FIRST_UPDATES):
-                self._conditionals[name].update(given.take(known), values[known], weights[known], self._rng)
+                self._conditionals[name].update(given, values[known], weights[known], self._rng)
         else:
             self._conditionals[name].update(given, values, weights, self._rng)
         return self._conditionals[name]

@@ -37,8 +37,7 @@ class Filling:
     """`values` holds every column that takes part. A whole number is kept as it was drawn, unrounded.
 
     It also holds each outcome as it is modelled, under the keys `modelled`, which no column can have.
-    `informed` marks the rows that the likelihood says something about. `drawn` are the outcomes
-    with gaps whose own formulas propose the values; all other columns are regressed on each other.
+    `informed` marks the rows that the likelihood says something about.
     """
 
     def __init__(self, gaps: Gaps, model: Model, start: Cells) -> None:
@@ -51,7 +50,6 @@ class Filling:
         self.observe(np.flatnonzero(gaps.fitted), model.rows.outcomes)
         self.informed = gaps.fitted.copy()
         self.informed[gaps.fitted] = weights > 0
-        self.drawn = _drawn_by_the_model(gaps, model)
         self.columns = self._learned_columns(model)
         self.units = {name: gaps.units(name) for name in self.values}
         self.groups = {each: groups_of(table, each) for each in gaps.groupings}
@@ -89,7 +87,7 @@ class Filling:
             self.values[key][rows] = np.where(observed.gaps, np.nan, observed.modelled)
 
     def recorded(self, name: str, values: Floats) -> Floats:
-        is_regressed = name in self.columns and name not in self.drawn
+        is_regressed = name in self.columns and name not in self.gaps.outcomes
         return self.columns[name].recorded(values) if is_regressed else values
 
     def encoded(self, name: str, rows: Indices | slice, values: Floats | None = None) -> Floats:
@@ -106,18 +104,6 @@ class Filling:
             is_free = outcome.family.support.lower == -np.inf
             columns[key] = learn_column(seen.modelled[~seen.gaps], bool(outcome.labels), is_free)
         return columns
-
-
-def _drawn_by_the_model(gaps: Gaps, model: Model) -> set[str]:
-    """If a mediator's formula lacks a predictor that stands beside it, its values would ignore that one."""
-    drawn = set()
-    for name, number in gaps.outcome_numbers(model).items():
-        own = next(each for each in gaps.sides if name in each.gives)
-        beside = {other for each in gaps.sides if name in each.reads for other in each.reads}
-        lacking = beside.intersection(gaps.predictors) - own.reads - own.gives - gaps.held_with(name)
-        if not (lacking and model.joint.is_independent and model.joint.parts[number].independent):
-            drawn.add(name)
-    return drawn
 
 
 def _needed_columns(gaps: Gaps, model: Model) -> Table:

@@ -35,9 +35,12 @@ def normal_noise(precision: Floats, rng: np.random.Generator) -> Floats:
 
 def log_chances(design: Floats, coefficients: Floats, offset: Floats | float = 0.0) -> Floats:
     """Labels by rows, under a multinomial logistic regression. The first label is the reference."""
-    odds = np.vstack([np.zeros(len(design)), coefficients.reshape(-1, design.shape[1]) @ design.T + offset])
+    slopes = coefficients.reshape(-1, design.shape[1])
+    odds = np.zeros((1 + len(slopes), len(design)))
+    np.add(slopes @ design.T, offset, out=odds[1:])
     odds -= odds.max(axis=0)
-    return odds - np.log(np.exp(odds).sum(axis=0))
+    odds -= np.log(np.exp(odds).sum(axis=0))
+    return odds
 
 
 def logistic_draw(
@@ -54,7 +57,8 @@ def logistic_draw(
     """
     sds, weights = np.append(_INTERCEPT_SD, np.full(design.shape[1] - 1, _SLOPE_SD)), seen.sum(axis=0)
     # The same whichever label is the reference.
-    prior = np.kron(2 * (np.eye(len(seen) - 1) - 1 / len(seen)), np.diag(sds**-2 + shrinkage))
+    between, within = 2 * (np.eye(len(seen) - 1) - 1 / len(seen)), np.diag(sds**-2 + shrinkage)
+    prior = (between[:, None, :, None] * within[:, None]).reshape(len(between) * len(within), -1)
     weighted = design * np.sqrt(weights)[:, None]
 
     def evaluated(coefficients: Floats) -> tuple[float, Floats]:

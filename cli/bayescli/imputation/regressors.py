@@ -1,7 +1,8 @@
 """What a column is regressed on, and the shrinkage that lets that be a great deal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -62,11 +63,15 @@ class Basis:
         new = np.flatnonzero(news.std(axis=0) > 1e-6)
         wanted = min(_MOST_PRODUCTS, most - len(used), len(values) // _ROWS_FOR_A_FREE_SLOPE)
         self._pairs = self._pairs[:, new[_strongest(news[:, new], column, values)[:wanted]]]
+        self._expanded = WeakKeyDictionary[Given, Given]()
         self.width = 1 + len(used) + self._pairs.shape[1]
         self.shrunk = np.arange(self.width) > len(used) * (len(used) * _ROWS_FOR_A_FREE_SLOPE <= len(values))
 
     def of(self, given: Given) -> Given:
-        return replace(given, design=self._columns(given.design))
+        """The same rows often come again, sweep after sweep."""
+        if given not in self._expanded:
+            self._expanded[given] = Given(self._columns(given.design), given.varying, given.strata)
+        return self._expanded[given]
 
     def _columns(self, design: Floats) -> Floats:
         x = ((design[:, self._used] - self._centre) / self._scale).clip(-_FURTHEST, _FURTHEST)

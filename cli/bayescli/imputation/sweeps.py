@@ -65,7 +65,7 @@ class Chain:
     def redraw(self, name: str) -> None:
         """One column's gaps, given the parameters and all other columns."""
         batches = self.batches[name]
-        if name not in self.filling.drawn:
+        if name not in self._gaps.outcomes:
             for moving in [[], self._moving[name]][: 1 + bool(self._moving[name])]:
                 conditional = self._equations.updated(name)
                 for gap in batches:
@@ -73,8 +73,6 @@ class Chain:
         elif self.evidence.blocks is not None:
             for gap in batches:
                 self._redraw_outcome(gap)
-        for gap in batches if name in self._gaps.outcomes and self._gaps.auxiliary else ():
-            self.filling.observe(gap.rows, self.evidence.read(gap.rows, {}).outcomes)
 
     def cells(self) -> Cells:
         filling = self.filling
@@ -175,6 +173,8 @@ class Chain:
             spread = float(np.nanstd(self._gaps.table.columns[gap.name].numbers)) or 1.0
             present = self.filling.values[gap.name][gap.first]
             self._move(gap, spread * self._steps(present / spread, _proposals(gap)), 0.0, own=True)
+        if self._gaps.auxiliary:
+            self.filling.observe(gap.rows, self.evidence.read(gap.rows, {}).outcomes)
 
     def _steps(self, present: Floats, count: int) -> Floats:
         """Steps from a point near the present value (Tjelmeland 2004) reach where proposals seldom do."""

@@ -22,6 +22,9 @@ from bayescli.randomness import stream
 if TYPE_CHECKING:
     from bayescli.imputation.gaps import Gaps
 
+# A model of a table's rows: by the spec's formulas, or by others given as `formulas`.
+Learn = Callable[..., Model]
+
 _TRIES_FOR_STAND_INS = 60
 _NO_ORIGINAL = (
     "The imputations come without the original, so a value counts as imputed only where they differ."
@@ -34,7 +37,7 @@ class Completion:
 
     `model` has their terms and priors, and stand-ins for any `gaps`. `cells` are the imputed values.
     `scored` marks the rows whose outcomes were observed and not imputed; it is None if that is all of them.
-    `complete` marks those with no imputed value at all.
+    `complete` marks those with no imputed value at all. `imputer` is the model that fills the gaps.
     """
 
     dataset: Dataset
@@ -50,13 +53,14 @@ class Completion:
     problems: tuple[Problem, ...] = ()
     made: tuple[Model, ...] = ()
     complete: Mask | None = None
+    imputer: "tuple[Gaps, Model] | None" = None
 
     def models(self, seed: int, progress: Progress | None = None) -> tuple[Model, ...]:
-        if self.gaps and not self.made:
+        if self.imputer and not self.made:
             from bayescli.imputation.chained import impute
 
             rng = stream(seed, "imputation")
-            cells, self.problems = impute(self.gaps, self.model, self.stand_ins, self.count, rng, progress)
+            cells, self.problems = impute(*self.imputer, self.stand_ins, self.count, rng, progress)
             self.fill(cells)
         return self.made or (self.model,)
 
@@ -66,7 +70,7 @@ class Completion:
             self.made = tuple(_on_fitted(self.model.on, gaps, gaps.filled(each)) for each in cells)
 
 
-def complete(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
+def complete(dataset: Dataset, formulas: Formulas, learn: Learn) -> Completion:
     if dataset.imputed:
         _refuse_latent(formulas)
     elif dataset.spec.missing.policy == "impute":
@@ -101,7 +105,7 @@ def _refuse_latent(formulas: Formulas) -> None:
         raise UserError(call.place, problem, "Give the incomplete data, and set missing: impute.")
 
 
-def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], Model]) -> Completion:
+def _from_tables(dataset: Dataset, formulas: Formulas, learn: Learn) -> Completion:
     required = _required(formulas, dataset.table)
     tables = list(dataset.imputed) or [dataset.table]
     refuse_at = dataset.spec.place if dataset.spec.missing.policy == "error" else None
@@ -124,9 +128,7 @@ def _from_tables(dataset: Dataset, formulas: Formulas, learn: Callable[[Table], 
     return Completion(dataset, model, *counts, scored, notes, len(made), made=made, complete=whole)
 
 
-def _imputed_here(
-    dataset: Dataset, formulas: Formulas, required: Sequence[str], learn: Callable[[Table], Model]
-) -> Completion:
+def _imputed_here(dataset: Dataset, formulas: Formulas, required: Sequence[str], learn: Learn) -> Completion:
     from bayescli.imputation.gaps import find_gaps
 
     gaps = find_gaps(dataset, formulas, required)
@@ -142,15 +144,34 @@ def _imputed_here(
     unobserved = [gaps.where[name][gaps.fitted] for name in gaps.outcomes]
     scored = ~np.any(unobserved, axis=0) if unobserved else None
     count, whole = dataset.spec.missing.imputations, ~np.any([*filled.values()], axis=0)[gaps.fitted]
-    counts = gaps.dropped, _counts(filled)
+    counts, imputer = (gaps.dropped, _counts(filled)), _imputer(gaps, formulas, model, learn)
     return Completion(
-        gaps.dataset, model, *counts, scored, gaps.notes, count, gaps, stand_ins, complete=whole
+        gaps.dataset,
+        model,
+        *counts,
+        scored,
+        gaps.notes,
+        count,
+        gaps,
+        stand_ins,
+        complete=whole,
+        imputer=imputer,
     )
 
 
-def _with_stand_ins(
-    gaps: "Gaps", learn: Callable[[Table], Model]
-) -> tuple[Model, Mapping[str, Floats], Table]:
+def _imputer(gaps: "Gaps", formulas: Formulas, model: Model, learn: Learn) -> "tuple[Gaps, Model]":
+    from bayescli.imputation.widening import widened
+
+    gaps, wider = widened(gaps, formulas)
+    try:
+        return gaps, model if wider is formulas else learn(model.table, formulas=wider)
+    except UserError as error:
+        problem = f"to impute, each formula is given the others' predictors, and then {error.problem}"
+        remedy = "Give the formulas the same predictors, or set missing: drop."
+        raise UserError(gaps.dataset.spec.place, problem, remedy) from None
+
+
+def _with_stand_ins(gaps: "Gaps", learn: Learn) -> tuple[Model, Mapping[str, Floats], Table]:
     """Others are tried in a row that refuses its own, as one with more successes than trials does."""
     attempts, fitted = np.zeros(len(gaps.table), dtype=np.intp), np.flatnonzero(gaps.fitted)
     has_gap = np.any([np.zeros(len(attempts), dtype=bool), *gaps.where.values()], axis=0)
