@@ -205,7 +205,7 @@ class _NormalMixture:
     def draw(self, given: Given, count: int, rng: np.random.Generator) -> Floats:
         cumulative = np.cumsum(self._shares[:-1], axis=0)[:, given.strata]
         chances = rng.random((count, len(given.design)))
-        component = sum((chances > each).view(np.int8) for each in cumulative).astype(np.intp)
+        component = (chances > cumulative[:, None]).sum(axis=0)
         scaled = self._means[component] + np.sqrt(self._variances)[component] * rng.standard_normal(
             chances.shape
         )

@@ -95,10 +95,11 @@ class Chain:
             taken[batch][claimed] = True
             members[batch].append((rows, near))
         batches = []
-        for rows, near in (zip(*each, strict=True) for each in members):
-            own, together = self.filling.gap(gap.name, np.sort(np.concatenate(rows))), np.concatenate(near)
-            unit, order = np.repeat(np.arange(len(near)), list(map(len, near))), np.argsort(together)
-            batches.append(replace(own, near=together[order], near_unit=unit[order]) if order.size else own)
+        for units in members:
+            own = self.filling.gap(gap.name, np.sort(np.concatenate([rows for rows, _ in units])))
+            near = np.concatenate([tied for _, tied in units])
+            unit, order = np.repeat(np.arange(len(units)), [len(tied) for _, tied in units]), np.argsort(near)
+            batches.append(replace(own, near=near[order], near_unit=unit[order]) if near.size else own)
         return batches
 
     def _effects_beside(self, gap: Gap) -> list[Groups]:
