@@ -40,7 +40,10 @@ def explain(path: Path, stan: bool) -> None:
         section("Notes", prepared.notes),
         section("Equation", equation_lines(model)),
         section("Priors", prior_lines(document)),
-        section("Questions", [f"{q.name.text}: {' '.join(q.ask.text.split())}" for q in spec.questions]),
+        section(
+            "Questions",
+            [f"{q.name.text}: {' '.join(q.ask.text.split())}" for q in spec.questions if not q.hide],
+        ),
         section("Stan program", plain_program(model).code.splitlines() if stan else [], is_code=True),
     )
     say(text)

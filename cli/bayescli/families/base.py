@@ -314,6 +314,13 @@ class Family(Component):
     def log_tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         return np.log(self.tail(y, values, upper))
 
+    def log_hazard(self, y: Floats, values: Values) -> Floats:
+        return self.log_density(y, values) - self.log_tail(y, values, True)
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        """Of a row about mu's predictor, on that predictor's scale; None if it has no agreed meaning."""
+        return None
+
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         """The tail's share of the mean, for trunc()."""
         raise NotImplementedError

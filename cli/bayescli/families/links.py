@@ -30,6 +30,7 @@ class Link:
     symmetric: bool = False
     exact_log: tuple[InNumpy, InStan] | None = None
     exact_log1m: tuple[InNumpy, InStan] | None = None
+    variance: float | None = None  # if the inverse is a distribution function, that distribution's
 
     def __reduce__(self) -> tuple[Callable[[str], "Link"], tuple[str]]:
         return link_named, (self.name,)
@@ -105,16 +106,17 @@ SOFTPLUS = Link(
 )
 LOGIT = Link(
     "logit", logit, inv_logit, lambda x: apply("inv_logit", x), _PROBABILITY, symmetric=True,
-    exact_log=(log_inv_logit, lambda x: -apply("softplus", negated(x))),
+    exact_log=(log_inv_logit, lambda x: -apply("softplus", negated(x))), variance=math.pi**2 / 3,
 )  # fmt: skip
 PROBIT = Link(
     "probit", lambda p: scipy.special.ndtri(p), pnorm, lambda x: apply("Phi", x), _PROBABILITY,
     symmetric=True, exact_log=(lambda x: scipy.special.log_ndtr(x), lambda x: apply("log_Phi", x)),
+    variance=1.0,
 )  # fmt: skip
 CLOGLOG = Link(
     "cloglog", lambda p: np.log(-np.log1p(-p)), lambda x: -np.expm1(-np.exp(x)),
     lambda x: -apply("expm1", -apply("exp", x)), _PROBABILITY,
-    exact_log1m=(lambda x: -np.exp(x), lambda x: -apply("exp", x)),
+    exact_log1m=(lambda x: -np.exp(x), lambda x: -apply("exp", x)), variance=math.pi**2 / 6,
 )  # fmt: skip
 CAUCHIT = Link(
     "cauchit", lambda p: np.tan(np.pi * (p - 0.5)), lambda x: np.arctan2(1, -x) / np.pi,

@@ -144,7 +144,7 @@ def truths_of(
     for key in {each.key for each in assumptions}:
         _refuse_inconsistent(model.layout[key], blocks[key])
     for effects in (each.effects for each in model.groups):
-        blocks[effects.key("r")] = _new_effects(effects, blocks, rng)
+        blocks[effects.key("r")] = new_effects(effects, blocks, rng)
     return replace(posterior, blocks=blocks)
 
 
@@ -178,7 +178,7 @@ def _refuse_inconsistent(block: ParameterBlock, values: Floats) -> None:
             raise UserError(_ASSUME, problem, "Assume all of them, from the lowest to the highest.")
 
 
-def _new_effects(effects: GaussianBlock, blocks: Blocks, rng: np.random.Generator) -> Floats:
+def new_effects(effects: GaussianBlock, blocks: Blocks, rng: np.random.Generator) -> Floats:
     variances, axes = np.linalg.eigh(effects.covariance(blocks))
     root = axes * np.sqrt(np.maximum(variances, 0))[:, None]
     drawn = root @ rng.standard_normal((len(root), effects.width, effects.levels))

@@ -15,6 +15,9 @@ class Bernoulli(Successes):
     def mean(self, values: Values) -> Floats:
         return values["mu"]
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        return None if self.link.variance is None else np.array(self.link.variance)
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         return log_chance("mu", y, 1 - y, values)
 

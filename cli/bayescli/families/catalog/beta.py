@@ -13,7 +13,7 @@ from bayescli.families.base import (
     Values,
     shape_parameter,
 )
-from bayescli.families.links import FOR_PROBABILITIES
+from bayescli.families.links import FOR_PROBABILITIES, LOGIT
 from bayescli.families.positives import SMALLEST
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -27,6 +27,10 @@ class Beta(Family):
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         mean = sample.average(sample.y)
         return (shape_parameter("phi", max(mean * (1 - mean) / sample.spread(sample.y) ** 2 - 1, 1)),)
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        shapes = values["mu"] * values["phi"], (1 - values["mu"]) * values["phi"]
+        return np.add(*(scipy.special.polygamma(1, x) for x in shapes)) if self.link is LOGIT else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         (a, b), log_gamma = beta_shapes(values), scipy.special.gammaln

@@ -11,6 +11,9 @@ from bayescli.language.values import Floats
 
 
 class Binomial(Successes):
+    def residual_variance(self, values: Values) -> Floats | None:
+        return None if self.link.variance is None else np.array(self.link.variance)
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         return log_chance("mu", y, values["trials"] - y, values) + log_choose(values["trials"], y)
 

@@ -118,6 +118,10 @@ class Cox(Family):
     def log_hazard(self, y: Floats, values: Values) -> Floats:
         return values.log("mu") + np.log(self._mixed(self.baseline.rates(y), values))
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        """Of the log of the baseline's cumulative hazard at the event."""
+        return np.array(np.pi**2 / 6)
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         density = self.log_hazard(y, values) + self.log_tail(y, values, True)
         since = self._since(y, values.known.get("lb", 0.0))

@@ -38,6 +38,10 @@ class Cumulative(Ordinal):
         edges = self.thresholds.at(values, np.arange(-1.0, self.count)).T
         return log1m_exp(edges[:-1] - edges[1:])[y.astype(np.intp)].T
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        disc = values["disc"] if self.discrimination else np.ones(())
+        return None if self.link.variance is None else self.link.variance / disc**2
+
     def stan_density(self, rows: StanRows) -> None:
         """For the logit, F(high) - F(low) = F(high) * (1 - F(low)) * (1 - exp(low - high))."""
         lowest, highest = (rows.y == end for end in self.thresholds.ends(rows.known))

@@ -5,6 +5,7 @@ import scipy
 
 from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, scale_parameter
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
+from bayescli.families.links import IDENTITY
 from bayescli.families.location import LocationScale
 from bayescli.families.normal_tails import log_scaled_tail, log_tail_with, stan_log_tail_with
 from bayescli.language.stan import Code, apply
@@ -21,6 +22,9 @@ class ExGaussian(LocationScale):
 
     def reach(self, values: Values) -> Floats:
         return 20 + 50 * values["beta"] / values["sigma"]
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        return values["sigma"] ** 2 + values["beta"] ** 2 if self.link is IDENTITY else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         return _log_delayed(y, values) - values.log("beta")

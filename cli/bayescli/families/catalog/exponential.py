@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.links import LOG
 from bayescli.families.positives import Positives, gamma_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -12,6 +13,9 @@ class Exponential(Positives):
     closed_tails = far_tails = True
     draws_smoothly = True
     stan_lpdf = "exponential_lpdf({y} | inv({mu}))"
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        return np.array(np.pi**2 / 6) if self.link is LOG else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         return -y / values["mu"] - values.log("mu")

@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.links import LOG
 from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -16,6 +17,9 @@ class Gamma(Positives):
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         spread = self.spread_of_logs(sample)
         return (shape_parameter("shape", max(1 / spread**2, 1 / spread)),)
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        return scipy.special.polygamma(1, values["shape"]) if self.link is LOG else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         shape, log_ratio = values["shape"], np.log(y) - values.log("mu")

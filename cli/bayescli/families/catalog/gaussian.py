@@ -27,6 +27,9 @@ class Gaussian(LocationScale):
         super().__init__(link)
         self.least_squares = self.normal_on_its_link = link is IDENTITY
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        return values["sigma"] ** 2 if self.link is IDENTITY else None
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         squares = standardised(y, values)
         squares *= squares

@@ -40,6 +40,9 @@ class Lognormal(Family):
     def mean(self, values: Values) -> Floats:
         return _NORMAL.mean_of_exp(1, values)
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        return values["sigma"] ** 2
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         return _NORMAL.log_density(log_y := np.log(y), values) - log_y
 

@@ -12,6 +12,7 @@ from bayescli.families.counts import (
     stan_log_rising,
     times_log,
 )
+from bayescli.families.links import LOG
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -22,6 +23,10 @@ class NegativeBinomial(Counts):
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         """Centred where overdispersion starts to show: large counts can reveal a large shape."""
         return (shape_parameter("shape", max(sample.average(sample.y), 1) ** 0.5),)
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        """That of a lognormal with the same mean and variance."""
+        return np.log1p(1 / values["mu"] + 1 / values["shape"]) if self.link is LOG else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         shape, log_odds = values["shape"], values.log("mu") - values.log("shape")

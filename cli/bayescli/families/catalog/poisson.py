@@ -4,12 +4,17 @@ import numpy as np
 
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.counts import Counts, log_factorial, poisson_draws, times_log
+from bayescli.families.links import LOG
 from bayescli.families.positives import gamma_tail
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 
 
 class Poisson(Counts):
+    def residual_variance(self, values: Values) -> Floats | None:
+        """That of a lognormal with the same mean and variance."""
+        return np.log1p(1 / values["mu"]) if self.link is LOG else None
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         total = times_log(y, values.log("mu"))
         total -= values["mu"]

@@ -33,6 +33,9 @@ class ShiftedLognormal(Family):
     def mean(self, values: Values) -> Floats:
         return values["ndt"] + _UNSHIFTED.mean(values)
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        return values["sigma"] ** 2
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         total = _UNSHIFTED.log_density(y - values["ndt"], values)
         total[np.broadcast_to(y <= values["ndt"], total.shape)] = -np.inf

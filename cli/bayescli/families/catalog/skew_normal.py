@@ -26,6 +26,9 @@ class SkewNormal(LocationScale):
         alpha = Parameter("alpha", IDENTITY, -math.inf, math.inf, ("normal", (0.0, 4.0)), lean / 2)
         return (*super().parameters(sample), alpha)
 
+    def residual_variance(self, values: Values) -> Floats | None:
+        return values["sigma"] ** 2 if self.link is IDENTITY else None
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         xi, omega, _ = _natural(values)
         z = (y - xi) / omega

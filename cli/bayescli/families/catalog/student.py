@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
-from bayescli.families.links import LOGM1
+from bayescli.families.links import IDENTITY, LOGM1
 from bayescli.families.location import LocationScale, stan_standardised, standardised
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -23,6 +23,10 @@ class Student(LocationScale):
 
     def reach(self, values: Values) -> Floats:
         return 20 * 1e6 ** (1 / values["nu"])
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        inflation = values["nu"] / np.maximum(values["nu"] - 2, 0)
+        return values["sigma"] ** 2 * inflation if self.link is IDENTITY else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         nu = values["nu"]

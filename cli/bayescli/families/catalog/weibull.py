@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.links import LOG
 from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -18,6 +19,9 @@ class Weibull(Positives):
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (shape_parameter("shape", 1.28 / self.spread_of_logs(sample)),)
+
+    def residual_variance(self, values: Values) -> Floats | None:
+        return np.pi**2 / 6 / values["shape"] ** 2 if self.link is LOG else None
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         log_hazard = _log_hazard(y, values)

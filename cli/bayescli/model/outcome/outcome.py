@@ -95,6 +95,14 @@ class Outcome:
         """With room for the rounding in a transform and its inverse."""
         return self.transform.forward(y, clip=True) > self.family.follow_up[1] * (1 + 1e-12)
 
+    def refuse_past_follow_up(self, at: Floats) -> None:
+        if self.is_open_ended and (late := self.is_past_follow_up(at)).any():
+            problem = f"{at[late].max():g} is past the last follow-up, at {self.last_follow_up:g}"
+            remedy = (
+                f"The {self.family.name} family knows nothing later. To extrapolate, use one such as weibull."
+            )
+            raise UserError(self.left.written.place, problem, remedy)
+
     @cached_property
     def links(self) -> dict[str, Link]:
         """The link of everything that may have a formula."""
@@ -189,7 +197,7 @@ class Outcome:
                 f"the mean of {self.name} depends on what follows the last follow-up, at "
                 f"{self.last_follow_up:g}, and the {self.family.name} family does not estimate that"
             )
-            remedy = "Ask for 1 - cdf(table, time), or use a family such as weibull."
+            remedy = "Ask for rmst(table, time) or 1 - cdf(table, time), or use a family such as weibull."
             raise UserError(self.left.written.place, problem, remedy)
         if not self.has_mean:
             problem = (
@@ -204,12 +212,7 @@ class Outcome:
         """P(outcome <= at). For categories, `at` is a position from 0."""
         at, rising = np.asarray(at, dtype=float), self.transform.increasing
         modelled = self.transform.forward(at, clip=True)
-        if self.is_open_ended and (late := self.is_past_follow_up(at)).any():
-            problem = f"{at[late].max():g} is past the last follow-up, at {self.last_follow_up:g}"
-            remedy = (
-                f"The {self.family.name} family knows nothing later. To extrapolate, use one such as weibull."
-            )
-            raise UserError(self.left.written.place, problem, remedy)
+        self.refuse_past_follow_up(at)
         distribution = self.distribution(observed, values)
         below = distribution.tail(
             modelled if rising else just_below(modelled, self.family.support), not rising
