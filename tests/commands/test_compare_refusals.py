@@ -11,6 +11,7 @@ COLUMNS = line_data() | {
     "n": np.full(60, 6),
     "more": np.full(60, 7),
     "late": (ROW < 4) * 1,
+    "week": ROW % 5 + 1,
     "gappy": np.where(ROW == 7, np.nan, ROW % 3),
 }
 
@@ -22,6 +23,11 @@ COLUMNS = line_data() | {
         ({}, {"dataset": {"path": "data.csv", "derive": {"y": "log(y)"}}}, "as in log(y) ~ x"),
         ({}, {"formula": "y | weights(n) ~ x"}, "have different weights"),
         ({}, {"formula": "y | cens(late) ~ x"}, "are censored differently, in rows 1, 2, 3, 4"),
+        (
+            {"formula": "week ~ x", "family": "cox"},
+            {"formula": "week ~ x", "family": "lognormal"},
+            "read tied times differently",
+        ),
         (
             {"formula": "count | trials(n) ~ x", "family": "binomial"},
             {"formula": "count | trials(more) ~ x", "family": "binomial"},

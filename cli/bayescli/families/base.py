@@ -302,6 +302,14 @@ class Family(Component):
     def mean(self, values: Values) -> Floats:
         return values["mu"]
 
+    def resultant_length(self, values: Values) -> Floats:
+        """With a `period`: the mean cosine of an outcome's angle from its mean direction."""
+        raise NotImplementedError
+
+    def since(self, y: Floats, entries: Floats | float) -> Floats:
+        """`log_density` is of the mean density from here to `y`, if that is only known to be so late."""
+        return y
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         raise NotImplementedError
 

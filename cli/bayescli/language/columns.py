@@ -148,7 +148,8 @@ class ColumnScope:
                 [statistic(name, x[r], None if weights is None else weights[r], probability) for r in present]
             )
 
-        key = f"{name} at {probability} in {call.text}"
+        if (key := _statistic_key(call, name, probability)) in self.table:  # worked out anew for these rows
+            return self.table.column(key, call.place).numbers
         if "by" not in bound:
             return np.asarray(self._learn(key, lambda: learn([np.arange(len(self.table))])[0]))
         by = self.column(bound["by"]).as_labels()
@@ -200,6 +201,36 @@ class ColumnScope:
             return np.sort(breaks)
         breaks = np.unique(constants(node, self))
         return breaks if breaks.size > 1 else _even_breaks(node, x)
+
+
+def _statistic_key(call: Call, name: str, probability: float) -> str:
+    return f"{name} at {probability} in {call.text}"
+
+
+@dataclass(frozen=True)
+class GroupStatistic:
+    """It is frozen under its `key`, unless a table has a column of that name."""
+
+    call: Call
+    name: str
+    bound: dict[str, Node]
+    probability: float = 0.5
+
+    @property
+    def key(self) -> str:
+        return _statistic_key(self.call, self.name, self.probability)
+
+
+def group_statistics(node: Node) -> list[GroupStatistic]:
+    """Those that have a `by`, each after any that stands inside it."""
+    found = []
+    for call in (x for x in reversed(list(node.walk())) if isinstance(x, Call) and "by" in dict(x.named)):
+        if call.function in STATISTICS:
+            found.append(GroupStatistic(call, call.function, *bind_statistic(call)))
+        elif call.function in ("center", "scale"):
+            names = ("mean", "sd") if call.function == "scale" else ("mean",)
+            found += [GroupStatistic(call, name, bind(call, "x", "by")) for name in names]
+    return found
 
 
 def known_labels(value: Value, levels: tuple[str, ...], node: Node) -> Value:

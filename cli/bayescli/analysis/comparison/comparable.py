@@ -72,6 +72,11 @@ def _refuse_other_measure(first: Model, name: str, other: Model, place: Place, s
     )
     mixed = first.outcome.is_density(one) != other.outcome.is_density(two)
     refuse(mixed, "would set a density against a probability", remedy)
+    remedy = (
+        "The times are coarse, and one model scores the stretch that an event fell in, but the other an "
+        "instant. Give both the stretches as intervals, with cens(c, upper)."
+    )
+    refuse(_is_stretch(first) != _is_stretch(other), "read tied times differently", remedy)
     # Under one and the same transform the slopes cancel, whatever they are.
     if first.outcome.transform != other.outcome.transform:
         for model in (first, other):
@@ -91,6 +96,13 @@ def _refuse_other_measure(first: Model, name: str, other: Model, place: Place, s
                     f"{outcome.family.name} family can make the density as high as one likes"
                 )
                 raise UserError(place, problem, _NO_DENSITY)
+
+
+def _is_stretch(model: Model) -> Mask:
+    """The rows whose density is a mean over a stretch before their value."""
+    observed = model.rows.observed
+    since = model.outcome.family.since(observed.modelled, observed.known.get("lb", 0.0))
+    return (since < observed.modelled) & ~observed.censored
 
 
 def _unbounded(model: Model) -> Transform:

@@ -124,7 +124,7 @@ class Cox(Family):
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         density = self.log_hazard(y, values) + self.log_tail(y, values, True)
-        since = self._since(y, values.known.get("lb", 0.0))
+        since = self.since(y, values.known.get("lb", 0.0))
         if not (since < y).any():
             return density
         before, gained = self.baseline.cumulative(since), self.baseline.cumulative(y)
@@ -149,7 +149,7 @@ class Cox(Family):
         return above_zero(reduce(np.minimum, times))
 
     def stan_density(self, rows: StanRows) -> None:
-        since = self._since(rows.y, rows.known.get("lb", 0.0))
+        since = self.since(rows.y, rows.known.get("lb", 0.0))
         if (alone := since == rows.y).any():
             some = rows.where(alone, "untied")
             some.add(some.log("mu"))
@@ -168,7 +168,7 @@ class Cox(Family):
         log_survival = self.stan_log_tail(rows, y, True)
         return apply("exp", log_survival) if upper else -apply("expm1", log_survival)
 
-    def _since(self, y: Floats, entries: Floats | float) -> Floats:
+    def since(self, y: Floats, entries: Floats | float) -> Floats:
         """From when each event may have happened."""
         if not len(self.tied):
             return y

@@ -65,6 +65,9 @@ class VonMises(Family):
             "Use family von_mises(identity), or measure the angles from a direction in their midst.",
         )
 
+    def resultant_length(self, values: Values) -> Floats:
+        return scipy.special.i1e(values["kappa"]) / scipy.special.i0e(values["kappa"])
+
     def log_density(self, y: Floats, values: Values) -> Floats:
         return _log_density(y - values["mu"], values["kappa"])
 
