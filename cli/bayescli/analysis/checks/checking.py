@@ -57,7 +57,7 @@ def _of_outcome(remedies: Remedies, fit: Fitted) -> tuple[list[Check], QuantileR
     return checks, QuantileResiduals(
         values,
         len(rows) < (~model.rows.observed.gaps).sum(),
-        predictor_smooths(residuals, axes, along),
+        predictor_smooths(residuals, [a for a in axes if a.name not in {t.name for t in in_time}], along),
         tuple(in_time),
         quantiles(values),
         named.get(("distribution", model.outcome.name)),

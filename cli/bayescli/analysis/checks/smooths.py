@@ -22,7 +22,7 @@ _ALL_AT_ONCE = 3.0  # standard errors that all of a sample's quantiles keep with
 def predictor_smooths(
     residuals: Residuals, axes: Sequence[Axis], judged: Sequence[Judged]
 ) -> tuple[Smooth, ...]:
-    """Those with a failed check, and then the formula's first."""
+    """Those with a failed check, and then the first of `axes`."""
     failed = [(check, trend) for check, trend in judged if not check.passed]
     shown = dict.fromkeys(trend.axis for _, trend in failed)
     others = [axis for axis in axes if axis not in shown and axis.pattern in ("curve", "labels")]
