@@ -164,6 +164,8 @@ FAMILIES = {
 RIGHT = {name: Design(each.simulate, name, each.formula) for name, each in FAMILIES.items()} | {
     "mixture": Design(lambda s: s.eta + s.noise() + 5 * s.chance(0.4), "mixture(gaussian, gaussian)"),
     "rare_events": Design(lambda s: 1 * s.chance(expit(s.eta - 2.5)), "bernoulli"),
+    "nearly_separated": Design(lambda s: 1 * s.chance(expit(12 * s.eta)), "bernoulli"),
+    "sparse_counts": Design(lambda s: s.rng.poisson(np.exp(3 * s.eta - 2)), "poisson"),
     "censored": Design(lambda s: s.censored(np.exp(s.eta + s.noise())), "lognormal", _CENSORED),
     "truncated": Design(_truncated, formula=f"y | trunc(lb = -0.5) ~ {_ALL}"),
     "weights": Design(

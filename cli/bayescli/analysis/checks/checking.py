@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from bayescli.analysis.checks.extrapolation import extrapolation_checks
 from bayescli.analysis.checks.outcome import OutcomeChecks
 from bayescli.analysis.checks.predictors import columns_read, predictor_columns
@@ -16,9 +18,8 @@ from bayescli.dataset.matrices import Matrix
 from bayescli.model.fitted import Fitted
 from bayescli.spec.records import Spec
 
-LEAST_ROWS = 15
 
-
+@np.errstate(all="ignore")
 def check_model(
     spec: Spec, dataset: Dataset, matrices: Mapping[str, Matrix], fit: Fitted
 ) -> tuple[tuple[Check, ...], tuple[QuantileResiduals | None, ...]]:
@@ -38,9 +39,9 @@ def _of_outcome(remedies: Remedies, fit: Fitted) -> tuple[list[Check], QuantileR
     model = fit.model
     times = timelines(remedies.spec, remedies.dataset, model, columns_read(model))
     residuals = quantile_residuals(fit, times[0].order if times else None)
-    rows, values = residuals.rows, residuals.values
-    if len(rows) < LEAST_ROWS or not values.std():
+    if residuals is None or not np.ptp(residuals.values):
         return [], None
+    rows, values = residuals.rows, residuals.values
     axes = [
         axis
         for name in predictor_columns(model)

@@ -83,8 +83,11 @@ def chief_fault(
 ) -> Fault:
     """One fault brings others with it. `fits_width` says that the family has a parameter for its spread."""
     faults = {each.fault for each in failed}
-    if "many zeros" in faults and (fits_width or _sd_above_zero(residuals, is_zero) < _WIDE):
-        return "many zeros"
+    if "many zeros" in faults:
+        # Added zeros lower the fitted mean, and with it the spread that is expected of the other rows.
+        kept = (1 - moments.zeros) / (1 - moments.expected_zeros)
+        if fits_width or _sd_above_zero(residuals, is_zero) * kept ** (1 / 3) < _WIDE:
+            return "many zeros"
     if not fits_width and ("wide" in faults or ("many zeros" in faults and moments.sd > 1)):
         return "wide"
     if not fits_width and "narrow" in faults:
@@ -101,7 +104,7 @@ def chief_fault(
 
 
 def _sd_above_zero(residuals: Residuals, is_zero: np.ndarray) -> float:
-    """Added zeros only shift the other rows' residuals, whereas overdispersion widens them."""
+    """Added zeros mostly shift the other rows' residuals, whereas overdispersion widens them."""
     assert residuals.zero_chance is not None
     shares, chance = residuals.shares[~is_zero], residuals.zero_chance[~is_zero]
     above = (shares - chance) / np.maximum(1 - chance, 1e-12)

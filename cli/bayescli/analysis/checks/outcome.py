@@ -29,6 +29,7 @@ _SHAPE_DEGREES, _SPREAD_DEGREES = (2, 5, 10), (1, 3)
 _LEAST_CURVE, _LEAST_SPREAD = 0.1, 0.15
 # What is taken out is never exactly the fault, so later ones must be larger.
 _AFTER_A_FAULT = 2.0
+_STEADY_SHARE = 0.7  # of a change in spread, that a straight line must account for
 _NO_REMEDY = Remedy()
 
 Judged = tuple[Check, Trend]
@@ -115,7 +116,7 @@ class OutcomeChecks:
 
         def judge(each: Trend) -> Check:
             figures, axis = {"size": each.size, "p": each.p}, each.axis
-            if each.p > risk or each.size < _LEAST_CURVE:
+            if not (each.p <= risk and each.size >= _LEAST_CURVE):
                 return self._check("shape", axis.name, figures)
             finding = findings.of_shape(outcome.name, axis)
             return self._check("shape", axis.name, figures, finding, self.remedies.for_shape(axis))
@@ -144,11 +145,13 @@ class OutcomeChecks:
             axis = each.axis
             ratio = findings.spread_ratio(axis.relative_spread(centred, each.degree)[axis.codes])
             figures = {"size": each.size, "ratio": ratio, "p": each.p}
-            if each.p > risk or each.size < least:
+            if not (each.p <= risk and each.size >= least):
                 return self._check("spread", axis.name, figures)
+            parts = axis.coefficients(np.abs(centred))[: each.degree] ** 2
+            is_steady = bool(parts[0] > _STEADY_SHARE * parts.sum())
             finding = findings.of_spread(self.model.outcome.name, axis, ratio)
             return self._check(
-                "spread", axis.name, figures, finding, self.remedies.for_spread(axis, each.degree)
+                "spread", axis.name, figures, finding, self.remedies.for_spread(axis, is_steady)
             )
 
         def over_its_spread(axis: Axis, own: Floats) -> Floats:

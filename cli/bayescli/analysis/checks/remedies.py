@@ -68,13 +68,14 @@ class Remedies:
         replaced = self._adding(term, lambda part: _is_a_curve_in(part, axis.name))
         return self._first([*replaced, *self._adding(term), *self._adding(f"I({x}^2)")])
 
-    def for_spread(self, axis: Axis, degree: int) -> Remedy:
+    def for_spread(self, axis: Axis, is_steady: bool) -> Remedy:
+        """`is_steady` says that the spread only rises, or only falls."""
         x, outcome = written(axis.name), self.model.outcome
         parameters = outcome.parameters(self.model.rows.observed, 0.0)
         names = ["disc"] if outcome.family.ordered else [p.name for p in parameters if p.variance_power]
         if not names:
             return self.for_distribution("wide", 0.0)
-        is_bent = axis.pattern == "curve" and (degree > 1 or axis.column.kind == "date")
+        is_bent = axis.pattern == "curve" and (not is_steady or axis.column.kind == "date")
         curve = f"factor({x})" if len(axis.places) <= _FEW_VALUES else f"s({x})"
         terms = [x, curve][::-1] if is_bent else [x, curve]
         return self._first(filter(None, (self._predicting(names, term) for term in terms)))
@@ -135,8 +136,8 @@ class Remedies:
         nodes = (node for side in self._main for node in side.walk())
         return [node for node in nodes if isinstance(node, Call) and node.function == function]
 
-    def _with_main(self, text: str, *more: str) -> OutcomeSpec:
-        return replace(self._own, formulas=(Located(text), *self._own.formulas[1:], *map(Located, more)))
+    def _with_main(self, text: str) -> OutcomeSpec:
+        return replace(self._own, formulas=(Located(text), *self._own.formulas[1:]))
 
     def _with_argument(self, call: Call, name: str, value: str) -> OutcomeSpec:
         named = {key: node.place.marked for key, node in call.named} | {name: value}
@@ -145,23 +146,23 @@ class Remedies:
         return self._with_main(text.replace(call.place.marked, f"{call.function}({', '.join(parts)})", 1))
 
     def _adding(self, term: str, replaces: Callable[[Node], bool] = lambda _: False) -> list[OutcomeSpec]:
-        """To the first formula. A nonlinear one takes a predictor only through a parameter of its own."""
+        """To the first formula. A nonlinear one takes a predictor only through one of its unknowns."""
         left, right = self._main
         if self.model.outcome.nonlinear and not term.startswith("ar("):
-            own = f"{left.place.marked} ~ extra + {right.place.marked}"
-            return [self._with_main(own, f"extra ~ 0 + {term}")]
+            unknowns = [each.prefix for each in self.model.predictors.values() if each.role == "nonlinear"]
+            return [own for name in unknowns if (own := self._predicting([name], term))]
         text = _with_term(right, term, replaces)
         return [self._with_main(f"{left.place.marked} ~ {text}")] if text else []
 
     def _predicting(self, names: list[str], term: str) -> OutcomeSpec | None:
         """With the term in the formula of each of these parameters."""
         formulas, lacking = [self._own.formulas[0]], list(names)
+        column = parse(Located(term)).names()[0].name
         for formula in self._own.formulas[1:]:
             left, right = _sides(formula)
             if own := {name.name for name in left.names()}.intersection(names):
                 lacking = [name for name in lacking if name not in own]
-                read = [name.name for name in parse(Located(term)).names()]
-                if not (text := _with_term(right, term, lambda part: _is_a_curve_in(part, read[0]))):  # noqa: B023
+                if not (text := _with_term(right, term, lambda part: _is_a_curve_in(part, column))):
                     return None
                 formula = Located(f"{left.place.marked} ~ {text}")
             formulas.append(formula)

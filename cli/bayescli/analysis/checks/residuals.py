@@ -16,7 +16,7 @@ from bayescli.model.rows import equal_rows
 from bayescli.randomness import stream
 from bayescli.slicing import evenly_spaced
 
-MOST_ROWS = 10_000
+LEAST_ROWS, MOST_ROWS = 15, 10_000
 _RUN = 50
 # Rows times draws. The more rows there are, the less the draws differ in what they say of each.
 _AFFORDABLE, _MOST_DRAWS = 100_000, 400
@@ -43,15 +43,15 @@ class Residuals:
 
 
 @np.errstate(all="ignore")
-def quantile_residuals(fit: Fitted, order: Indices | None = None) -> Residuals:
-    """Of a lone outcome. A sample of the rows keeps together those that are neighbours in `order`.
+def quantile_residuals(fit: Fitted, order: Indices | None = None) -> Residuals | None:
+    """Of a lone outcome, unless it has too few rows. A sample of them keeps neighbours in `order` together.
 
     The random numbers are not the sampler's, so that another seed gives much the same residuals.
     """
     model, rng = fit.model, stream(0, "quantile residuals", fit.model.outcome.name)
     rows, powers = _cases(model, order, rng)
-    if not len(rows):
-        return Residuals(rows, np.empty(0), np.empty(0), np.empty(0), None, 0.0)
+    if len(rows) < LEAST_ROWS:
+        return None
     outcome, observed = model.outcome, model.rows.observed.take(rows)
     count = min(fit.posterior.draws, _MOST_DRAWS, _AFFORDABLE // len(rows))
     draws = evenly_spaced(count, fit.posterior.draws)
@@ -73,6 +73,8 @@ def quantile_residuals(fit: Fitted, order: Indices | None = None) -> Residuals:
     has_zeros = outcome.family.discrete and not (outcome.labels or outcome.transform.steps)
     zero = mean(own.tail(np.zeros(len(rows)), False)) if has_zeros and not observed.censored.any() else None
     kept = np.isfinite(top - mass)
+    if kept.sum() < LEAST_ROWS:
+        return None
     top, mass, zero = top[kept], mass[kept], None if zero is None else zero[kept]
     values = normal_quantiles(shares := top - rng.random(len(top)) * mass)
     return Residuals(rows[kept], shares, values, _averaged(values, top, mass), zero, leverage)

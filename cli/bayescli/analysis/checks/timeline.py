@@ -47,7 +47,7 @@ class Timeline:
     series: Indices | None = None
     series_names: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def order(self) -> Indices:
         return np.argsort(self._keys, kind="stable")
 
@@ -87,13 +87,26 @@ class Timeline:
         `spent` parameters were fitted to the residuals in them, which hides some of their correlation.
         """
         by_time = np.array([np.bincount(self.steps + 1, each) for each in scores])[:, 1:]
-        if not (squares := float((by_time**2).sum())):
+        squares, of_rows = float((by_time**2).sum()), float((scores**2).sum())
+        if not squares:
             return 1.0
-        found = float((by_time[:, 1:] * by_time[:, :-1]).sum()) / squares
-        found = min(
-            max(found + spent * (1 + found) / max(1, np.count_nonzero(by_time[0])), 0), _MOST_PERSISTENCE
+        lagged = float((by_time[:, 1:] * by_time[:, :-1]).sum()) / squares
+        lagged += spent * (1 + lagged) / max(1, np.count_nonzero(by_time[0]))
+        found = max(1.0, squares / of_rows * _long_run(lagged))
+        if self.series is None:
+            return found
+        # A panel has few times to learn this from, but many pairs within its series.
+        order = self.order
+        pairs = np.flatnonzero(np.diff(self._keys[order]) == 1)
+        return max(
+            found, _long_run(float((scores[:, order[pairs]] * scores[:, order[pairs + 1]]).sum()) / of_rows)
         )
-        return max(1.0, squares / float((scores**2).sum()) * (1 + found) / (1 - found))
+
+
+def _long_run(correlation: float) -> float:
+    """The variance of a long sum of an AR(1), over that of independent values."""
+    correlation = min(max(correlation, 0), _MOST_PERSISTENCE)
+    return (1 + correlation) / (1 - correlation)
 
 
 def _totals(keys: Indices, values: Floats) -> tuple[Indices, Floats, Indices]:
