@@ -1,6 +1,7 @@
 """The one error that users see: a place, a problem and a remedy; and phrases for messages."""
 
 import difflib
+import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,7 @@ from bayescli.privacy import without_secrets
 
 _EXCERPT_WIDTH = 100
 _NAMES_LISTED = 8
+_CHOICES_LISTED = 80
 
 
 @dataclass(frozen=True)
@@ -73,22 +75,32 @@ class UserError(Exception):
         return "\n".join(line for line in lines if line)
 
 
-def listing(items: Sequence[object], quote: str = '"') -> str:
-    """The first few items, and how many more there are."""
-    shown = ", ".join(f"{quote}{item}{quote}" for item in items[:_NAMES_LISTED])
-    return shown + (f" and {len(items) - _NAMES_LISTED:,} more" if len(items) > _NAMES_LISTED else "")
+def listing(items: Sequence[object], quote: str = '"', most: int = _NAMES_LISTED) -> str:
+    """The first few items, and how many more there are. One more takes no more room than saying so."""
+    most += len(items) == most + 1
+    shown = ", ".join(f"{quote}{item}{quote}" for item in items[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A remedy for an unknown name: the closest known one, or else the choices."""
-    by_folded = {choice.casefold(): choice for choice in known}
-    if close := difflib.get_close_matches(name.casefold()[:200], by_folded, n=1):
+    """A remedy for an unknown name: the closest known one, or else the choices. Of very many, the closest."""
+    by_folded, wanted = {choice.casefold(): choice for choice in known}, name.casefold()[:200]
+    if close := difflib.get_close_matches(wanted, by_folded, n=1):
         return f'Did you mean "{by_folded[close[0]]}"?'
-    return f"Choose from {listing(list(by_folded.values()))}." if by_folded else ""
+    if len(by_folded) <= _CHOICES_LISTED:
+        return f"Choose from {listing(list(by_folded.values()), most=_CHOICES_LISTED)}." * bool(by_folded)
+    likeness = difflib.SequenceMatcher(b=wanted)
+
+    def shared_letters(choice: str) -> float:
+        likeness.set_seq1(choice)
+        return likeness.quick_ratio()
+
+    closest = [by_folded[choice] for choice in heapq.nlargest(_NAMES_LISTED, by_folded, key=shared_letters)]
+    return f"Choose from {len(by_folded):,} names, of which the closest are {listing(closest)}."
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' * (count != 1 and not noun.endswith('s'))}"
 
 
 def row_listing(numbers: Sequence[int]) -> str:

@@ -25,14 +25,20 @@ def for_each_spec(
     scheduler: str | None,
 ) -> Iterator[tuple[Path, Result | Exception]]:
     """`start` hands a spec's fits to the pool, and gives a function that finishes its work."""
-    from bayescli.workflow.specs import distinct_specs, load_spec
+    from bayescli.workflow.specs import distinct_specs, load_spec, mere_bases
 
-    specs = []
+    specs, errors = [], {}
     for path in distinct_specs(paths):
         try:
             specs.append(load_spec(path, seed, engine))
         except UserError as error:
-            yield _failed(path, error, len(paths))
+            errors[path] = error
+    bases = mere_bases(list(errors), [spec.path for spec in specs])
+    for path, failure in errors.items():
+        if path in bases:
+            complain(f"{path}: passed over, as it is not a whole spec and others here extend it.")
+        else:
+            yield _failed(path, failure, len(paths))
     if not specs:
         return
     from bayescli.workflow.pool import open_pool

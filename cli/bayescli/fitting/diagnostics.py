@@ -89,9 +89,10 @@ class Diagnosis:
             yield Problem(f"{finding}, above {HIGHEST_RHAT}", self._mixing_advice(places[0]))
         if not health.enough_draws:
             places = self._worst(-self._sizes, -LEAST_ESS_A_CHAIN * health.chains)
-            finding = f"the draws of {self._named(places)} are worth only {health.ess:.0f} independent ones"
+            finding = f"the {health.draws:,} draws of {self._named(places)} are too alike"
+            worth = f"they are worth only {int(health.ess)} independent ones (the ESS)"
             yield Problem(
-                f"{finding}, where {LEAST_ESS_A_CHAIN * health.chains} are needed",
+                f"{finding}: {worth}, and {LEAST_ESS_A_CHAIN * health.chains:,} are needed",
                 self._mixing_advice(places[0]),
             )
 

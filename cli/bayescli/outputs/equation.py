@@ -1,7 +1,7 @@
 """A model as lines of plain text: with its coefficients' names, or with their estimates."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from bayescli.model.model import Model
 from bayescli.outputs.numbers import estimate
@@ -25,9 +25,9 @@ def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str
 def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
     lines = [model.likelihood.text()]
     if nonlinear := model.outcome.nonlinear:
-        lines.append(f"{_linked('mu', model)} = {' '.join(nonlinear.node.place.marked.split())}")
+        lines.append(f"{LeftSide.linked('mu', model).text} = {' '.join(nonlinear.node.place.marked.split())}")
     for predictor in model.predictors.values():
-        lines += _wrapped(f"{_left_side(predictor, model)} =", _terms(predictor.key, model, estimates))
+        lines += _wrapped(f"{LeftSide.of(predictor, model).text} =", _terms(predictor.key, model, estimates))
     if estimates:
         names = (name for block in model.family_layout.values() for name in block.names)
         prefix = model.outcome.namespace.qualified("")
@@ -36,17 +36,29 @@ def _of_outcome(model: Model, estimates: Estimates | None) -> list[str]:
     return lines
 
 
-def _left_side(predictor: Predictor, model: Model) -> str:
-    if predictor.role == "nonlinear":
-        return predictor.prefix
-    if predictor.role == "mean" and predictor.prefix not in ("", predictor.parameter):
-        return f"mu[{predictor.prefix}]"
-    return _linked(predictor.parameter, model)
+class LeftSide(NamedTuple):
+    """What a formula gives: a symbol, the category that it is for, and its link."""
 
+    symbol: str
+    category: str = ""
+    link: str = "identity"
 
-def _linked(name: str, model: Model) -> str:
-    link = model.outcome.links[name].name
-    return name if link == "identity" else f"{link}({name})"
+    @classmethod
+    def of(cls, predictor: Predictor, model: Model) -> "LeftSide":
+        if predictor.role == "nonlinear":
+            return cls(predictor.prefix)
+        if predictor.role == "mean" and predictor.prefix not in ("", predictor.parameter):
+            return cls("mu", predictor.prefix)
+        return cls.linked(predictor.parameter, model)
+
+    @classmethod
+    def linked(cls, name: str, model: Model) -> "LeftSide":
+        return cls(name, link=model.outcome.links[name].name)
+
+    @property
+    def text(self) -> str:
+        name = self.symbol + f"[{self.category}]" * bool(self.category)
+        return name if self.link == "identity" else f"{self.link}({name})"
 
 
 def _terms(key: str, model: Model, estimates: Estimates | None) -> list[str]:

@@ -6,13 +6,23 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from bayescli.errors import counted, listing
 from bayescli.language.values import number_text
-from bayescli.outputs.numbers import ColumnFormat, Style, estimate, spread_of
+from bayescli.outputs.numbers import ColumnFormat, Style, estimate, significant, spread_of
 
 # results.json, or any part of it.
 Document = Mapping[str, Any]
 
 HEAVY_TAILS = "the tails are too heavy for a mean and sd"
+# A model with no predictors, or a robust one, may trail the plain average by a little.
+_MISFIT = 1.25
+_CHECK_WORDS = {
+    "shape": "the shape along",
+    "spread": "the spread along",
+    "distribution": "the distribution of",
+    "autocorrelation": "the autocorrelation along",
+    "extrapolation": "the reach of",
+}
 _MOST_FLAGGED = 10
 _LONG_GRID = 24
 _GRID_ROWS = 12
@@ -65,6 +75,52 @@ def doubtful_rows(loo: Document) -> int:
     return loo["pareto_k"]["high"] + loo["pareto_k"]["very_high"]
 
 
+def misfits(results: Document) -> dict[str, float]:
+    """The outcomes whose fitted values miss by more than their own sd, with that sd."""
+    parts = outcome_parts(results).items()
+    return {
+        name: sd for name, part in parts if (sd := part.get("outcome_sd")) and part["rmse"] > _MISFIT * sd
+    }
+
+
+def filter_text(rows: Document) -> str:
+    filters = rows.get("filter", [])
+    return " & ".join(f"({each})" if len(filters) > 1 and "|" in each else each for each in filters)
+
+
+def failed_checks(results: Document) -> list[Document]:
+    return [each for each in results.get("checks", []) if not each["passed"]]
+
+
+def check_name(check: Document) -> str:
+    whose = f" for {check['outcome']}" if check["outcome"] not in (None, check["about"]) else ""
+    return f"{_CHECK_WORDS[check['name']]} {check['about']}{whose}"
+
+
+def failed_check_lines(failed: Sequence[Document]) -> list[str]:
+    lines = []
+    for check in failed:
+        lines += [check["finding"], *([f"Try: {check['try']}"] if check["try"] else [])]
+    return lines
+
+
+def passed_checks_line(results: Document) -> list[str]:
+    """One line, or none if none passed."""
+    by_name: dict[str, list[str]] = {}
+    for check in (each for each in results.get("checks", []) if each["passed"]):
+        by_name.setdefault(check["name"], []).append(check["about"])
+    parts = []
+    for name, every in by_name.items():
+        about = list(dict.fromkeys(every))
+        many = counted(len(about), "question" if name == "extrapolation" else "column")
+        parts.append(f"{name} ({listing(about, quote='') if len(about) <= 3 else many})")
+    return [f"Passed: {', '.join(parts)}."] * bool(parts)
+
+
+def bayes_factor_text(cell: Document) -> str:
+    return f"{cell['bound'] or ''} {significant(cell['value'])}".strip()
+
+
 def first_flagged(lines: list[str]) -> list[str]:
     rest = len(lines) - _MOST_FLAGGED
     return lines[:_MOST_FLAGGED] + [f"results.json has the other {rest:,}."] * (rest > 0)
@@ -74,22 +130,28 @@ def version_texts(record: Document) -> list[str]:
     return [text if name == "engine" else f"{name} {text}" for name, text in record["versions"].items()]
 
 
-def spread_over_grid(asked: Document, cells: Sequence[Document]) -> Sequence[Document]:
+def spread_over_grid(
+    asked: Document, cells: Sequence[Document], longest: int = _LONG_GRID, rows: int = _GRID_ROWS
+) -> Sequence[Document]:
     """A long grid keeps evenly spaced values of its numeric columns: the same ones for every label."""
     if not asked["over_grid"]:
         return cells
     columns = {name: _numbers(cells, name) for name in cells[0]["labels"]}
     for name, values in sorted(columns.items(), key=lambda column: -len(column[1])):
-        if len(cells) > _LONG_GRID and len(values) > _LEAST_POINTS:
-            wanted = max(_LEAST_POINTS, math.ceil(_GRID_ROWS * len(values) / len(cells)))
+        if len(cells) > longest and len(values) > _LEAST_POINTS:
+            wanted = max(_LEAST_POINTS, math.ceil(rows * len(values) / len(cells)))
             kept = _evenly(values, wanted)
             cells = [cell for cell in cells if cell["labels"][name] in kept]
     return cells
 
 
+def label_columns(cells: Sequence[Document]) -> dict[str, list[str]]:
+    return {name: _label_texts(cells, name) for name in cells[0]["labels"]}
+
+
 def row_names(cells: Sequence[Document], equals: str = "=") -> tuple[list[str], str]:
     """What tells each quantity from the others, and the labels that they all share."""
-    columns = {name: _label_texts(cells, name) for name in cells[0]["labels"]}
+    columns = label_columns(cells)
     columns = {name: [f"{name}{equals}{text}" for text in texts] for name, texts in columns.items()}
     varying = [texts for texts in columns.values() if len(set(texts)) > 1]
     shared = ", ".join(texts[0] for texts in columns.values() if len(set(texts)) == 1)

@@ -6,14 +6,20 @@ from bayescli.errors import counted
 from bayescli.outputs.findings import (
     HEAVY_TAILS,
     Document,
+    bayes_factor_text,
     by_column,
     doubtful_rows,
+    failed_check_lines,
+    failed_checks,
     family_names,
     figure_column,
+    filter_text,
     first_flagged,
     is_probability,
     listed_parameters,
+    misfits,
     outcome_parts,
+    passed_checks_line,
     probability_column,
     quantile_column,
     row_names,
@@ -21,11 +27,9 @@ from bayescli.outputs.findings import (
     spread_over_grid,
     unlisted_kinds,
 )
-from bayescli.outputs.numbers import ColumnFormat, decimals, percentage, significant
+from bayescli.outputs.numbers import ColumnFormat, decimals, estimate, percentage, significant
 from bayescli.outputs.text import aligned, section, sections
 
-# A model with no predictors, or a robust one, may trail the plain average by a little.
-_MISFIT = 1.25
 _MOST_LINES = 40
 
 
@@ -39,6 +43,7 @@ def fit_summary(results: Document) -> str:
         section("Parameters", parameter_lines(results)),
         *answer_sections(results),
         section("Checks", [*_diagnostic_lines(results["diagnostics"]), *_prediction_lines(results)]),
+        section("Checks of the model", _check_lines(results)),
         section("Sensitivity to the priors", _sensitivity_lines(results["sensitivity"])),
     )
 
@@ -46,7 +51,9 @@ def fit_summary(results: Document) -> str:
 def opening_lines(results: Document) -> list[str]:
     rows = results["rows"]
     counts = [f"{rows['used']:,} of {counted(rows['read'], 'row')} used"]
-    if rows["filtered_out"]:
+    if kept := filter_text(rows):
+        counts.append(f"{rows['filtered_out']:,} filtered out, keeping {kept}")
+    elif rows["filtered_out"]:
         counts.append(f"{rows['filtered_out']:,} filtered out")
     if dropped := rows_dropped(rows):
         counts.append(f"{dropped:,} dropped for missing values ({by_column(rows['missing'])})")
@@ -88,11 +95,18 @@ def misfit_lines(results: Document) -> list[str]:
     lines = [
         f"The fitted values miss by more than {name or 'the outcome'}'s own sd ({significant(spread)}), "
         f"so ignore {'its ' * bool(name)}R²."
-        for name, part in outcome_parts(results).items()
-        if (spread := part["outcome_sd"]) and part["rmse"] > _MISFIT * spread
+        for name, spread in misfits(results).items()
     ]
-    advice = "See the residuals in fitted.csv. A predictor may need a log or a curve, or a prior more room."
+    advice = "A predictor may need a log or a curve, or a prior more room."
     return lines + [advice] * bool(lines)
+
+
+def _check_lines(results: Document) -> list[str]:
+    lines = []
+    for check in failed_checks(results):
+        finding, *remedy = failed_check_lines([check])
+        lines += [f"FAILED {check['name']}: {finding}", *(f"  {line}" for line in remedy)]
+    return lines + passed_checks_line(results)
 
 
 def _diagnostic_lines(found: Document) -> list[str]:
@@ -148,10 +162,10 @@ def parameter_lines(results: Document) -> list[str]:
 
 
 def answer_sections(results: Document, elsewhere: str = "questions.csv") -> list[list[str]]:
-    return [
-        _answer_section(name, results["asked"][name], cells, elsewhere)
-        for name, cells in results["questions"].items()
-    ]
+    """The leading ones come first."""
+    asked = results["asked"]
+    names = sorted(results["questions"], key=lambda name: not asked[name].get("lead"))
+    return [_answer_section(name, asked[name], results["questions"][name], elsewhere) for name in names]
 
 
 def _headings(interval: float, kind: str) -> list[str]:
@@ -170,10 +184,15 @@ def _figures(cell: Document) -> list[str]:
 def _answer_section(name: str, asked: Document, cells: list[Document], elsewhere: str) -> list[str]:
     shown = spread_over_grid(asked, cells)[:_MOST_LINES]
     names, shared = row_names(shown) if len(cells) > 1 else ([cells[0]["category"] or ""], "")
-    rows = (_probability_rows if is_probability(asked) else _figure_rows)(asked, shown)
+    if asked["kind"] == "bayes_factor":
+        rows = _bayes_factor_rows(shown)
+    else:
+        rows = (_probability_rows if is_probability(asked) else _figure_rows)(asked, shown)
     lines = [f"with {shared}"] * bool(shared)
     lines += aligned([[text, *row] for text, row in zip(["", *names], rows, strict=True)])
     lines += withheld_lines(shown)
+    if asked.get("estimate") == "mean" and not is_probability(asked):
+        lines.append("The estimate is the mean.")
     if len(cells) > len(shown):
         lines.append(f"{elsewhere} has the other {len(cells) - len(shown):,}.")
     ask = " ".join(asked["ask"].split())
@@ -189,8 +208,15 @@ def _figure_rows(asked: Document, cells: Sequence[Document]) -> list[list[str]]:
     for cell in cells:
         tails = cell["lower"], cell["upper"], *(cell["quantiles"][level] for level in levels)
         row = [moment(cell["mean"], cell), moment(cell["sd"]), quantile(cell["median"], cell)]
+        if asked.get("estimate") == "mean":  # it may be far smaller than the column's other figures
+            row[0] = estimate(cell["mean"], cell["sd"], asked["format"])
         rows.append([*row, moment(cell["mad_sd"]), *(quantile(number, cell) for number in tails)])
     return rows
+
+
+def _bayes_factor_rows(cells: Sequence[Document]) -> list[list[str]]:
+    rows = ([bayes_factor_text(c), "-" if c["bound"] else significant(c["mcse"], 2)] for c in cells)
+    return [["Bayes factor for an effect", "Monte Carlo error"], *rows]
 
 
 def _probability_rows(asked: Document, cells: Sequence[Document]) -> list[list[str]]:

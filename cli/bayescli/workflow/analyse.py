@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from bayescli.analysis.checks.checking import check_model
+from bayescli.analysis.estimates.support import data_support
+from bayescli.analysis.estimates.table import results_tables
 from bayescli.analysis.loo.metrics import fit_metrics, scoring_notes
 from bayescli.analysis.monte_carlo import parameter_errors, pooled_convergence
 from bayescli.analysis.predictive_checks import plot_data
@@ -46,5 +48,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         sensitivity=sensitivity(fits, metrics, answers),
         checks=checks,
         residuals=residuals,
+        tables=results_tables(fits, parameters, metrics, spec.report),
+        support=partial(data_support, spec, prepared.dataset, fits, metrics, answers),
         plot_data=partial(plot_data, spec, prepared.dataset, fits),
     )

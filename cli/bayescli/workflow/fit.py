@@ -15,6 +15,7 @@ from bayescli.errors import UserError
 from bayescli.outputs.document import results_document
 from bayescli.outputs.draws_file import Provenance, draws_file
 from bayescli.outputs.json_text import json_bytes, results_bytes
+from bayescli.outputs.results_table import results_files
 from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
 from bayescli.progress import report
 from bayescli.spec.records import Spec
@@ -139,6 +140,7 @@ def _output_files(
     if results.metrics:
         files["fitted.csv"] = fitted_csv(results.fits[0].model, results.metrics)
     document = results_document(results, record)
+    files |= results_files(results, document)
     if plots:
         from bayescli.outputs.plots.gallery import fit_pictures
         from bayescli.outputs.report import fit_report

@@ -1,13 +1,16 @@
 """Specs as the command line names them. Nothing heavy is imported, so a mistake is reported at once."""
 
 import os.path
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bayescli.errors import Place, UserError
+from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.spec.document import read_document
 from bayescli.spec.reader import read_spec
 from bayescli.spec.records import EngineName, Spec
+from bayescli.spec.scalars import FILE_PATH
+from bayescli.spec.tree import is_null
 
 
 def load_spec(path: Path, seed: int | None = None, engine: EngineName | None = None) -> Spec:
@@ -29,3 +32,23 @@ def distinct_specs(paths: Sequence[Path]) -> list[Path]:
             remedy = "Rename one, or run them apart, each with its own --out."
             raise UserError(Place(str(path)), f"this spec and {first} would share an output folder", remedy)
     return list(by_name.values())
+
+
+def mere_bases(failed: Sequence[Path], read: Sequence[Path]) -> list[Path]:
+    """Those of the specs that `failed` which have no data or no model, and which one that was `read` extends."""
+    extended = {os.path.realpath(base) for path in read if failed for base, _ in _lineage(path)}
+    return [path for path in failed if os.path.realpath(path) in extended and not _is_whole(path)]
+
+
+def _is_whole(path: Path) -> bool:
+    keys = {key for _, own in _lineage(path) for key in own}
+    return "dataset" in keys and bool(keys & {"formula", "outcomes"})
+
+
+def _lineage(path: Path) -> Iterator[tuple[Path, list[str]]]:
+    """A spec and those above it, each with its keys. The chain is known to end."""
+    entries = read_document(path, NOWHERE).entries
+    stated = {key: entry.value for key, entry in entries.items() if not is_null(entry.value)}
+    yield path, list(stated)
+    if "extends" in stated:
+        yield from _lineage(FILE_PATH.read(stated["extends"]))

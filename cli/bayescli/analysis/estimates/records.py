@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from bayescli.analysis.results import Summary
 from bayescli.families.ratios import Ratio
 from bayescli.language.values import Indices
+
+# Without some row, a quantity would lie elsewhere; or in the same place, but be much less well known.
+Leaning = Literal["moved", "informed", ""]
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,10 @@ class ResultsTable:
 class DataSupport:
     """`influential` are the places of the rows with the highest Pareto k, the highest first.
 
-    `leans` says whether an answer or a main parameter leans on one of them. One that was not examined is
+    `leans` says how an answer or a main parameter leans on one of them. One that was not examined is
     absent. `without_data` has the labels that no fitted row has, under the name of their grouping.
     """
 
     influential: Indices
-    leans: Mapping[str, bool]
+    leans: Mapping[str, Leaning]
     without_data: Mapping[str, tuple[str, ...]]

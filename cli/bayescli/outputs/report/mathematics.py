@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from bayescli.mathml import SPACE, Line, applied, below, numeral, of_row, operator, symbol, words
 from bayescli.model.model import Model
-from bayescli.terms.base import Predictor
+from bayescli.outputs.equation import LeftSide
 
 
 def model_lines(model: Model) -> list[Line]:
@@ -37,22 +37,12 @@ def _of_outcome(model: Model) -> list[Line]:
     ]
     if nonlinear := model.outcome.nonlinear:
         pieces = nonlinear.node.place.marked.replace("*", "×").split()
-        lines.append([_linked(model, "mu") + operator("="), *(words(piece) + SPACE for piece in pieces)])
+        lines.append([_equated(LeftSide.linked("mu", model)), *(words(piece) + SPACE for piece in pieces)])
     for key, predictor in model.predictors.items():
         first, *others = [piece for term in model.terms_of(key) for piece in term.mathml(key)] or [numeral(0)]
-        lines.append(
-            [_left_side(model, predictor) + operator("="), first, *(operator("+") + x for x in others)]
-        )
+        lines.append([_equated(LeftSide.of(predictor, model)), first, *(operator("+") + x for x in others)])
     return lines
 
 
-def _linked(model: Model, key: str) -> Markup:
-    return applied(model.outcome.links[key].name, of_row(symbol(key)))
-
-
-def _left_side(model: Model, predictor: Predictor) -> Markup:
-    if predictor.role == "nonlinear":
-        return of_row(symbol(predictor.prefix))
-    if predictor.role == "mean" and predictor.prefix not in ("", predictor.parameter):
-        return of_row(symbol("mu"), predictor.prefix)
-    return _linked(model, predictor.parameter)
+def _equated(side: LeftSide) -> Markup:
+    return applied(side.link, of_row(symbol(side.symbol), side.category)) + operator("=")

@@ -8,8 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import bayescli
+from bayescli import limits
 from bayescli.outputs.plots.picture import Image, Picture
 from bayescli.outputs.text import without_escape_codes
+
+_MOST_UNFOLDED = 24
+_WRAPPED_LABEL, _GAP = 14, 1.5
+_WIDTHS = range(28, 120, 4)
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,51 @@ class Bullets:
 
 @dataclass(frozen=True)
 class CellTable:
-    """A table whose first row is its header. The first `labels` columns hold text, and the others numbers."""
+    """A table whose first row is its header. The first `labels` columns hold text, and the others numbers.
+
+    The first `headers` of those name the rows. With a `fold`, only those words show until it is opened.
+    """
 
     rows: Sequence[Sequence[str]]
     labels: int = 1
+    note: str = ""
+    headers: int = 1
+    fold: str = ""
+
+    @property
+    def header(self) -> list[str]:
+        """With no heading in the corner, a spreadsheet would move the others one place left."""
+        return [text or "Name" for text in self.rows[0]]
+
+    @property
+    def width(self) -> int:
+        """In digits, rounded up to a step: the least room in which no figure is broken or clipped."""
+        total = 0.0
+        for number, (heading, *cells) in enumerate(zip(self.header, *self.rows[1:], strict=True)):
+            longest = max(map(len, cells), default=0)
+            least = min(longest, _WRAPPED_LABEL) if number < self.labels else longest
+            total += max(least, 1.1 * max(map(len, heading.split() or [""]))) + _GAP
+        return next((step for step in _WIDTHS if total <= step), _WIDTHS[-1])
+
+
+def long_table(
+    rows: Sequence[Sequence[str]], labels: int = 1, note: str = "", total: int = 0, headers: int = 1
+) -> CellTable:
+    """Folded if it is long, and cut at the limit. `total` counts its rows, if only some are given."""
+    total, rows = total or len(rows) - 1, rows[: limits.REPORT_ROWS + 1]
+    fold = f"All {total:,} rows" * (total > _MOST_UNFOLDED)
+    if total >= len(rows):
+        fold = f"The first {len(rows) - 1:,} of {total:,} rows, which is the most that a report holds"
+    return CellTable(rows, labels, note, headers, fold)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A leading answer. Each of its `values` has a name, a figure, and words such as an interval."""
+
+    title: str
+    unit: str
+    values: Sequence[tuple[str, str, str]]
     note: str = ""
 
 
@@ -71,7 +117,7 @@ class Shown:
         return f"data:image/{'svg+xml' if is_svg else 'png'};base64,{encoded}"
 
 
-PageBlock = str | Heading | Callout | Bullets | CellTable | Facts | CodeBlock | Equations | Shown
+PageBlock = str | Heading | Callout | Bullets | CellTable | Lead | Facts | CodeBlock | Equations | Shown
 
 
 @dataclass(frozen=True)
@@ -96,6 +142,7 @@ def page(title: str, opening: Sequence[PageBlock], sections: Sequence[Section]) 
         title=title,
         opening=opening,
         sections=[section for section in sections if section.blocks],
+        widths=_WIDTHS,
         version=bayescli.__version__,
     )
     return "\n".join(map(without_escape_codes, html.split("\n")))

@@ -1,0 +1,111 @@
+"""Where the data are thin: rows on which results lean, and groups that have no rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from bayescli.analysis.estimates.records import DataSupport, Leaning
+from bayescli.analysis.loo.pointwise import likelihood_and_mean
+from bayescli.analysis.results import Answer, FitMetrics
+from bayescli.analysis.summaries import main_names, pooled
+from bayescli.dataset.loading import Dataset
+from bayescli.dataset.newdata import build_cases
+from bayescli.errors import UserError
+from bayescli.language.values import Floats, Indices
+from bayescli.model.conditioning import conditioned, given_others
+from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
+from bayescli.spec.records import Spec
+
+_MOST_ROWS = 200
+_MUCH = 0.5  # of a quantity's sd, or of its variance
+_MOST_LEVERAGE = 0.9
+_ERRORS_ALLOWED = 3
+_TAIL = 0.005
+
+
+def data_support(
+    spec: Spec,
+    dataset: Dataset,
+    fits: Sequence[Fitted],
+    metrics: FitMetrics | None,
+    answers: Sequence[Answer],
+) -> DataSupport:
+    rows, leans = np.empty(0, dtype=np.intp), {}
+    if metrics:
+        k = metrics.scores.pareto_k
+        high = np.flatnonzero(k > metrics.scores.k_limit)
+        rows = high[np.argsort(-k[high], kind="stable")][:_MOST_ROWS]
+    if len(rows) and np.isfinite(densities := pooled([_log_densities(fit, rows) for fit in fits])).all():
+        leans = {name: leans_on(draws, densities) for name, draws in _quantities(fits, answers)}
+    return DataSupport(rows, leans, _without_data(spec, dataset, fits[0].model))
+
+
+def leans_on(draws: Floats, densities: Floats) -> Leaning:
+    """What leaving out one row would do to any of these quantities, from the rows' centred log densities.
+
+    A posterior mean changes by minus its covariance with the log density, over 1 less the row's leverage.
+    """
+    ends = np.quantile(draws, [_TAIL, 1 - _TAIL], axis=1, keepdims=True)
+    z = np.clip(draws, *ends)
+    z -= z.mean(axis=1, keepdims=True)
+    z /= np.where(ends[0] < ends[1], z.std(axis=1, keepdims=True), np.inf)
+    # In a normal model this is the leverage of a row with no residual, and errs on the high side for others.
+    leverage = np.clip(-(densities**3).sum(axis=1) / (2 * (densities**2).sum(axis=1)), 0, _MOST_LEVERAGE)
+
+    def changes(moments: Floats) -> bool:
+        change, error = np.abs(moments @ densities.T), np.sqrt(moments**2 @ densities.T**2)
+        return bool(((change - _ERRORS_ALLOWED * error) / z.shape[1] > _MUCH * (1 - leverage)).any())
+
+    squares = z**2
+    return "moved" if changes(z) else "informed" if changes(squares - squares.mean(axis=1)[:, None]) else ""
+
+
+@np.errstate(all="ignore")
+def _log_densities(fit: Fitted, chosen: Indices) -> Floats:
+    """Shaped (rows, draws), each about its mean. A row that stands for several is left out once."""
+    model, blocks = fit.model, fit.posterior.blocks
+    rows = model.rows.take(chosen)
+    values = model.each_values(model.inputs_on(rows, blocks), blocks)
+    if not model.independent:
+        values = conditioned(given_others(model, chosen, blocks)[0], values)
+    densities = likelihood_and_mean(model, rows, values)[0] * np.minimum(rows.row_weights, 1)[:, None]
+    return densities - densities.mean(axis=1, keepdims=True)
+
+
+def _quantities(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[tuple[str, Floats]]:
+    for name in main_names(fits[0].posterior):
+        yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None]
+    for answer in answers:
+        if answer.draws.size and answer.draws.shape[1] == sum(fit.posterior.draws for fit in fits):
+            yield answer.question.name.text, answer.draws.astype(float)
+
+
+def groups_with_rows(model: Model) -> dict[str, set[str]]:
+    """The labels that some fitted row reads, under the name of their grouping."""
+    found: dict[str, set[str]] = {}
+    for term in model.groups:
+        labels, own = term.grouping.labels, found.setdefault(term.grouping.name, set())
+        for key in (key for key in term.predictors if key in model.rows.designs):
+            for design in model.rows.designs[key][term].lookups():
+                own.update(labels[place] for place in np.unique(np.asarray(design.index)).tolist())
+    return found
+
+
+def _without_data(spec: Spec, dataset: Dataset, model: Model) -> dict[str, tuple[str, ...]]:
+    """Groups that a matrix names, that newdata asks about, or whose rows were dropped; and empty cells."""
+    cases = build_cases(spec.newdata, dataset, model.population or model.table) if model.groups else {}
+    tables = [dataset.table, *(each.table for each in cases.values())]
+    seen, found = groups_with_rows(model), dict[str, list[str]]()
+    for term in model.groups:
+        named = list(term.grouping.labels)
+        for table in tables:
+            with suppress(UserError):  # a table that no question uses need not suit the model
+                unknown = term.design(next(iter(term.predictors)), model.scope(table)).unknown
+                named += [":".join(map(str, group)) for group in unknown if None not in group]
+        name = term.grouping.name
+        found.setdefault(name, []).extend(label for label in named if label not in seen[name])
+    for effect in (effect for effects in model.coefficients.effects.values() for effect in effects):
+        found.setdefault(effect.name, []).extend(effect.empty_cells)
+    return {name: tuple(dict.fromkeys(labels)) for name, labels in found.items() if labels}

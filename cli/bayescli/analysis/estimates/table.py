@@ -1,0 +1,149 @@
+"""Each outcome's main parameters, with their signs, ratios and shares in a region of no practical effect."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from bayescli.analysis.estimates.r_squared import marginal_r_squared
+from bayescli.analysis.estimates.records import Effect, Estimate, Interval, ResultsTable
+from bayescli.analysis.estimates.support import groups_with_rows
+from bayescli.analysis.results import FitMetrics, Summary
+from bayescli.analysis.summaries import pooled, summarise
+from bayescli.families.ratios import Ratio
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Fitted
+from bayescli.model.model import Model
+from bayescli.model.outcome.observed import RIGHT
+from bayescli.spec.records import Report
+from bayescli.terms.base import Predictor, Term
+from bayescli.terms.encoding import Encoding
+from bayescli.terms.fixed_effects import FixedEffect
+
+
+def results_tables(
+    fits: Sequence[Fitted], parameters: Summary, metrics: FitMetrics | None, report: Report
+) -> tuple[ResultsTable, ...]:
+    """One for each outcome, or set of outcomes with one formula; and one for what is shared between them."""
+    model = fits[0].model
+    left, rope_is_of_ratios = _estimates(fits, parameters, report)
+    rows, tables = len(model.table), []
+    margins = {own.outcome.namespace: number for number, own in enumerate(model.by_outcome)}
+    for namespace, number in margins.items():
+        own, prefix = model.by_outcome[number], namespace.qualified("")
+        names = [each.name for each in model.outcomes if each.namespace == namespace]
+        estimates = tuple(left.pop(name) for name in list(left) if name.startswith(prefix))
+        scored = (metrics.by_outcome or [metrics])[number] if metrics and len(names) == 1 else None
+        whole = marginal = None
+        if scored and scored.r_squared:
+            whole = Interval.of(scored.r_squared)
+            margin = [fit.by_outcome[number] for fit in fits]
+            marginal = marginal_r_squared(margin, scored.scores.weights, report) if own.groups else None
+        groups = {name: len(labels) for name, labels in groups_with_rows(own).items()}
+        tables.append(
+            ResultsTable(", ".join(names), estimates, whole, marginal, rows, groups, rope_is_of_ratios)
+        )
+    return *tables, *[ResultsTable("", tuple(left.values()), None, None, rows, {})] * bool(left)
+
+
+def _estimates(
+    fits: Sequence[Fitted], parameters: Summary, report: Report
+) -> tuple[dict[str, Estimate], bool]:
+    """Also whether the region is read as one of ratios: it is if there are any, and it holds 1 and not 0."""
+    model, found = fits[0].model, {}
+    effects = {name: (effect, ratio) for name, effect, ratio in coefficient_effects(model)}
+    low, high = report.rope or (0, 0)
+    of_ratios = 0 < low < 1 < high and any(ratio for _, ratio in effects.values())
+    rows = ((key, block, row) for key, block in model.layout.items() for row in range(len(block.names)))
+    for place, (key, block, row) in enumerate(rows):
+        if not block.main:
+            continue
+        name, draws = block.names[row], pooled([fit.posterior.blocks[key][row] for fit in fits])
+        effect, ratio = effects.get(name, (None, None))
+        has_sign = (block is model.b or block.is_correlation) and draws.min() < draws.max()
+        signs = (float((draws > 0).mean()), float((draws < 0).mean())) if has_sign else None
+        estimate = Estimate(name, Interval.of(parameters, place), signs, effect)
+        ratios = _exponential(ratio.sign * draws) if ratio else None
+        if ratios is not None and report.exponentiate is not False:
+            summary = summarise(ratios[None], report.interval, report.kind)
+            estimate = replace(estimate, ratio=ratio, as_ratio=Interval.of(summary))
+        if report.rope and effect and effect.of_mean and (held := ratios if of_ratios else draws) is not None:
+            estimate = replace(estimate, in_rope=float(((low <= held) & (held <= high)).mean()))
+        found[name] = estimate
+    return found, of_ratios
+
+
+@np.errstate(over="ignore")
+def _exponential(draws: Floats) -> Floats:
+    return np.exp(draws, dtype=float)
+
+
+def coefficient_effects(model: Model) -> Iterator[tuple[str, Effect, Ratio | None]]:
+    """The coefficients that are differences. An intercept is none, nor is a label's own, nor a basis's."""
+    for own in {own.outcome.namespace: own for own in model.by_outcome}.values():
+        for key, predictor in own.predictors.items():
+            if predictor.role == "nonlinear":
+                continue
+            brought = [effect for term in own.other_terms for effect in _brought(term, key)]
+            effects = [each for each in own.coefficients.effects[key] if each.name not in brought]
+            products = [{factor.node.text for factor in each.factors} for each in effects]
+            ratio, scale = _ratio(own, predictor), _scale(own, predictor)
+            of_mean = predictor.role == "mean" or bool(predictor.patterns)
+            for effect, variables in zip(effects, products, strict=True):
+                order = sum(not _is_every_label(factor) for factor in effect.factors)
+                if not (order and all(factor.reads_alone for factor in effect.factors)):
+                    continue
+                conditional = any(variables < other for other in products)
+                for name, words in zip(effect.names(), _words(effect), strict=True):
+                    shown = predictor.qualified(name)
+                    if predictor.prefix or len(model.outcomes) > 1:
+                        words = (
+                            shown.replace(name, words, 1)
+                            if predictor.patterns
+                            else shown[: -len(name)] + words
+                        )
+                    yield shown, Effect(words, scale, order, conditional, of_mean), ratio
+
+
+def _brought(term: Term, key: str) -> list[str]:
+    return [effect.name for effect in term.fixed_effects(key)] if key in term.predictors else []
+
+
+def _is_every_label(factor: Encoding) -> bool:
+    return factor.labelled and len(factor.names()) == len(factor.levels)
+
+
+def _words(effect: FixedEffect) -> list[str]:
+    """In the order of its columns."""
+
+    def of(factor: Encoding) -> list[str]:
+        text, levels = factor.node.text, factor.levels
+        if _is_every_label(factor):
+            return [f"{text} = {level}" for level in levels]
+        if factor.labelled:
+            return [f"{text}: {level} against {levels[0]}" for level in levels[1:]]
+        return [f"{text}, per {'average step' if levels else 'unit'}"]
+
+    return [" × ".join(reversed(each)) for each in product(*map(of, reversed(effect.factors)))]
+
+
+def _ratio(model: Model, predictor: Predictor) -> Ratio | None:
+    outcome, observed = model.outcome, model.rows.observed
+    if not (ratio := outcome.family.ratio(predictor.parameter)):
+        return None
+    subject = outcome.subject if outcome.event or outcome.categories else outcome.text
+    ratio = replace(ratio, of=ratio.of.replace("{y}", subject))
+    is_time = observed.censoring is not None and (observed.censoring == RIGHT).any()
+    if ratio.stretches and is_time and len(model.predictors) == 1:
+        ratio = replace(ratio, name="Time ratio", of=f"{subject}, in its mean and in every quantile")
+    return ratio.within("before truncation") if "trunc" in outcome.left.calls else ratio
+
+
+def _scale(model: Model, predictor: Predictor) -> str:
+    outcome, name = model.outcome, predictor.parameter
+    link = outcome.links[name].name
+    if predictor.role == "mean" or predictor.patterns:
+        family, name = outcome.family.parts.get(name, outcome.family), outcome.text
+        link = "log" if family.exponentiates else family.link.name
+    return name if link == "identity" else f"the {link} scale of {name}"

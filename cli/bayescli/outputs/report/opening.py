@@ -1,0 +1,120 @@
+"""The report's first screen: the author's words, the leading answers, and one verdict on them."""
+
+from collections.abc import Mapping, Sequence
+
+from bayescli.analysis.estimates.records import DataSupport, Estimate
+from bayescli.analysis.results import Results
+from bayescli.errors import counted
+from bayescli.outputs.findings import Document, is_probability, row_names, spread_over_grid
+from bayescli.outputs.plots.picture import Picture
+from bayescli.outputs.report.answers import Worded, no_data_lines, typeset
+from bayescli.outputs.report.page import Lead, PageBlock
+from bayescli.outputs.report.trust import overall_verdict
+from bayescli.outputs.results_table import figures_of, interval_name
+
+_MOST_ANSWERS = 3
+_MOST_VALUES = 6
+
+
+def opening(
+    results: Results, document: Document, support: DataSupport, pictures: Sequence[Picture]
+) -> list[PageBlock]:
+    names = leading_questions(document)
+    leads = {name: _of_answer(Worded.of(name, document), results, support) for name in names}
+    blocks: list[PageBlock] = list(leads.values())
+    if not leads:
+        names, blocks = _main_effects(results, pictures)
+    verdict = overall_verdict(document, support, names)
+    paragraphs = (results.spec.report.summary or "").split("\n\n")
+    summary: list[PageBlock] = [" ".join(each.split()) for each in paragraphs if each.strip()]
+    # Figures that must not be used are not left to be read first.
+    if document["prior_only"] or document["diagnostics"]["problems"]:
+        return [verdict, *summary, *blocks]
+    return [*summary, *blocks, verdict]
+
+
+def leading_questions(document: Document) -> list[str]:
+    """Those that say so. Otherwise the first short ones that fit: contrasts, then single values, then any."""
+    asked, sizes = document["asked"], {name: len(cells) for name, cells in document["questions"].items()}
+    if stated := [name for name in asked if asked[name]["lead"]]:
+        return stated
+    chosen: list[str] = []
+    for name in sorted(asked, key=lambda name: (asked[name]["null"] is None, sizes[name] > 1)):
+        if len(chosen) < _MOST_ANSWERS and sum(sizes[each] for each in (*chosen, name)) <= _MOST_VALUES:
+            chosen.append(name)
+    return [name for name in asked if name in chosen]
+
+
+def _of_answer(answer: Worded, results: Results, support: DataSupport) -> Lead:
+    asked, every = answer.asked, answer.cells
+    cells = spread_over_grid(asked, every, _MOST_VALUES, _MOST_VALUES - 1)[:_MOST_VALUES]
+    names, shared = row_names(cells, " = ") if len(every) > 1 else ([cells[0]["category"] or ""], "")
+    interval = interval_name(asked["interval"], asked["interval_kind"])
+    values = []
+    for name, cell in zip(names, cells, strict=True):
+        varies = answer.has_intervals and cell["sd"] != 0
+        detail = f"{interval} {typeset(' to '.join(answer.ends(cell)))}" if varies else ""
+        is_mean = varies and answer.figure_name(cell) == "mean"
+        values.append((name, typeset(answer.centre(cell)), "on average; " * is_mean + detail))
+    notes = [f"With {shared}."] * bool(shared)
+    notes += [f"These are {len(cells)} of its {counted(len(every), 'value')}."] * (len(cells) < len(every))
+    notes += no_data_lines(Worded(answer.name, asked, cells), support.without_data)
+    return Lead(answer.title, _unit(answer, results), values, " ".join(notes))
+
+
+def _unit(answer: Worded, results: Results) -> str:
+    own = next(each for each in results.answers if each.question.name.text == answer.name)
+    if answer.is_bayes_factor:
+        return "Bayes factor for an effect, against none"
+    if is_probability(answer.asked):
+        return "Probability" if answer.asked["title"] else f"Probability that {answer.asked['ask']}"
+    if own.question.label:
+        return own.question.label
+    outcomes = results.fits[0].model.outcomes
+    outcome = next((each for each in outcomes if each.name == own.outcome), outcomes[0])
+    if own.on_outcome_scale:
+        return f"Probability of {outcome.subject}" if outcome.event else f"In units of {outcome.name}"
+    return own.question.subtitle or ("" if answer.asked["title"] else answer.asked["ask"])
+
+
+def _main_effects(results: Results, pictures: Sequence[Picture]) -> tuple[list[str], list[PageBlock]]:
+    """The coefficients that can be read alone. A curve has none, so its picture's finding stands in."""
+    estimates = [each for table in results.tables for each in table.estimates]
+    effects = [each for each in estimates if each.effect]
+    findings = [each.alt_text for each in pictures if each.section == "effects" and each.finding]
+    if not effects and findings:
+        return [each.name for each in estimates], [*findings[:_MOST_ANSWERS]]
+    every = sorted(effects, key=lambda each: not (each.effect and each.effect.of_mean)) or estimates
+    by_unit: dict[str, list[Estimate]] = {}
+    for each in every[:_MOST_VALUES]:
+        by_unit.setdefault(_unit_of_effect(each), []).append(each)
+    notes = {unit: _conditions(own) for unit, own in by_unit.items()}
+    if len(every) > _MOST_VALUES:
+        notes[[*notes][-1]] += f" Estimates, below, has {len(every) - _MOST_VALUES:,} more."
+    leads = _leads(results, by_unit, notes, "Effects" if effects else "Estimates")
+    return [each.name for each in every[:_MOST_VALUES]], leads
+
+
+def _leads(
+    results: Results, by_unit: Mapping[str, list[Estimate]], notes: Mapping[str, str], title: str
+) -> list[PageBlock]:
+    interval, leads = interval_name(results.spec.report.interval, results.spec.report.kind), list[PageBlock]()
+    for unit, own in by_unit.items():
+        values = []
+        for each in own:
+            centre, *ends = map(typeset, figures_of(each.as_ratio or each.value, bool(each.as_ratio)))
+            name = each.effect.words if each.effect else each.name
+            values.append((name, centre, f"{interval} {' to '.join(ends)}"))
+        leads.append(Lead(own[0].ratio.name if own[0].ratio else title, unit, values, notes[unit].strip()))
+    return leads
+
+
+def _unit_of_effect(estimate: Estimate) -> str:
+    if estimate.ratio:
+        return f"Multiplies {estimate.ratio.of}"
+    return f"Change in {estimate.effect.scale}" if estimate.effect else ""
+
+
+def _conditions(estimates: Sequence[Estimate]) -> str:
+    note = "Terms that interact are given with the others at 0 or at their first label."
+    return note * any(each.effect and each.effect.conditional for each in estimates)
