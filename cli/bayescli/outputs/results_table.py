@@ -11,20 +11,13 @@ from bayescli.analysis.estimates.records import Estimate, Interval, ResultsTable
 from bayescli.analysis.results import Results
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.findings import Document, misfits
-from bayescli.outputs.numbers import ColumnFormat, decimals, percentage, significant
+from bayescli.outputs.numbers import ColumnFormat, decimals, estimate, percentage
 from bayescli.outputs.text import printable
 
-_NUMBERS = [
-    "estimate",
-    "lower",
-    "upper",
-    "ratio",
-    "ratio_lower",
-    "ratio_upper",
-    "p_positive",
-    "p_negative",
-    "in_rope",
-]
+_COLUMNS = (
+    "outcome term estimate lower upper ratio_name ratio ratio_lower ratio_upper "
+    "p_positive p_negative in_rope rope interval"
+)
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@^]")
 _LATEX = {each: "\\" + each for each in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -41,6 +34,10 @@ _LATEX = {each: "\\" + each for each in "&%$#_{}"} | {
 _R_SQUARED = (
     "R² is that of Gelman and others (2019): in each draw, the variance of the fitted means, "
     "divided by that plus the variance of the residuals."
+)
+CONDITIONAL = (
+    "Where terms share a variable, none is its whole effect. Beside a product, a term's effect is for the "
+    "other variables at 0 or at their first label."
 )
 _MARGINAL = "The marginal one sets the groups' effects to zero, and the conditional one includes them."
 
@@ -82,10 +79,10 @@ def end_headings(probability: float, kind: str) -> list[str]:
 
 
 def figures_of(value: Interval, is_ratio: bool = False) -> list[str]:
-    """A ratio's ends may differ a thousandfold, so each has its own decimals if they do."""
+    """A ratio's ends may differ a thousandfold, so each has its own decimals."""
     ends = (value.median, value.lower, value.upper)
-    if is_ratio and not value.upper < 20 * value.lower:
-        return [significant(number) for number in ends]
+    if is_ratio:
+        return [estimate(number, max(value.spread, abs(number - value.median) / 4)) for number in ends]
     column = ColumnFormat.of([value.median], [value.spread], None)
     return [column.write(number) for number in ends]
 
@@ -123,7 +120,7 @@ def _rows(table: ResultsTable, results: Results, document: Document, for_print: 
     if names := list(dict.fromkeys(each.ratio.name for each in estimates if each.ratio)):
         header += [names[0] if len(names) == 1 else "Ratio", *(f"{end} of ratio" for end in ends)]
         rows = [[*row, *cells(each.as_ratio, True)] for row, each in zip(rows, estimates, strict=True)]
-    for place, heading in enumerate(["P(> 0)", "P(< 0)", "In ROPE"]):
+    for place, heading in enumerate(["P(>0)", "P(<0)", "In ROPE"]):
         shares = [(*(each.signs or (None, None)), each.in_rope)[place] for each in estimates]
         if any(value is not None for value in shares):
             header.append(heading)
@@ -156,9 +153,7 @@ def _notes(table: ResultsTable, results: Results, document: Document) -> list[st
     if report.exponentiate and table.outcome and not with_ratios:
         notes.append("No coefficient here has an exponential that is an odds, rate or hazard ratio.")
     if any(each.effect and each.effect.conditional for each in table.estimates):
-        notes.append(
-            "A term that also enters a product is its effect with the others at 0 or their first label."
-        )
+        notes.append(CONDITIONAL)
     if scale := _rope_scale(table):
         low, high = report.rope or (0, 0)
         notes.append(
@@ -191,18 +186,17 @@ def _csv(results: Results, document: Document) -> bytes:
         values = [record.get(name) for record in records]
         return name, values if name in ("outcome", "term", "ratio_name", "rope") else np.array(values, float)
 
-    names = ["outcome", "term", *_NUMBERS[:3], "ratio_name", *_NUMBERS[3:], "rope", "interval"]
-    return csv_bytes(list(map(column, names)))
+    return csv_bytes(list(map(column, _COLUMNS.split())))
 
 
-def _record(estimate: Estimate, rope_scale: str, results: Results) -> dict[str, Any]:
-    record = {"term": estimate.name, **_ends("estimate", "", estimate.value)}
-    if estimate.ratio and estimate.as_ratio:
-        record |= {"ratio_name": estimate.ratio.name, **_ends("ratio", "ratio_", estimate.as_ratio)}
-    if estimate.signs:
-        record["p_positive"], record["p_negative"] = estimate.signs
-    if estimate.in_rope is not None and (rope := results.spec.report.rope):
-        record |= {"in_rope": estimate.in_rope, "rope": f"from {rope[0]:g} to {rope[1]:g}, {rope_scale}"}
+def _record(row: Estimate, rope_scale: str, results: Results) -> dict[str, Any]:
+    record = {"term": row.name, **_ends("estimate", "", row.value)}
+    if row.ratio and row.as_ratio:
+        record |= {"ratio_name": row.ratio.name, **_ends("ratio", "ratio_", row.as_ratio)}
+    if row.signs:
+        record["p_positive"], record["p_negative"] = row.signs
+    if row.in_rope is not None and (rope := results.spec.report.rope):
+        record |= {"in_rope": row.in_rope, "rope": f"from {rope[0]:g} to {rope[1]:g}, {rope_scale}"}
     return record
 
 

@@ -35,7 +35,7 @@ def distinct_specs(paths: Sequence[Path]) -> list[Path]:
 
 
 def mere_bases(failed: Sequence[Path], read: Sequence[Path]) -> list[Path]:
-    """Those of the specs that `failed` which have no data or no model, and which one that was `read` extends."""
+    """The `failed` specs that have no data or no model, and are extended by one that was `read`."""
     extended = {os.path.realpath(base) for path in read if failed for base, _ in _lineage(path)}
     return [path for path in failed if os.path.realpath(path) in extended and not _is_whole(path)]
 

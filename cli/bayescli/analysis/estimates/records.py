@@ -29,7 +29,7 @@ class Interval:
 class Effect:
     """A coefficient that can be read alone. `words` say what it compares, and `scale` what it is added to.
 
-    `order` counts the variables in its product. It is `conditional` if a wider product has them all.
+    `order` counts the variables in its product. It is `conditional` if another term shares a column with it.
     """
 
     words: str

@@ -12,12 +12,13 @@ from bayescli.analysis.estimates.support import groups_with_rows
 from bayescli.analysis.results import FitMetrics, Summary
 from bayescli.analysis.summaries import pooled, summarise
 from bayescli.families.ratios import Ratio
+from bayescli.language.formula import columns_of
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.outcome.observed import RIGHT
 from bayescli.spec.records import Report
-from bayescli.terms.base import Predictor, Term
+from bayescli.terms.base import Predictor
 from bayescli.terms.encoding import Encoding
 from bayescli.terms.fixed_effects import FixedEffect
 
@@ -82,32 +83,29 @@ def _exponential(draws: Floats) -> Floats:
 def coefficient_effects(model: Model) -> Iterator[tuple[str, Effect, Ratio | None]]:
     """The coefficients that are differences. An intercept is none, nor is a label's own, nor a basis's."""
     for own in {own.outcome.namespace: own for own in model.by_outcome}.values():
-        for key, predictor in own.predictors.items():
-            if predictor.role == "nonlinear":
-                continue
-            brought = [effect for term in own.other_terms for effect in _brought(term, key)]
-            effects = [each for each in own.coefficients.effects[key] if each.name not in brought]
-            products = [{factor.node.text for factor in each.factors} for each in effects]
-            ratio, scale = _ratio(own, predictor), _scale(own, predictor)
-            of_mean = predictor.role == "mean" or bool(predictor.patterns)
-            for effect, variables in zip(effects, products, strict=True):
-                order = sum(not _is_every_label(factor) for factor in effect.factors)
-                if not (order and all(factor.reads_alone for factor in effect.factors)):
-                    continue
-                conditional = any(variables < other for other in products)
-                for name, words in zip(effect.names(), _words(effect), strict=True):
-                    shown = predictor.qualified(name)
-                    if predictor.prefix or len(model.outcomes) > 1:
-                        words = (
-                            shown.replace(name, words, 1)
-                            if predictor.patterns
-                            else shown[: -len(name)] + words
-                        )
-                    yield shown, Effect(words, scale, order, conditional, of_mean), ratio
+        for predictor in (each for each in own.predictors.values() if each.role != "nonlinear"):
+            ratio = _ratio(own, predictor)
+            yield from ((name, effect, ratio) for name, effect in _effects(own, predictor))
 
 
-def _brought(term: Term, key: str) -> list[str]:
-    return [effect.name for effect in term.fixed_effects(key)] if key in term.predictors else []
+def _effects(model: Model, predictor: Predictor) -> Iterator[tuple[str, Effect]]:
+    key, scale = predictor.key, _scale(model, predictor)
+    of_mean = predictor.role == "mean" or bool(predictor.patterns)
+    of_curves = {effect.name for term in model.terms_of(key) for effect in term.fixed_effects(key)}
+    products_by_column: dict[str, list[set[str]]] = {}
+    for nodes in predictor.expansion.products:
+        for column in columns_of(nodes):
+            products_by_column.setdefault(column, []).append({node.text for node in nodes})
+    for effect in model.coefficients.effects[key]:
+        order = sum(not _is_every_label(factor) for factor in effect.factors)
+        if not order or effect.name in of_curves or not all(factor.reads_alone for factor in effect.factors):
+            continue
+        nodes = tuple(factor.node for factor in effect.factors)
+        sharing = (other for column in columns_of(nodes) for other in products_by_column.get(column, []))
+        conditional = any(other - {node.text for node in nodes} for other in sharing)
+        for name, words in zip(effect.names(), _words(effect), strict=True):
+            before, _, after = (shown := predictor.qualified(name)).rpartition(name)
+            yield shown, Effect(before + words + after, scale, order, conditional, of_mean)
 
 
 def _is_every_label(factor: Encoding) -> bool:
@@ -137,7 +135,9 @@ def _ratio(model: Model, predictor: Predictor) -> Ratio | None:
     is_time = observed.censoring is not None and (observed.censoring == RIGHT).any()
     if ratio.stretches and is_time and len(model.predictors) == 1:
         ratio = replace(ratio, name="Time ratio", of=f"{subject}, in its mean and in every quantile")
-    return ratio.within("before truncation") if "trunc" in outcome.left.calls else ratio
+    # Late entry leaves a hazard as it was.
+    is_truncated = "trunc" in outcome.left.calls and not outcome.is_open_ended
+    return ratio.within("before truncation") if is_truncated else ratio
 
 
 def _scale(model: Model, predictor: Predictor) -> str:

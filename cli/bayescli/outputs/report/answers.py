@@ -125,7 +125,7 @@ def sentence(answer: Worded) -> str:
         return f"The {subject} is {most} throughout."
     if answer.asked["over_grid"]:  # whose lowest and highest say only where the grid ends
         varying = [name for name, texts in label_columns(cells).items() if len(set(texts)) > 1]
-        by = f", by {listing(varying, quote='')}" * bool(varying)
+        by = f", by {' and '.join(varying)}" * bool(varying)
         return f"This has {counted(len(cells), 'value')}{by}."
     names, _ = row_names(cells, " = ")
     return f"The lowest {subject} is {least} ({names[low]}), and the highest {most} ({names[high]})."

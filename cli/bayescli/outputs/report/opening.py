@@ -10,7 +10,7 @@ from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.report.answers import Worded, no_data_lines, typeset
 from bayescli.outputs.report.page import Lead, PageBlock
 from bayescli.outputs.report.trust import overall_verdict
-from bayescli.outputs.results_table import figures_of, interval_name
+from bayescli.outputs.results_table import CONDITIONAL, figures_of, interval_name
 
 _MOST_ANSWERS = 3
 _MOST_VALUES = 6
@@ -116,5 +116,4 @@ def _unit_of_effect(estimate: Estimate) -> str:
 
 
 def _conditions(estimates: Sequence[Estimate]) -> str:
-    note = "Terms that interact are given with the others at 0 or at their first label."
-    return note * any(each.effect and each.effect.conditional for each in estimates)
+    return CONDITIONAL * any(each.effect and each.effect.conditional for each in estimates)

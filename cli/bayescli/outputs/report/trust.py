@@ -66,9 +66,7 @@ def _of_model(document: Document, leading: Sequence[str]) -> list[_Finding]:
         found.append((True, "The model fits the data worse than their plain average does."))
     if wrong := [check_name(each) for each in failed if each["name"] != "extrapolation"]:
         where = listing(wrong, quote="", most=3)
-        found.append(
-            (True, f"The model misses the data in {where}, so these answers or their intervals may be off.")
-        )
+        found.append((True, f"The model gets wrong {where}, so these answers or their intervals may be off."))
     elif not found and any(each["name"] != "extrapolation" for each in document["checks"]):
         found.append((False, "The model passed its checks against the data."))
     if own := [name for name in beyond if name in leading]:
