@@ -209,3 +209,19 @@ def test_slow_libraries_stay_unloaded(bayescli, arguments, unwanted):
     ran = run_program(*arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "click" in loaded and not loaded & unwanted
+
+
+def test_a_base_that_is_only_extended_is_passed_over(bayescli):
+    write_data()
+    Path("base.yaml").write_text("dataset: data.csv\n")
+    Path("heir.yaml").write_text("extends: base.yaml\nformula: y ~ x\n")
+    assert "base.yaml: passed over" in bayescli("fit", "base.yaml", "heir.yaml", "--no-plots").stderr
+    bayescli("verify", "base.yaml", "heir.yaml")
+    bayescli("fit", "base.yaml", status=2)
+    Path("base.yaml").write_text("dataset: data.csv\nformula: []\n")  # a mistake, which the heir hides
+    bayescli("fit", "base.yaml", "heir.yaml", "--no-plots", status=2)
+
+
+def test_a_spec_may_not_take_the_folder_of_anothers_priors(bayescli):
+    bayescli("fit", write_spec(), "--prior-only", "--no-plots")
+    assert "holds the outputs of" in bayescli("fit", write_spec("line_prior.yaml"), status=2).stderr

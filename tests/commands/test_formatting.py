@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayescli.errors import counted, nearest
+from bayescli.families.catalog import family_names
 from bayescli.outputs.csv_table import csv_bytes
 from bayescli.outputs.numbers import ColumnFormat, estimate, significant
 from bayescli.outputs.text import aligned, printable, section
@@ -113,3 +115,9 @@ def test_a_far_quantile_gets_no_decimals_that_it_never_had():
     column = ColumnFormat.of([30.7], [35.2], None)
     cell, numbers = {"median": 30.7, "mad_sd": 35.2}, (3.9, 1_321_000.0, 1.465e12)
     assert [column.write(number, cell) for number in numbers] == ["3.9", "1,321,000", "1.46e+12"]
+
+
+def test_a_list_of_choices_hides_none_that_may_be_wanted():
+    assert all(f'"{name}"' in nearest("zzz", family_names()) for name in family_names())
+    assert '"ward"' in nearest("the draw", [*(f"site {n}" for n in range(500)), "ward"])
+    assert counted(60, "latent series") == "60 latent series"

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bayescli.outputs.terminal import fit_summary
 from projects import line_data, read_csv, read_json, write_data, write_spec
 
 
@@ -110,3 +111,22 @@ def test_a_constant_is_printed_as_one(bayescli):
         x[:4] for x in lines
     ]
     assert "It is 2,001.5 in every draw" in Path("outputs/line/report.html").read_text(encoding="utf-8")
+
+
+def test_the_filter_the_checks_and_the_leading_answer_are_named(bayescli):
+    x = line_data()["x"]
+    write_data(columns=line_data() | {"y": line_data()["y"] + (x - 5) ** 2})
+    questions = {"noise": "sigma", "slope": {"ask": "x", "lead": True}}
+    text = summary(bayescli, dataset={"path": "data.csv", "filter": "x > 2"}, questions=questions)
+    assert f"{(x <= 2).sum()} filtered out, keeping x > 2" in text
+    assert text.index("slope: x") < text.index("noise: sigma")
+    assert re.search(r"Checks of the model\n  FAILED shape: .* x.*\n    Try: formula: .*s\(x\)", text)
+    results = read_json("outputs/line/results.json")
+    passed = {"name": "spread", "passed": True}
+    results["checks"] = [passed | {"about": about} for about in "abcde"]
+    results["asked"]["slope"] |= {"kind": "bayes_factor", "estimate": "value"}
+    cell = {"row": 1, "labels": {}, "category": None, "value": 4000, "mcse": None, "bound": "at least"}
+    results["questions"]["slope"] = [cell]
+    assert "Passed: spread (5 columns)." in fit_summary(results) and "at least 4,000" in fit_summary(results)
+    del results["checks"], results["rows"]["filter"]
+    assert "Checks of the model" not in fit_summary(results)

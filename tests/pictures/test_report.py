@@ -3,8 +3,10 @@
 import base64
 import re
 import shutil
+from html import unescape
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from bayescli.outputs.document import results_document
@@ -25,6 +27,7 @@ SPEC = {
         "high": "sigma > 1.5",
         "W" * 90: {"ask": "expected(rows)", "title": "W" * 90},
     },
+    "report": {"summary": f"In short,\nx matters.\n\n{SCRIPT}", "rope": 0.1},
     "plots": {"labels": {"x": "awkward"}},
 }
 VIEWS = [(320, "screen"), (390, "screen"), (1280, "screen"), (660, "print")]
@@ -91,6 +94,105 @@ def test_failed_sampling_is_said_before_any_answer(fits):
     assert "Use firmer priors." in html
 
 
+def plain(fits, change=None, **keys):
+    """With no pictures, which take most of the time."""
+    results = fits.results(**keys)
+    document = results_document(results, record_of(fits.prepared(**keys)))
+    if change:
+        change(document)
+    return fit_report(results, [], document), results
+
+
+def text_of(html, tag="header"):
+    return " ".join(unescape(re.sub("<[^>]*>", " ", html.split(f"<{tag}>")[1].split(f"</{tag}>")[0])).split())
+
+
+ARMS = {
+    "newdata": {"fine": {"grid": {"x": {"from": 0, "to": 10, "points": 101}, "arm": "all"}}},
+    "questions": {
+        "curve": "expected(fine)",
+        "slope": {"ask": "x", "label": "Points for each dose"},
+        "loss": {"ask": "0.009 * (x > 0.5) / 0.3 * (sigma > 1.1)", "format": "dollar", "estimate": "mean"},
+    },
+}
+
+
+def test_short_answers_lead_unless_others_are_named(fits):
+    html, results = plain(fits, **ARMS)
+    first = re.search(r"Slope Points for each dose (\S+) 95% interval (\S+) to (\S+)", text_of(html))
+    slope = results.answers[1].summary
+    assert [*map(float, first.groups())] == pytest.approx([*slope.all_quantiles[:3, 0]], abs=0.001)
+    assert "Curve" not in text_of(html) and "lowest" not in text_of(html, "main")
+    first = text_of(plain(fits, lambda d: d["asked"]["curve"].update(lead=True), **ARMS)[0])
+    assert "Slope" not in first and "x = 5, arm = treated" in first and "6 of its 202 values" in first
+
+
+def test_a_small_mean_keeps_its_digits(fits):
+    def change(document):
+        document["questions"]["loss"][0].update(mean=0.009, sd=0.4, median=0, mad_sd=0, lower=0, upper=0.11)
+
+    html, _ = plain(fits, change, **ARMS)
+    assert "$0.00900 on average; 95% interval $0 to $0.11" in text_of(html)
+
+
+def test_with_no_questions_the_effects_lead_as_ratios(fits):
+    html, results = plain(fits, formula="won ~ x + arm", family="bernoulli")
+    odds = re.search(r"Odds ratio Multiplies the odds of won.*? x, per unit (\S+)", text_of(html))[1]
+    assert float(odds) == pytest.approx(np.exp(np.median(results.draws_of("x"))), abs=0.006)
+    assert "arm: treated against control" in text_of(html) and "Intercept" not in text_of(html)
+
+
+def check(name, about):
+    return {"name": name, "about": about, "passed": False, "outcome": None, "finding": "Off.", "try": "a: b"}
+
+
+def swayed(name):
+    return {"name": name, "verdict": "strong prior, weak data", "most_sensitive_to": "slopes"}
+
+
+@pytest.mark.parametrize(
+    ("change", "is_affected", "words"),
+    [
+        ({}, False, "Sampling passed"),
+        ({"checks": [check("shape", "x")]}, True, "the shape along x"),
+        ({"checks": [check("extrapolation", "slope")]}, True, 'do not reach the cases behind "Slope"'),
+        ({"checks": [check("extrapolation", "curve")]}, False, "Only answers further down"),
+        ({"sensitivity": [swayed("slope")]}, True, 'The priors sway "Slope"'),
+        ({"sensitivity": [swayed("sigma")]}, True, "and may sway these answers"),
+        (
+            {"sensitivity": [swayed("sigma"), *({"name": x, "verdict": ""} for x in ("slope", "loss"))]},
+            False,
+            "but not these answers",
+        ),
+    ],
+)
+def test_one_verdict_says_whether_the_leading_answers_are_affected(fits, change, is_affected, words):
+    html, _ = plain(fits, lambda d: d.update({"checks": [], "sensitivity": [], **change}), **ARMS)
+    assert html.split("</header>")[0].count('class="verdict') == 1
+    assert ("with caution" in text_of(html)) == is_affected and words in text_of(html)
+
+
+def test_it_stands_alone(fits):
+    dataset = {"path": "rows.csv", "filter": "x > 0.5", "derive": {"far": "ifelse(x == max(x), 90, x)"}}
+    regions = {"rows": {"region": ["region 1", "Atlantis"], "far": 3}, "groups": "new"}
+    grid = {"grid": {"far": {"from": 1, "to": 9, "points": 2_001}, "region": ["region 1"]}}
+    html, results = plain(
+        fits,
+        dataset=dataset,
+        formula="y ~ far + (1 | region)",
+        newdata={"regions": regions, "grid": grid},
+        questions={"slope": {"ask": "far", "lead": True}, "r": "expected(regions)", "g": "expected(grid)"},
+    )
+    table, text = results.fits[0].model.table, text_of(html, "main")
+    far = table.columns["far"].numbers.argmax()
+    assert "enough to change these answers" in text_of(html)
+    assert re.search(rf" {table.source_rows[far]} [\d.]+ {table.columns['y'].numbers[far]:g} 90 region", text)
+    assert "Filter x > 0.5" in text and 'No data for region "Atlantis"' in text
+    assert "The first 2,000 of 2,001 rows" in text
+    assert html.split("<details>")[1].split("</details>")[0].count("<tr>") == 2_001
+    assert set(re.findall(r"\w+\.(?:csv|json|stan|nc)\b", text)) == {"rows.csv"}
+
+
 def test_dropped_rows_are_counted_and_svg_is_embedded(fits):
     html, *_ = reported(fits, formula="y ~ gappy", report={"image": "svg"})
     assert "24 (gappy: 24)" in html
@@ -144,7 +246,47 @@ def test_a_browser_shows_it_without_a_request_or_sideways_scrolling(report, brow
     (file := tmp_path / "report.html").write_text(report[0], encoding="utf-8")
     page = opened(browser, file, width, media)
     assert page.title() == SCRIPT
+    assert media == "print" or page.evaluate(CLIPPED) == []
     assert pictures_on(page) == len(report[2])
+
+
+# What is cut off at the side of its table or of the page.
+CLIPPED = """[...document.querySelectorAll('td, tbody th, .lead b')].filter(cell => {
+    const own = cell.getBoundingClientRect(), box = cell.closest('.cells, body').getBoundingClientRect();
+    return own.right > Math.min(box.right, innerWidth) + 0.5;
+}).map(cell => cell.textContent)"""
+COPIED = """table => {
+    getSelection().selectAllChildren(table);
+    return getSelection().toString();
+}"""
+
+
+@pytest.mark.parametrize("width", [320, 390, 600, 1280])
+def test_the_first_screen_has_the_answers_and_no_digit_is_clipped(fits, browser, tmp_path, width):
+    report = {"summary": "The dose matters, in both arms of the trial.", "rope": 0.1}
+    keys = {"formula": "won ~ x + arm", "family": "bernoulli", "title": "Does the dose matter?"}
+    questions = {"curve": "-12345 * expected(fine)", "slope": "x", "odds": "exp(x)", "rises": "x > 0"}
+    html, _ = plain(fits, report=report, newdata=ARMS["newdata"], questions=questions, **keys)
+    (file := tmp_path / "report.html").write_text(html, encoding="utf-8")
+    page = opened(browser, file, width, "screen")
+    verdict = page.locator("header .verdict").bounding_box()
+    assert page.locator("header .lead").count() == 3 and verdict["y"] + verdict["height"] < 800
+    assert report["summary"] in page.inner_text("header")
+    page.click("summary")
+    assert page.locator("details tbody tr").count() == 202
+    assert page.evaluate(CLIPPED) == []
+    if width < 1280:
+        return
+    assert page.locator("tbody tr").count() == page.locator("tbody tr > th[scope=row]:first-child").count()
+    for table, labels in zip(page.locator("table").all(), (2, 1), strict=False):
+        header, *rows = (line.split("\t") for line in table.evaluate(COPIED).strip("\n").split("\n"))
+        assert all(header) and all(len(row) == len(header) for row in rows)
+        assert all(re.fullmatch(r"(-?[\d,.]+(e-\d+)?)?", cell) for row in rows for cell in row[labels:])
+
+
+def test_pictures_have_their_findings_as_alt_text(report):
+    texts = map(unescape, re.findall(r'alt="([^"]*)"', report[0]))
+    assert sorted(texts) == sorted(picture.alt_text for picture in report[2])
 
 
 def test_a_browser_shows_a_comparison_likewise(bayescli, browser, tmp_path):

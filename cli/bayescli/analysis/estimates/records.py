@@ -34,6 +34,7 @@ class Effect:
 
     words: str
     scale: str
+    columns: tuple[str, ...]
     order: int
     conditional: bool
     of_mean: bool

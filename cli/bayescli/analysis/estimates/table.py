@@ -105,7 +105,7 @@ def _effects(model: Model, predictor: Predictor) -> Iterator[tuple[str, Effect]]
         conditional = any(other - {node.text for node in nodes} for other in sharing)
         for name, words in zip(effect.names(), _words(effect), strict=True):
             before, _, after = (shown := predictor.qualified(name)).rpartition(name)
-            yield shown, Effect(before + words + after, scale, order, conditional, of_mean)
+            yield shown, Effect(before + words + after, scale, columns_of(nodes), order, conditional, of_mean)
 
 
 def _is_every_label(factor: Encoding) -> bool:

@@ -14,6 +14,7 @@ from bayescli.outputs.results_table import CONDITIONAL, figures_of, interval_nam
 
 _MOST_ANSWERS = 3
 _MOST_VALUES = 6
+_MOST_CURVES = 2
 
 
 def opening(
@@ -81,18 +82,21 @@ def _main_effects(results: Results, pictures: Sequence[Picture]) -> tuple[list[s
     """The coefficients that can be read alone. A curve has none, so its picture's finding stands in."""
     estimates = [each for table in results.tables for each in table.estimates]
     effects = [each for each in estimates if each.effect]
-    findings = [each.alt_text for each in pictures if each.section == "effects" and each.finding]
-    if not effects and findings:
-        return [each.name for each in estimates], [*findings[:_MOST_ANSWERS]]
+    covered = tuple(f"effect-{name}-" for each in effects if each.effect for name in each.effect.columns)
+    curves = [x for x in pictures if x.section == "effects" and not f"{x.name}-".startswith(covered)]
+    findings: list[PageBlock] = [Lead(x.title, "", [], x.finding) for x in curves[:_MOST_CURVES] if x.finding]
+    if findings and not effects:
+        return [each.name for each in estimates], findings
+    most = _MOST_VALUES - 2 * len(findings)
     every = sorted(effects, key=lambda each: not (each.effect and each.effect.of_mean)) or estimates
     by_unit: dict[str, list[Estimate]] = {}
-    for each in every[:_MOST_VALUES]:
+    for each in every[:most]:
         by_unit.setdefault(_unit_of_effect(each), []).append(each)
     notes = {unit: _conditions(own) for unit, own in by_unit.items()}
-    if len(every) > _MOST_VALUES:
-        notes[[*notes][-1]] += f" Estimates, below, has {len(every) - _MOST_VALUES:,} more."
+    if len(every) > most:
+        notes[[*notes][-1]] += f" Estimates, below, has {len(every) - most:,} more."
     leads = _leads(results, by_unit, notes, "Effects" if effects else "Estimates")
-    return [each.name for each in every[:_MOST_VALUES]], leads
+    return [each.name for each in (estimates if findings else every[:most])], leads + findings
 
 
 def _leads(

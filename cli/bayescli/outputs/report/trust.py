@@ -128,7 +128,7 @@ def _sampling(found: Document) -> Callout:
 def _model_checks(document: Document) -> list[Callout]:
     passed = passed_checks_line(document)
     if failed := failed_checks(document):
-        headline = f"{len(failed):,} of {counted(len(document['checks']), 'check')} of the model failed."
+        headline = f"The model failed {counted(len(failed), 'check')} against the data."
         return [Callout(False, headline, [*failed_check_lines(failed), *passed])]
     return [Callout(True, "The model passed its checks against the data.", passed)] * bool(passed)
 
