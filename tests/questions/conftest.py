@@ -45,7 +45,7 @@ def made_up_posterior(model, draws, seed, fixed):
             "family": rng.uniform(0.3, 0.6, shape) + 3 * (key == "nu"),
             "threshold": np.sort(rng.normal(size=shape), axis=0),
             "steps": rng.dirichlet(np.ones(shape[0] or 1), draws).T,
-        }.get(block.kind, rng.normal(0.2, 0.2, shape))
+        }.get(block.kind.replace("baseline weight", "steps"), rng.normal(0.2, 0.2, shape))
         for place, name in enumerate(block.names):
             values[place] = fixed.get(name, values[place])
         blocks[key] = values

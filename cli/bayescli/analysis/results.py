@@ -59,11 +59,11 @@ class Errors:
 
 @dataclass(frozen=True)
 class BayesFactor:
-    """For an effect, against none. With a `bound` the draws show only that it lies beyond `value`."""
+    """For an effect, against none. With a `bound` the draws show only that it is above `value`."""
 
     value: float
     mcse: float
-    bound: Literal["at least", "at most"] | None = None
+    bound: Literal["at least"] | None = None
 
 
 @dataclass(frozen=True, eq=False)

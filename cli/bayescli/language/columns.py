@@ -11,6 +11,7 @@ from bayescli.errors import Place, UserError, nearest
 from bayescli.language.arguments import bind
 from bayescli.language.elementwise import FUNCTIONS
 from bayescli.language.evaluator import (
+    Scope,
     as_kind_of,
     choices,
     constant,
@@ -76,17 +77,13 @@ class ColumnScope:
                 return Value(values, self._kind_of_statistic(node, bound["x"]))
             case Call() if node.function == LAG:
                 return self._lag(node)
-            case Sum():
-                return self._sum(node)
-            case Call(function="pmin" | "pmax" | "floor" | "ceiling"):
-                return self._date_or_number(node)
             case Call(function="center" | "scale"):
                 return self._standardise(node)
             case Call(function="factor" | "as.factor"):
                 return self._factor(node)
             case Call(function="cut"):
                 return self._cut(node)
-        return None
+        return with_dates(node, self)
 
     def _learn(self, key: str, learn: Callable[[], Learned]) -> Learned:
         if key not in self.frozen:
@@ -108,25 +105,6 @@ class ColumnScope:
             problem = f"{call.text} has not been worked out for {self.table.name}"
             raise UserError(call.place, problem, "Give it a name under dataset.derive, and use that here.")
         return self._named(Name(call.place, call.text))
-
-    def _sum(self, node: Sum) -> Value:
-        """A date less a date is a number of days, and a date plus a number is a date."""
-        values = [evaluate(part, self) for _, part in node.parts]
-        has_dates, total, dates = any(value.kind == "date" for value in values), np.zeros(()), 0
-        for (sign, part), value in zip(node.parts, values, strict=True):
-            is_written_date = has_dates and isinstance(part, Constant) and value.kind == "label"
-            read = as_kind_of(value, _DATE, part.place) if is_written_date else value
-            total = (np.add if sign == "+" else np.subtract)(total, numbers_of(read, part))
-            is_origin = isinstance(part, Constant) and read.kind == "number" and read.numbers >= _LEAST_ORIGIN
-            dates += bool(read.kind == "date" or (is_origin and sign == "-")) * (1 if sign == "+" else -1)
-        return Value(np.asarray(total), "date" if dates == 1 else "number")
-
-    def _date_or_number(self, call: Call) -> Value:
-        """The earlier of two dates is a date, and so is the start of a time's day."""
-        function = FUNCTIONS[call.function]
-        values = {node: evaluate(node, self) for node in bind(call, function.parameters).values()}
-        result = np.asarray(function.compute(*(numbers_of(value, node) for node, value in values.items())))
-        return Value(result, "date" if all(value.kind == "date" for value in values.values()) else "number")
 
     def _kind_of_statistic(self, call: Call, x: Node) -> Kind:
         """Frozen with the statistic, as the rows that it is replayed on need not have `x`."""
@@ -231,6 +209,37 @@ def group_statistics(node: Node) -> list[GroupStatistic]:
             names = ("mean", "sd") if call.function == "scale" else ("mean",)
             found += [GroupStatistic(call, name, bind(call, "x", "by")) for name in names]
     return found
+
+
+def with_dates(node: Node, scope: Scope) -> Value | None:
+    """The arithmetic that can give a date; None for anything else."""
+    match node:
+        case Sum():
+            return _sum(node, scope)
+        case Call(function="pmin" | "pmax" | "floor" | "ceiling"):
+            return _date_or_number(node, scope)
+    return None
+
+
+def _sum(node: Sum, scope: Scope) -> Value:
+    """A date less a date is a number of days, and a date plus a number is a date."""
+    values = [evaluate(part, scope) for _, part in node.parts]
+    has_dates, total, dates = any(value.kind == "date" for value in values), np.zeros(()), 0
+    for (sign, part), value in zip(node.parts, values, strict=True):
+        is_written_date = has_dates and isinstance(part, Constant) and value.kind == "label"
+        read = as_kind_of(value, _DATE, part.place) if is_written_date else value
+        total = (np.add if sign == "+" else np.subtract)(total, numbers_of(read, part))
+        is_origin = isinstance(part, Constant) and read.kind == "number" and read.numbers >= _LEAST_ORIGIN
+        dates += bool(read.kind == "date" or (is_origin and sign == "-")) * (1 if sign == "+" else -1)
+    return Value(np.asarray(total), "date" if dates == 1 else "number")
+
+
+def _date_or_number(call: Call, scope: Scope) -> Value:
+    """The earlier of two dates is a date, and so is the start of a time's day."""
+    function = FUNCTIONS[call.function]
+    values = {node: evaluate(node, scope) for node in bind(call, function.parameters).values()}
+    result = np.asarray(function.compute(*(numbers_of(value, node) for node, value in values.items())))
+    return Value(result, "date" if all(value.kind == "date" for value in values.values()) else "number")
 
 
 def known_labels(value: Value, levels: tuple[str, ...], node: Node) -> Value:

@@ -1,6 +1,6 @@
 """The CSV tables of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any
 
@@ -12,6 +12,8 @@ from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.findings import HEAVY_TAILS
 from bayescli.parameters.namespace import Namespace
+
+_OF_BAYES_FACTORS = ("bayes_factor", "mcse", "bound")
 
 
 def summary_csv(results: Results) -> bytes:
@@ -35,12 +37,39 @@ def _taken(column: Any, listed: np.ndarray) -> CsvColumn:
 
 
 def questions_csv(answers: Sequence[Answer]) -> bytes:
+    """Our own columns keep their places, and after them comes one for each label."""
     summaries = [answer.summary for answer in answers]
-    figures = [(name, _joined([getattr(summary, name) for summary in summaries])) for name in FIGURES]
+    has_figures = _joined([np.full(len(each.summary.mean), not each.bayes_factors) for each in answers]) > 0
+    figures = [
+        (name, np.where(has_figures, _joined([getattr(summary, name) for summary in summaries]), np.nan))
+        for name in FIGURES
+    ]
     interval = _joined([np.full(len(summary.mean), summary.interval) for summary in summaries])
     identity = zip(("question", "row", "labels", "category"), _identities(answers), strict=True)
     withheld = [text for summary in summaries for text in _why_withheld(summary)]
-    return csv_bytes([*identity, *figures, ("interval", interval), ("withheld", withheld)])
+    ours: list[tuple[str, CsvColumn]] = [*identity, *figures, ("interval", interval), ("withheld", withheld)]
+    if factors := [each for answer in answers for each in answer.bayes_factors]:
+        value, mcse = np.full((2, len(interval)), np.nan)
+        value[~has_figures], mcse[~has_figures] = np.transpose([(each.value, each.mcse) for each in factors])
+        bounds = (each.bound for each in factors)
+        ours += zip(
+            _OF_BAYES_FACTORS, (value, mcse, [None if x else next(bounds) for x in has_figures]), strict=True
+        )
+    return csv_bytes([*ours, *_label_columns(answers, [*(name for name, _ in ours), *_OF_BAYES_FACTORS])])
+
+
+def _label_columns(answers: Sequence[Answer], ours: Sequence[str]) -> Iterator[tuple[str, CsvColumn]]:
+    """A name that one of ours has, in any case, gets a prefix."""
+    names, taken = dict.fromkeys(name for answer in answers for name in answer.labels), set(ours)
+    for name in names:
+        texts: list[str | None] = []
+        for answer in answers:
+            own = answer.labels[name].texts() if name in answer.labels else [None] * answer.rows
+            texts += [text for text in own for _ in answer.categories or ("",)]
+        heading = name
+        while heading.casefold() in taken or (heading != name and heading in names):
+            heading = f"label_{heading}"
+        yield heading, texts
 
 
 def quantiles_csv(results: Results) -> bytes:

@@ -39,7 +39,7 @@ def answer(
     kept = _evenly(total, quantity.rows * depth)
     interval = question.interval or report.interval
     quantiles = sorted({*report.quantiles, *question.quantiles})
-    by_row = quantity.row_tail_limits if like.kind == "number" else np.full(quantity.rows, NO_LIMIT)
+    by_row = quantity.row_tail_limits if like.kind in ("number", "date") else np.full(quantity.rows, NO_LIMIT)
     limits = np.repeat(by_row[first], depth)
     limits[limits == USUAL_LIMIT] = limit_for(sources[0].model)
     summaries, thinned, is_whole, done = [], [], True, 0

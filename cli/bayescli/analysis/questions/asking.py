@@ -1,22 +1,30 @@
 """A spec's questions, checked before sampling and answered after it; and those that `predict` asks."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
 
 from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.questions.answers import answer, sample
+from bayescli.analysis.questions.bayes_factors import Hypothesis, bayes_factors
 from bayescli.analysis.questions.context import QuestionContext, sources_of, unfitted
 from bayescli.analysis.questions.follow_up import within_follow_up
 from bayescli.analysis.questions.outcomes import expected_outcome, predicted_outcome
 from bayescli.analysis.questions.quantity import Quantity, remembered
-from bayescli.analysis.questions.reading import QuestionReader
+from bayescli.analysis.questions.reading import BAYES_FACTOR, QuestionReader
 from bayescli.analysis.results import Answer, Predictions, Summary
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.table import Cases
 from bayescli.errors import Located, UserError
+from bayescli.language.arguments import bind
+from bayescli.language.evaluator import constant, numbers_of
+from bayescli.language.nodes import Call, Node
 from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted
+from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import DrawSource, Scenario
@@ -29,7 +37,10 @@ def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     """Raises any error in `newdata` and `questions` that does not depend on the draws."""
     context = _context(spec, dataset, unfitted(model), is_rehearsal=True)
     for question, quantity in zip(spec.questions, _read(spec.questions, context), strict=True):
-        sample(question, quantity)
+        if isinstance(quantity, Hypothesis):
+            quantity.check()
+        else:
+            sample(question, quantity)
 
 
 def answer_questions(
@@ -43,8 +54,14 @@ def answer_questions(
     sources = sources_of(fits, spec.sampling.seed)
     contexts = [_context(spec, dataset, source) for source in sources]
     parts = dict(zip(every, zip(*(_read(every, context) for context in contexts), strict=True), strict=True))
-    answers = (answer(question, parts[question], sources, spec.report) for question in asked)
-    return tuple(replace(each, errors=answer_errors(each, fits)) for each in answers)
+
+    def answered(question: QuestionSpec) -> Answer:
+        if isinstance(parts[question][0], Hypothesis):
+            return bayes_factors(question, parts[question], spec.report)
+        found = answer(question, parts[question], sources, spec.report)
+        return replace(found, errors=answer_errors(found, fits))
+
+    return tuple(map(answered, asked))
 
 
 def _context(spec: Spec, dataset: Dataset, source: DrawSource, is_rehearsal: bool = False) -> QuestionContext:
@@ -52,16 +69,58 @@ def _context(spec: Spec, dataset: Dataset, source: DrawSource, is_rehearsal: boo
     return QuestionContext(source, dataset, tables, is_rehearsal)
 
 
-def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Quantity]:
-    earlier: dict[str, Quantity] = {}
-    quantities = []
-    for question in questions:
-        root, name = parse(question.ask), question.name.text
-        quantity = QuestionReader(root, context, earlier).quantity(root)
-        quantities.append(remembered(quantity, context.draws, _REMEMBERED_VALUES))
-        if root.text != name:  # else it only shows the parameter of that name
-            earlier[name] = quantities[-1]
-    return quantities
+def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Quantity | Hypothesis]:
+    roots, found = [parse(question.ask) for question in questions], list[Quantity | Hypothesis]()
+    earlier = _Earlier(questions, roots, context)
+    for place, root in enumerate(roots):
+        if (quantity := earlier.quantity(place)) is None:
+            assert isinstance(root, Call)
+            found.append(_hypothesis(root, place, earlier))
+        else:
+            found.append(quantity)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Earlier:
+    """Questions that are read when first needed, each knowing only those before it."""
+
+    questions: Sequence[QuestionSpec]
+    roots: Sequence[Node]
+    context: QuestionContext
+
+    @cached_property
+    def quantity(self) -> Callable[[int], Quantity | None]:
+        """Of the question at some place; None for a Bayes factor."""
+
+        def at(place: int) -> Quantity | None:
+            if isinstance(root := self.roots[place], Call) and root.function == BAYES_FACTOR:
+                return None
+            return remembered(self.reader(place)(root), self.context.draws, _REMEMBERED_VALUES)
+
+        return cache(at)
+
+    def reader(self, place: int) -> QuestionReader:
+        names = (question.name.text for question in self.questions[:place])
+        # A question such as `sigma: sigma` only shows the parameter of that name.
+        places = {name: n for n, name in enumerate(names) if self.roots[n].text != name}
+        return QuestionReader(
+            self.roots[place], self.context, Lazy(places, lambda x: self.quantity(places[x]))
+        )
+
+
+def _hypothesis(call: Call, place: int, earlier: _Earlier) -> Hypothesis:
+    bound, context = bind(call, "x", "at"), earlier.context
+    node, at = bound["x"], constant(bound["at"]) if "at" in bound else None
+
+    def under(source: DrawSource) -> Quantity:
+        return replace(earlier, context=replace(context, source=source, is_rehearsal=False)).reader(place)(
+            node
+        )
+
+    x = earlier.reader(place)(node)
+    numbers_of(x.at(slice(0, 1), np.arange(1)), node)
+    return Hypothesis(node, x, (x.null or 0.0) if at is None else at, context.source, under)
 
 
 def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> list[Predictions]:

@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, listing, nearest
-from bayescli.language.nodes import Constant, Member, Name, Node
+from bayescli.language.nodes import Call, Constant, Member, Name, Node
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
@@ -87,6 +87,22 @@ def word(node: Node) -> str:
     return node.value if isinstance(node, Constant) and isinstance(node.value, str) else node.text
 
 
+def option(node: Node | None, known: Sequence[str]) -> str:
+    """The first is the default."""
+    if node and word(node) not in known:
+        raise UserError(node.place, f"{node.text} will not do here", f"Choose from {listing(known)}.")
+    return word(node) if node else known[0]
+
+
+def flag(node: Node | None) -> bool:
+    return option(node, ("FALSE", "TRUE")) == "TRUE"
+
+
 def is_written_out(node: Node) -> bool:
     """Whether it holds constants alone, and so may be a list."""
-    return not any(isinstance(part, Name | Member) for part in node.walk())
+    return not any(isinstance(part, Name | Member) or _asks_alone(part) for part in node.walk())
+
+
+def _asks_alone(node: Node) -> bool:
+    """As icc() and means(dose = 1) do, which name nothing."""
+    return isinstance(node, Call) and node.function in ("icc", "means")

@@ -19,12 +19,21 @@ from bayescli.analysis.questions.outcomes import (
     positions,
     predicted_outcome,
 )
-from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, fixed, joint_inputs, layout_of
+from bayescli.analysis.questions.quantity import (
+    Quantity,
+    Reader,
+    RowLayout,
+    fixed,
+    joint_inputs,
+    layout_of,
+    with_depth,
+)
+from bayescli.analysis.questions.survival import check_times, hazard, restricted_mean
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
 from bayescli.language.arguments import bind
 from bayescli.language.columns import known_labels
-from bayescli.language.evaluator import choices, constants
+from bayescli.language.evaluator import choices, constants, numbers_of
 from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.values import Floats, Value, numbers
 from bayescli.model.lazy import Lazy
@@ -103,14 +112,7 @@ def _jumps(slope: Measure, closer: Measure, level: Measure) -> np.ndarray:
 def cumulative(scenario: Scenario, node: Node, read: Reader) -> Quantity:
     if (like := outcome_like(scenario)).kind == "label" and like.order == "sorted":
         raise UserError(node.place, "these categories have no order", 'Ask for expected(t, "label").')
-    limit = _written(node, scenario) if is_written_out(node) else read(node)
-    if limit.categories or (limit.rows not in (1, len(scenario)) and len(scenario) > 1):
-        problem = f"{node.text} does not fit the {len(scenario):,} rows of {scenario.cases.table.name}"
-        raise UserError(node.place, problem, "Give one value, or one for each row.")
-    layout = limit.layout if limit.rows > len(scenario) else layout_of(scenario.cases)
-    if limit.rows > len(scenario):
-        copies = scenario.cases.table.take(np.zeros(limit.rows, dtype=np.intp))
-        scenario = Scenario(scenario.source, replace(scenario.cases, table=copies))
+    scenario, limit, layout = _at_values(scenario, node, read)
 
     def below(point: Point) -> Floats:
         view = point.view
@@ -121,6 +123,18 @@ def cumulative(scenario: Scenario, node: Node, read: Reader) -> Quantity:
     return replace(
         probability, layout=layout, inputs=joint_inputs([probability, limit]), tail_limits=lambda: NO_LIMIT
     )
+
+
+def _at_values(scenario: Scenario, node: Node, read: Reader) -> tuple[Scenario, Quantity, RowLayout]:
+    """Values of the outcome, and the rows that go with them: a lone case is copied for each."""
+    limit = _written(node, scenario) if is_written_out(node) else read(node)
+    if limit.categories or (limit.rows not in (1, len(scenario)) and len(scenario) > 1):
+        problem = f"{node.text} does not fit the {len(scenario):,} rows of {scenario.cases.table.name}"
+        raise UserError(node.place, problem, "Give one value, or one for each row.")
+    if limit.rows <= len(scenario):
+        return scenario, limit, layout_of(scenario.cases)
+    copies = scenario.cases.table.take(np.zeros(limit.rows, dtype=np.intp))
+    return Scenario(scenario.source, replace(scenario.cases, table=copies)), limit, limit.layout
 
 
 def _written(node: Node, scenario: Scenario) -> Quantity:
@@ -189,6 +203,34 @@ def _cdf(request: _Request) -> Quantity:
     return cumulative(request.scenario, request.bound["value"], request.read)
 
 
+def _at_times(request: _Request) -> tuple[Scenario, Floats, RowLayout]:
+    node = request.bound["time"]
+    scenario, limit, layout = _at_values(request.scenario, node, request.read)
+    if not limit.is_fixed:
+        raise UserError(node.place, f"{node.text} varies from draw to draw", "Give numbers, or a column.")
+    times = np.broadcast_to(limit.column().numbers, len(scenario))
+    check_times(scenario, times, node)
+    numbers_of(limit.column(), node)
+    return scenario.continued(), times, layout
+
+
+def _hazard(request: _Request) -> Quantity:
+    scenario, times, layout = _at_times(request)
+    measure, finish = hazard(scenario, times)
+    return Quantity(
+        lambda *block: numbers(with_depth(finish(measure.at(*block)))),
+        layout,
+        inputs=[*measure.inputs, times],
+    )
+
+
+def _rmst(request: _Request) -> Quantity:
+    scenario, times, layout = _at_times(request)
+    measure = restricted_mean(scenario, times)
+    quantity = measured(measure, scenario)
+    return replace(quantity, layout=layout, inputs=[*measure.inputs, times], tail_limits=lambda: NO_LIMIT)
+
+
 def _slope(request: _Request) -> Quantity:
     column = request.bound["column"]
     name = Name(column.place, word(column))
@@ -227,6 +269,8 @@ FUNCTIONS: dict[str, tuple[Callable[[_Request], Quantity], str, str]] = {
     "expected": (_expected, "table", "category scores"),
     "predicted": (_predicted, "table", ""),
     "cdf": (_cdf, "table value", ""),
+    "hazard": (_hazard, "table time", ""),
+    "rmst": (_rmst, "table time", ""),
     "linear": (_linear, "table", ""),
     "parameter": (_parameter, "table name", ""),
     "membership": (_membership, "table", "component"),

@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and functions of quantities, whose rows pair up; and `x[2]`, for some rows."""
+"""Arithmetic, comparisons and functions of quantities, whose rows pair up; `x[2]`; and `c(x, y)`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,18 +8,28 @@ import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, STRICT_LIMIT, USUAL_LIMIT
 from bayescli.analysis.questions.context import is_written_out
-from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, blocks, joint_inputs
+from bayescli.analysis.questions.labels import shared_layout, stacked_layout
+from bayescli.analysis.questions.quantity import (
+    Quantity,
+    Reader,
+    RowLayout,
+    blocks,
+    fixed,
+    joint_inputs,
+    taken,
+)
 from bayescli.errors import UserError, counted, listing
-from bayescli.language.evaluator import constants, evaluate
+from bayescli.language.columns import with_dates
+from bayescli.language.evaluator import constants, evaluate, numbers_of
 from bayescli.language.nodes import Binary, Call, Constant, Node, Parenthesised, Sum, Unary
-from bayescli.language.values import Floats, Indices, Mask, Value
+from bayescli.language.values import Floats, Indices, Mask, Value, numbers
 
 _ONLY_ROW = np.zeros(1, dtype=np.intp)
 
 
 def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[str], draws: int) -> Quantity:
     """`operands` are the parts of the expression that the common rules do not cover."""
-    layout, categories = _shared_layout(node, operands), _shared_categories(node, operands)
+    layout, categories = shared_layout(node, operands), _shared_categories(node, operands)
     operands = {**operands, **_compared_with_text(node, operands)}
 
     def of(part: Node) -> Quantity:
@@ -53,7 +63,12 @@ def combine(node: Node, operands: Mapping[Node, Quantity], functions: Sequence[s
         return not operands[part].is_fixed if part in operands else any(map(varies, part.children))
 
     asked = sorted((each for each in operands.values() if each.outcome), key=lambda each: not each.categories)
-    return replace(of(node), tail_limits=lambda: tail_limits(node), outcome=asked[0].outcome if asked else "")
+    return replace(
+        of(node),
+        tail_limits=lambda: tail_limits(node),
+        outcome=asked[0].outcome if asked else "",
+        estimate="mean" if any(each.estimate == "mean" for each in operands.values()) else "median",
+    )
 
 
 def _nears_zero(denominator: Quantity, draws: int, tail_limits: Floats | float) -> Mask:
@@ -78,38 +93,11 @@ class _Block:
 
     def resolve(self, node: Node) -> Value | None:
         if not (operand := self.operands.get(node)):
-            return None
+            return with_dates(node, self)
         return operand.at(self.draws, self.rows if operand.rows > 1 else _ONLY_ROW)
 
     def function_names(self) -> list[str]:
         return list(self.functions)
-
-
-def _shared_layout(node: Node, operands: Mapping[Node, Quantity]) -> RowLayout:
-    """The columns on which the operands agree still describe the rows."""
-    rows = max((operand.rows for operand in operands.values()), default=1)
-    for part, operand in operands.items():
-        if operand.rows not in (1, rows):
-            longest = next(other for other in operands if operands[other].rows == rows)
-            problem = f"{longest.text} has {rows:,} rows, but {part.text} has {operand.rows:,}"
-            raise UserError(node.place, problem, "Combine values with equally many rows, or with one row.")
-    layouts = [q.layout for q in operands.values() if q.rows == rows and q.layout.columns]
-    layouts = layouts or [q.layout for q in operands.values() if q.rows == rows] or [RowLayout()]
-    columns = {name: value for layout in layouts for name, value in layout.columns.items()}
-    agreed = {
-        name: value
-        for name, value in columns.items()
-        if all(_same(value, layout.columns.get(name, value)) for layout in layouts)
-    }
-    labelled_by = dict.fromkeys(name for layout in layouts for name in layout.labelled_by if name in agreed)
-    return RowLayout(layouts[0].ids, agreed, tuple(labelled_by), any(layout.over_grid for layout in layouts))
-
-
-def _same(first: Value, second: Value) -> bool:
-    if first is second or first.kind != second.kind:
-        return first is second
-    coded = second.relevelled(first.levels) if first.levels != second.levels else second
-    return np.array_equal(first.numbers, coded.numbers, equal_nan=True)
 
 
 def _shared_categories(node: Node, operands: Mapping[Node, Quantity]) -> tuple[str, ...]:
@@ -144,16 +132,8 @@ def _as_labels(outcome: Quantity) -> Quantity:
 def some_rows(node: Binary, read: Reader) -> Quantity:
     whole = read(node.left)
     if is_written_out(node.right):
-        chosen = _numbered(node, whole.rows)
-    else:
-        chosen = _passing(node.right, read(node.right), whole.rows)
-    return replace(
-        whole,
-        compute=lambda draws, rows: whole.at(draws, chosen[rows]),
-        layout=whole.layout.take(chosen),
-        inputs=None if whole.inputs is None else [array[chosen] for array in whole.inputs],
-        tail_limits=lambda: whole.row_tail_limits[chosen],
-    )
+        return taken(whole, _numbered(node, whole.rows))
+    return taken(whole, _passing(node.right, read.within(whole.layout)(node.right), whole.rows))
 
 
 def _numbered(node: Binary, count: int) -> Indices:
@@ -166,9 +146,51 @@ def _numbered(node: Binary, count: int) -> Indices:
 
 def _passing(node: Node, test: Quantity, count: int) -> Indices:
     if not (test.is_fixed and test.rows == count and test.column().kind == "logical"):
-        remedy = f"Give row numbers, or a test of a table with {count:,} rows, as in x[t$age > 30]."
+        remedy = f"Give row numbers, or a test of its {count:,} rows, as in x[arm == 'A']."
         raise UserError(node.place, f"{node.text} does not pick rows", remedy)
     rows = np.flatnonzero(test.column().numbers == 1)
     if not rows.size:
         raise UserError(node.place, f"no row has {node.text}", "Widen the test.")
     return rows
+
+
+def stacked(call: Call, read: Reader) -> Quantity:
+    """The rows of each part after those of the one before."""
+    if is_written_out(call) and call.children and not call.named:
+        listed = constants(call)
+        return fixed(numbers(listed), RowLayout(np.arange(len(listed))))
+    named = [
+        *((node.text, node) for node in call.positional),
+        *((n.strip("`"), node) for n, node in call.named),
+    ]
+    if not named:
+        raise UserError(call.place, "this list is empty", "Give at least one value.")
+    named.sort(key=lambda each: each[1].place.span or (0, 0))
+    parts = {node: read(node) for _, node in named}
+    categories, every, first = _shared_categories(call, parts), list(parts.values()), parts[named[0][1]]
+    firsts = {node: part.at(slice(0, 1), np.arange(1)) for node, part in parts.items()}
+    for node, value in firsts.items():
+        numbers_of(value, node)
+    kinds, starts = {value.kind for value in firsts.values()}, np.cumsum([0, *(part.rows for part in every)])
+
+    def compute(draws: slice, rows: Indices) -> Value:
+        found = np.empty((draws.stop - draws.start, len(categories) or 1, len(rows)))
+        for start, part in zip(starts, every, strict=False):
+            if (own := (rows >= start) & (rows < start + part.rows)).any():
+                found[..., own] = part.at(draws, rows[own] - start).numbers
+        return Value(found, "logical" if kinds == {"logical"} else "number")
+
+    def agree(field: str) -> bool:
+        return len({getattr(part, field) for part in every}) == 1
+
+    return Quantity(
+        compute,
+        stacked_layout([part.layout for part in every], [name for name, _ in named], bool(call.named)),
+        categories,
+        is_fixed=all(part.is_fixed for part in every),
+        on_outcome_scale=agree("outcome") and all(part.on_outcome_scale for part in every),
+        tail_limits=lambda: np.concatenate([part.row_tail_limits for part in every]),
+        outcome=next((part for part in every if part.categories), first).outcome,
+        estimate=first.estimate if agree("estimate") else "median",
+        null=first.null if agree("null") else None,
+    )

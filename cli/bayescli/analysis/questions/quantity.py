@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -89,7 +89,11 @@ class Quantity:
         return equal_rows([*(array[rows] for array in self.inputs), *also], len(rows))
 
 
-Reader = Callable[[Node], Quantity]
+class Reader(Protocol):
+    def __call__(self, node: Node) -> Quantity: ...
+
+    def within(self, rows: RowLayout) -> "Reader":
+        """One that also knows these rows' columns by their bare names."""
 
 
 def fixed(column: Value, layout: RowLayout) -> Quantity:
@@ -97,6 +101,17 @@ def fixed(column: Value, layout: RowLayout) -> Quantity:
         return column.take(rows)
 
     return Quantity(compute, layout, inputs=[column.numbers], is_fixed=True)
+
+
+def taken(whole: Quantity, chosen: Indices) -> Quantity:
+    """Some of its rows, in any order and any number of times."""
+    return replace(
+        whole,
+        compute=lambda draws, rows: whole.at(draws, chosen[rows]),
+        layout=whole.layout.take(chosen),
+        inputs=None if whole.inputs is None else [array[chosen] for array in whole.inputs],
+        tail_limits=lambda: whole.row_tail_limits[chosen],
+    )
 
 
 def joint_inputs(quantities: Iterable[Quantity]) -> list[np.ndarray] | None:

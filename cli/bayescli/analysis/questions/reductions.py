@@ -11,7 +11,7 @@ from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, bl
 from bayescli.errors import UserError
 from bayescli.language.nodes import Call, Member, Node
 from bayescli.language.statistics import bind_statistic, statistic
-from bayescli.language.values import Floats, Indices, Value, numbers
+from bayescli.language.values import Floats, Indices, Value
 
 _FEW_STRATA = 50
 
@@ -29,6 +29,10 @@ class _Plan:
 def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
     bound, probability = bind_statistic(call)
     x = read(bound["x"])
+    if (like := x.at(slice(0, 1), np.arange(1))).kind == "label":
+        remedy = f'Compare it with a label, as in {bound["x"].text} == "{like.levels[0]}".'
+        raise UserError(bound["x"].place, f"{call.function}() needs numbers, not labels", remedy)
+    read = read.within(x.layout)
     layout, members = read_strata(bound.get("by"), read, x.rows)
     weights = read_weights(bound["weights"], read, x.rows, members) if "weights" in bound else None
     if call.function == "sd" and min(map(len, members)) < 2:
@@ -36,6 +40,20 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
         raise UserError(
             call.place, "sd() needs at least two rows" + " for each label" * ("by" in bound), remedy
         )
+    return over_strata(call.function, x, layout, members, weights, draws, probability)
+
+
+def over_strata(
+    name: str,
+    x: Quantity,
+    layout: RowLayout,
+    members: list[Indices],
+    weights: Floats | None,
+    draws: int,
+    probability: float = 0.5,
+) -> Quantity:
+    """The statistic of that name, over each set of `members`."""
+    keeps_scale = name not in ("sum", "sd")
 
     @lru_cache(maxsize=1)
     def plan_for(strata: tuple[int, ...]) -> _Plan:
@@ -46,20 +64,17 @@ def reduce_rows(call: Call, read: Reader, draws: int) -> Quantity:
         result = np.empty((some.stop - some.start, x.depth, len(strata)))
         for block in blocks(len(result), len(plan.rows) * x.depth):
             value = x.at(slice(some.start + block.start, some.start + block.stop), plan.rows)
-            if value.kind == "label":
-                remedy = f'Compare it with a label, as in {bound["x"].text} == "{value.levels[0]}".'
-                raise UserError(bound["x"].place, f"{call.function}() needs numbers, not labels", remedy)
-            result[block] = _by_stratum(call.function, value.numbers, plan, probability)
-        return numbers(result)
+            result[block] = _by_stratum(name, value.numbers, plan, probability)
+        return Value(result, "date" if keeps_scale and value.kind == "date" else "number")
 
     def tail_limits() -> Floats:
         limits = np.array([x.row_tail_limits[rows].min() for rows in members])
         # A quantile ignores the few far rows that would carry a mean away.
-        return np.maximum(limits, USUAL_LIMIT) if call.function in ("median", "quantile") else limits
+        return np.maximum(limits, USUAL_LIMIT) if name in ("median", "quantile") else limits
 
-    on_scale = x.on_outcome_scale and call.function not in ("sum", "sd")
+    on_scale = x.on_outcome_scale and keeps_scale
     reduced = Quantity(compute, layout, x.categories, None, x.is_fixed, on_scale, tail_limits=tail_limits)
-    return remembered(replace(reduced, outcome=x.outcome), draws, quantity.BLOCK_VALUES)
+    return remembered(replace(reduced, outcome=x.outcome, estimate=x.estimate), draws, quantity.BLOCK_VALUES)
 
 
 def _plan(x: Quantity, members: list[Indices], weights: Floats | None) -> _Plan:

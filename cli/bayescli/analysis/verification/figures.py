@@ -22,6 +22,8 @@ from bayescli.language.values import Floats
 Cell = Mapping[str, Any]
 
 _ROUNDING = 1e-9
+# A bound rests on the few outermost draws, so its logarithm varies about this much from run to run.
+_BOUND_ERROR = 0.4
 _FIELDS = (*FIGURES, "mcse_mean", "mcse_sd")
 _MOMENTS = ("mean", "sd", "mcse_mean", "mcse_sd")
 
@@ -61,6 +63,18 @@ def _sampler_only(cell: Cell, within: Floats, fewer: float) -> Cell:
 def moment_gaps(recorded: Cell, now: Cell, draws: Floats, batching: Batching) -> list[Gap]:
     """For cells that hold only a mean, an sd and their errors."""
     return list(_moments(*_figures(recorded, now, draws, batching, _MOMENTS), rounding=0))
+
+
+def bayes_factor_gap(recorded: Cell, now: Cell) -> Gap:
+    """On the log scale. A bound is contradicted only by a value below it; two bounds only if far apart."""
+    old, new = (_number(cell["value"]) for cell in (recorded, now))
+    errors = [
+        _BOUND_ERROR if x["bound"] else _number(x["mcse"]) / _number(x["value"]) for x in (recorded, now)
+    ]
+    apart = math.log(new / old) if old > 0 and new > 0 else math.inf
+    if bool(recorded["bound"]) != bool(now["bound"]):
+        apart = max(0.0, apart if now["bound"] else -apart)
+    return Gap("Bayes factor", old, new, abs(apart) / (math.hypot(*np.nan_to_num(errors)) or _ROUNDING))
 
 
 def _figures(

@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 
 from bayescli.analysis.monte_carlo import Batching, sampler_convergence
-from bayescli.analysis.results import Results
+from bayescli.analysis.results import Answer, Results
 from bayescli.analysis.summaries import main_names
-from bayescli.analysis.verification.figures import RecordedAndNew, gaps, moment_gaps
+from bayescli.analysis.verification.figures import RecordedAndNew, bayes_factor_gap, gaps, moment_gaps
 from bayescli.analysis.verification.records import Gap, Moved, Verdict
 from bayescli.model.fitted import Fitted
 
@@ -39,6 +39,7 @@ def verdict_on(recorded: Document, now: Document, results: Results) -> Verdict:
         (name, pair.recorded["sd"], gaps(pair, batching)) for name, pair in _pairs(recorded, now, results)
     ]
     found += _checksum_gaps(recorded, now, results, batching)
+    found += _bayes_factor_gaps(recorded, now, results)
     # Earlier releases also scored the rows with an imputed predictor.
     loos = [side["loo"] for side in (recorded, now)]
     if all(loos) and not redrawn and not (results.imputed and loos[0]["rows"] != loos[1]["rows"]):
@@ -94,11 +95,24 @@ def _pairs(recorded: Document, now: Document, results: Results) -> Iterator[tupl
     for answer in results.answers:
         name = answer.question.name.text
         before, after = recorded["questions"].get(name, []), now["questions"][name]
-        if _same_rows(before, after):
+        if _same_rows(before, after) and not answer.bayes_factors:
+            own = partial(pair, interval=recorded["asked"][name]["interval"])
             for old, new, draws in zip(before, after, answer.draws, strict=True):
-                which = [str(new["row"])] * (answer.rows > 1) + [new["category"]] * bool(answer.categories)
-                label = f"{name}[{', '.join(which)}]" if which else name
-                yield label, pair(old, new, draws.astype(float), interval=recorded["asked"][name]["interval"])
+                yield _label(answer, new), own(old, new, draws.astype(float))
+
+
+def _label(answer: Answer, cell: Document) -> str:
+    which = [str(cell["row"])] * (answer.rows > 1) + [cell["category"]] * bool(answer.categories)
+    return answer.question.name.text + f"[{', '.join(which)}]" * bool(which)
+
+
+def _bayes_factor_gaps(
+    recorded: Document, now: Document, results: Results
+) -> Iterator[tuple[str, None, list[Gap]]]:
+    for answer in (answer for answer in results.answers if answer.bayes_factors):
+        before, after = (side["questions"].get(answer.question.name.text, []) for side in (recorded, now))
+        for old, new in zip(before, after, strict=True) if _same_rows(before, after) else ():
+            yield _label(answer, new), None, [bayes_factor_gap(old, new)]
 
 
 def _checksum_gaps(
@@ -120,6 +134,7 @@ def _same_rows(before: list[Document], after: list[Document]) -> bool:
 
     return len(before) == len(after) and all(
         old["category"] == new["category"]
+        and ("value" in old) == ("value" in new)
         # A plot adds its columns to the labels, and changing it changes no result.
         and all(same(value, new["labels"].get(name, value)) for name, value in old["labels"].items())
         for old, new in zip(before, after, strict=True)
