@@ -37,9 +37,8 @@ def density_at(
         return _upper_bound(draws, distances, at, bounds, spread, batching)
     # Towards an end of its range a density can fall as a power, which is no parabola over any such distance.
     room = min((abs(at - end) for end in bounds if end != at), default=math.inf)
-    widths = min(_WIDEST * spread, max(room / 2, 2 * distances[_LEAST_NEAR - 1])) * _NARROWING ** np.arange(
-        _MOST_WIDTHS
-    )
+    reach = _WIDEST * spread * (2 if at in bounds else 1)  # at an end, the kernel has only one side
+    widths = min(reach, max(room / 2, 2 * distances[_LEAST_NEAR - 1])) * _NARROWING ** np.arange(_MOST_WIDTHS)
     found: list[Density] = []
     # From the narrowest kernel, for as long as a wider one agrees with all before it (Lepski's method).
     for width in widths[widths >= distances[_LEAST_NEAR - 1]][::-1]:

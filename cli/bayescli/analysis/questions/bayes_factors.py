@@ -104,7 +104,7 @@ class Hypothesis:
 
     def _no_density(self, row: int) -> UserError:
         which = f" (value {row + 1})" * (self.x.rows * self.x.depth > 1)
-        problem = f"the prior density of {self.node.text}{which} at {self.at:g} is 0, or cannot be measured"
+        problem = f"the prior density of {self.node.text}{which} at {self.at:g} is 0 or unmeasurable"
         remedy = "Check at =. Or test a coefficient, or a difference of linear()."
         raise UserError(self.node.place, problem, remedy)
 
@@ -234,5 +234,5 @@ def _bayes_factor(parts: Sequence[Hypothesis], row: int, draws: Floats) -> Bayes
         posterior = max(posterior, between, key=lambda each: each.error)
     if posterior.is_bound:
         return BayesFactor(prior * math.exp(-2 * prior_error) / posterior.value, math.nan, "at least")
-    value = prior / posterior.value
+    value = float(prior / posterior.value)
     return BayesFactor(value, value * math.hypot(prior_error, posterior.error))
