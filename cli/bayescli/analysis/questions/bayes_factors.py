@@ -181,7 +181,7 @@ class _Line:
         return float(low), float(high)
 
     def density(self, at: float, rng: np.random.Generator) -> Density:
-        """The widest term's own density, averaged over draws of the others. Normal terms are added exactly."""
+        """The widest term's own density, averaged over draws of the others. Normal terms add up exactly."""
         normal = [(w, x.prior) for w, x in self.terms if x.prior.name == "normal" and not x.prior.bounded]
         terms = [(w, x) for w, x in self.terms if (w, x.prior) not in normal]
         if normal:
