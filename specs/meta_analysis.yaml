@@ -26,7 +26,7 @@ questions:
     ask: expected(each_trial)
     title: Each trial's effect, partly pooled
     label: Log risk ratio
-    plot: {kind: interval, y: trial}
+    plot: {kind: forest, y: trial, sort: ascending, split: 0}
   helps_next_time: # the trials differ so much that this is less sure than the average
     ask: expected(next_trial) < 0
     title: Chance that the vaccine protects in a new setting

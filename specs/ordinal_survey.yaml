@@ -30,3 +30,4 @@ questions:
 
 plots:
   answers: {kind: bars, x: influence, color: satisfaction, title: The tenants' answers}
+  tenants: {kind: heatmap, x: dwelling, y: influence, title: Where the tenants live}
