@@ -83,6 +83,8 @@ def test_a_process_is_made_fine_enough_to_impute_by():
     t, x = rng.uniform(size=200), rng.normal(size=200)
     columns = {"t": t, "x": hidden(x, 0.2, rng), "y": x + 2 * np.sin(50 * t) + rng.normal(size=200) / 10}
     chain, model = chain_of(columns, "y ~ x + gp(t)")
+    for _ in range(2):
+        chain.sweep(retune=False)
     assert resolutions_of(chain.evidence.model)[0][0] > 50 > resolutions_of(model)[0][0]
     assert np.std(chain.cells()["x"] - x[np.isnan(columns["x"])]) < 0.4
 

@@ -109,26 +109,34 @@ class Chain:
         return [each for each in separable if wanted and each.grouping.columns == grouping]
 
     def _drawn_parameters(self, retune: bool) -> Blocks:
-        table = self.filling.fitted_table
         if not self._swept and not self._has_latent:
             # The stand-ins blur every relation. Rows without any start the chain much nearer its goal.
             whole = np.flatnonzero(~np.any(list(self._gaps.where.values()), axis=0)[self._gaps.fitted])
             if len(whole) >= 5 + 2 * self._main.sum():
-                model = self._model.on(table)
                 with suppress(UserError):
-                    some = replace(model, table=table.take(whole), rows=model.rows.take(whole))
-                    return self._parameters.draw(self._fine_enough(some), retune=True)
-        model = self._fine_enough(self._model.on(table)) if retune else self.evidence.model.on(table)
+                    self._resize(whole)
+                    return self._parameters.draw(self._on_filled(self.evidence.model, whole), retune=True)
+        if retune:
+            self._resize(None)
         # Latent values are sampled on coordinates that follow the rows' predictors.
-        return self._parameters.draw(model, retune, catch_up=self._has_latent or any(self._moving.values()))
+        catch_up = self._has_latent or any(self._moving.values())
+        return self._parameters.draw(self._on_filled(self.evidence.model, None), retune, catch_up)
 
-    def _fine_enough(self, model: Model) -> Model:
+    def _on_filled(self, model: Model, rows: Indices | None) -> Model:
+        """On all the fitted rows, or some."""
+        model = model.on(self.filling.fitted_table)
+        return (
+            model
+            if rows is None
+            else replace(model, table=model.table.take(rows), rows=model.rows.take(rows))
+        )
+
+    def _resize(self, rows: Indices | None) -> None:
         """Approximate terms are sized again at each tuning, as the imputations grow sharper."""
-        if not approximate_terms(model):
-            return model
-        wanted = finest([resolutions_of(sized(model)), *[resolutions_of(self.evidence.model)] * self._swept])
-        self.evidence.use(at_resolutions(self._model, wanted))
-        return at_resolutions(model, wanted)
+        if approximate_terms(self._model):
+            wanted = [resolutions_of(sized(self._on_filled(self._model, rows)))]
+            wanted += [resolutions_of(self.evidence.model)] * self._swept
+            self.evidence.use(at_resolutions(self._model, finest(wanted)))
 
     def _open_if_cut_off(self, name: str) -> None:
         """Whole numbers that look like a closed scale are none, if the outcomes call for values past it."""
