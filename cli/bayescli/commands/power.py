@@ -98,8 +98,8 @@ def power(
 
     \b
     Examples:
-      bayescli power cars.yaml --from fit --rows 10,20,40 --success "speed > 3"
-      bayescli power cars.yaml --from fit --assume speed=1 --rows 20,40 --success "speed > 0"
+      bayescli power cars.yaml --from fit --rows 10,20,40 --success "speed>3"
+      bayescli power cars.yaml --from fit --assume speed=1 --rows 20,40 --success "speed>0"
     """
     from bayescli.workflow.specs import load_spec
 
