@@ -11,17 +11,19 @@ from bayescli.commands.console import complain, report_problems, say
 if TYPE_CHECKING:
     from bayescli.spec.records import Spec
 
+groups_option = click.option(
+    "--groups",
+    type=click.Choice(["new", "typical", "average"]),
+    help="What a group means that is left out, or that the fit never saw.",
+)
+
 
 @click.command()
 @options.spec
 @click.argument("file", type=options.PATH)
 @options.out
 @click.option("--output", "-o", type=options.PATH, metavar="CSV", help="Write this file instead of printing.")
-@click.option(
-    "--groups",
-    type=click.Choice(["new", "typical", "average"]),
-    help="What a group means that is left out, or that the fit never saw.",
-)
+@groups_option
 @options.interval
 @options.prior_only_fit
 @options.reading

@@ -1,14 +1,21 @@
-"""A comparison in words and tables, for the terminal, the report and CSV files."""
+"""A comparison in words and tables, for the terminal and the report."""
 
-import numpy as np
+import shlex
 
-from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Comparison, DecisiveRow, Standing, is_clear
-from bayescli.errors import counted
+from bayescli.analysis.comparison.records import (
+    LEAST_DIFFERENCE,
+    LEAST_ERRORS,
+    Comparison,
+    DecisiveRow,
+    Standing,
+    is_clear,
+)
+from bayescli.analysis.comparison.standings import simplest
+from bayescli.errors import counted, listing
 from bayescli.outputs.bayes_factors import evidence_section
-from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.numbers import significant
+from bayescli.outputs.score import UNRELIABLE, measure_cells
 from bayescli.outputs.text import aligned, section, sections
-from bayescli.parameters.namespace import Namespace
 
 LEGEND = (
     "elpd sums the log predictive density of the held-out rows: higher is better. p_loo is the effective "
@@ -17,8 +24,10 @@ LEGEND = (
 
 
 def comparison_summary(comparison: Comparison) -> str:
+    measures, labels = measure_table(comparison)
     return sections(
         section(method_sentence(comparison), aligned(table_cells(comparison))),
+        section("Measures", aligned(measures, labels) if measures else []),
         section("Verdict", verdicts(comparison)),
         evidence_section(comparison.evidence),
         section("Checks", pareto_lines(comparison)),
@@ -28,38 +37,102 @@ def comparison_summary(comparison: Comparison) -> str:
 
 def method_sentence(comparison: Comparison) -> str:
     method, rows = comparison.method, counted(comparison.row_count, "row")
+    if forecasts := comparison.forecasts:
+        step = f" of {forecasts.step}" if forecasts.step else " (each distinct time is one)"
+        ahead = "up to " * (method.horizon > 1) + counted(method.horizon, "step") + step
+        return f"Forecasts of {rows} from {method.folds} origins in {method.column}, {ahead} ahead"
     match method.kind:
         case "loo":
             return f"Leave-one-out cross-validation on {rows}"
         case "kfold":
             return f"{method.folds}-fold cross-validation on {rows}"
+        case "test":
+            return f"Scores on {rows} of {method.column}"
     return f"Cross-validation on {rows} in {method.folds} folds, each {method.column} held out whole"
 
 
+def picture_subtitle(comparison: Comparison) -> str:
+    return UNRELIABLE if comparison.failed else method_sentence(comparison)
+
+
+def verb_of(comparison: Comparison) -> str:
+    """What the scores show a model to do well."""
+    return "forecasts" if comparison.forecasts else "fills in gaps" if comparison.time_column else "predicts"
+
+
 def verdicts(comparison: Comparison) -> list[str]:
+    if failed := comparison.failed:
+        return [
+            f"None yet: sampling failed its checks in {listing(failed, quote='')}, so the scores cannot be "
+            "relied on. Mend that, or leave the model out, and compare again.",
+            *_time_caution(comparison),
+        ]
     best, *others = comparison.standings
-    lines = []
+    lines, verb = [], verb_of(comparison)
     for other in others:
-        lines.append(_verdict(best.name, other.name, other.elpd_diff, other.se_diff))
+        lines.append(_verdict(best.name, other, other.elpd_diff, other.se_diff, verb))
         if row := other.decisive:
             lines.append(f"Row {row.row} {_role(other, row)}, so check it. Without its score:")
-            lines[-1] += f" {_verdict(best.name, other.name, row.elpd_diff, row.se_diff)}"
-    return lines
+            lines[-1] += f" {_verdict(best.name, other, row.elpd_diff, row.se_diff, verb)}"
+    if tied := [each for each in others if each.verdict == "no clear difference"]:
+        lines.append(_preference([best, *tied]))
+    return [*lines, *_time_caution(comparison)]
+
+
+def _time_caution(comparison: Comparison) -> list[str]:
+    if not (column := comparison.time_column):
+        return []
+    return [
+        f"This is no test of forecasts: each row is predicted with later values of {column} in view, which "
+        "favours a model that follows the data closely. To choose a forecaster, compare with "
+        f"--cv {shlex.quote(f'time:{column}')} --horizon N, for forecasts N steps ahead."
+    ]
+
+
+def _preference(tied: list[Standing]) -> str:
+    chosen, reason = simplest(tied)
+    others = [each for each in tied if each is not chosen]
+    if reason == "elpd":
+        why = "none is simpler, and it scores no lower"
+        return f"Prefer {chosen.name}, unless another is easier to explain: {why}."
+    if reason == "p_loo":
+        figures = [f"{each.p_loo:z,.1f} in {each.name}" for each in others]
+        why = f"{chosen.p_loo:z,.1f} effective parameters (p_loo)"
+    else:
+        figures = [f"{each.candidate.parameters:,} in {each.name}" for each in others]
+        why = counted(chosen.candidate.parameters, "parameter")
+    return (
+        f"Prefer {chosen.name}, as it is {'the simplest' if len(others) > 1 else 'simpler'} and not clearly "
+        f"worse: it has {why}, against {', '.join(figures)}."
+    )
 
 
 def table_cells(comparison: Comparison) -> list[list[str]]:
-    """The headings, and then a row for each model."""
-    with_rmse = any(each.candidate.rmse is not None for each in comparison.standings)
+    """The headings, and then a row for each model. Where there are other measures, the RMSE is among them."""
     rows = [["model", "elpd_diff", "se_diff", "elpd", "se", "p_loo", "looic", "weight", "RMSE"]]
     for each in comparison.standings:
         figures = each.elpd_diff, each.se_diff, each.elpd, each.se, each.p_loo, -2 * each.elpd
         cells = [f"{figure:z,.1f}" for figure in figures]
         rows.append([each.name, *cells, f"{each.weight:.2f}", significant(each.candidate.rmse)])
-    return rows if with_rmse else [row[:-1] for row in rows]
+    left_out = {"RMSE"} if all(each.candidate.rmse is None for each in comparison.standings) else set()
+    left_out |= {"looic", "RMSE"} if comparison.standings[0].candidate.measures else set()
+    return [[cell for name, cell in zip(rows[0], row, strict=True) if name not in left_out] for row in rows]
+
+
+def measure_table(comparison: Comparison) -> tuple[list[list[str]], int]:
+    """As `table_cells`, or nothing if there are no measures; and how many columns hold names."""
+    pairs = [(each.name, own) for each in comparison.standings for own in comparison.measures_of(each)]
+    cells, labels = (
+        measure_cells([own for _, own in pairs], comparison.interval),
+        min(2, len(comparison.outcomes)),
+    )
+    names = [("model", "outcome"), *((name, own.outcome) for name, own in pairs)]
+    return [[*own[:labels], *row] for own, row in zip(names, cells, strict=True) if row], labels
 
 
 def pareto_lines(comparison: Comparison) -> list[str]:
-    if comparison.method.kind != "loo":
+    """Pareto k means nothing of draws that are not from the posterior."""
+    if comparison.method.kind != "loo" or comparison.failed:
         return []
     lines = []
     for each in comparison.standings:
@@ -76,49 +149,15 @@ def pareto_lines(comparison: Comparison) -> list[str]:
 def _role(other: Standing, row: DecisiveRow) -> str:
     if other.verdict == "worse":
         return "decides this"
-    return "hides a difference" if is_clear(row.elpd_diff, row.se_diff) else "has most of the say in this"
+    is_hidden = is_clear(row.elpd_diff, row.se_diff, other.errors)
+    return "hides a difference" if is_hidden else "has most of the say in this"
 
 
-def _verdict(best: str, other: str, difference: float, se: float) -> str:
+def _verdict(best: str, other: Standing, difference: float, se: float, verb: str) -> str:
     gap = f"{abs(difference):,.1f} in elpd (se {se:,.1f})"
-    if is_clear(difference, se):
-        ahead, behind = (best, other) if difference < 0 else (other, best)
-        return f"{ahead} predicts better than {behind}, by {gap}."
-    small = abs(difference) < LEAST_DIFFERENCE
-    reason = f"under {LEAST_DIFFERENCE}" if small else "under twice its standard error"
-    return f"No clear difference between {best} and {other}: {gap} is {reason}."
-
-
-def loo_compare_csv(comparison: Comparison) -> bytes:
-    standings, candidates = comparison.standings, [each.candidate for each in comparison.standings]
-
-    def figure(name: str) -> tuple[str, np.ndarray]:
-        return name, np.array([getattr(each, name) for each in standings])
-
-    return csv_bytes(
-        [
-            ("model", [each.name for each in standings]),
-            *map(figure, ("elpd_diff", "se_diff", "elpd", "se", "p_loo")),
-            ("looic", np.array([-2 * each.elpd for each in standings])),
-            figure("weight"),
-            ("rmse", np.array([each.rmse for each in candidates], dtype=float)),
-            ("verdict", [each.verdict for each in standings]),
-            ("cv", [str(comparison.method)] * len(standings)),
-            ("rows", np.full(len(standings), comparison.row_count)),
-            ("max_pareto_k", np.array([each.highest_k for each in candidates])),
-            ("refitted_rows", np.array([each.refits for each in candidates])),
-            ("decisive_row", [str(each.decisive.row) if each.decisive else None for each in standings]),
-        ]
-    )
-
-
-def pointwise_csv(comparison: Comparison) -> bytes:
-    columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows)]
-    for name, outcome in comparison.outcomes.items():
-        columns.append((Namespace(name * (len(comparison.outcomes) > 1)).qualified("outcome"), outcome))
-    for each in comparison.standings:
-        columns += [
-            (f"elpd[{each.name}]", comparison.weights * each.candidate.elpd),
-            (f"pareto_k[{each.name}]", each.candidate.pareto_k),
-        ]
-    return csv_bytes(columns)
+    if is_clear(difference, se, other.errors):
+        ahead, behind = (best, other.name) if difference < 0 else (other.name, best)
+        return f"{ahead} {verb} better than {behind}, by {gap}."
+    times = "twice" if other.errors == LEAST_ERRORS else f"{other.errors:g} times"
+    reason = LEAST_DIFFERENCE if abs(difference) < LEAST_DIFFERENCE else f"{times} its standard error"
+    return f"No clear difference between {best} and {other.name}: {gap} is under {reason}."

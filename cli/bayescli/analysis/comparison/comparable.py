@@ -6,8 +6,9 @@ import numpy as np
 
 from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Candidate, Method
 from bayescli.analysis.loo.metrics import no_density_reason, outcome_values, without_density
+from bayescli.analysis.scoring.records import Units
 from bayescli.errors import Place, UserError, listing
-from bayescli.language.values import Floats, Indices, Mask, number_text
+from bayescli.language.values import Floats, Mask, number_text
 from bayescli.model.model import Model
 from bayescli.model.outcome.observed import INTERVAL
 from bayescli.model.outcome.transform import Step, Transform
@@ -162,14 +163,19 @@ def _censoring(model: Model) -> Floats:
     return np.stack([kind if transform.increasing else np.where(kind == INTERVAL, kind, -kind), end])
 
 
+def unscaled_outcomes(models: Sequence[Model], scored: Mask) -> list[str]:
+    """Those that lack a density in some row, and so are scored on their transform's scale."""
+    margins = (own for model in models for own in model.by_outcome)
+    return [own.outcome.name for own in margins if without_density(own)[scored].any()]
+
+
 def caveats(
     candidates: Sequence[Candidate],
     method: Method,
     weights: Floats,
-    groups: Indices | None,
+    units: Units | None,
     unscaled: Sequence[str],
 ) -> list[str]:
-    """`unscaled` names the outcomes that are scored on their transform's scale."""
     notes = []
     if len(names := [outcome.name for outcome in candidates[0].model.outcomes]) > 1:
         notes.append(f"A row's outcomes ({listing(names, quote='')}) are scored together.")
@@ -188,21 +194,29 @@ def caveats(
             if outcome.name not in unscaled and outcome.transform.steps
             if not (outcome.family.discrete or outcome.family.takes_columns)
         ]
-        if method.kind != "group":
+        if method.kind in ("loo", "kfold"):
             notes += [f"In {name}: {x}" for part in candidate.model.joint.parts for x in part.scoring_notes()]
         if method.kind == "group" and _has_coefficients_for(candidate.model, method.column):
             notes.append(
                 f"{name} has a coefficient for each {method.column}. That of a held-out group "
                 f"comes from its prior alone; (1 | {method.column}) would learn from the other groups."
             )
-    if grouped := _grouping_factors(candidates) * (method.kind != "group"):
+    if grouped := _grouping_factors(candidates) * (method.kind in ("loo", "kfold")):
         notes.append(
             f"This measures how well new rows of known groups are predicted ({listing(grouped, quote='')}). "
             "For new groups, use --cv group:COLUMN."
         )
-    units, noun = (weights.sum(), "rows") if groups is None else (groups.max() + 1, "groups")
-    if units < _FEW:
-        notes.append(f"With only {units:.3g} {noun}, the standard errors may be too small.")
+    if method.kind == "time":
+        notes.append(
+            "A forecast is given the later rows' predictors as they turned out, but no later outcome."
+        )
+    if units and method.kind != "group":
+        notes.append(
+            f"The standard errors are taken over the {units.count:,} {units.noun}, not over the rows."
+        )
+    count, noun = (weights.sum(), "rows") if units is None else (units.count, units.noun)
+    if count < _FEW:
+        notes.append(f"With only {count:.3g} {noun}, the standard errors may be too small.")
     return notes
 
 

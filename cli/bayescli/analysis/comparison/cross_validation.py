@@ -6,6 +6,7 @@ import numpy as np
 
 from bayescli.analysis.loo.pointwise import likelihood_and_mean, over_blocks
 from bayescli.analysis.loo.psis import log_mean_exp
+from bayescli.analysis.scoring.pointwise import ENOUGH_DRAWS, MOST_ROUNDS
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_fitted
 from bayescli.model.fitted import Fitted
@@ -18,9 +19,6 @@ from bayescli.terms.random_parts import Words
 
 FOLDS = 10
 _MOST_SHUFFLED = 5_000_000
-# A row of a new group gets fresh effects in every draw, again and again until so many of them have counted.
-_ENOUGH_DRAWS = 400
-_MOST_ROUNDS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +80,7 @@ def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
     sums, squares = np.full((2, len(rows)), -np.inf)
     means, rounds = np.zeros((2, len(rows)))
     unsettled, given = np.arange(len(rows)), given_fitted(fit.model, rows.outcomes, fit.posterior.blocks)
-    for number in range(_MOST_ROUNDS if seeds else 1):
+    for number in range(MOST_ROUNDS if seeds else 1):
         some = rows.take(unsettled)
         model, blocks, linear = fit.model, fit.posterior.blocks, _linear(fit, some, seeds, number)
         values = model.each_values(model.with_means(linear, some.covariates), blocks)
@@ -97,7 +95,7 @@ def _score(fit: Fitted, rows: Rows, seeds: dict[Groups, Words]) -> Floats:
         means[unsettled] += mean.mean(axis=1)
         rounds[unsettled] += 1
         with np.errstate(invalid="ignore"):
-            unsettled = np.flatnonzero(fit.posterior.draws * np.exp(2 * sums - squares) < _ENOUGH_DRAWS)
+            unsettled = np.flatnonzero(fit.posterior.draws * np.exp(2 * sums - squares) < ENOUGH_DRAWS)
         if not len(unsettled):
             break
     return np.stack([sums - np.log(rounds), means / rounds])

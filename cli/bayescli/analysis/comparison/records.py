@@ -8,7 +8,8 @@ import numpy as np
 
 from bayescli.analysis.loo.metrics import rows_counted
 from bayescli.analysis.marginal_likelihood.records import Evidence
-from bayescli.language.values import Floats, Indices, Value
+from bayescli.analysis.scoring.records import Measures, RowScores
+from bayescli.language.values import Floats, Indices, Mask, Value
 from bayescli.model.fitted import Problem
 from bayescli.model.model import Model
 from bayescli.spec.records import Spec
@@ -18,33 +19,51 @@ LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
 
 @dataclass(frozen=True)
 class Method:
-    """How rows are held out. `column` names the groups that are held out whole."""
+    """How rows are held out. `column` names the groups that are held out whole, the time, or the test file.
 
-    kind: Literal["loo", "kfold", "group"]
+    In time, the `folds` are the origins. `options` are any others that the command needs to do it again.
+    """
+
+    kind: Literal["loo", "kfold", "group", "time", "test"]
     column: str = ""
     folds: int = 0
+    horizon: int = 0
+    options: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"group:{self.column}" if self.column else self.kind
+        return f"{self.kind}:{self.column}" if self.column else self.kind
+
+    @property
+    def arguments(self) -> list[str]:
+        if self.kind == "test":
+            return ["--test", self.column, *self.options]
+        in_time = ["--horizon", str(self.horizon), "--origins", str(self.folds)]
+        return ["--cv", str(self), *in_time * (self.kind == "time")]
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """One model's scores, each with an entry for every scored row: that of one of the rows it counts as.
 
-    `within` is the log density of the row under the fit that saw it. `rmse` is of the held-out means.
-    `pareto_k` is NaN for a row that was really held out: in a fold, or in one of the `refits`.
+    `rmse` is of the held-out means. `pareto_k` is NaN for a row that was really held out: in a fold, or in
+    one of the `refits`. Forecasts and the rows of a test file also have `scores`, and their `measures`.
     """
 
     spec: Spec
     model: Model
     elpd: Floats
-    within: Floats
+    p_loo: float
     rmse: float | None
     pareto_k: Floats
     k_limit: float
     refits: int
     problems: tuple[Problem, ...]
+    measures: tuple[Measures, ...] = ()
+    scores: RowScores | None = None
+
+    @property
+    def parameters(self) -> int:
+        return len(self.model.names)
 
     @property
     def highest_k(self) -> float:
@@ -62,7 +81,10 @@ class DecisiveRow:
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """A model's place. `elpd_diff` is from the best model, and `weight` is for stacking."""
+    """A model's place. `elpd_diff` is from the best model, and `weight` is for stacking.
+
+    A difference is clear from so many standard `errors`. If any sampling failed, all are "unreliable".
+    """
 
     candidate: Candidate
     elpd: float
@@ -71,8 +93,9 @@ class Standing:
     se_diff: float
     p_loo: float
     weight: float
-    verdict: Literal["best", "no clear difference", "worse"]
+    verdict: Literal["best", "no clear difference", "worse", "unreliable"]
     decisive: DecisiveRow | None
+    errors: float = LEAST_ERRORS
 
     @property
     def name(self) -> str:
@@ -80,10 +103,28 @@ class Standing:
 
 
 @dataclass(frozen=True, eq=False)
+class Forecasts:
+    """Each scored row's `origin`, as a place among `origins`, and how many steps `ahead` of that it lies.
+
+    `step` is empty if each distinct time is one. The last four have an entry for every row that the models
+    share: whether it was `scored`, its time, its first outcome and its weight.
+    """
+
+    step: str
+    origins: tuple[str, ...]
+    origin: Indices
+    ahead: Indices
+    scored: Mask
+    times: Value
+    history: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Comparison:
     """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcomes`.
 
-    Each counts as `weights` rows.
+    Each counts as `weights` rows. `time_column` is one that the models read, if the method ignores its order.
     """
 
     method: Method
@@ -93,11 +134,24 @@ class Comparison:
     outcomes: Mapping[str, Value]
     notes: tuple[str, ...]
     evidence: tuple[Evidence, ...] = ()  # if Bayes factors were asked for
+    time_column: str = ""
+    forecasts: Forecasts | None = None
+    interval: float = 0.95  # of the measures' coverage
 
     @property
     def row_count(self) -> int:
         return rows_counted(self.weights, self.weights > 0)
 
+    def measures_of(self, standing: Standing) -> list[Measures]:
+        """In the order of `outcomes`, in which the specs need not agree."""
+        order = {name: number for number, name in enumerate(self.outcomes)}
+        return sorted(standing.candidate.measures, key=lambda each: order.get(each.outcome, 0))
 
-def is_clear(difference: float, se: float) -> bool:
-    return abs(difference) >= max(LEAST_DIFFERENCE, LEAST_ERRORS * se)
+    @property
+    def failed(self) -> list[str]:
+        """The models whose sampling failed its checks, in any fit or refit."""
+        return [each.name for each in self.standings if each.candidate.problems]
+
+
+def is_clear(difference: float, se: float, errors: float = LEAST_ERRORS) -> bool:
+    return abs(difference) >= max(LEAST_DIFFERENCE, errors * se)

@@ -1,50 +1,70 @@
 """Each row's scores, to totals, differences, stacking weights and a verdict."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import scipy
 
-from bayescli.analysis.comparison.records import LEAST_DIFFERENCE, Candidate, DecisiveRow, Standing, is_clear
-from bayescli.analysis.loo.metrics import total
+from bayescli.analysis.comparison.records import (
+    LEAST_DIFFERENCE,
+    LEAST_ERRORS,
+    Candidate,
+    DecisiveRow,
+    Standing,
+    is_clear,
+)
+from bayescli.analysis.scoring.measures import total_over
+from bayescli.analysis.scoring.records import Units
 from bayescli.errors import UserError, listing
 from bayescli.language.values import Floats, Indices
 
 # The share of the differences' variance from which one row is far from the others.
 _OUTSIZED = 0.2
+_SLIGHT_P_LOO = 0.5
 
 
 def standings(
-    candidates: Sequence[Candidate], rows: Indices, weights: Floats, groups: Indices | None
+    candidates: Sequence[Candidate], rows: Indices, weights: Floats, units: Units | None
 ) -> tuple[Standing, ...]:
+    """With `units` the errors are taken over them, as the rows of one are not independent."""
     for candidate in candidates:
         _refuse_impossible_rows(candidate, rows)
     ordered = sorted(candidates, key=lambda candidate: -(weights @ candidate.elpd))
     best, mixture = ordered[0], stacking_weights(np.stack([each.elpd for each in ordered]), weights)
-    found = []
+    found, errors = [], least_errors(units)
     for candidate, share in zip(ordered, mixture.tolist(), strict=True):
         gaps = candidate.elpd - best.elpd
-        (elpd, se), (difference, se_diff) = (_total(x, weights, groups) for x in (candidate.elpd, gaps))
-        p_loo = float(weights @ candidate.within) - elpd
-        figures = candidate, elpd, se, difference, se_diff, p_loo, share
-        if candidate is best:
-            found.append(Standing(*figures, "best", None))
+        (elpd, se), (difference, se_diff) = (total_over(x, weights, units) for x in (candidate.elpd, gaps))
+        figures = candidate, elpd, se, difference, se_diff, candidate.p_loo, share
+        if any(each.problems for each in candidates):
+            found.append(Standing(*figures, "unreliable", None, errors))
+        elif candidate is best:
+            found.append(Standing(*figures, "best", None, errors))
         else:
-            decisive = _decisive_row(gaps, rows, weights, groups)
-            clear = is_clear(difference, se_diff)
-            found.append(Standing(*figures, "worse" if clear else "no clear difference", decisive))
+            decisive = _decisive_row(gaps, rows, weights, units)
+            clear = is_clear(difference, se_diff, errors)
+            found.append(Standing(*figures, "worse" if clear else "no clear difference", decisive, errors))
     return tuple(found)
 
 
-def _total(pointwise: Floats, weights: Floats, groups: Indices | None) -> tuple[float, float]:
-    """With `groups` the error is taken over them, as the rows of one new group are not independent."""
-    if groups is None:
-        return total(pointwise, weights)
-    sums = np.bincount(groups, weights * pointwise).astype(float)
-    return total(sums, np.ones(len(sums)))
+def least_errors(units: Units | None) -> float:
+    """An error from a few units is itself uncertain, so the bar is Student's, if that is higher."""
+    if units is None:
+        return LEAST_ERRORS
+    return max(LEAST_ERRORS, round(float(scipy.special.stdtrit(units.count - 1, 0.975)), 1))
 
 
-def _decisive_row(gaps: Floats, rows: Indices, weights: Floats, groups: Indices | None) -> DecisiveRow | None:
+def simplest(tied: Sequence[Standing]) -> tuple[Standing, Literal["p_loo", "parameters", "elpd"]]:
+    """Of models that predict alike, the best first; and what sets it apart from the others."""
+    least = min(each.p_loo for each in tied)
+    lean = [each for each in tied if each.p_loo < least + _SLIGHT_P_LOO]
+    fewest = min(each.candidate.parameters for each in lean)
+    small = [each for each in lean if each.candidate.parameters == fewest]
+    return small[0], "p_loo" if len(lean) == 1 else "parameters" if len(small) == 1 else "elpd"
+
+
+def _decisive_row(gaps: Floats, rows: Indices, weights: Floats, units: Units | None) -> DecisiveRow | None:
     """The row that stands out most, if the verdict turns on it or most of the difference is its own.
 
     Near the bar any row can tip a verdict, so only one that is far from the others is named.
@@ -55,10 +75,12 @@ def _decisive_row(gaps: Floats, rows: Indices, weights: Floats, groups: Indices 
     if not shares[row] * squares[row] > _OUTSIZED * (weights @ squares):
         return None
     rest = weights - shares * (np.arange(len(weights)) == row)
-    (difference, se), (without, se_without) = (_total(gaps, each, groups) for each in (weights, rest))
-    turns = np.sign(difference) * is_clear(difference, se) != np.sign(without) * is_clear(without, se_without)
+    (difference, se), (without, se_without) = (total_over(gaps, each, units) for each in (weights, rest))
+    before, after = (
+        np.sign(x) * is_clear(x, s, least_errors(units)) for x, s in ((difference, se), (without, se_without))
+    )
     dominates = abs(difference - without) >= max(LEAST_DIFFERENCE, abs(difference) / 2)
-    return DecisiveRow(int(rows[row]), without, se_without) if turns or dominates else None
+    return DecisiveRow(int(rows[row]), without, se_without) if before != after or dominates else None
 
 
 def _refuse_impossible_rows(candidate: Candidate, rows: Indices) -> None:

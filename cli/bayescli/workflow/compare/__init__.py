@@ -2,29 +2,36 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bayescli.analysis.comparison.comparable import caveats
+from bayescli.analysis.comparison.comparable import caveats, unscaled_outcomes
 from bayescli.analysis.comparison.cross_validation import FOLDS, deal_groups, deal_rows, single_rows
 from bayescli.analysis.comparison.records import Candidate, Comparison, Method
 from bayescli.analysis.comparison.standings import standings
-from bayescli.analysis.loo.metrics import fit_metrics, outcome_values, residuals, rmse, without_density
-from bayescli.analysis.results import Scores
+from bayescli.analysis.loo.metrics import outcome_values
+from bayescli.analysis.scoring.dependence import time_columns
+from bayescli.analysis.scoring.records import Units
 from bayescli.language.values import Indices, Mask
-from bayescli.model.fitted import Fitted, Problem
-from bayescli.model.model import Model
 from bayescli.outputs.bayes_factors import bayes_factors_csv
-from bayescli.outputs.comparison import loo_compare_csv, pointwise_csv
+from bayescli.outputs.comparison_tables import loo_compare_csv, pointwise_csv
 from bayescli.randomness import stream
 from bayescli.spec.records import Spec
 from bayescli.workflow.bayes_factors import bayes_factors, refuse_without_evidence
-from bayescli.workflow.compare.fits import HeldOut, start_refits, start_whole
+from bayescli.workflow.compare.candidates import (
+    Whole,
+    cross_validated_candidate,
+    held_out_candidate,
+    whole_of,
+)
+from bayescli.workflow.compare.fits import start_refits, start_whole
+from bayescli.workflow.compare.forecasts import ForecastPlan, plan_forecasts, start_forecasts
 from bayescli.workflow.compare.rows import SharedRows, groups_of
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
+from bayescli.workflow.score import measure_notes
 from bayescli.workflow.stored.cache import record_of
 from bayescli.workflow.stored.folder import Folder, digest, picture_files
 
@@ -33,27 +40,28 @@ MOST_REFITS = FOLDS
 _LONGEST_NAME = 200  # bytes; most disks allow 255
 
 
-@dataclass(frozen=True, eq=False)
-class _Whole:
-    """What is kept of a model's fit to all the rows. `doubtful` are the rows with a high Pareto k."""
-
-    prepared: Prepared
-    fitted_as: Model
-    scores: Scores
-    doubtful: Indices
-    problems: tuple[Problem, ...]
-
-
 def compare_models(
     shared: SharedRows, method: Method, out: Path, pool: Pool, bayes_factor: bool = False
 ) -> Comparison:
     if bayes_factor:
         refuse_without_evidence(shared.prepared)
-    scored, first, notes = shared.scored, shared.prepared[0], list(shared.notes)
     groups = groups_of(shared, method.column) if method.kind == "group" else None
+    plan = plan_forecasts(shared, method) if method.kind == "time" else None
     fitting = [start_whole(each, out, pool) for each in shared.prepared]
-    wholes = [_whole(each, fitting.pop(0)(), scored) for each in shared.prepared]
-    worst = max(wholes, key=lambda whole: len(whole.doubtful))
+    wholes = [whole_of(each, fitting.pop(0)(), shared.scored) for each in shared.prepared]
+    if plan:
+        found = _by_forecasts(shared, wholes, method, plan, out, pool)
+    else:
+        found = _by_folds(shared, wholes, method, groups, out, pool)
+    if not bayes_factor:
+        return found
+    return replace(found, evidence=bayes_factors([(each.prepared, each.fitted_as) for each in wholes], pool))
+
+
+def _by_folds(
+    shared: SharedRows, wholes: Sequence[Whole], method: Method, groups: Indices | None, out: Path, pool: Pool
+) -> Comparison:
+    scored, notes, worst = shared.scored, [], max(wholes, key=lambda whole: len(whole.doubtful))
     if method.kind == "loo" and len(worst.doubtful) > MOST_REFITS:
         method = Method("kfold")
         notes.append(
@@ -63,7 +71,7 @@ def compare_models(
         )
     # The folds do not depend on the order in which the specs are named.
     seed = min(each.spec.sampling.seed for each in shared.prepared)
-    weights, rng = first.model.rows.row_weights * scored, stream(seed, "folds")
+    weights, rng = shared.prepared[0].model.rows.row_weights * scored, stream(seed, "folds")
     folds = []
     if method.kind != "loo":
         folds = deal_rows(weights, rng) if groups is None else deal_groups(groups, weights, rng)
@@ -71,51 +79,51 @@ def compare_models(
         start_refits(each.prepared, folds or single_rows(each.doubtful, weights), out, pool)
         for each in wholes
     ]
-    margins = (own for each in shared.prepared for own in each.model.by_outcome)
-    unscaled = [own.outcome.name for own in margins if without_density(own)[scored].any()]
+    unscaled = unscaled_outcomes([each.model for each in shared.prepared], scored)
     candidates = [
-        _candidate(whole, wait(), scored, method, unscaled)
+        cross_validated_candidate(whole, *wait(), scored, unscaled, 0 if folds else len(whole.doubtful))
         for whole, wait in zip(wholes, refitting, strict=True)
     ]
-    method = replace(method, folds=len(folds))
-    rows, weights = first.model.table.source_rows[scored], weights[scored]
-    units = None if groups is None else np.unique(groups[scored], return_inverse=True)[1]
+    units = None if groups is None else Units(np.unique(groups[scored], return_inverse=True)[1], "groups")
+    found = _comparison(shared, scored, candidates, replace(method, folds=len(folds)), units, notes)
+    times = (name for each in shared.prepared for name in time_columns(each.model, each.dataset))
+    return replace(found, time_column=next(times, ""))
+
+
+def _by_forecasts(
+    shared: SharedRows, wholes: Sequence[Whole], method: Method, plan: ForecastPlan, out: Path, pool: Pool
+) -> Comparison:
+    interval, scored, candidates = shared.prepared[0].spec.report.interval, plan.scored, []
+    pairs = zip(shared.prepared, plan.refits, strict=True)
+    forecasting = [start_forecasts(each, refits, plan, interval, out, pool) for each, refits in pairs]
+    unscaled = unscaled_outcomes([each.model for each in shared.prepared], scored)
+    for whole, wait in zip(wholes, forecasting, strict=True):
+        scores, problems = wait()
+        candidates.append(held_out_candidate(whole, whole.prepared.model, scored, scores, unscaled, problems))
+    notes = [*plan.notes, *measure_notes([each.held for refits in plan.refits for each in refits])]
+    method, units = replace(method, folds=len(plan.origins)), Units(plan.forecasts.origin, "origins")
+    found = _comparison(shared, scored, candidates, method, units, notes)
+    return replace(found, forecasts=plan.forecasts, interval=interval)
+
+
+def _comparison(
+    shared: SharedRows,
+    scored: Mask,
+    candidates: Sequence[Candidate],
+    method: Method,
+    units: Units | None,
+    notes: Sequence[str],
+) -> Comparison:
+    first = shared.prepared[0].model
+    rows, weights = first.table.source_rows[scored], first.rows.row_weights[scored]
+    unscaled = unscaled_outcomes([each.model for each in shared.prepared], scored)
     return Comparison(
         method,
         standings(candidates, rows, weights, units),
         rows,
         weights,
-        {own.outcome.name: outcome_values(own, scored).take(scored) for own in first.model.by_outcome},
-        (*notes, *caveats(candidates, method, weights, units, unscaled)),
-        bayes_factors([(each.prepared, each.fitted_as) for each in wholes], pool) if bayes_factor else (),
-    )
-
-
-def _whole(prepared: Prepared, fits: Sequence[Fitted], scored: Mask) -> _Whole:
-    scores = fit_metrics(fits, scored, prepared.spec.report).scores
-    problems = tuple(problem for fit in fits for problem in fit.problems)
-    return _Whole(prepared, fits[0].model, scores, np.flatnonzero(scores.pareto_k > scores.k_limit), problems)
-
-
-def _candidate(
-    whole: _Whole, held_out: HeldOut, scored: Mask, method: Method, unscaled: Sequence[str]
-) -> Candidate:
-    """The `unscaled` outcomes lack a density in some row, so all their scores go to the transformed scale."""
-    model, scores, is_exact = whole.prepared.model, whole.scores, ~np.isnan(held_out.elpd)
-    predicted = np.where(is_exact, held_out.predicted, scores.predicted)
-    pairs = list(zip(model.outcomes, model.rows.outcomes, strict=True))
-    jacobian = sum(outcome.log_jacobian(observed) for outcome, observed in pairs if outcome.name in unscaled)
-    outcome, observed = pairs[0]  # several have no one mean, and so no RMSE
-    return Candidate(
-        spec=whole.prepared.spec,
-        model=model,
-        elpd=(np.where(is_exact, held_out.elpd, scores.elpd) - jacobian)[scored],
-        within=(scores.elpd + scores.p_loo - jacobian)[scored],
-        rmse=rmse(residuals(outcome, observed, predicted, scored), observed, scored),
-        pareto_k=np.where(is_exact, np.nan, scores.pareto_k)[scored],
-        k_limit=scores.k_limit,
-        refits=len(whole.doubtful) if method.kind == "loo" else 0,
-        problems=whole.problems + held_out.problems,
+        {own.outcome.name: outcome_values(own, scored).take(scored) for own in first.by_outcome},
+        (*shared.notes, *notes, *caveats(candidates, method, weights, units, unscaled)),
     )
 
 
@@ -135,7 +143,9 @@ def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots
         from bayescli.outputs.report.comparison import comparison_report
 
         pictures, image = comparison_pictures(comparison), prepared[0].spec.report.image
-        records = {each.spec.name: record_of(each) for each in prepared}
+        records = {
+            each.spec.name: {**record_of(each), "source": each.dataset.table.name} for each in prepared
+        }
         files |= picture_files(pictures, image)
         report = comparison_report(comparison, pictures, image, records)
         files["report.html"] = report.encode(errors="replace")

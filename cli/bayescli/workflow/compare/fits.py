@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from bayescli.analysis.comparison.cross_validation import Fold, held_out_scores
+from bayescli.analysis.scoring.records import RowScores
 from bayescli.errors import UserError
 from bayescli.fitting.sampling import fit_model
 from bayescli.language.values import Floats
@@ -44,10 +46,14 @@ class HeldOut:
 
     elpd: Floats
     predicted: Floats
-    problems: tuple[Problem, ...]
 
 
-def _start_folds(prepared: Prepared, folds: Sequence[Fold], pool: Pool) -> Callable[[], HeldOut]:
+Scores = TypeVar("Scores", HeldOut, RowScores)
+# Waits for some scores, and for the problems of the refits that gave them.
+Waiting = Callable[[], tuple[Scores, tuple[Problem, ...]]]
+
+
+def _start_folds(prepared: Prepared, folds: Sequence[Fold], pool: Pool) -> Waiting[HeldOut]:
     """Hands the pool a fit for each fold and imputation. Gives a function that waits for them."""
     tasks = [
         (fold, pool.start(_score_fold, model, sampling, fold, pool.threads))
@@ -55,7 +61,7 @@ def _start_folds(prepared: Prepared, folds: Sequence[Fold], pool: Pool) -> Calla
         for model, sampling in prepared.jobs
     ]
 
-    def wait() -> HeldOut:
+    def wait() -> tuple[HeldOut, tuple[Problem, ...]]:
         sums, problems = np.zeros((3, len(prepared.model.rows))), []
         for number, (fold, task) in enumerate(tasks):
             report(f"refitting {prepared.spec.name} ({number + 1} of {len(tasks)})", number / len(tasks))
@@ -63,7 +69,7 @@ def _start_folds(prepared: Prepared, folds: Sequence[Fold], pool: Pool) -> Calla
             sums[:, fold.rows] += fold.shares * np.array([*own, np.ones(len(fold.rows))])
             problems += [replace(each, finding=f"In refit {number + 1}: {each.finding}") for each in found]
         elpd, predicted = sums[:2] / np.where(sums[2] > 0, sums[2], np.nan)
-        return HeldOut(elpd, predicted, tuple(problems))
+        return HeldOut(elpd, predicted), tuple(problems)
 
     return wait
 
@@ -100,29 +106,31 @@ def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[], Seque
     return wait
 
 
-def start_refits(prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Pool) -> Callable[[], HeldOut]:
+def start_refits(prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Pool) -> Waiting[HeldOut]:
     """Gives a function that waits for the scores of the rows in these folds."""
     if not folds:
         return _start_folds(prepared, folds, pool)
-    path = fit_folder(out, prepared.spec).spare.with_name("refits.json")
     dealt = [(fold.rows.tolist(), fold.shares.tolist()) for fold in folds]
-    key = digest(ascii([cache_key(prepared), record_of(prepared), source_hash(), dealt]).encode())
-    if saved := _saved_refits(path, key):
-        return lambda: saved
-    refit = _start_folds(prepared, folds, pool)
+    return remembered(prepared, out, dealt, HeldOut, lambda: _start_folds(prepared, folds, pool))
 
-    def wait() -> HeldOut:
-        held_out = refit()
+
+def remembered(
+    prepared: Prepared, out: Path, design: object, kind: type[Scores], start: Callable[[], Waiting[Scores]]
+) -> Waiting[Scores]:
+    """The latest refits' scores are kept. `design` is all that they depend on, besides the model."""
+    path = fit_folder(out, prepared.spec).spare.with_name("refits.json")
+    key = digest(ascii([cache_key(prepared), record_of(prepared), source_hash(), design]).encode())
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        arrays, problems = json.loads(path.read_bytes())[key]
+        saved = kind(**{n: np.array(x) for n, x in arrays.items()}), tuple(Problem(**x) for x in problems)
+        return lambda: saved
+    refit = start()
+
+    def wait() -> tuple[Scores, tuple[Problem, ...]]:
+        scores, problems = refit()
+        content = json.dumps({key: [vars(scores), [*map(asdict, problems)]]}, default=np.ndarray.tolist)
         with suppress(UserError):
-            write_whole(path, json.dumps({key: asdict(held_out)}, default=np.ndarray.tolist).encode())
-        return held_out
+            write_whole(path, content.encode())
+        return scores, problems
 
     return wait
-
-
-def _saved_refits(path: Path, key: str) -> HeldOut | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        saved = json.loads(path.read_bytes())[key]
-        problems = tuple(Problem(**each) for each in saved["problems"])
-        return HeldOut(np.array(saved["elpd"]), np.array(saved["predicted"]), problems)
-    return None

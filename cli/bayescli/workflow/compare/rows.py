@@ -1,6 +1,6 @@
 """The rows on which models are compared: those that all of them use, and their groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -10,7 +10,7 @@ from bayescli.analysis.comparison.comparable import refuse_incomparable
 from bayescli.analysis.loo.metrics import scoring_notes
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, counted
-from bayescli.language.values import Indices, Mask
+from bayescli.language.values import Indices, Mask, Value
 from bayescli.spec.records import Spec
 from bayescli.workflow.prepare import Prepared, prepare
 
@@ -36,7 +36,10 @@ def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
         f"It was refitted to the {len(shared):,} that all the models share."
         for each in larger
     ]
-    prepared = [_restricted(each, shared) if any(each is one for one in larger) else each for each in own]
+    prepared = [
+        restricted(each, lambda table: np.isin(table.source_rows, shared)) if each in larger else each
+        for each in own
+    ]
     if len({len(each.model.table) for each in prepared}) > 1:
         problem = "only some of these models write out the counts of weights() to impute each case"
         raise UserError(specs[-1].dataset.place, problem, "Compare them with missing: drop.")
@@ -53,25 +56,29 @@ def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
     return SharedRows(tuple(prepared), scored, tuple(notes))
 
 
-def groups_of(shared: SharedRows, column: str) -> Indices:
-    """Each row's group, from the first of the datasets that has the column."""
+def column_of(shared: SharedRows, column: str, what: str) -> Value:
+    """From the first of the datasets that has it. `what` says what it holds."""
     place, tables = Place(key="--cv"), [each.model.table for each in shared.prepared]
     table = next((table for table in tables if column in table), tables[0])
-    groups = table.column(column, place).as_labels()
-    if groups.missing.any():
-        problem = f'"{column}" is missing in {table.name_rows(groups.missing)} of {table.name}'
-        raise UserError(place, problem, "Fill in their groups, or filter those rows out.")
+    if (found := table.column(column, place)).missing.any():
+        problem = f'"{column}" is missing in {table.name_rows(found.missing)} of {table.name}'
+        raise UserError(place, problem, f"Fill in their {what}, or filter those rows out.")
+    return found
+
+
+def groups_of(shared: SharedRows, column: str) -> Indices:
+    place, groups = Place(key="--cv"), column_of(shared, column, "groups").as_labels()
     if len(np.unique(groups.codes[shared.scored])) < 2:
         problem = f'"{column}" has only one group in the rows compared'
         raise UserError(place, problem, "Name another column, or use --cv kfold.")
     return groups.codes
 
 
-def _restricted(prepared: Prepared, shared: Indices) -> Prepared:
-    """The questions are left behind: they may name labels that the shared rows lack."""
+def restricted(prepared: Prepared, keeps: Callable[[Table], Mask]) -> Prepared:
+    """The questions are left behind: they may name labels that the rows kept lack."""
 
     def kept(table: Table) -> Table:
-        return table.take(np.isin(table.source_rows, shared))
+        return table.take(keeps(table))
 
     whole = prepared.dataset
     original = None if whole.original is None else kept(whole.original)

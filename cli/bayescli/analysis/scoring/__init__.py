@@ -1,0 +1,1 @@
+"""A fit on rows that it has not seen: each row's scores, and the measures that sum them up."""

@@ -1,0 +1,82 @@
+"""What ties rows together: time, lags of the outcome, and groups that a fit has not seen."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from bayescli.analysis.scoring.records import Units
+from bayescli.dataset.lags import Lag
+from bayescli.dataset.loading import Dataset
+from bayescli.dataset.table import Table
+from bayescli.model.model import Model
+from bayescli.model.outcome import outcome_columns
+from bayescli.model.prediction.checks import group_columns
+
+_LEAST_UNITS = 4
+
+
+def inputs_of(columns: Collection[str], dataset: Dataset, through_lags: bool = True) -> list[str]:
+    """These columns, and all that they are worked out from."""
+    found = dict.fromkeys(columns)
+    for step in reversed(dataset.recipe.in_order()):
+        if step.name in found and (through_lags or not isinstance(step, Lag)):
+            found |= dict.fromkeys(step.inputs)
+    for lookup in reversed(dataset.recipe.lookups):
+        found |= dict.fromkeys(lookup.by if found.keys() & lookup.added else ())
+    return list(found)
+
+
+def predictor_columns(model: Model) -> list[str]:
+    own = {name.name for each in model.outcomes for name in outcome_columns(each.left.written)}
+    return [name for name in model.columns if name not in own]
+
+
+def outcome_sources(model: Model, dataset: Dataset) -> list[str]:
+    """The outcomes' columns, and those of the same row that they are derived from."""
+    names = [name for outcome in model.outcomes for name in dataset.sources_of(outcome.name)]
+    return [
+        name for name in [*names, *(each.name for each in model.outcomes)] if name not in dataset.recipe.lags
+    ]
+
+
+def lags_read(model: Model, dataset: Dataset) -> list[Lag]:
+    read = inputs_of(predictor_columns(model), dataset)
+    return [lag for name, lag in dataset.recipe.lags.items() if name in read]
+
+
+def outcome_lags(model: Model, dataset: Dataset) -> list[Lag]:
+    sources = set(outcome_sources(model, dataset))
+    return [lag for lag in lags_read(model, dataset) if sources & set(inputs_of(lag.x.inputs, dataset))]
+
+
+def time_columns(model: Model, dataset: Dataset) -> list[str]:
+    """Those of its series and its lags, and then any date that it reads."""
+    found = [name for component in model.components for name in component.time_columns()]
+    found += [name for lag in lags_read(model, dataset) for name in lag.time.inputs]
+    read, columns = (
+        inputs_of(predictor_columns(model), dataset, through_lags=False),
+        dataset.table.sound_columns,
+    )
+    found += [name for name in read if name in columns and columns[name].kind == "date"]
+    return [name for name in dict.fromkeys(found) if name in columns and not columns[name].is_categorical]
+
+
+def units_of(model: Model, dataset: Dataset, table: Table) -> Units | None:
+    """The rows of one new group share its effect, and forecasts of nearby times share their error."""
+    for name in (name for name in group_columns(model) if name in table):
+        labels = table.columns[name].as_labels().without_empty_levels()
+        codes = np.unique(labels.codes, return_inverse=True)[1]
+        is_new = labels.relevelled(model.table.columns[name].as_labels().levels).missing
+        if is_new.any() and _LEAST_UNITS <= codes.max() + 1 < len(table):
+            return Units(codes, f"groups of {name}")
+    for name in (name for name in time_columns(model, dataset) if name in table):
+        times, place = np.unique(table.columns[name].numbers, return_inverse=True)
+        if len(times) >= _LEAST_UNITS and times[0] > np.nanmax(model.table.columns[name].numbers):
+            stretches = max(_LEAST_UNITS, math.isqrt(len(times)))
+            return Units(place * stretches // len(times), f"stretches of {name}")
+    return None
+
+
+def coarsest(units: Sequence[Units | None]) -> Units | None:
+    return min(filter(None, units), key=lambda each: each.count, default=None)

@@ -1,0 +1,82 @@
+"""A fit's scores on held-out rows, for the terminal, JSON and CSV."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from bayescli.analysis.scoring.records import Measures, Score
+from bayescli.errors import counted
+from bayescli.outputs.csv_table import CsvColumn, csv_bytes
+from bayescli.outputs.numbers import percentage, significant
+from bayescli.outputs.text import aligned, section, sections
+from bayescli.parameters.namespace import Namespace
+
+MEASURES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "coverage": "coverage",
+    "auc": "AUC",
+    "brier": "Brier",
+    "accuracy": "accuracy",
+}
+UNRELIABLE = "Sampling failed its checks, so these scores cannot be relied on."
+
+
+def measure_cells(measures: Sequence[Measures], interval: float) -> list[list[str]]:
+    """The headings, and then a row for each. A measure that none has is left out."""
+    names = [name for name in MEASURES if any(getattr(each, name) is not None for each in measures)]
+    headings = [f"{percentage(interval)} " * (name == "coverage") + MEASURES[name] for name in names]
+
+    def cell(name: str, value: float | None) -> str:
+        return significant(value, style="percent" if name in ("coverage", "accuracy") else None)
+
+    return [headings, *([cell(name, getattr(each, name)) for name in names] for each in measures)]
+
+
+def score_summary(score: Score) -> str:
+    rows, cases = counted(len(score.rows), "row"), score.scores.weights.sum()
+    elpd = f"elpd {score.elpd:z,.1f}" + f" (se {score.se:,.1f})" * bool(np.isfinite(score.se))
+    lines = [UNRELIABLE] * bool(score.problems)
+    lines.append(
+        f"There is no elpd, because {score.withheld}."
+        if score.withheld
+        else f"{elpd}, or {significant(score.elpd / cases)} a row. Higher is better."
+    )
+    names = ["outcome", *(each.subject for each in score.measures)]
+    cells = measure_cells(score.measures, score.interval)
+    table = aligned([[name, *row] for name, row in zip(names, cells, strict=True)])
+    return sections(
+        section(f"{score.spec.name} on {rows} of {score.file}", lines),
+        section("Measures", table if cells[0] else []),
+        section("Notes", score.notes),
+    )
+
+
+def score_document(score: Score) -> dict[str, Any]:
+    outcomes = {each.outcome: asdict(each) for each in score.measures}
+    return {
+        "model": score.spec.name,
+        "file": score.file,
+        "rows": dict(score.counts),
+        "sampling_passed": not score.problems,
+        "elpd": score.elpd,
+        "se": score.se,
+        "withheld": score.withheld,
+        "interval": score.interval,
+        "outcomes": {name: {x: own[x] for x in (*MEASURES, "calibration")} for name, own in outcomes.items()},
+        "notes": list(score.notes),
+    }
+
+
+def pointwise_csv(score: Score) -> bytes:
+    scores = score.scores
+    columns: list[tuple[str, CsvColumn]] = [("row", score.rows), ("elpd", scores.weights * scores.elpd)]
+    for number, (name, outcome) in enumerate(score.outcomes.items()):
+        named = Namespace(name * (len(score.outcomes) > 1)).qualified
+        columns.append((named("outcome"), outcome))
+        figures = {"expected": scores.mean, "residual": scores.error, "covered": scores.covered}
+        figures |= {"correct": scores.correct}
+        columns += [(named(x), own[number]) for x, own in figures.items() if not np.isnan(own[number]).all()]
+    return csv_bytes(columns)
