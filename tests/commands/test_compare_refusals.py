@@ -63,8 +63,8 @@ def test_scores_of_different_things_are_refused_before_sampling(bayescli, sample
     ("arguments", "message"),
     [
         (["a.yaml"], "only one model"),
-        (["b.yaml", "--cv", "folds"], "loo, kfold and group:COLUMN"),
-        (["b.yaml", "--cv", "group:"], "loo, kfold and group:COLUMN"),
+        (["b.yaml", "--cv", "folds"], "group:COLUMN and time:COLUMN"),
+        (["b.yaml", "--cv", "group:"], "group:COLUMN and time:COLUMN"),
         (["b.yaml", "--cv", "group:arms"], 'Did you mean "arm"?'),
         (["b.yaml", "--cv", "group:n"], "only one group"),
         (["b.yaml", "--cv", "group:gappy"], "missing in row 8"),

@@ -38,9 +38,10 @@ def comparison_summary(comparison: Comparison) -> str:
 def method_sentence(comparison: Comparison) -> str:
     method, rows = comparison.method, counted(comparison.row_count, "row")
     if forecasts := comparison.forecasts:
-        step = f" of {forecasts.step}" if forecasts.step else " (each distinct time is one)"
-        ahead = "up to " * (method.horizon > 1) + counted(method.horizon, "step") + step
-        return f"Forecasts of {rows} from {method.folds} origins in {method.column}, {ahead} ahead"
+        count, _, unit = forecasts.step.partition(" ")
+        steps = counted(method.horizon, unit if count == "1" and unit else "step")
+        steps += f" of {forecasts.step}" * (count not in ("", "1"))
+        return f"Forecasts of {rows} from {method.folds} origins, {'up to ' * (method.horizon > 1)}{steps} ahead"
     match method.kind:
         case "loo":
             return f"Leave-one-out cross-validation on {rows}"

@@ -48,7 +48,7 @@ def calibration_picture(models: Mapping[str, Measures], subtitle: str, suffix: s
         figure.findings.append(
             f"{name}: " * bool(name) + f"{reached} of {counted(len(x), 'bar')} reach the line of agreement."
         )
-    figure.notes.append("Dots: cases with similar chances, in bins. Bars: 95% intervals. Dashes: agreement.")
+    figure.notes.append("Dots: bins of similar chances. Bars: 95% intervals.")
     caption = "Above the line, the event happened more often than the model said. Below it, less often."
     return figure.picture(f"calibration{suffix}", "held out", "Do the chances come true?", subtitle, caption)
 

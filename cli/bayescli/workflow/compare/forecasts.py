@@ -60,6 +60,7 @@ def plan_forecasts(shared: SharedRows, method: Method) -> ForecastPlan:
         )
         raise UserError(PLACE, f'"{column}" holds labels, but times are needed here', remedy)
     origins, step = deal_origins(times, column, shared.scored, method.horizon, method.folds or None)
+    notes += [f"{column} has no regular step, so each of its distinct times counts as one."] * (not step)
     for each in shared.prepared:
         notes += refuse_leaks(each.model, each.dataset, column, origins, each.spec.name)
     names = [str(text) for text in replace(times, numbers=np.array([own.last for own in origins])).texts()]
