@@ -52,7 +52,7 @@ def test_every_kind_of_model_is_scored_by_its_own_likelihood(name):
 
 
 def test_a_binary_outcome_has_the_measures_of_scikit_learn():
-    y = 1 * (ROW * 37 % 100 / 100 < 1 / (1 + np.exp(-TIED["x"])))
+    y = 1 * (1 / (1 + np.exp(-TIED["x"])) > ROW * 37 % 100 / 100)
     scores, found = scored(
         source_of(model_of(TIED | {"y": y}, "y | weights(w) ~ x", "bernoulli"), b=[0.3, 0.8])
     )

@@ -10,7 +10,6 @@ from bayescli.analysis.comparison.records import (
     Standing,
     is_clear,
 )
-from bayescli.analysis.comparison.standings import simplest
 from bayescli.errors import counted, listing
 from bayescli.outputs.bayes_factors import evidence_section
 from bayescli.outputs.numbers import significant
@@ -41,7 +40,8 @@ def method_sentence(comparison: Comparison) -> str:
         count, _, unit = forecasts.step.partition(" ")
         steps = counted(method.horizon, unit if count == "1" and unit else "step")
         steps += f" of {forecasts.step}" * (count not in ("", "1"))
-        return f"Forecasts of {rows} from {method.folds} origins, {'up to ' * (method.horizon > 1)}{steps} ahead"
+        steps = "up to " * (method.horizon > 1) + steps
+        return f"Forecasts of {rows} from {method.folds} origins, {steps} ahead"
     match method.kind:
         case "loo":
             return f"Leave-one-out cross-validation on {rows}"
@@ -91,12 +91,12 @@ def _time_caution(comparison: Comparison) -> list[str]:
 
 
 def _preference(tied: list[Standing]) -> str:
-    chosen, reason = simplest(tied)
+    chosen = next(each for each in tied if each.preferred_for)
     others = [each for each in tied if each is not chosen]
-    if reason == "elpd":
+    if chosen.preferred_for == "elpd":
         why = "none is simpler, and it scores no lower"
         return f"Prefer {chosen.name}, unless another is easier to explain: {why}."
-    if reason == "p_loo":
+    if chosen.preferred_for == "p_loo":
         figures = [f"{each.p_loo:z,.1f} in {each.name}" for each in others]
         why = f"{chosen.p_loo:z,.1f} effective parameters (p_loo)"
     else:

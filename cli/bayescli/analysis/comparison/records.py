@@ -84,6 +84,7 @@ class Standing:
     """A model's place. `elpd_diff` is from the best model, and `weight` is for stacking.
 
     A difference is clear from so many standard `errors`. If any sampling failed, all are "unreliable".
+    Of models that tie with the best, one is `preferred_for` something.
     """
 
     candidate: Candidate
@@ -96,6 +97,7 @@ class Standing:
     verdict: Literal["best", "no clear difference", "worse", "unreliable"]
     decisive: DecisiveRow | None
     errors: float = LEAST_ERRORS
+    preferred_for: Literal["p_loo", "parameters", "elpd"] | None = None
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
 """Each row's scores, to totals, differences, stacking weights and a verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,10 @@ def standings(
             decisive = _decisive_row(gaps, rows, weights, units)
             clear = is_clear(difference, se_diff, errors)
             found.append(Standing(*figures, "worse" if clear else "no clear difference", decisive, errors))
+    tied = [each for each in found if each.verdict in ("best", "no clear difference")]
+    if len(tied) > 1:
+        chosen, reason = _simplest(tied)
+        found[found.index(chosen)] = replace(chosen, preferred_for=reason)
     return tuple(found)
 
 
@@ -55,7 +60,7 @@ def least_errors(units: Units | None) -> float:
     return max(LEAST_ERRORS, round(float(scipy.special.stdtrit(units.count - 1, 0.975)), 1))
 
 
-def simplest(tied: Sequence[Standing]) -> tuple[Standing, Literal["p_loo", "parameters", "elpd"]]:
+def _simplest(tied: Sequence[Standing]) -> tuple[Standing, Literal["p_loo", "parameters", "elpd"]]:
     """Of models that predict alike, the best first; and what sets it apart from the others."""
     least = min(each.p_loo for each in tied)
     lean = [each for each in tied if each.p_loo < least + _SLIGHT_P_LOO]

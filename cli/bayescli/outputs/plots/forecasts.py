@@ -34,7 +34,8 @@ def forecast_pictures(comparison: Comparison) -> list[Picture]:
     figure = FigureGrid([Panel(across, up, each.name) for each in shown], columns=1, height=1.9, shared="xy")
     x, y = _by_time(times[known], own.weights[known], own.history[known])
     points = some_rows(len(x), figure)
-    x, y, style = x[points], y[points], point_style(4 * len(points)) | {"alpha": 0.9, "zorder": 3}
+    x, y, style = x[points], y[points], point_style(4 * len(points))
+    style.update(alpha=0.9, zorder=3)
     for axes, each in zip(figure.axes, shown, strict=True):
         scores, measures = each.candidate.scores, comparison.measures_of(each)[0]
         assert scores is not None

@@ -52,11 +52,13 @@ def comparison_report(
     trust: list[PageBlock] = [_sampling(comparison)]
     trust += [Callout(True, "Every row's leave-one-out score is reliable.", pareto)] * bool(pareto)
     trust += [Bullets(comparison.notes)] * bool(comparison.notes)
-    scores: list[PageBlock] = [*shown("verdict"), CellTable(table_cells(comparison), note=LEGEND)]
+    first, *others = verdicts(comparison)
+    verdict = Callout(not (comparison.failed or comparison.time_column), first, others)
+    scores: list[PageBlock] = [verdict, *shown("verdict"), CellTable(table_cells(comparison), note=LEGEND)]
     measures, labels = measure_table(comparison)
     scores += [CellTable(measures, labels, _MEASURES)] * bool(measures)
     sections = [
-        Section("Scores", scores),
+        Section("Verdict", scores),
         evidence_part(comparison.evidence),
         Section("What happened", [*shown("held out"), *_origins(comparison)]),
         Section("Can it be trusted?", trust),
@@ -64,9 +66,7 @@ def comparison_report(
         Section("Models", [block for each in candidates for block in _model(each, records[each.spec.name])]),
         Section("How to reproduce it", _reproduction(comparison, records)),
     ]
-    first, *others = verdicts(comparison)
-    is_plain = not (comparison.failed or comparison.time_column)
-    opening: list[PageBlock] = [method_sentence(comparison), Callout(is_plain, first, others)]
+    opening: list[PageBlock] = [method_sentence(comparison)]
     outcomes = listing(list(comparison.outcomes), quote="")
     return page(
         f"Which model {'forecasts' if comparison.forecasts else 'predicts'} {outcomes} best?",

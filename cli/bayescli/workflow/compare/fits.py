@@ -121,8 +121,8 @@ def remembered(
     path = fit_folder(out, prepared.spec).spare.with_name("refits.json")
     key = digest(ascii([cache_key(prepared), record_of(prepared), source_hash(), design]).encode())
     with suppress(OSError, ValueError, KeyError, TypeError):
-        arrays, problems = json.loads(path.read_bytes())[key]
-        saved = kind(**{n: np.array(x) for n, x in arrays.items()}), tuple(Problem(**x) for x in problems)
+        arrays, found = json.loads(path.read_bytes())[key]
+        saved = kind(**{n: np.array(x) for n, x in arrays.items()}), tuple(Problem(**x) for x in found)
         return lambda: saved
     refit = start()
 
