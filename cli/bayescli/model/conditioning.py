@@ -39,8 +39,8 @@ def given_earlier(model: Model, chosen: Indices, blocks: Blocks) -> list[Conditi
     (rows, own), parts = _among_neighbours(model, chosen), model.joint.parts
     found = [
         [
-            part.given_earlier(*seen).take(own)
-            for part, *seen in zip(parts, rows.outcomes, values, strict=True)
+            part.given_earlier(observed, each).take(own)
+            for part, observed, each in zip(parts, rows.outcomes, values, strict=True)
         ]
         for values in _values(model, rows, blocks)
     ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.analysis.comparison.records import Candidate, Comparison
 from bayescli.errors import counted, listing
+from bayescli.language.values import Floats
 from bayescli.outputs.comparison import (
     LEGEND,
     measure_table,
@@ -30,10 +31,12 @@ from bayescli.outputs.report.page import (
     PageBlock,
     Section,
     Shown,
+    long_table,
     page,
 )
 
 _MOST_PROBLEMS, _TELLING_ROWS = 6, 5
+_LEAD, _LEAD_NOTE = ("Highest", "elpd", "Lead"), "The lead is in elpd, over the model that scores lowest."
 _MEASURES = (
     "RMSE, MAE and the Brier score are errors of the held-out means: lower is better. Coverage is the share "
     "of outcomes inside their intervals. An AUC of 0.5 is no better than chance, and 1 is perfect."
@@ -56,7 +59,7 @@ def comparison_report(
     verdict = Callout(not (comparison.failed or comparison.time_column), first, others)
     scores: list[PageBlock] = [verdict, *shown("verdict"), CellTable(table_cells(comparison), note=LEGEND)]
     measures, labels = measure_table(comparison)
-    scores += [CellTable(measures, labels, _MEASURES)] * bool(measures)
+    scores += [CellTable(measures, labels, _MEASURES, labels)] * bool(measures)
     sections = [
         Section("Verdict", scores),
         evidence_part(comparison.evidence),
@@ -78,25 +81,32 @@ def comparison_report(
 def _origins(comparison: Comparison) -> list[PageBlock]:
     if not (own := comparison.forecasts):
         return []
-    sums = [
-        np.bincount(own.origin, comparison.weights * each.candidate.elpd) for each in comparison.standings
-    ]
-    rows = [
-        [name, f"{count:,}", *(f"{elpd:z,.1f}" for elpd in scores)]
-        for name, count, *scores in zip(own.origins, np.bincount(own.origin), *sums, strict=True)
-    ]
-    headings = [f"Last {comparison.method.column} fitted", "Rows", *(x.name for x in comparison.standings)]
-    return [CellTable([headings, *rows], note="Each model's elpd, from each origin.")]
+    sums = np.array([np.bincount(own.origin, scores) for scores in _weighted_elpd(comparison)])
+    rows = [[name, *cells] for name, cells in zip(own.origins, _leads(comparison, sums), strict=True)]
+    return [long_table([["Origin", *_LEAD], *rows], 2, "The forecasts from each origin. " + _LEAD_NOTE)]
 
 
 def _telling_rows(comparison: Comparison) -> CellTable:
-    elpd = np.array([comparison.weights * each.candidate.elpd for each in comparison.standings])
+    elpd = _weighted_elpd(comparison)
     chosen = np.argsort(-np.ptp(elpd, axis=0), kind="stable")[:_TELLING_ROWS]
-    outcomes = [[text or "" for text in own.take(chosen).texts()] for own in comparison.outcomes.values()]
-    scores = [[f"{x:z,.2f}" for x in own[chosen]] for own in elpd]
-    rows = zip(map(str, comparison.rows[chosen]), *outcomes, *scores, strict=True)
-    headings = ["Row", *comparison.outcomes, *(each.name for each in comparison.standings)]
-    return CellTable([headings, *rows], note="Each model's elpd, in the rows on which they differ most.")
+    outcomes = zip(*(own.take(chosen).texts() for own in comparison.outcomes.values()), strict=True)
+    each = zip(comparison.rows[chosen], outcomes, _leads(comparison, elpd[:, chosen]), strict=True)
+    rows = [[str(row), ", ".join(text or "-" for text in texts), *cells] for row, texts, cells in each]
+    return CellTable(
+        [["Row", "Outcome", *_LEAD], *rows], 3, "The rows on which the models differ most. " + _LEAD_NOTE
+    )
+
+
+def _weighted_elpd(comparison: Comparison) -> Floats:
+    return np.array([comparison.weights * each.candidate.elpd for each in comparison.standings])
+
+
+def _leads(comparison: Comparison, elpd: Floats) -> list[list[str]]:
+    """`elpd` has a row for each model."""
+    return [
+        [comparison.standings[own.argmax()].name, f"{own.max():z,.1f}", f"{np.ptp(own):,.1f}"]
+        for own in elpd.T
+    ]
 
 
 def _sampling(comparison: Comparison) -> Callout:
@@ -126,7 +136,7 @@ def _model(candidate: Candidate, record: Document) -> list[PageBlock]:
     return [
         Heading(f"{spec.name}: {spec.title}" if spec.title else spec.name),
         Equations(model_lines(candidate.model)),
-        CellTable([["Parameter", "Prior", "Notes"], *priors], labels=3),
+        long_table([["Parameter", "Prior", "Notes"], *priors], labels=3),
         CodeBlock(spec.merged),
         Facts(facts),
     ]
