@@ -18,6 +18,7 @@ _COMMANDS = (
     "fit",
     "ask",
     "predict",
+    "score",
     "compare",
     "calibrate",
     "power",
