@@ -65,7 +65,7 @@ def _is_reached(
         return False
     if at in bounds:
         return bool(distances[_LEAST_BESIDE - 1] <= radius / 3)
-    return min(np.count_nonzero(draws < at), np.count_nonzero(draws > at)) >= _LEAST_BESIDE
+    return bool(min(np.count_nonzero(draws < at), np.count_nonzero(draws > at)) >= _LEAST_BESIDE)
 
 
 @cache

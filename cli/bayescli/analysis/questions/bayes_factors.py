@@ -60,7 +60,8 @@ class Hypothesis:
         """For each quantity, whether they differ by more than rounding."""
         usual = np.nan_to_num(self._tried[1])
         spread = np.ptp(np.quantile(usual, [0.25, 0.75], axis=1), axis=0)[:, None]
-        return ~np.isclose(one, other, 1e-11, _ROUNDING * spread + 1e-13, equal_nan=True).all(axis=1)
+        close = np.isclose(one, other, 1e-11, _ROUNDING * spread + 1e-13, equal_nan=True)
+        return np.asarray(~close.all(axis=1))
 
     def check(self) -> None:
         """It needs no fit."""

@@ -127,7 +127,7 @@ class Population:
         ]
         columns = [table.columns[name].numbers for name in keys if name not in given]
         first, kind = equal_rows(columns, len(table))
-        totals = np.bincount(kind, weights)
+        totals = np.bincount(kind, weights).astype(float)
         return table.take(first[totals > 0]), totals[totals > 0]
 
     def _free(self, names: Iterable[str], roots: Collection[str]) -> list[str]:

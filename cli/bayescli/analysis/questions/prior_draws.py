@@ -60,7 +60,8 @@ class Marginal:
     def draws(self, rng: np.random.Generator, count: int) -> Floats:
         if not self.prior.bounded:
             return self._whole.rvs(count, random_state=rng)
-        return self._whole.ppf(rng.uniform(*self._whole.cdf([self.prior.lower, self.prior.upper]), count))
+        below, above = self._whole.cdf([self.prior.lower, self.prior.upper])
+        return self._whole.ppf(rng.uniform(below, above, count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +150,8 @@ def _lkj(width: int, eta: float, rng: np.random.Generator, count: int) -> Floats
     for column in range(width):
         root[:, column, column] = np.sqrt(left[:, column])
         if below := width - 1 - column:
-            partial = 2 * rng.beta(*[eta + (below - 1) / 2] * 2, (count, below)) - 1
+            shape = eta + (below - 1) / 2
+            partial = 2 * rng.beta(shape, shape, (count, below)) - 1
             root[:, column + 1 :, column] = partial * np.sqrt(left[:, column + 1 :])
             left[:, column + 1 :] *= 1 - partial**2
     return (root @ root.transpose(0, 2, 1))[:, *np.triu_indices(width, 1)].T
