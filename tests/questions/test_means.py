@@ -69,6 +69,14 @@ def test_it_is_the_mean_of_a_crossed_table(study, formula, family, choice):
     assert np.isfinite(fit.draws(f'means(arm, over = "balanced"{choice})')).all()
 
 
+def test_many_rows_are_averaged_in_small_blocks_to_the_same_answer(study, monkeypatch):
+    fit = study("vote | weights(n) ~ arm + x + (1 | g)", "categorical", draws=20)
+    wanted = fit.draws("means(arm)")
+    monkeypatch.setattr(module, "_MANY_ROWS", 10)
+    monkeypatch.setattr(module, "_CACHED_VALUES", 500)
+    np.testing.assert_allclose(fit.draws("means(arm)"), wanted)
+
+
 def test_equal_rows_are_read_once(study, monkeypatch):
     fit, sizes, ask_model = study("won ~ arm + vote", "bernoulli"), [], module.ask_model
 

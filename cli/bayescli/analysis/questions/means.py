@@ -23,8 +23,10 @@ from bayescli.language.values import Floats, Indices, Value, numbers
 from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.rows import equal_rows
+from bayescli.slicing import line_blocks
 from bayescli.spec.tables import NewLevelPolicy
 
+_MANY_ROWS, _CACHED_VALUES = 1_000, 2**17
 _PASSED_ON = ("outcome", "category", "scores")
 _OPTIONS = ("over", "groups", *_PASSED_ON)
 _POLICIES: dict[str, NewLevelPolicy] = {"typical": "typical", "average": "average", "new": "new"}
@@ -64,7 +66,11 @@ def means(call: Call, context: QuestionContext, read: Reader) -> Quantity:
         own = replace(context, tables={"data": cases})
         x = ask_model(expected, own, read)
         mean = over_strata("mean", x, RowLayout(), [np.arange(len(table))], weights, context.draws)
-        if whole or context.is_rehearsal:
+        if context.is_rehearsal:
+            return mean
+        if len(table) > _MANY_ROWS:
+            mean = replace(mean, compute=lambda draws, _: _in_small_blocks(x, weights, draws))
+        if whole:
             return mean
         scenario = own.scenario(data, options.get("outcome"), call)
         is_linear = _is_linear(scenario) and not {"category", "scores"} & set(options)
@@ -161,6 +167,16 @@ def _policy(
             remedy = "Derive a copy of the column, and use that in the group term."
             raise UserError((node or grouping.factors[0]).place, problem, remedy)
     return policy
+
+
+def _in_small_blocks(x: Quantity, weights: Floats, draws: slice) -> Value:
+    """They stay in the processor's cache, which counts for much over many rows."""
+    first, kind = x.distinct(np.arange(x.rows))
+    shares = np.bincount(kind, weights) / weights.sum()
+    some = line_blocks(len(first), (draws.stop - draws.start) * x.depth, _CACHED_VALUES)
+    return numbers(
+        sum((x.at(draws, first[own]).numbers @ shares[own] for own in some), np.zeros(()))[..., None]
+    )
 
 
 def _is_linear(scenario: Scenario) -> bool:
