@@ -5,10 +5,7 @@ dataset: data/callbacks.csv
 formula: calls | trials(sent) ~ name + city
 family: binomial
 
-# The whole experiment, replayed with every application in one arm.
 newdata:
-  white: {from: data, set: {name: White}}
-  black: {from: data, set: {name: Black}}
   arms: {grid: {name: all, city: all, sent: 1}} # of one trial, the expected count is the rate
 
 questions:
@@ -18,14 +15,17 @@ questions:
     label: Callback rate
     format: percent
     plot: {kind: halfeye, y: city, color: name}
+  calls_by_name: # the whole experiment, replayed with every application in one arm
+    ask: means(name = c("Black", "White"))
+    hide: true
   gap:
-    ask: (sum(expected(white)) - sum(expected(black))) / sum(data$sent)
+    ask: contrast(calls_by_name) / mean(data$sent)
     title: Gap in callback rates
     subtitle: White-sounding names minus Black-sounding names
     label: Percentage points
     format: percent
   lift:
-    ask: sum(expected(white)) / sum(expected(black)) - 1
+    ask: contrast(calls_by_name, ratio = TRUE) - 1
     title: Extra calls for a White-sounding name
     label: Relative lift
     format: percent

@@ -34,7 +34,7 @@ questions:
     label: Micrograms
     plot: density
   shift:
-    ask: ed50[2] / ed50[1]
+    ask: contrast(ed50, treatment, ratio = TRUE)
     title: How many times the dose it takes after the blocker
     label: Ratio of doses
 

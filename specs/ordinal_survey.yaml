@@ -13,8 +13,6 @@ family: cumulative
 
 newdata:
   apartments: {grid: {influence: all, dwelling: Apartment, contact: High}}
-  all_high: {from: data, set: {influence: High}}
-  all_low: {from: data, set: {influence: Low}}
 
 questions:
   ratings: # one probability for each rating
@@ -22,7 +20,7 @@ questions:
     title: Satisfaction by influence on the management
     subtitle: Tenants of apartments, in close contact with their neighbours
   difference: # a survey, so an association and not an effect
-    ask: mean(expected(all_high, "High") - expected(all_low, "High"))
+    ask: contrast(means(influence = c("Low", "High"), category = "High"))
     title: Extra share who are highly satisfied
     subtitle: High against low influence, over all tenants' dwellings and contacts
     label: Percentage points

@@ -27,7 +27,7 @@ questions:
     label: ms a night
     plot: {kind: interval, y: subject}
   newcomer_slows:
-    ask: expected(newcomer)[2] - expected(newcomer)[1]
+    ask: contrast(expected(newcomer), nights)
     title: How much a new person slows in a week
     label: ms
     plot: {split: 0}

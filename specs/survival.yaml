@@ -13,7 +13,6 @@ family: weibull
 newdata:
   follow_up: {grid: {treatment: all, week: {from: 0, to: 36, points: 19}}}
   treated: {treatment: 6-MP}
-  control: {treatment: control}
 
 questions:
   in_remission:
@@ -23,7 +22,7 @@ questions:
     format: percent
     plot: {kind: curve, x: week, color: treatment}
   time_ratio:
-    ask: expected(treated) / expected(control)
+    ask: contrast(means(treatment), ratio = TRUE)
     title: How many times as long remission lasts with 6-MP
     label: Ratio of mean times
   half_a_year:

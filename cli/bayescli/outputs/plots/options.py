@@ -52,7 +52,7 @@ def _check_question(plot: PlotSpec, spec: Spec, table: Table) -> None:
         raise UserError(plot.place, f"no kind of plot takes all of {listing(given, '`')}", "Take some out.")
     tables = spec.newdata.values()
     given_columns = (name.text for t in tables for part in (t.rows, t.grid, t.set) for name in part or ())
-    known = [*table.columns, *given_columns]
+    known = [*table.columns, *given_columns, "group", "part"]  # the labels that icc() and c() give
     for name in filter(None, (plot.x, plot.y, plot.color, plot.facet)):
         # A file of cases, or the `by` of a statistic, may bring columns of its own.
         in_a_question = any(
