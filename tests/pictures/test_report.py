@@ -127,6 +127,11 @@ def test_short_answers_lead_unless_others_are_named(fits):
     assert "Slope" not in first and "x = 5, arm = treated" in first and "6 of its 202 values" in first
 
 
+def test_a_lone_contrast_says_what_it_compares(fits):
+    html, _ = plain(fits, questions={"noise": "sigma", "gain": "contrast(means(arm), arm)"})
+    assert re.search(r"expected y.* arm = treated - control [12]\.\d+ 95%", text_of(html))
+
+
 def test_a_small_mean_keeps_its_digits(fits):
     def change(document):
         document["questions"]["loss"][0].update(mean=0.009, sd=0.4, median=0, mad_sd=0, lower=0, upper=0.11)

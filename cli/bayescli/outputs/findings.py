@@ -162,6 +162,16 @@ def row_names(cells: Sequence[Document], equals: str = "=") -> tuple[list[str], 
     return [", ".join(texts) for texts in zip(*varying, strict=True)], shared
 
 
+def value_names(
+    asked: Document, shown: Sequence[Document], count: int, equals: str = "="
+) -> tuple[list[str], str]:
+    """As `row_names`, for some of an answer's `count` values. A lone contrast says what it compares."""
+    if count > 1:
+        return row_names(shown, equals)
+    labels = row_names(shown, equals)[1] if asked.get("null") is not None and shown[0]["labels"] else ""
+    return [", ".join(filter(None, [labels, shown[0]["category"]]))], ""
+
+
 def figure_column(cells: Sequence[Document], style: Style = None) -> ColumnFormat:
     return ColumnFormat.of([cell["median"] for cell in cells], [spread_of(cell) for cell in cells], style)
 

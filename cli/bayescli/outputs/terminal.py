@@ -22,10 +22,10 @@ from bayescli.outputs.findings import (
     passed_checks_line,
     probability_column,
     quantile_column,
-    row_names,
     rows_dropped,
     spread_over_grid,
     unlisted_kinds,
+    value_names,
 )
 from bayescli.outputs.numbers import ColumnFormat, decimals, estimate, percentage, significant
 from bayescli.outputs.text import aligned, section, sections
@@ -183,7 +183,7 @@ def _figures(cell: Document) -> list[str]:
 
 def _answer_section(name: str, asked: Document, cells: list[Document], elsewhere: str) -> list[str]:
     shown = spread_over_grid(asked, cells)[:_MOST_LINES]
-    names, shared = row_names(shown) if len(cells) > 1 else ([cells[0]["category"] or ""], "")
+    names, shared = value_names(asked, shown, len(cells))
     if asked["kind"] == "bayes_factor":
         rows = _bayes_factor_rows(shown)
     else:

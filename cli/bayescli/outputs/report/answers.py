@@ -15,6 +15,7 @@ from bayescli.outputs.findings import (
     probability_column,
     quantile_column,
     row_names,
+    value_names,
 )
 from bayescli.outputs.numbers import ColumnFormat, estimate, percentage, significant, spread_of
 from bayescli.outputs.plots.picture import heading_from, question_picture_name
@@ -123,7 +124,8 @@ def sentence(answer: Worded) -> str:
     least, most = (typeset(answer.centre(cells[n])) for n in (low, high))
     if least == most:
         return f"The {subject} is {most} throughout."
-    if answer.asked["over_grid"]:  # whose lowest and highest say only where the grid ends
+    # Along a number, the lowest and highest say only where the grid ends.
+    if answer.asked["over_grid"] and not all(isinstance(x, str) for x in cells[0]["labels"].values()):
         varying = [name for name, texts in label_columns(cells).items() if len(set(texts)) > 1]
         by = f", by {' and '.join(varying)}" * bool(varying)
         return f"This has {counted(len(cells), 'value')}{by}."
@@ -146,6 +148,8 @@ def _of_one(answer: Worded, cell: Document) -> str:
         for p in asked["quantiles"]
     )
     subject = "mean" if answer.figure_name(cell) == "mean" else "estimate"
+    [name], _ = value_names(asked, [cell], 1, " = ")
+    subject += f" for {name}" * bool(name)
     return f"The {subject} is {centre}, with probability {chance} of lying between {between}.{quantiles}"
 
 

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from bayescli.analysis.estimates.records import DataSupport, Estimate
 from bayescli.analysis.results import Results
 from bayescli.errors import counted
-from bayescli.outputs.findings import Document, is_probability, row_names, spread_over_grid
+from bayescli.language.parser import parse
+from bayescli.outputs.findings import Document, is_probability, spread_over_grid, value_names
 from bayescli.outputs.plots.picture import Picture
+from bayescli.outputs.plots.wording import Wording
 from bayescli.outputs.report.answers import Worded, no_data_lines, typeset
 from bayescli.outputs.report.page import Lead, PageBlock
 from bayescli.outputs.report.trust import overall_verdict
@@ -49,7 +51,7 @@ def leading_questions(document: Document) -> list[str]:
 def _of_answer(answer: Worded, results: Results, support: DataSupport) -> Lead:
     asked, every = answer.asked, answer.cells
     cells = spread_over_grid(asked, every, _MOST_VALUES, _MOST_VALUES - 1)[:_MOST_VALUES]
-    names, shared = row_names(cells, " = ") if len(every) > 1 else ([cells[0]["category"] or ""], "")
+    names, shared = value_names(asked, cells, len(every), " = ")
     interval = interval_name(asked["interval"], asked["interval_kind"])
     values = []
     for name, cell in zip(names, cells, strict=True):
@@ -67,15 +69,17 @@ def _unit(answer: Worded, results: Results) -> str:
     own = next(each for each in results.answers if each.question.name.text == answer.name)
     if answer.is_bayes_factor:
         return "Bayes factor for an effect, against none"
-    if is_probability(answer.asked):
-        return "Probability" if answer.asked["title"] else f"Probability that {answer.asked['ask']}"
-    if own.question.label:
-        return own.question.label
     outcomes = results.fits[0].model.outcomes
     outcome = next((each for each in outcomes if each.name == own.outcome), outcomes[0])
+    earlier = {each.name.text: parse(each.ask) for each in results.spec.questions}
+    words = Wording(outcome.name, outcome.subject, bool(outcome.labels), earlier).of(own.question)
+    if is_probability(answer.asked):
+        return "Probability" if answer.asked["title"] else words or f"Probability that {answer.asked['ask']}"
+    if told := own.question.label or words or own.question.subtitle:
+        return told
     if own.on_outcome_scale:
         return f"Probability of {outcome.subject}" if outcome.event else f"In units of {outcome.name}"
-    return own.question.subtitle or ("" if answer.asked["title"] else answer.asked["ask"])
+    return "" if answer.asked["title"] else answer.asked["ask"]
 
 
 def _main_effects(results: Results, pictures: Sequence[Picture]) -> tuple[list[str], list[PageBlock]]:
