@@ -116,3 +116,9 @@ def test_a_lag_stays_as_it_was(study):
 def test_mistakes_are_refused_before_sampling(study, question, message):
     with pytest.raises(UserError, match=message):
         study("y ~ arm + x + cut(z, 3)", questions={"q": question})
+
+
+def test_a_column_that_is_called_like_an_option_goes_in_backticks(study):
+    fit = study("y ~ over", dataset={"derive": {"over": "dose"}})
+    found = fit.draws('means(`over` = 2, over = "balanced")')[0]
+    np.testing.assert_allclose(found, fit["Intercept"] + 2 * fit["over"])
