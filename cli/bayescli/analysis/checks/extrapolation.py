@@ -154,5 +154,6 @@ def _narrower(spec: Spec, excess: _Excess) -> str | None:
     return line if len(line) <= _LONGEST_LINE and "\n" not in line else None
 
 
-def _entries(node: yaml.Node) -> Mapping[str, yaml.MappingNode]:
+def _entries(node: yaml.Node | None) -> Mapping[str, yaml.MappingNode]:
+    assert node is not None
     return {key.value: value for key, value in node.value}

@@ -91,7 +91,7 @@ class Timeline:
         if not squares:
             return 1.0
         lagged = float((by_time[:, 1:] * by_time[:, :-1]).sum()) / squares
-        lagged += spent * (1 + lagged) / max(1, np.count_nonzero(by_time[0]))
+        lagged += spent * (1 + lagged) / max(1, int(np.count_nonzero(by_time[0])))
         found = max(1.0, squares / of_rows * _long_run(lagged))
         if self.series is None:
             return found
@@ -111,7 +111,7 @@ def _long_run(correlation: float) -> float:
 
 def _totals(keys: Indices, values: Floats) -> tuple[Indices, Floats, Indices]:
     distinct, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return distinct, np.bincount(place, values), counts
+    return distinct, np.bincount(place, values).astype(float), counts
 
 
 def _shared(steps: Indices, values: Floats) -> Iterator[Dependence]:
