@@ -21,8 +21,9 @@ from bayescli.randomness import stream
 # Each axis that is set, with its number in every cell of a picture.
 Cells = Mapping[str, Floats]
 
-_VALUES, _CASES = 1_000_000, 5_000  # computed, and designed, for one picture
-_LEAST_ROWS, _MOST_ROWS, _RANKED_ROWS = 12, 200, 5_000
+_VALUES, _CASES = 1_000_000, 5_000  # for one picture
+_NODES = 10  # about how many values go into an average over latent noise
+_LEAST_ROWS, _MOST_ROWS = 12, 200
 _LEAST_DRAWS, _MOST_DRAWS, _RANKING_DRAWS = 400, 2_000, 8
 
 
@@ -47,6 +48,13 @@ class Averager:
         complete = np.all([np.isfinite(axis.column.numbers) for axis in self.axes], axis=0)
         return observed.row_weights * (1 if observed.trials is None else observed.trials) * complete
 
+    @cached_property
+    def _most_cases(self) -> int:
+        """Fewer where each has a long design, as under a Gaussian process."""
+        designs = self.sources[0].model.rows.designs.values()
+        width = sum(own.values.shape[1] for design in designs for own in design.values())
+        return max(_MOST_ROWS, min(_CASES, _VALUES // max(1, width)))
+
     def means(self, cells: Cells) -> Floats:
         """A row of draws for each cell and, within it, each category."""
         return self._averages(cells, mean_outcome, len(self.sources[0].model.outcome.categories) or 1)
@@ -62,8 +70,9 @@ class Averager:
 
     def _averages(self, cells: Cells, function: Callable[[Point], Floats], depth: int) -> Floats:
         count = len(next(iter(cells.values())))
-        room = _VALUES // (count * depth)
-        most = max(_LEAST_ROWS, min(room // _LEAST_DRAWS, _CASES // count, _MOST_ROWS))
+        is_integrated = any(term.is_noise for term in self.sources[0].model.terms)
+        room = _VALUES // (count * depth * (_NODES if is_integrated else 1))
+        most = max(_LEAST_ROWS, min(room // _LEAST_DRAWS, self._most_cases // count, _MOST_ROWS))
         rows, weights = self._standing_for_all(cells, function, most)
         draws = int(np.clip(room // len(rows), _LEAST_DRAWS, _MOST_DRAWS))
         cases, found = self._cases(cells, rows), []
@@ -87,9 +96,9 @@ class Averager:
         )
         totals = np.bincount(kind, self._weights)
         rows, weights = first[totals > 0], totals[totals > 0] / totals.sum()
-        if len(rows) > _RANKED_ROWS:
-            drawn = stream(self.sources[0].seed, "averaged rows").multinomial(_RANKED_ROWS, weights)
-            rows, weights = rows[drawn > 0], drawn[drawn > 0] / _RANKED_ROWS
+        if len(rows) > _CASES:
+            drawn = stream(self.sources[0].seed, "averaged rows").multinomial(_CASES, weights)
+            rows, weights = rows[drawn > 0], drawn[drawn > 0] / _CASES
         if len(rows) <= most:
             return rows, weights
         middle = self._cases({name: own[[len(own) // 2]] for name, own in cells.items()}, rows)
