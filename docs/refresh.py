@@ -1,7 +1,8 @@
 """Remakes the manual's pictures and terminal output, by running the examples in a scratch folder.
 
 A page that shows images/<fit>/<plot>.png gets outputs/<fit>/plots/<plot>.png. A `console` block that starts
-with `$ bayescli` gets that command's output.
+with `$ bayescli` gets that command's output. To remake only some examples' pictures, name them:
+`python docs/refresh.py survival visits`.
 """
 
 import re
@@ -43,12 +44,12 @@ def refresh_transcript(page: Path, folder: Path) -> None:
     page.write_text(COMMAND.sub(replayed, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
-def refresh_pictures(folder: Path) -> None:
-    for command in FOR_PICTURES:
+def refresh_pictures(folder: Path, only: list[str]) -> None:
+    for command in [f"bayescli fit specs/{name}.yaml" for name in only] or FOR_PICTURES:
         run(command, folder)
     pages = [ROOT / "README.md", *DOCS.glob("*.md")]
     shown = {found for page in pages for found in PICTURE.findall(page.read_text(encoding="utf-8"))}
-    for fit, name in shown:
+    for fit, name in (each for each in shown if not only or each[0] in only):
         picture = Image.open(folder / "outputs" / fit / "plots" / name).convert("RGB")
         picture.thumbnail((WIDTH, picture.height), Image.Resampling.LANCZOS)
         target = DOCS / "images" / fit / name
@@ -62,6 +63,6 @@ def scratch_copy(folder: Path) -> Path:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for transcript in TRANSCRIPTS:
+        for transcript in [] if sys.argv[1:] else TRANSCRIPTS:
             refresh_transcript(transcript, scratch_copy(Path(scratch, transcript.stem)))
-        refresh_pictures(scratch_copy(Path(scratch, "pictures")))
+        refresh_pictures(scratch_copy(Path(scratch, "pictures")), sys.argv[1:])

@@ -21,6 +21,7 @@ from bayescli.outputs.plots.text import line_height, width_of
 T = TypeVar("T")
 _LINE = 1.02 * line_height(TICK_SIZE)
 _TALLEST = 20
+_WORDS_BESIDE = 2.4  # inches; past that, a forest plot is made wider
 _FILLED = 0.8  # of each label's place
 
 
@@ -156,6 +157,8 @@ class CategoricalAxis:
         """In a column to the right, as a forest plot has them. Panels then stand one above another."""
         figure = self.figure
         figure.columns, figure.right = 1, max(width_of(text, NOTE_SIZE) for text in texts) + 0.26
+        names = max(width_of(name, TICK_SIZE) for name in self.layout.labels.names)
+        figure.width += min(1.5, max(0, names + figure.right - _WORDS_BESIDE))
         for axes, own in self._panels():
             for thing in own:
                 where: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
