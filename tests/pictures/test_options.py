@@ -38,6 +38,12 @@ def test_a_ratio_gets_a_line_at_one(fits):
     assert "Dashed" not in words_of(drawn(fits, "expected(one) / 100")[0])
 
 
+def test_a_contrast_says_which_way_round_it_is(fits):
+    picture, _ = drawn(fits, "contrast(expected(few), arm)")
+    assert "for arm treated - control" in words_of(picture) and "Dashed line: 0," in words_of(picture)
+    assert len(picture.figure.axes[0].texts) == 2
+
+
 def test_a_heatmap_has_each_value_in_its_cell(fits):
     picture, answer = drawn(fits, "expected(grid)", {"kind": "heatmap", "x": "x", "y": "arm"})
     cells = picture.figure.axes[0].collections[0].get_array()
@@ -107,11 +113,14 @@ def test_bad_options_are_refused_before_sampling(fits, plot, says):
         ("expected(a) / expected(b)", "Expected volume: a relative to b"),
         ("1 - cdf(new, 26)", "Probability that volume exceeds 26"),
         ('predicted(new, outcome = "age") > 3', "Probability that the predicted age is above 3"),
-        ("contrast(cells, arm)", "Differences in expected volume: the labels of arm against the first"),
+        ("contrast(cells, arm)", "Difference in expected volume, between labels of arm"),
+        ("contrast(cells, phase, ratio = TRUE)", "Ratio of expected volume, for phase late / early"),
         ("best(cells, lowest = TRUE)", "Probability of having the lowest expected volume"),
         ("expected(new) * 1000", None),
     ],
 )
 def test_questions_are_put_in_words(ask, words):
-    wording = Wording("volume", "volume", False, {"cells": parse(Located("means(arm, phase)"))})
+    wording = Wording(
+        "volume", "volume", False, {"cells": parse(Located("means(arm, phase)"))}, {"phase": "late / early"}
+    )
     assert wording.of(QuestionSpec(Located("q"), Located(ask))) == words

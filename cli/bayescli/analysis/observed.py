@@ -18,7 +18,7 @@ from bayescli.model.rows import equal_rows
 
 _MOST_STEPS = 2000
 _TIMES = 300
-MOST_TRACES = 100
+_MOST_TRACES = 100
 
 
 def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:
@@ -45,7 +45,7 @@ def is_time_to_event(model: Model) -> bool:
 def matching_rows(answer: Answer, table: Table, names: Sequence[str]) -> list[tuple[Indices, Indices]]:
     """For each combination of these columns in the answer: its rows, and the table's rows that have it."""
     first, kind = equal_rows([answer.columns[name].numbers for name in names], answer.rows)
-    matches = [np.arange(len(table))] * len(first) if len(first) <= MOST_TRACES else []
+    matches = [np.arange(len(table))] * len(first) if len(first) <= _MOST_TRACES else []
     for name in names:
         asked, own = answer.columns[name], table.columns[name]
         numbers = own.relevelled(asked.levels).numbers if asked.kind == "label" else own.numbers

@@ -1,5 +1,6 @@
 """Data that belong with an answer's curve: survival without a model, and what surrounds a forecast."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.effect_axes import read_axes
-from bayescli.analysis.observed import MOST_TRACES, is_time_to_event, matching_rows, survival_steps
+from bayescli.analysis.observed import is_time_to_event, matching_rows, survival_steps
 from bayescli.analysis.plot_records import ObservedData, Overlay, Trace
 from bayescli.analysis.results import Answer
 from bayescli.dataset.derivations import Counted, passes
@@ -34,7 +35,9 @@ def overlay_of(spec: Spec, dataset: Dataset, data: ObservedData, answer: Answer)
     if answer.on_outcome_scale:
         return _forecast(answer, data, dataset)
     earlier = {each.name.text: parse(each.ask) for each in spec.questions if each != answer.question}
-    return None if plot.points is False else _survival(answer, data, dataset, earlier)
+    if plot.points is not False and (steps := _survival(answer, data, dataset, earlier)):
+        return steps
+    return _forecast(answer, data, dataset) if plot.x and not answer.over_grid else None
 
 
 def _survival(
@@ -92,12 +95,8 @@ def _forecast(answer: Answer, data: ObservedData, dataset: Dataset) -> Overlay |
     plot, name = answer.question.plot, data.model.outcome.name
     if (time := _time_ahead(answer, data, dataset)) is None or (series := _series(answer, time)) is None:
         return None
-    if (
-        plot.points is False
-        or plot.bins
-        or data.model.rows.observed.trials is not None
-        or data.model.outcome.labels
-    ):
+    is_share = data.model.rows.observed.trials is not None or data.model.outcome.labels
+    if plot.points is False or plot.bins or is_share or not answer.on_outcome_scale:
         return Overlay(time, series=series)
     # One series among several is told by a label that all the answer's rows have.
     groups = behind(group_columns(data.model), dataset)
@@ -157,7 +156,8 @@ def _series(answer: Answer, time: str) -> tuple[str, ...] | None:
     def kinds(names: Sequence[str]) -> int:
         return len(equal_rows([answer.columns[name].numbers for name in names], answer.rows)[0])
 
-    others = [name for name in answer.columns if _values_in(answer, name) <= MOST_TRACES]
+    most = math.ceil(answer.rows / _values_in(answer, time))
+    others = [name for name in answer.columns if _values_in(answer, name) <= most]
     while (found := kinds([time, *series])) < answer.rows:
         best = max(others, key=lambda n: (kinds([time, *series, n]), -_values_in(answer, n)), default=time)
         if kinds([time, *series, best]) == found:

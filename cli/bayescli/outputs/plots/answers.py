@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from bayescli.analysis.plot_records import ObservedData, Overlay
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, listing
@@ -33,9 +35,11 @@ def answer_picture(
     """`questions` are the spec's, which this one may use by name."""
     question, plot, outcome = answer.question, answer.question.plot, data.model.outcome
     earlier = {each.name.text: parse(each.ask) for each in questions}
-    words = Wording(outcome.name, outcome.subject, data.is_binary or bool(outcome.labels), earlier).of(
-        question
-    )
+    shared = {
+        name: own.take([0]).texts()[0] or "" for name, own in answer.labels.items() if not np.ptp(own.numbers)
+    }
+    is_probability = data.is_binary or bool(outcome.labels)
+    words = Wording(outcome.name, outcome.subject, is_probability, earlier, shared).of(question)
     heading = heading_from(question.name.text)
     if words and question.name.text == question.ask.text:  # it was asked with no name
         heading, answer = words, replace(answer, question=replace(question, name=Located(words)))
@@ -101,7 +105,8 @@ def _along(answer: Answer, overlay: Overlay) -> Answer:
 
 
 def _finding(quantities: Quantities) -> str:
-    columns = {name: quantities.column(name) for name in quantities.varying[-_MOST_NAMING:]}
+    names = [*quantities.varying[:_MOST_NAMING], *filter(None, [quantities.category])]
+    columns = {name: quantities.column(name) for name in names}
     name = places_in(columns) if columns or len(quantities) == 1 else lambda thing: f"row {thing + 1}"
     return of_values(quantities.centre, name, quantities.in_words)
 
@@ -122,11 +127,13 @@ def _natural_kinds(quantities: Quantities) -> list[PlotKind]:
     fine = [
         n for n in quantities.varying if quantities.is_numeric(n) and quantities.values_in(n) > len(MORE_HUES)
     ]
-    if answer.over_grid and len(fine) == 2 and not (plot.x and not plot.y):
+    is_plane = set(quantities.unused()) <= set(fine)
+    if answer.over_grid and len(fine) == 2 and is_plane and not (plot.x and not plot.y):
         kinds.append("heatmap")
     if x and quantities.is_numeric(x) and quantities.values_in(x) > 1:
         asked_along = plot.x or plot.lines is not None or (plot.bins and len(quantities) > _FEW)
-        if asked_along or (answer.over_grid and quantities.values_in(x) > _FEW):
+        is_series = answer.over_grid or (x == answer.outcome and len(quantities.varying) == 1)
+        if asked_along or (is_series and quantities.values_in(x) > _FEW):
             kinds += ["curve", "scatter"] if is_single_valued(quantities, x) else ["scatter"]
     root = parse(answer.question.ask)
     is_tabular = quantities.null is not None or (isinstance(root, Call) and root.function in _TABULAR)

@@ -17,7 +17,7 @@ Words = Callable[[int], str]
 
 def number_on(scale: Scale, value: float, spread: float | None = None) -> str:
     """`value` is in its own units, even if the axis has its logarithm."""
-    if scale.format == "date":
+    if scale.format == "date" and np.isfinite(value):
         return str(Value(np.array([round(value)], dtype=float), "date").texts()[0])
     style = scale.unit if scale.format == "log" else scale.format
     if style not in ("percent", "dollar"):

@@ -18,7 +18,7 @@ from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, refuse_too
 from bayescli.outputs.plots.picture import first_given, heading_from
 from bayescli.outputs.plots.points import Points
 from bayescli.outputs.plots.scales import Format, Scale
-from bayescli.outputs.plots.wording import is_ratio
+from bayescli.outputs.plots.wording import axis_words, is_ratio
 from bayescli.spec.records import PlotSpec
 
 ROW = "row"
@@ -152,7 +152,7 @@ class Quantities:
     @cached_property
     def scale(self) -> Scale:
         answer, question = self.answer, self.answer.question
-        label: str = heading_from(question.name.text)
+        label: str = axis_words(question) or heading_from(question.name.text)
         style: Format = "whole" if answer.kind == "count" else "number"
         if self.is_probability or (answer.categories and _within_one(answer)):
             is_share = not (self.is_probability or self.data.model.outcome.family.discrete)

@@ -9,7 +9,12 @@ from bayescli.spec.records import QuestionSpec
 
 _COMPARISONS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", "==": "equal to"}
 _STATISTICS = {"mean": "average", "sum": "total", "median": "median", "min": "lowest", "max": "highest"}
-_RIVALS = {"pairs": "each other", "previous": "the one before", "mean": "their mean"}
+_AXES = {
+    "hazard": "Hazard",
+    "rmst": "Mean time survived",
+    "icc": "Share of the variance",
+    "loss": "Shortfall",
+}
 _LONGEST = 130
 
 
@@ -19,12 +24,16 @@ class _NoWordsError(Exception):
 
 @dataclass(frozen=True)
 class Wording:
-    """`subject` is what the outcome's mean is of, and `earlier` has the spec's other questions."""
+    """`subject` is what the outcome's mean is of, and `earlier` has the spec's other questions.
+
+    `shared` has the labels that all the answer's rows share, such as a lone contrast's `B - A`.
+    """
 
     outcome: str
     subject: str
     is_probability: bool
     earlier: Mapping[str, Node]
+    shared: Mapping[str, str]
 
     def of(self, question: QuestionSpec) -> str | None:
         """None if only the expression itself can say it."""
@@ -63,9 +72,14 @@ class Wording:
     def _about(self, call: Call) -> "Wording":
         named = dict(call.named).get("outcome")
         is_other = named is not None and _unquoted(named) != self.outcome
-        return (
-            Wording(_unquoted(named), _unquoted(named), False, self.earlier) if named and is_other else self
-        )
+        return self._of_outcome(_unquoted(named)) if named and is_other else self
+
+    def _of_outcome(self, name: str) -> "Wording":
+        return replace(self, outcome=name, subject=name, is_probability=False)
+
+    def _sides(self, column: Node) -> str:
+        sides = self.shared.get(_unquoted(column))
+        return f"for {_plain(column)} {sides}" if sides else f"between labels of {_plain(column)}"
 
     def _pair(self, left: Node, relation: str, right: Node) -> str:
         if isinstance(left, Name) and isinstance(right, Name):
@@ -105,11 +119,10 @@ class Wording:
             case "icc":
                 return "share of the variance that lies between groups"
             case "contrast":
-                rival = _RIVALS.get(_unquoted(named["against"]) if "against" in named else "", "the first")
-                kind = "ratios" if _is_true(named.get("ratio")) else "differences"
-                return (
-                    f"{kind} in {self._compared(given[0])}: the labels of {_plain(given[1])} against {rival}"
-                )
+                of = "ratio of" if _is_true(named.get("ratio")) else "difference in"
+                return f"{of} {self._compared(given[0])}, {self._sides(given[1])}"
+            case "c" if len(given) > 1 and all(isinstance(each, Name) for each in given):
+                return " and ".join(map(_plain, given))
             case "best":
                 return f"probability of having the {extreme} {self._compared(given[0])}{by}"
             case "loss":
@@ -132,8 +145,17 @@ class Wording:
             return self._without(node.name)._compared(self.earlier[node.name])
         if isinstance(node, Call) and node.function == "contrast":
             kind = "ratio" if _is_true(dict(node.named).get("ratio")) else "difference"
-            return f"{kind} by {_plain(node.positional[1])}"
+            return f"{kind} {self._sides(node.positional[1])}"
         return self._words(node).partition(", for each ")[0].partition(", by ")[0]
+
+
+def axis_words(question: QuestionSpec) -> str | None:
+    """A label for the axis, where the function that is asked for has a name for its value."""
+    if not isinstance(root := parse(question.ask), Call):
+        return None
+    if root.function == "contrast":
+        return "Ratio" if _is_true(dict(root.named).get("ratio")) else "Difference"
+    return _AXES.get(root.function)
 
 
 def is_ratio(question: QuestionSpec) -> bool:
