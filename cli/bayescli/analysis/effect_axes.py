@@ -19,7 +19,7 @@ from bayescli.model.prediction.scenario import TypicalScenario
 from bayescli.terms.base import Predictor
 from bayescli.terms.encoding import Encoding
 
-_POINTS, _POINTS_AROUND_STEPS = 40, 120
+_POINTS, _POINTS_FOR_DETAIL = 40, 100
 _POINTS_IN_A_TURN, _MOST_TURNS = 8, 250
 _MOST_LABELS = 60
 
@@ -91,7 +91,14 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     axes = {}
     for name in dict.fromkeys([*shown, *tracer.behind([*bounds, *offsets])]):
         own = [factor for factor in factors if name in tracer.behind([factor.subject])]
-        axis = _axis(name, tracer.columns[name], own, name in tracer.behind(items), tracer)
+        axis = _axis(
+            name,
+            tracer.columns[name],
+            own,
+            name in tracer.behind(items),
+            name in tracer.behind(calls),
+            tracer,
+        )
         partners = (other for each in together if name in each for other in each if other != name)
         axes[name] = replace(
             axis, grid=axis.grid if name in shown else None, partners=tuple(dict.fromkeys(partners))
@@ -170,13 +177,15 @@ def _behind_the_mean(model: Model) -> list[Predictor]:
     return [predictor for key, predictor in model.predictors.items() if key in read]
 
 
-def _axis(name: str, column: Value, factors: list[Encoding], is_item: bool, tracer: _Tracer) -> Axis:
+def _axis(
+    name: str, column: Value, factors: list[Encoding], is_item: bool, is_smooth: bool, tracer: _Tracer
+) -> Axis:
     values = np.unique(column.numbers[np.isfinite(column.numbers)])
     levels = [len(factor.levels) for factor in factors if factor.levels]
     is_discrete = column.is_categorical or is_item or len(values) <= 2 or len(values) in levels
     # With too few points, a cycle would be drawn as a slower one.
     turns = max((factor.turns(tracer.scope) for factor in factors), default=0)
-    points = max(_POINTS_AROUND_STEPS if levels else _POINTS, int(_POINTS_IN_A_TURN * turns))
+    points = max(_POINTS_FOR_DETAIL if levels or is_smooth else _POINTS, int(_POINTS_IN_A_TURN * turns))
     is_shown = len(values) > 1 and (len(values) <= _MOST_LABELS if is_discrete else turns <= _MOST_TURNS)
     grid = values
     if is_shown and not is_discrete:
