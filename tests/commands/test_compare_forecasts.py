@@ -1,5 +1,6 @@
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy import stats
 
 from bayescli.analysis.comparison.forecasting import deal_origins
 from bayescli.analysis.comparison.records import Method
+from bayescli.analysis.comparison.standings import standings
 from bayescli.errors import UserError
 from bayescli.fitting import sampling
 from bayescli.language.values import numbers
@@ -70,6 +72,17 @@ def test_a_panel_is_forecast_from_its_past_alone_with_errors_over_origins(bayesc
     table = {row["model"]: row for row in read_csv(FOLDER / "loo_compare.csv")}
     assert float(table["a"]["se"]) == pytest.approx(3**0.5 * np.std(sums, ddof=1))
     assert "Prefer a, as it is simpler" in text
+
+
+@pytest.mark.parametrize(
+    ("gap", "preferred"), [(3, [None, "p_loo"]), (8, [None, "p_loo"]), (15, ["lead", None])]
+)
+def test_a_tie_goes_to_the_simpler_unless_it_trails_by_a_standard_error(gap, preferred):
+    scores = {9: np.zeros(100), 2: np.resize([1, -1], 100) - gap / 100}  # a standard error of 10
+    candidates = [SimpleNamespace(elpd=x, p_loo=p, parameters=p, problems=()) for p, x in scores.items()]
+    found = standings(candidates, np.arange(100), np.ones(100), None)
+    assert found[1].verdict == "no clear difference"
+    assert [each.preferred_for for each in found] == preferred
 
 
 def test_no_model_wins_after_a_refit_failed(bayescli, monkeypatch):

@@ -107,7 +107,7 @@ def compare(
         with open_pool(jobs, scheduler) as pool, progress_bar():
             comparison = compare_on_file(prepared, file, out, pool)
     else:
-        prepared = (shared := on_shared_rows(specs)).prepared
+        prepared = (shared := on_shared_rows(specs, method.kind == "time")).prepared
         with open_pool(jobs, scheduler) as pool, progress_bar():
             comparison = compare_models(shared, method, out, pool, bayes_factor)
     folder.publish(comparison_files(comparison, prepared, not no_plots))

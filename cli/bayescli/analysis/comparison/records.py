@@ -15,6 +15,7 @@ from bayescli.model.model import Model
 from bayescli.spec.records import Spec
 
 LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
+Reason = Literal["lead", "p_loo", "parameters", "elpd"]
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Standing:
     verdict: Literal["best", "no clear difference", "worse", "unreliable"]
     decisive: DecisiveRow | None
     errors: float = LEAST_ERRORS
-    preferred_for: Literal["p_loo", "parameters", "elpd"] | None = None
+    preferred_for: Reason | None = None
 
     @property
     def name(self) -> str:

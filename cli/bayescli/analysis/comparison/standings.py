@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import scipy
@@ -12,6 +11,7 @@ from bayescli.analysis.comparison.records import (
     LEAST_ERRORS,
     Candidate,
     DecisiveRow,
+    Reason,
     Standing,
     is_clear,
 )
@@ -48,7 +48,7 @@ def standings(
             found.append(Standing(*figures, "worse" if clear else "no clear difference", decisive, errors))
     tied = [each for each in found if each.verdict in ("best", "no clear difference")]
     if len(tied) > 1:
-        chosen, reason = _simplest(tied)
+        chosen, reason = _preferred(tied)
         found[found.index(chosen)] = replace(chosen, preferred_for=reason)
     return tuple(found)
 
@@ -60,8 +60,13 @@ def least_errors(units: Units | None) -> float:
     return max(LEAST_ERRORS, round(float(scipy.special.stdtrit(units.count - 1, 0.975)), 1))
 
 
-def _simplest(tied: Sequence[Standing]) -> tuple[Standing, Literal["p_loo", "parameters", "elpd"]]:
-    """Of models that predict alike, the best first; and what sets it apart from the others."""
+def _preferred(tied: Sequence[Standing]) -> tuple[Standing, Reason]:
+    """The simplest of those that are near the best, which comes first; and what sets it apart.
+
+    One that trails by over a standard error is probably worse, though not clearly, and so is passed over.
+    """
+    if len(tied := [each for each in tied if not is_clear(each.elpd_diff, each.se_diff, errors=1)]) == 1:
+        return tied[0], "lead"
     least = min(each.p_loo for each in tied)
     lean = [each for each in tied if each.p_loo < least + _SLIGHT_P_LOO]
     fewest = min(each.candidate.parameters for each in lean)

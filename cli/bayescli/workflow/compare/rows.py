@@ -26,7 +26,7 @@ class SharedRows:
     notes: tuple[str, ...]
 
 
-def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
+def on_shared_rows(specs: Sequence[Spec], in_time: bool = False) -> SharedRows:
     own = [prepare(spec) for spec in specs]
     shared = reduce(np.intersect1d, [each.model.table.source_rows for each in own])
     _refuse_too_few(len(shared), specs)
@@ -45,7 +45,9 @@ def on_shared_rows(specs: Sequence[Spec]) -> SharedRows:
         raise UserError(specs[-1].dataset.place, problem, "Compare them with missing: drop.")
     masks = [mask for each in prepared if (mask := each.completion.complete) is not None]
     scored = np.all([np.ones(len(prepared[0].model.table), dtype=bool), *masks], axis=0)
-    notes += scoring_notes(scored)
+    notes += [] if in_time else scoring_notes(scored)
+    if in_time and not scored.all():
+        notes.append("A row in which some model imputes a value is not forecast.")
     for other in prepared[1:]:
         refuse_incomparable(
             prepared[0].model, specs[0].name, other.model, other.spec.formulas[0].place, scored
