@@ -183,6 +183,26 @@ def test_a_student_forecast_has_the_scale_that_its_series_showed():
     assert stats.kstest(drawn[2], stats.t(NU, 1, np.sqrt(whole[0, 0])).cdf).pvalue > 0.001
 
 
+@pytest.mark.parametrize(("kind", "family"), [(2, "gaussian"), (1, "student"), (2, "poisson")])
+def test_each_copy_of_a_forecast_is_a_path_of_its_own(kind, family, monkeypatch):
+    monkeypatch.setattr("bayescli.terms.series.runs._KNOWN_VALUES", 1000)
+    ahead, left = {"g": [2, 2, 7], "t": [31, 30, 0], "x": 20}, "k" if family == "poisson" else "y"
+    scaled = np.log if family == "poisson" else np.asarray
+    alone = scaled(made_up(kind, family, 20_000, left, ahead)[2]("predicted(ahead)"))
+    copies = scaled(made_up(kind, family, 4, left, ahead, repeat=3000)[2]("predicted(ahead)"))[:, :1]
+    assert_moments(copies.reshape(-1, 3).T[:2], alone[:2].mean(axis=1), np.cov(alone[:2]))
+    assert stats.ks_2samp(copies[2::3, 0], alone[2]).pvalue > 0.001
+
+
+@pytest.mark.parametrize(("kind", "family"), [(2, "gaussian"), ("unstr", "gaussian"), (2, "poisson")])
+def test_an_averaged_series_is_a_fresh_one_in_each_row(kind, family):
+    ahead, is_latent = {"g": 99, "t": [1, 1, 2], "x": 20}, family == "poisson"
+    ask = made_up(kind, family, 4000, "k" if is_latent else "y", ahead, groups="average")[2]
+    variance = (SDERR if is_latent else SIGMA) ** 2 * covariance(kind, np.array([1]), np.array([0]))
+    drawn = ask("predicted(ahead)")
+    assert_moments(np.log(drawn) if is_latent else drawn, np.full(3, 11), variance * np.eye(3))
+
+
 def test_at_fitted_times_the_series_is_run_afresh():
     data, fit, ask = made_up(2, draws=3000)
     some = np.flatnonzero(data["t"] < 6)

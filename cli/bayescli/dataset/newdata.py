@@ -23,7 +23,8 @@ from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Source
 
 def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
     """Every table of the spec, and "data": the rows that the model was fitted to."""
-    built = {"data": Cases(fitted, dataset.spec.place, origin="data", recipe=dataset.recipe)}
+    data = fitted.as_start((), is_record=True)
+    built = {"data": Cases(data, dataset.spec.place, origin="data", recipe=dataset.recipe)}
     for name in specs:
         for needed in reversed(_lineage(name, specs, built)):
             built[needed] = _build(needed, specs[needed], dataset, built)
@@ -62,7 +63,9 @@ def cases_from_file(
     own = dataset.spec.source
     if own and is_file_of(own, source.path) and (source.sheet, source.object) == (own.sheet, own.object):
         table, given = all_rows(dataset, source)
-        return Cases(table, source.place, groups, given)
+        return Cases(
+            table.as_start(given, is_record=True), source.place, groups, given, recipe=dataset.recipe
+        )
     table = read_table(source, like=dataset.table.sound_columns)
     for name, changes in dataset.spec.recode.items():
         # A number that stands for a missing value is no final value.
@@ -71,9 +74,9 @@ def cases_from_file(
         if name.text in table.sound_columns and table.columns[name.text].kind == "number":
             table = recode(table, name, {old: None for old in codes if parse_number(old.text)}, strict=False)
     table = with_suspects_as_faults(table, dataset.spec, dataset.table)
-    return Cases(
-        _completed(table, table.columns, dataset, source.place), source.place, groups, (*table.columns,)
-    )
+    given = tuple(table.columns)
+    table = _completed(table, given, dataset, source.place).as_start(given, is_record=True)
+    return Cases(table, source.place, groups, given, recipe=dataset.recipe)
 
 
 def is_file_of(source: Source, path: Path | None) -> bool:
@@ -108,8 +111,9 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
             if spec.grid
             else _rows(title, spec, dataset)
         )
-        completed = _completed(table, table.columns, dataset, spec.place)
-        cases = Cases(completed, labelled_by=tuple(table.columns), is_grid=bool(spec.grid))
+        given = tuple(table.columns)
+        completed = _completed(table, given, dataset, spec.place).as_start(given, is_record=False)
+        cases = Cases(completed, labelled_by=given, is_grid=bool(spec.grid))
     table = cases.table
     if spec.filters:
         table = table.take(passes(table, spec.filters, Counted())[0])
@@ -117,6 +121,7 @@ def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, C
     if spec.repeat > 1:
         refuse_too_many(len(table) * spec.repeat, spec.place)
         table = table.take(np.tile(np.arange(len(table)), spec.repeat))
+        table = replace(table, lineage=table.lineage and table.lineage.repeated(spec.repeat))
     changed = [column.text for column in (*spec.cross, *spec.set)]
     labelled_by = tuple(dict.fromkeys([*cases.labelled_by, *changed]))
     simulate = {n.text: n for n in cases.simulate if n.text not in changed} | {
@@ -146,9 +151,13 @@ def _changed(table: Table, spec: NewdataSpec, dataset: Dataset, fitted: Table) -
         refuse_too_many(len(table) * len(crossed), spec.place)
         rows, copies = np.divmod(np.arange(len(table) * len(crossed)), len(crossed))
         table = table.take(rows).with_columns(crossed.take(copies).columns)
+    for column in given:
+        table = replace(table, lineage=table.lineage and table.lineage.changed(column, is_crossed=True))
     for name, cell in spec.set.items():
         so_far = partial(dataset.recipe.refresh, table, tuple(given), with_lags=True, copies=copies)
-        table = table.with_columns({name.text: set_value(table, name, cell, dataset.table, so_far)})
+        value, expression = set_value(table, name, cell, dataset.table, so_far)
+        lineage = table.lineage and table.lineage.changed(name.text, expression)
+        table = replace(table.with_columns({name.text: value}), lineage=lineage)
         given.append(name.text)
     return _completed(table, given, dataset, spec.place, copies) if given else table
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayescli.dataset.conforming import read_written
+from bayescli.dataset.lineage import Expression
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.language.columns import ColumnScope
@@ -17,21 +18,22 @@ from bayescli.language.values import Value
 
 def set_value(
     table: Table, name: Located, cell: Located, data: Table, refreshed: Callable[[], Table]
-) -> Value:
+) -> tuple[Value, Expression | None]:
     """`data` says what kind of column this is. An expression reads the `refreshed` table."""
     known = {**table.columns, **data.columns}
     like = data.sound_columns.get(name.text)
     kind = (like or known[name.text]).kind
     if kind in ("number", "date") and (node := _expression(cell, kind, known)):
-        value = ColumnScope(refreshed()).column(node)
+        expression = Expression(node, refreshed())
+        value = ColumnScope(expression.table, expression.frozen).column(node)
         if value.kind == "label" or (value.kind == "date") != (kind == "date"):
             problem = f'"{name.text}" holds {kind}s, but {node.text} gives {value.kind}s'
             raise UserError(node.place, problem, f"Write an expression such as {name.text} + 1.")
         if (infinite := np.isinf(value.numbers)).any():
             problem = f"{node.text} is infinite in {table.name_rows(infinite)} of {table.name}"
             raise UserError(node.place, problem, "Filter those rows out, or change the expression.")
-        return Value(np.array(value.numbers), kind)
-    return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp))
+        return Value(np.array(value.numbers), kind), expression
+    return read_written(table.name, name, [cell], like).take(np.zeros(len(table), dtype=np.intp)), None
 
 
 def _expression(cell: Located, kind: str, columns: dict[str, Value]) -> Node | None:

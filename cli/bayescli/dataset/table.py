@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from bayescli.dataset.lineage import Lineage
 from bayescli.dataset.numerals import IN_A_SPEC, Notation
 from bayescli.errors import NOWHERE, Located, Place, UserError, listing, nearest, row_listing
 from bayescli.language.values import Indices, Value
@@ -23,7 +24,7 @@ class Table:
     only when the column is used, so that a messy column elsewhere in the file stops nothing. `notes` tell
     the user how the file was read, and `subjects` gives the column of each note that is about only one.
     `notations` keep what is needed to read a mended column again. `doubtful_rows` are the `source_rows` that
-    may be summaries of other rows, each with its heading.
+    may be summaries of other rows, each with its heading. A table of cases has a `lineage`.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Table:
     notations: Mapping[str, Notation] = field(default_factory=dict)
     subjects: Mapping[str, str] = field(default_factory=dict)
     doubtful_rows: Mapping[int, str] = field(default_factory=dict)
+    lineage: Lineage | None = None
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -58,7 +60,12 @@ class Table:
 
     def take(self, rows: Any) -> "Table":
         columns = {name: value.take(rows) for name, value in self.columns.items()}
-        return replace(self, columns=columns, source_rows=self.source_rows[rows])
+        lineage = self.lineage and self.lineage.take(rows)
+        return replace(self, columns=columns, source_rows=self.source_rows[rows], lineage=lineage)
+
+    def as_start(self, given: tuple[str, ...], is_record: bool) -> "Table":
+        """As the table that some cases begin in."""
+        return replace(self, lineage=Lineage.beginning(self, given, is_record))
 
     def with_columns(self, columns: Mapping[str, Value]) -> "Table":
         faults = {name: fault for name, fault in self.faults.items() if name not in columns}
@@ -95,7 +102,7 @@ class Cases:
     `labelled_by` lists the columns that tell the rows apart in outputs: those the user wrote out.
     `simulate` lists the outcomes that are drawn from their own model before they serve as predictors:
     in these cases, unless `simulate_in` has others. `origin` names the table that they first came from, and
-    `recipe` derives their columns again.
+    `recipe` derives their columns again. After the small step of a slope, `unnudged` is the table before it.
     """
 
     table: Table
@@ -107,11 +114,20 @@ class Cases:
     simulate_in: Mapping[str, "Cases"] = field(default_factory=dict)
     origin: str = ""
     recipe: "Recipe | None" = None
+    unnudged: Table | None = None
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return self.table.lineage or Lineage.beginning(self.table, self.labelled_by, is_record=False)
 
     @cached_property
     def identity(self) -> str:
         """Tables that share it hold the same cases, whatever has been set in them."""
         return f"{self.origin} {hashlib.sha256(self.table.source_rows.astype('<i8').tobytes()).hexdigest()}"
+
+    def records(self, name: str) -> bool:
+        """Whether the cases began as observations that have this column."""
+        return self.lineage.is_record and name in self.lineage.start.sound_columns
 
     def lacks(self, name: str) -> bool:
         """In any row."""

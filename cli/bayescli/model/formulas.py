@@ -1,6 +1,6 @@
 """A spec's formulas, parsed and sorted by what each one predicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -108,7 +108,7 @@ def read_formulas(spec: Spec, table: Table, not_predictors: Sequence[str] = ()) 
     for each in outcomes:
         _refuse_terms_not_on_offer(each)
         _refuse_outcome_as_predictor(each)
-    _refuse_circles(outcomes)
+    _refuse_circles(outcomes, spec.dataset.derive)
     return Formulas(outcomes, spec.rescor, len(outcomes) > len(spec.outcomes) == 1)
 
 
@@ -175,7 +175,16 @@ def _refuse_outcome_as_predictor(formulas: OutcomeFormulas) -> None:
             raise UserError(node.place, f"{node.text} is also the outcome", "Take it off the right side.")
 
 
-def _refuse_circles(outcomes: Sequence[OutcomeFormulas]) -> None:
+def _sources(derive: Mapping[Located, Located], stops: Collection[str]) -> dict[str, set[str]]:
+    """The columns that each derived one comes from. Those in `stops` stand for themselves."""
+    found: dict[str, set[str]] = {}
+    for name, text in derive.items():
+        if name.text not in stops:
+            found[name.text] = {x for own in parse(text).names() for x in found.get(own.name, {own.name})}
+    return found
+
+
+def _refuse_circles(outcomes: Sequence[OutcomeFormulas], derive: Mapping[Located, Located]) -> None:
     """Densities of a given b and of b given a do not multiply to a density of both."""
     named: dict[str, OutcomeFormulas] = {}
     for each in outcomes:
@@ -183,10 +192,14 @@ def _refuse_circles(outcomes: Sequence[OutcomeFormulas]) -> None:
         for name in [*each.response.names()[:1], *parts]:
             if named.setdefault(name.name, each) is not each:
                 raise UserError(name.place, f"{name.name} is an outcome twice", "Give it one formula.")
-    reads = {
-        name: {read.name for read in each.names_read() if named.get(read.name) is not each}
-        for name, each in named.items()
-    }
+    # A derived column tells of the outcomes that go into it. A derived outcome follows from all its sources.
+    stopping, raw = _sources(derive, named), _sources(derive, ())
+    reads = {}
+    for name, each in named.items():
+        read = {x for own in each.names_read() for x in stopping.get(own.name, {own.name})}
+        known = read.difference(named)
+        read |= {other for other in named if raw.get(other) and raw[other] <= known}
+        reads[name] = {other for other in read if named.get(other) is not each}
     try:
         TopologicalSorter(reads).prepare()
     except CycleError as error:

@@ -87,13 +87,16 @@ def by_policy(
 
 
 def policy_for(grouping: "Grouping", unknown: Sequence["Group"], cases: Cases) -> NewLevelPolicy:
+    if policy := stated_policy(grouping, cases):
+        return policy
+    raise _unexplained(grouping, unknown[0], cases)
+
+
+def stated_policy(grouping: "Grouping", cases: Cases) -> NewLevelPolicy | None:
     if isinstance(cases.groups, str):
         return cases.groups
     stated = {key.text: policy for key, policy in (cases.groups or {}).items()}
-    for name in _names(grouping):
-        if name in stated:
-            return stated[name]
-    raise _unexplained(grouping, unknown[0], cases)
+    return next((stated[name] for name in _names(grouping) if name in stated), None)
 
 
 def check_factors(cases: Cases, terms: Sequence["Groups"]) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bayescli.dataset.table import Cases
 from bayescli.language.columns import ColumnScope
-from bayescli.language.values import Floats, Indices
+from bayescli.language.values import Floats, Indices, Mask
 from bayescli.parameters.blocks import Blocks
 
 if TYPE_CHECKING:
@@ -57,6 +57,9 @@ class RandomPart:
 
     def take(self, rows: Indices) -> Self:
         return replace(self, values=self.values[rows], seeds=None if self.seeds is None else self.seeds[rows])
+
+    def only_in(self, rows: Mask) -> Self:
+        return replace(self, values=self.values * rows[:, None])
 
     def arrays(self) -> list[np.ndarray]:
         """Cases that are equal in all of these get equal values."""

@@ -44,6 +44,10 @@ class JointLikelihood(Component):
         """Whether a row's outcomes are, given their predictors."""
         return type(self) is JointLikelihood
 
+    def tied_to(self, number: int) -> range:
+        """The outcomes that are not independent of this one, given their predictors; and itself."""
+        return range(number, number + 1)
+
     @property
     def label(self) -> str:
         """The outcome's name, if this is one of several."""
@@ -66,6 +70,16 @@ class JointLikelihood(Component):
         """One outcome. Those drawn with generators in the same state are together one draw of them all."""
         own = rng.spawn(len(self.parts))[number] if len(self.parts) > 1 else rng
         return self.parts[number].draw(observed, values, own, shape)
+
+    def residual(self, number: int, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        """If one outcome may predict another that it is tied to: the standardised noise in its `draw`."""
+        raise NotImplementedError
+
+    def given_residuals(
+        self, number: int, observed: Observed, values: Values, residuals: Mapping[int, Floats]
+    ) -> Values:
+        """The parameters of one outcome's distribution, given some of the others' `residual`."""
+        raise NotImplementedError
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         """Each outcome has rows of its own in the program, so that it can merge or rotate them."""
@@ -91,6 +105,14 @@ class Margin(JointLikelihood):
         self, number: int, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape
     ) -> Floats:
         return self.whole.draw(self.number, observed, values, rng, shape)
+
+    def residual(self, number: int, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        return self.whole.residual(self.number, values, rng, shape)
+
+    def given_residuals(
+        self, number: int, observed: Observed, values: Values, residuals: Mapping[int, Floats]
+    ) -> Values:
+        return self.whole.given_residuals(self.number, observed, values, residuals)
 
 
 def weighted(log_likelihood: Floats, observed: Observed) -> Floats:

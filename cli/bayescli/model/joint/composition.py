@@ -77,6 +77,9 @@ class Compositions(JointLikelihood):
         spaces = [part.outcome.namespace for part in self.parts]
         return [slice(first := spaces.index(own), first + spaces.count(own)) for own in dict.fromkeys(spaces)]
 
+    def tied_to(self, number: int) -> range:
+        return next(range(whole.start, whole.stop) for whole in self.wholes if number < whole.stop)
+
     @np.errstate(all="ignore")
     def log_likelihood(self, observed: Sequence[Observed], values: Sequence[Values]) -> Floats:
         def of(whole: slice) -> Floats:
@@ -94,7 +97,7 @@ class Compositions(JointLikelihood):
     def draw(
         self, number: int, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape
     ) -> Floats:
-        first = next(whole.start for whole in self.wholes if number < whole.stop)
+        first = self.tied_to(number).start
         return self.parts[number].draw(observed, values, rng.spawn(len(self.parts))[first], shape)
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:

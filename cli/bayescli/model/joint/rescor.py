@@ -17,8 +17,10 @@ from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.conditional import Conditional
 from bayescli.model.likelihoods.least_squares import sufficient_rows
 from bayescli.model.outcome import Observed
+from bayescli.model.outcome.distribution import NOISE_FACTOR
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks, ParameterBlock, correlation_matrices
 from bayescli.parameters.prior import Prior
@@ -64,6 +66,9 @@ class CorrelatedResiduals(JointLikelihood):
     def names(self) -> list[str]:
         return [part.outcome.name for part in self.parts]
 
+    def tied_to(self, number: int) -> range:
+        return range(len(self.parts))
+
     def blocks(self, context: PriorContext) -> Iterator[ParameterBlock]:
         # Values that are free in each row can make the residuals collinear, and the sampler is lost there.
         for variable in (v for own in context.designs.values() for term in own for v in term.latent_values()):
@@ -108,16 +113,34 @@ class CorrelatedResiduals(JointLikelihood):
     def draw(
         self, number: int, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape
     ) -> Floats:
-        *streams, of_scale = rng.spawn(len(self.parts) + 1)
-        outcome, loadings = (
-            self.parts[number].outcome,
-            np.linalg.cholesky(self._matrices(values))[:, number, : number + 1, None],
-        )
-        residual = sum(loadings[:, n] * streams[n].standard_normal(shape) for n in range(number + 1))
-        if self.has_nu:
-            residual = residual * np.sqrt(values["nu"] / of_scale.chisquare(values["nu"], shape))
+        outcome = self.parts[number].outcome
         own = outcome.distribution(observed, values).values
-        return outcome.transform.inverse(own["mu"] + own["sigma"] * residual)
+        return outcome.transform.inverse(own["mu"] + own["sigma"] * self.residual(number, values, rng, shape))
+
+    @np.errstate(all="ignore")
+    def residual(self, number: int, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
+        *streams, of_scale = rng.spawn(len(self.parts) + 1)
+        loadings = np.linalg.cholesky(self._matrices(values))[:, number, : number + 1, None]
+        terms = (loadings[:, n] * streams[n].standard_normal(shape) for n in range(number + 1))
+        normal = sum(terms, np.zeros(()))
+        if self.has_nu:
+            return normal * np.sqrt(values["nu"] / of_scale.chisquare(values["nu"], shape))
+        return normal
+
+    @np.errstate(all="ignore")
+    def given_residuals(
+        self, number: int, observed: Observed, values: Values, residuals: Mapping[int, Floats]
+    ) -> Values:
+        order, count = [*residuals, number], len(residuals)
+        root = np.linalg.cholesky(self._matrices(values)[:, order][..., order])
+        whitened = np.linalg.inv(root[:, :-1, :-1]) @ np.stack(list(residuals.values()), axis=1)
+        given = Conditional((root[:, -1:, :-1] @ whitened)[:, 0], root[:, -1, -1:])
+        if self.has_nu:
+            widening = np.sqrt((values["nu"] + (whitened**2).sum(axis=1)) / (values["nu"] + count))
+            given = Conditional(given.shift, root[:, -1, -1:] * widening, np.array(float(count)))
+        own = given.of(self.parts[number].outcome.distribution(observed, values).values)
+        # This sigma is the row's whole scale, so no se() is to be added again.
+        return replace(own, constant={**own.constant, NOISE_FACTOR: np.ones(())})
 
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
         count, [prior] = len(self.parts), program.layout[_KEY].priors

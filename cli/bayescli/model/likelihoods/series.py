@@ -33,7 +33,8 @@ from bayescli.terms.base import Learning, PriorContext
 from bayescli.terms.catalog.latent_series import FUNCTIONS, only_call
 from bayescli.terms.series.autoregression import Autoregression
 from bayescli.terms.series.normal import Correlated
-from bayescli.terms.series.paths import Path, keyed_normals
+from bayescli.terms.series.paths import keyed_normals
+from bayescli.terms.series.runs import Runs
 from bayescli.terms.series.structure import Structure
 from bayescli.terms.series.unstructured import Unstructured
 from bayescli.terms.series.windows import chain, keys_of, places_of, series_of, within_reach
@@ -97,7 +98,9 @@ class SeriesResiduals(Likelihood):
         return _with_keys(self.outcome.observe(scope), keys)
 
     def located(self, conditions: Observed, scope: ColumnScope, cases: Cases) -> Observed:
-        return _with_keys(conditions, self.structure.keys_of_cases(scope, cases))
+        keys = self.structure.keys_of_cases(scope, cases)
+        copies = np.where(self.structure.averaged(keys, cases), np.arange(len(keys)), cases.lineage.copies)
+        return _with_keys(replace(conditions, known={**conditions.known, "copy": 1.0 * copies}), keys)
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         rows = rows.take(np.argsort(_keys(rows.observed)))
@@ -163,9 +166,8 @@ class SeriesResiduals(Likelihood):
 
     def forecast(self, fitted: Observed, asked: Observed, rng: np.random.Generator) -> "_Continuation":
         keys = _afresh(_keys(asked), _keys(fitted))
-        return _Continuation(
-            self, fitted, keys, Path(self.structure, np.unique(keys)), int(rng.integers(2**62))
-        )
+        runs = Runs.of(self.structure, keys, asked.known.get("copy", 0 * keys))
+        return _Continuation(self, fitted, runs, int(rng.integers(2**62)))
 
     def residuals(self, observed: Observed, values: Values) -> tuple[Correlated, Indices]:
         """Standardised, and in the order of their keys; and each row's place in that order."""
@@ -227,15 +229,14 @@ class SeriesResiduals(Likelihood):
 class _Continuation(Forecast):
     likelihood: SeriesResiduals
     fitted: Observed
-    keys: Indices
-    path: Path
+    runs: Runs
     salt: int
 
     def neighbours(self, rows: Indices) -> Indices:
-        return self.likelihood.bearing_on(self.fitted, self.path.around(self.keys[rows]))
+        return self.likelihood.bearing_on(self.fitted, self.runs.around(self.runs.keys[rows]))
 
     def draw(self, rows: Indices, draws: Indices, values: Values, fitted: Values | None) -> Floats:
-        likelihood, wanted = self.likelihood, self.keys[rows]
+        likelihood, wanted = self.likelihood, self.runs.keys[rows]
         if fitted is None:
             parameters = _parameters(values, len(draws))
             known = Correlated(likelihood.structure, parameters, wanted[:0], np.empty((0, len(draws))))
@@ -246,13 +247,13 @@ class _Continuation(Forecast):
             standard = keyed_normals(keys, self.salt, draws)
             return standard * self._scales(keys, draws, known, values) if likelihood.is_student else standard
 
-        residuals = values["sigma"] * values[NOISE_FACTOR] * self.path.draw(wanted, known, noise).T
+        residuals = values["sigma"] * values[NOISE_FACTOR] * self.runs.draw(wanted, known, noise).T
         return likelihood.outcome.transform.inverse(values["mu"] + residuals)
 
     def _scales(self, keys: Indices, draws: Indices, known: Correlated, values: Values) -> Floats:
-        """Each series' own, given its fitted rows."""
+        """Each run's own, given the fitted rows of its series."""
         series, first, own = np.unique(series_of(keys), return_index=True, return_inverse=True)
-        (counts, squares), nu = known.squares(keys[first]), values["nu"].T
+        (counts, squares), nu = known.squares(self.runs.in_series(keys[first])), values["nu"].T
         shares = scipy.special.ndtr(keyed_normals(series, 2**62 + self.salt, draws))
         return np.sqrt((nu + squares) / (2 * scipy.special.gammaincinv((nu + counts) / 2, shares)))[own]
 

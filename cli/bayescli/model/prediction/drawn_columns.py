@@ -1,43 +1,21 @@
 """Columns of a table of cases that differ from draw to draw: simulated outcomes, gaps and true values."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from bayescli.dataset.table import Cases
-from bayescli.errors import UserError, listing, nearest
-from bayescli.language.values import Floats, Indices, Value, numbers
+from bayescli.errors import UserError, nearest
+from bayescli.language.values import Floats, Indices, Mask, Value, numbers
 from bayescli.model.latent.variables import name_of
 from bayescli.model.model import Model
-from bayescli.model.prediction.scenario import DrawSource, Scenario
+from bayescli.model.prediction.drawn_terms import DrawnColumn, Sampler
+from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.prediction.simulation import Simulation
-from bayescli.terms.encoding import finite_numbers
-from bayescli.terms.latent_values import LatentValues, Measured, standard_errors
-from bayescli.terms.random_parts import standard_normals
-
-# Gives an array shaped (draws, rows).
-Sampler = Callable[[slice, Indices], Floats]
-
-
-@dataclass(frozen=True, eq=False)
-class DrawnColumn:
-    """`usual` stands in for it where a design is only looked up. Its sampler is made when first needed."""
-
-    usual: Value
-    make: Callable[[], Sampler]
-
-    @cached_property
-    def at(self) -> Sampler:
-        """Several predictors may ask for one block in turn."""
-        sampler = self.make()
-
-        @lru_cache(1)
-        def of(start: int, stop: int, rows: bytes) -> Floats:
-            return sampler(slice(start, stop), np.frombuffer(rows, dtype=np.intp))
-
-        return lambda draws, rows: of(draws.start, draws.stop, rows.astype(np.intp).tobytes())
+from bayescli.model.prediction.true_values import after, changes_to, true_values
+from bayescli.terms.latent_values import LatentValues, Measured
 
 
 def check_simulated(cases: Cases, model: Model) -> None:
@@ -53,19 +31,47 @@ def drawn_columns(scenario: Scenario) -> Iterator[tuple[str, DrawnColumn]]:
     model, cases = scenario.model, scenario.cases
     simulated = [name.text for name in cases.simulate]
     for name in simulated:
-        if name != model.outcome.name:
-            yield name, _outcome(name, scenario.source, cases.simulate_in.get(name, cases))
+        if name != model.outcome.name or name in scenario.dependence.upstream(name, simulated):
+            yield name, _outcome(name, scenario, cases.simulate_in.get(name, cases))
     for variable in {each.key: each for term in model.terms for each in term.latent_values()}.values():
         if isinstance(variable, Measured):
             if all(name.name in cases.table for name in variable.se.names()):
-                yield variable.name, _true_values(variable, scenario)
+                yield variable.name, true_values(variable, scenario)
         elif (name := name_of(variable)) not in simulated and cases.lacks(name):
             yield variable.name, _filled(variable, scenario)
 
 
-def _outcome(name: str, source: DrawSource, cases: Cases) -> DrawnColumn:
-    whole = source.model.whole or source.model
-    [own] = (each for each in whole.by_outcome if each.outcome.name == name)
+def drawn_residuals(scenario: Scenario) -> dict[int, Callable[[], Simulation]]:
+    """The simulated outcomes that this one reads and has correlated residuals with, by their numbers."""
+    cases, names = scenario.cases, list(scenario.dependence.reads)
+    own, simulated = scenario.model.outcome.name, [name.text for name in cases.simulate]
+    return {
+        names.index(name): _simulation(name, scenario, cases.simulate_in.get(name, cases))
+        for name in scenario.dependence.upstream(own, simulated, lags=False)
+        if name != own and name in scenario.tied_outcomes
+    }
+
+
+def _model_of(name: str, scenario: Scenario) -> Model:
+    return next(each for each in scenario.dependence.model.by_outcome if each.outcome.name == name)
+
+
+def _simulation(name: str, scenario: Scenario, cases: Cases) -> Callable[[], Simulation]:
+    """It is made once, and looked up later, as an outcome with a lag of its own needs it while it is made."""
+    made, key = scenario.simulations, (name, cases)
+    if key not in made:
+        made[key] = None
+        try:
+            source = replace(scenario.source, model=_model_of(name, scenario))
+            made[key] = Simulation(Scenario(source, cases, made), cases.identity)
+        except UserError:
+            del made[key]
+            raise
+    return lambda: cast(Simulation, made[key])
+
+
+def _outcome(name: str, scenario: Scenario, cases: Cases) -> DrawnColumn:
+    own = _model_of(name, scenario)
     column, labels, seen = own.table.columns[name], own.outcome.labels, own.rows.observed.y
     # An outcome of labels is drawn as a position among them.
     codes = np.array([label_code(column, label, seen == place) for place, label in enumerate(labels)])
@@ -74,8 +80,16 @@ def _outcome(name: str, source: DrawSource, cases: Cases) -> DrawnColumn:
         if column.kind == "label" and not labels:
             problem = f"{name} holds labels, but its model draws numbers"
             raise UserError(cases.place, problem, "Give it an ordinal family, or derive a column of numbers.")
-        simulation = Simulation(Scenario(replace(source, model=own), cases), cases.identity)
-        return (lambda *block: codes[simulation.at(*block).astype(np.intp)]) if labels else simulation.at
+        if name in scenario.dependence.upstream(name, [name], lags=False):
+            problem = f"{name} is read by its own formula, and not as a lag"
+            raise UserError(cases.place, problem, "Take it out of simulate.")
+        simulation = _simulation(name, scenario, cases)
+
+        def at(draws: slice, rows: Indices) -> Floats:
+            drawn = simulation().at(draws, rows)
+            return codes[drawn.astype(np.intp)] if labels else drawn
+
+        return at
 
     return DrawnColumn(column.take(np.full(len(cases.table), np.argmin(column.missing))), make)
 
@@ -87,17 +101,26 @@ def label_code(column: Value, label: str, rows: np.ndarray) -> float:
 
 
 def _filled(variable: LatentValues, scenario: Scenario) -> DrawnColumn:
-    drawn, table = _outcome(name_of(variable), scenario.source, scenario.cases), scenario.cases.table
-    given = scenario.scope_as_given.numbers(variable.x) if name_of(variable) in table else np.nan
-    given = np.broadcast_to(given, len(table))
+    """A gap in a record is drawn for the row as it was, so that it stays put as the row's other values do."""
+    name, cases = name_of(variable), scenario.cases
+    drawn, count = _outcome(name, scenario, cases), len(cases.table)
+    given = scenario.scope_as_given.numbers(variable.x) if name in cases.table else np.full(count, np.nan)
 
     def make() -> Sampler:
-        sampler = drawn.make()
+        changes, recorded = changes_to(name, cases), np.zeros(count, dtype=bool)
+        samplers: list[tuple[Mask, Sampler]] = []
+        if cases.records(name) and changes is not None:
+            start = _as_recorded(cases)
+            recorded, earlier = start.table.columns[name].missing, _outcome(name, scenario, start).make()
+            samplers.append((recorded, lambda draws, rows: after(changes, earlier(draws, rows), rows, cases)))
+        if (np.isnan(given) & ~recorded).any():
+            samplers.append((~recorded, drawn.make()))
 
         def at(draws: slice, rows: Indices) -> Floats:
             values = np.tile(given[rows], (draws.stop - draws.start, 1))
-            if (gaps := np.isnan(given[rows])).any():
-                values[:, gaps] = sampler(draws, rows[gaps])
+            for own, sampler in samplers:
+                if (gaps := np.isnan(given[rows]) & own[rows]).any():
+                    values[:, gaps] = sampler(draws, rows[gaps])
             return values
 
         return at
@@ -105,39 +128,9 @@ def _filled(variable: LatentValues, scenario: Scenario) -> DrawnColumn:
     return DrawnColumn(numbers(np.where(np.isnan(given), drawn.usual.numbers, given)), make)
 
 
-def _is_measurement(variable: Measured, cases: Cases) -> bool:
-    """An x that is given or set without its standard error is the true value."""
-    x, se = ({name.name for name in node.names()} for node in (variable.x, variable.se))
-
-    def is_written(names: set[str]) -> bool:
-        sources = (
-            (source for name in names for source in cases.recipe.sources_of(name)) if cases.recipe else ()
-        )
-        return not names.union(sources).isdisjoint(cases.labelled_by)
-
-    if moved := x.union(se).intersection(name.text for name in cases.simulate):
-        problem = f"{variable.call.text} cannot read the simulated {listing(sorted(moved))}"
-        raise UserError(cases.place, problem, "Take it out of simulate.")
-    return not is_written(x) or is_written(se - x)
-
-
-def _true_values(variable: Measured, scenario: Scenario) -> DrawnColumn:
-    source, scope = scenario.source, scenario.scope_as_given
-    measured, has_error = finite_numbers(variable.x, scope), _is_measurement(variable, scenario.cases)
-
-    def make() -> Sampler:
-        if not has_error:
-            return lambda draws, rows: np.tile(measured[rows], (draws.stop - draws.start, 1))
-        errors, rng = (
-            standard_errors(variable.se, scope),
-            source.stream(variable.key, scenario.cases.identity),
-        )
-        seeds = rng.integers(2**64, size=len(measured), dtype=np.uint64)
-
-        def at(draws: slice, rows: Indices) -> Floats:
-            mean, sd = variable.given(measured[rows], errors[rows], source.posterior.at(draws))
-            return mean + sd * standard_normals(seeds[rows], np.arange(draws.start, draws.stop), 1)[:, 0]
-
-        return at
-
-    return DrawnColumn(numbers(measured), make)
+def _as_recorded(cases: Cases) -> Cases:
+    """Before anything was set. A column that they lacked then is as it is now."""
+    lineage = cases.lineage
+    table = cases.table.with_columns(lineage.start.take(lineage.rows).sound_columns)
+    table = table.as_start(lineage.given, is_record=True)
+    return replace(cases, table=table, labelled_by=lineage.given, simulate=(), simulate_in={}, unnudged=None)

@@ -5,13 +5,15 @@ Each pair of a draw and a case becomes a row of one long table, so a design is b
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self, TypeVar
+from functools import cached_property, lru_cache
+from typing import Self, TypeVar
 
 import numpy as np
 
+from bayescli.dataset.derivations import Derivation
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import Place, UserError, listing
-from bayescli.language.columns import ColumnScope
+from bayescli.language.columns import ColumnScope, group_statistics
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.parameters.blocks import Blocks
 from bayescli.slicing import line_blocks
@@ -20,14 +22,33 @@ from bayescli.terms.catalog.coefficients import Coefficients
 from bayescli.terms.fixed_effects import FixedEffect
 from bayescli.terms.random_parts import CaseContext, RandomPart
 
-if TYPE_CHECKING:
-    from bayescli.model.prediction.drawn_columns import DrawnColumn
-
 Read = TypeVar("Read")
 # From the long table's scope, the blocks, the draws and the cases, to an array shaped (draws, cases).
 Summand = Callable[[ColumnScope, Blocks, Indices, Indices], Floats]
+# Gives an array shaped (draws, rows).
+Sampler = Callable[[slice, Indices], Floats]
 
 _PAIRS_AT_ONCE = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnColumn:
+    """`usual` stands in for it where a design is only looked up. Its sampler is made when first needed."""
+
+    usual: Value
+    make: Callable[[], Sampler]
+    reads_other_rows: bool = False
+
+    @cached_property
+    def at(self) -> Sampler:
+        """Several predictors may ask for one block in turn."""
+        sampler = self.make()
+
+        @lru_cache(1)
+        def of(start: int, stop: int, rows: bytes) -> Floats:
+            return sampler(slice(start, stop), np.frombuffer(rows, dtype=np.intp))
+
+        return lambda draws, rows: of(draws.start, draws.stop, rows.astype(np.intp).tobytes())
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +63,19 @@ class _Watched(Table):
 class DrawnTable:
     """`scope` has usual values in the drawn columns, and `changing` adds those that are derived from them."""
 
-    def __init__(self, cases: Cases, scope: ColumnScope, columns: Mapping[str, "DrawnColumn"]) -> None:
+    def __init__(self, cases: Cases, scope: ColumnScope, columns: Mapping[str, DrawnColumn]) -> None:
         self.cases, self.columns = cases, columns
         self.table = given = cases.table.with_columns({name: each.usual for name, each in columns.items()})
         if cases.recipe and columns:
             self.table = cases.recipe.refresh(given, columns)
         self.changing = {n for n, own in self.table.columns.items() if own is not cases.table.columns.get(n)}
         self.scope = replace(scope, table=self.table)
+
+    def with_column(self, name: str, column: DrawnColumn) -> "DrawnTable":
+        return DrawnTable(self.cases, self.scope, {**self.columns, name: column})
+
+    def inputs_of(self, step: Derivation) -> set[str]:
+        return {*step.inputs, *(each.key for each in group_statistics(step.node) if each.key in self.columns)}
 
     def watch(self, read: Callable[[ColumnScope], Read]) -> tuple[Read, set[str]]:
         """Also the columns that were read, if any of them changes."""
@@ -60,17 +87,21 @@ class DrawnTable:
         """With all that the changing ones come from. Making their samplers reports any fault in the table."""
         needed, recipe = set(read), self.cases.recipe
         for step in reversed(recipe.derivations) if recipe else ():
-            needed |= set(step.inputs) if step.name in needed & self.changing - set(self.columns) else set()
+            if step.name in needed & self.changing - set(self.columns):
+                needed |= self.inputs_of(step)
         for lookup in reversed(recipe.lookups) if recipe else ():
             needed |= set(lookup.by) if needed & self.changing & set(lookup.added) else set()
         _ = [self.columns[name].at for name in needed & set(self.columns)]
         return needed
 
     def pairs(self, needed: set[str], draws: slice, rows: Indices) -> Iterator[tuple[slice, ColumnScope]]:
+        return ((some, replace(self.scope, table=table)) for some, table in self.tables(needed, draws, rows))
+
+    def tables(self, needed: set[str], draws: slice, rows: Indices) -> Iterator[tuple[slice, Table]]:
         """Some of the draws at a time, counted from the first, with each one's rows after another's."""
         drawn = {name: each.at(draws, rows) for name, each in self.columns.items() if name in needed}
         steady = {name: self.table.columns[name] for name in needed - self.changing}
-        few = replace(self.table, columns=steady).take(rows)
+        few = replace(self.table, columns=steady, lineage=None).take(rows)
         is_derived, long = needed & self.changing - set(drawn), few.take(slice(0))
         for some in line_blocks(draws.stop - draws.start, len(rows), _PAIRS_AT_ONCE):
             values = {n: replace(self.columns[n].usual, numbers=x[some].ravel()) for n, x in drawn.items()}
@@ -79,7 +110,7 @@ class DrawnTable:
             table = long.with_columns(values)
             if is_derived and self.cases.recipe:
                 table = self.cases.recipe.refresh(table, values)
-            yield some, replace(self.scope, table=table)
+            yield some, table
 
     def split(
         self, key: str, term: Term, context: CaseContext, seeded: Callable[[RandomPart], RandomPart]

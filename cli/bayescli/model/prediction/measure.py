@@ -36,6 +36,28 @@ class View:
     def conditions(self) -> Observed:
         return self.scenario.conditions.take(self.rows)
 
+    @cached_property
+    def residuals(self) -> dict[int, Floats]:
+        """Of the simulated outcomes that this one reads, where its own residual is correlated with them."""
+        drawn = self.scenario.correlated_draws
+        return {number: simulation().residuals(self.span, self.rows) for number, simulation in drawn.items()}
+
+    @cached_property
+    def direction(self) -> Floats:
+        """The mean direction of an angle over the averaged groups, which is not the mean of theirs."""
+        family, typical = self.model.outcome.family, Point(self, {}).values
+        assert family.period
+        radians, middle = 2 * np.pi / family.period, family.mean(typical)
+        keys = [key for key, inputs in self.scenario.inputs.items() if inputs.averaged]
+        group = population(self, keys)
+
+        def resultant(deviates: Floats) -> Floats:
+            values = group(deviates).values
+            angle = radians * (family.mean(values) - middle)
+            return family.resultant_length(values) * np.stack([np.sin(angle), np.cos(angle)])
+
+        return middle + np.arctan2(*normal_average(resultant, len(keys))) / radians
+
     def linear(self, key: str) -> Floats:
         """With the effects of averaged groups at zero."""
         if key not in self.predictors:
@@ -55,7 +77,8 @@ class View:
         """Everything, on all the scenario's rows, that has gone into what was computed here."""
         arrays = [array for key in self.predictors for array in self.scenario.inputs[key].arrays()]
         arrays += [self.scenario.covariates[text] for text in self.covariates]
-        arrays += [np.arange(len(self.scenario))] * bool(self.covariates and self.scenario.drawn.columns)
+        is_drawn = (self.covariates and self.scenario.drawn.columns) or vars(self).get("residuals")
+        arrays += [np.arange(len(self.scenario))] * bool(is_drawn)
         return arrays + (self.scenario.conditions.arrays() if "conditions" in vars(self) else [])
 
 
@@ -76,10 +99,17 @@ class Point:
         return self.view.model.values(self.linear, self.covariates, self.view.blocks)
 
     @property
+    def given_drawn(self) -> Values:
+        """The parameters of the outcome's distribution, given the simulated outcomes that it reads."""
+        if not (residuals := self.view.residuals):
+            return self.values
+        return self.view.model.joint.given_residuals(0, self.view.conditions, self.values, residuals)
+
+    @property
     def forecast(self) -> Values:
         """In a `continued` scenario, the parameters of each case's outcome given the fitted rows."""
         if (model := self.view.model).independent or model.prior_only:
-            return self.values
+            return self.given_drawn
         [given] = given_fitted(model, [self.view.conditions], self.view.blocks)
         return given.of(self.values)
 
@@ -148,4 +178,8 @@ def _widest_sd(scenario: Scenario) -> float:
 
 
 def mean_outcome(point: Point) -> Floats:
-    return point.view.model.outcome.mean(point.view.conditions, point.values)
+    view, outcome = point.view, point.view.model.outcome
+    mean = outcome.mean(view.conditions, point.given_drawn)
+    if outcome.family.period and any(view.scenario.inputs[key].averaged for key in view.predictors):
+        return outcome.transform.inverse(view.direction)
+    return mean

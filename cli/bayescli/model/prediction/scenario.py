@@ -1,10 +1,11 @@
 """A table of cases as a fitted model reads it. A predictor's columns are looked up when first needed."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -12,20 +13,27 @@ from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name
-from bayescli.language.values import Floats, Indices
+from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.fitted import Posterior
 from bayescli.model.latent.variables import name_of, variables_of
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
 from bayescli.model.prediction.common_numbers import CommonNumbers
+from bayescli.model.prediction.dependence import Dependence
 from bayescli.model.prediction.drawn_terms import DrawnTable
+from bayescli.model.prediction.other_rows import stages, with_other_rows
 from bayescli.randomness import stream
 from bayescli.terms.base import Design, Term, TermDesign
 from bayescli.terms.latent_values import Measured
 from bayescli.terms.random_parts import CaseContext, RandomPart
 
+if TYPE_CHECKING:
+    from bayescli.model.prediction.simulation import Simulation
+
 Read = TypeVar("Read")
+# By outcome and table. One that is still being made is None.
+Simulations = dict[tuple[str, Cases], "Simulation | None"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +58,18 @@ class DrawSource:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What a draw settles of a predictor, and the parts that are drawn anew or averaged over."""
+    """What a draw settles of a predictor, and the parts that are drawn anew or averaged over.
+
+    `common` are the sources of the parts that a drawn outcome may have too.
+    """
 
     design: Design
     new: tuple[RandomPart, ...]
     averaged: tuple[RandomPart, ...]
+    common: frozenset[str] = frozenset()
 
     def arrays(self) -> list[np.ndarray]:
         return [*self.design.arrays(), *(a for part in self.new + self.averaged for a in part.arrays())]
-
-    def with_averaged_as(self, new: Callable[[RandomPart], RandomPart]) -> "Inputs":
-        return Inputs(self.design, (*self.new, *map(new, self.averaged)), ())
 
 
 class Scenario:
@@ -68,10 +77,12 @@ class Scenario:
 
     continues = False
 
-    def __init__(self, source: DrawSource, cases: Cases) -> None:
+    def __init__(self, source: DrawSource, cases: Cases, simulations: Simulations | None = None) -> None:
         self.source, self.model, self.cases = replace(source, common=cases.identity), source.model, cases
         self.scope_as_given = ColumnScope(cases.table, dict(self.model.frozen))
         self.inputs = Lazy(self.model.predictors, self._read)
+        self.dependence = Dependence(self.model.whole or self.model, cases.recipe)
+        self.simulations = {} if simulations is None else simulations
 
     def __len__(self) -> int:
         return len(self.cases.table)
@@ -81,7 +92,35 @@ class Scenario:
         # A drawn column is itself predicted, from a scenario of its own.
         from bayescli.model.prediction.drawn_columns import drawn_columns
 
-        return DrawnTable(self.cases, self.scope_as_given, self._design(lambda _: dict(drawn_columns(self))))
+        def read(scope: ColumnScope) -> DrawnTable:
+            drawn = DrawnTable(self.cases, scope, dict(drawn_columns(self)))
+            return with_other_rows(drawn, self.model, self.dependence) if self.cases.simulate else drawn
+
+        return self._design(read)
+
+    @cached_property
+    def correlated_draws(self) -> "dict[int, Callable[[], Simulation]]":
+        from bayescli.model.prediction.drawn_columns import drawn_residuals
+
+        return drawn_residuals(self) if self.cases.simulate else {}
+
+    @cached_property
+    def stages(self) -> Indices | None:
+        return stages(self.cases, self.dependence)
+
+    @cached_property
+    def drawn_outcomes(self) -> dict[str, Mask]:
+        """Those that are drawn to serve as predictors, each with its rows."""
+        table, every = self.cases.table, np.ones(len(self), dtype=bool)
+        gaps = (name_of(x) for x in variables_of(self.dependence.model) if not isinstance(x, Measured))
+        found = {x: table.columns[x].missing if x in table else every for x in gaps if self.cases.lacks(x)}
+        return found | {name.text: every for name in self.cases.simulate}
+
+    @property
+    def tied_outcomes(self) -> list[str]:
+        """Those whose noise is not independent of this one's, and itself."""
+        names = list(self.dependence.reads)
+        return [names[n] for n in self.dependence.model.joint.tied_to(names.index(self.model.outcome.name))]
 
     @property
     def scope(self) -> ColumnScope:
@@ -89,12 +128,21 @@ class Scenario:
 
     def stream_name(self, name: str) -> str:
         """An outcome that is drawn as a predictor, or is correlated with one, is that very draw."""
-        whole, own = self.model.whole or self.model, self.model.outcome.name
-        gaps = [name_of(each) for each in variables_of(whole) if not isinstance(each, Measured)]
-        drawn = [*(each.text for each in self.cases.simulate), *(x for x in gaps if self.cases.lacks(x))]
-        if own in drawn or (drawn and not whole.joint.is_independent):
-            return self.cases.identity
-        return name
+        return name if self.drawn_outcomes.keys().isdisjoint(self.tied_outcomes) else self.cases.identity
+
+    def with_groups_drawn(self, name: str) -> "Scenario":
+        """Among several outcomes, averaged groups are drawn from seeds, so that all have the same ones."""
+        if not self.model.outcome.namespace.label:
+            return self
+
+        def read(key: str) -> Inputs:
+            own, identity = self.inputs[key], self.cases.identity
+            parts = (self.seeded(x, identity if x.source in own.common else name) for x in own.averaged)
+            return Inputs(own.design, (*own.new, *parts), ())
+
+        shared = copy(self)
+        shared.inputs = Lazy(self.inputs, read)
+        return shared
 
     def seeded(self, part: RandomPart, name: str) -> RandomPart:
         """A case that is to be averaged over groups gets a new one of its own, which its outcomes share."""
@@ -105,10 +153,13 @@ class Scenario:
 
     def nudged(self, table: Table, name: Name) -> "Scenario":
         """After a small step in one column. It carries on through the outcomes that are drawn."""
-        cases = replace(self.cases, table=table, labelled_by=(*self.cases.labelled_by, name.name))
+        cases = replace(self.cases, table=table, unnudged=self.cases.table)
+        if any(column.reads_other_rows for column in self.drawn.columns.values()):
+            raise UserError(name.place, "a lag or a group statistic carries the draws into other rows")
         for own in (self.model.whole or self.model).by_outcome:
             drawn, family = own.outcome.name, own.outcome.family
-            if not {drawn, f"mi({drawn})"} & set(self.drawn.columns):
+            is_redrawn = f"mi({drawn})" in self.drawn.columns and not cases.records(drawn)
+            if drawn not in self.drawn.columns and not is_redrawn:
                 continue
             if drawn == name.name:
                 raise UserError(name.place, f"{drawn} is drawn anew")
@@ -184,15 +235,16 @@ class Scenario:
         context = CaseContext(
             self.cases, self.scope, self.model.rows.designs, self.source.stream, typical, self.continues
         )
-        seeded = partial(self.seeded, name=self.cases.identity) if self.drawn.columns else None
+        seeded = partial(self.seeded, name=self.cases.identity)
 
         def of(term: Term) -> tuple[TermDesign, Sequence[RandomPart]]:
-            if seeded is None:
+            if not self.drawn.columns:
                 return term.on_cases(key, context)
             design, parts = self.drawn.split(key, term, context, seeded)
-            # Effects that are correlated with a drawn outcome's must be drawn together with them.
-            is_shared = len({each.namespace for each in term.predictors.values()}) > 1
-            return design, list(map(seeded, parts)) if is_shared else parts
+            if all(part.seeds is not None for part in parts) or not (rows := self._tied_rows(term)).any():
+                return design, parts
+            drawn = [seeded(x if x.seeds is not None else x.only_in(rows)) for x in parts]
+            return design, drawn + [x.only_in(~rows) for x in parts if x.seeds is None and not rows.all()]
 
         read = self._design(lambda _: {term: of(term) for term in terms})
         parts = [part for _, own in read.values() for part in own]
@@ -200,7 +252,38 @@ class Scenario:
             Design({term: design for term, (design, _) in read.items()}),
             tuple(part for part in parts if part.seeds is not None),
             tuple(part for part in parts if part.seeds is None),
+            frozenset(
+                part.source for term, (_, own) in read.items() for part in own if self._is_common(term)
+            ),
         )
+
+    def _outcomes_of(self, term: Term) -> set[str]:
+        outcomes = self.dependence.model.outcomes
+        return {each.name for each in outcomes if any(map(each.namespace.owns, term.predictors))}
+
+    def _is_common(self, term: Term) -> bool:
+        """Whether another outcome may draw its effects for the table: it is drawn, or its slopes read one."""
+        outcomes = self._outcomes_of(term)
+        return len(outcomes) > 1 and bool(self.cases.simulate or outcomes & self.drawn_outcomes.keys())
+
+    def _tied_rows(self, term: Term) -> Mask:
+        """Where its effects cannot be averaged over, as they are correlated with some that are drawn."""
+        rows, simulated = np.zeros(len(self), dtype=bool), [name.text for name in self.cases.simulate]
+        for key in self.model.predictors.keys() & term.predictors:
+            with suppress(UserError):  # the table need not have the columns of every predictor
+                rows |= bool(self.drawn.watch(partial(term.design, key))[1])
+        for name in self.dependence.upstream(self.model.outcome.name, self.drawn_outcomes):
+            # A gap in a record belongs to the group that the row began in.
+            has_moved = name not in simulated and self.cases.records(name) and self._has_regrouped(term)
+            if name in self._outcomes_of(term) and not has_moved:
+                rows |= self.drawn_outcomes[name]
+        return rows
+
+    def _has_regrouped(self, term: Term) -> bool:
+        groups, lineage = term.new_levels(), self.cases.lineage
+        changed = {each.name for each in lineage.changes}
+        columns = groups.grouping.columns if groups else ()
+        return any(x in lineage.start and (x in changed or x not in self.cases.table) for x in columns)
 
 
 class TypicalScenario(Scenario):

@@ -1,31 +1,39 @@
 """Simulated outcomes. They come in fixed tiles, each with its own stream, so any block can be had again."""
 
-from collections.abc import Iterator
-from copy import copy
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from bayescli.language.values import Floats, Indices
-from bayescli.model.lazy import Lazy
 from bayescli.model.likelihoods.base import Forecast
-from bayescli.model.prediction.measure import View, population
+from bayescli.model.prediction.measure import Point, View, population
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.slicing import line_blocks
 
 # A tile is as wide as a block of this many values that holds every draw, and as deep as one with every row.
 STRIP_VALUES = 2**22
+_STRIPS_KEPT = 4
 
 
 class Simulation:
-    """`name` picks the streams: simulations under one name are the same cases."""
+    """`name` picks the streams: simulations under one name are the same cases.
+
+    The rows fall into `columns` of tiles. Where an outcome feeds back on itself these are the stages in which
+    the rows must be drawn, and the finished ones are kept for those that follow.
+    """
 
     def __init__(self, scenario: Scenario, name: str) -> None:
         name = scenario.stream_name(name)
-        self.scenario, self.name = (scenario := _shared_between_outcomes(scenario.continued(), name)), name
+        self.scenario, self.name = (scenario := scenario.continued().with_groups_drawn(name)), name
         self.draws = scenario.source.posterior.draws
         self.tile_draws = strip(len(scenario))
         self.tile_rows = strip(self.draws * scenario.source.imputations)
+        every = np.arange(len(scenario))
+        self.column_of = every // self.tile_rows if scenario.stages is None else scenario.stages
+        ends = np.bincount(self.column_of).cumsum()
+        self.columns = np.split(np.argsort(self.column_of, kind="stable"), ends[:-1])
+        self.finished: Callable[[int], list[Floats]] = lru_cache(_STRIPS_KEPT)(lambda top: [])
         self.averaged = [key for key, inputs in scenario.inputs.items() if inputs.averaged]
         scenario.require_every_column()
         model = scenario.model
@@ -35,24 +43,42 @@ class Simulation:
 
     def at(self, draws: slice, rows: Indices) -> Floats:
         """Shaped (draws, rows)."""
-        outcomes = np.empty((draws.stop - draws.start, len(rows)))
-        order = np.argsort(rows, kind="stable")
-        columns, starts = np.unique(rows[order] // self.tile_rows, return_index=True)
+        return self._assembled(self._tile, draws, rows)
+
+    def residuals(self, draws: slice, rows: Indices) -> Floats:
+        """Those of `at`, in units of their scale, if they are correlated with other outcomes'."""
+
+        def tile(top: int, column: int) -> Floats:
+            view, rng = self._place(top, column)
+            return view.model.joint.residual(0, Point(view, {}).values, rng, view.shape)
+
+        return self._assembled(tile, draws, rows)
+
+    def _assembled(self, tile: Callable[[int, int], Floats], draws: slice, rows: Indices) -> Floats:
+        found = np.empty((draws.stop - draws.start, len(rows)))
+        order = np.argsort(self.column_of[rows], kind="stable")
+        columns, starts = np.unique(self.column_of[rows[order]], return_index=True)
         for top in range(draws.start - draws.start % self.tile_draws, draws.stop, self.tile_draws):
             first, last = max(top, draws.start), min(top + self.tile_draws, draws.stop)
             for column, places in zip(columns.tolist(), np.split(order, starts[1:]), strict=True):
-                left = column * self.tile_rows
-                tile = self._tile(top, left)[first - top : last - top]
-                outcomes[first - draws.start : last - draws.start, places] = tile[:, rows[places] - left]
-        return outcomes
+                own = np.searchsorted(self.columns[column], rows[places])
+                part = tile(top, column)[first - top : last - top, own]
+                found[first - draws.start : last - draws.start, places] = part
+        return found
 
-    def _tile(self, top: int, left: int) -> Floats:
-        draws = slice(top, min(top + self.tile_draws, self.draws))
-        rows = np.arange(left, min(left + self.tile_rows, len(self.scenario)))
-        return self._outcomes(draws, rows, self.scenario.source.stream("predicted", self.name, top, left))
+    def _tile(self, top: int, column: int) -> Floats:
+        if self.scenario.stages is None:
+            return self._outcomes(*self._place(top, column))
+        finished = self.finished(top)
+        while len(finished) <= column:
+            finished.append(self._outcomes(*self._place(top, len(finished))))
+        return finished[column]
 
-    def _outcomes(self, draws: slice, rows: Indices, rng: np.random.Generator) -> Floats:
-        view = View(self.scenario, draws, rows)
+    def _place(self, top: int, column: int) -> tuple[View, np.random.Generator]:
+        view = View(self.scenario, slice(top, min(top + self.tile_draws, self.draws)), self.columns[column])
+        return view, self.scenario.source.stream("predicted", self.name, top, column * self.tile_rows)
+
+    def _outcomes(self, view: View, rng: np.random.Generator) -> Floats:
         with np.errstate(all="ignore"):
             deviates = rng.standard_normal((len(self.averaged), *view.shape))
             if self.forecast:
@@ -67,15 +93,6 @@ class Simulation:
             view = View(self.scenario, slice(tile.draws[some][0], tile.draws[some][-1] + 1), tile.rows)
             values = population(view, self.averaged)(deviates[:, some]).values
             yield forecast.draw(view.rows, view.draws, values, view.model.values_on(near, view.blocks))
-
-
-def _shared_between_outcomes(scenario: Scenario, name: str) -> Scenario:
-    """A case that is to be averaged over groups gets a new one of its own, which all its outcomes share."""
-    if not scenario.model.outcome.namespace.label:
-        return scenario
-    shared, seeded = copy(scenario), partial(scenario.seeded, name=name)
-    shared.inputs = Lazy(scenario.inputs, lambda key: scenario.inputs[key].with_averaged_as(seeded))
-    return shared
 
 
 def strip(across: int, values: int = STRIP_VALUES) -> int:

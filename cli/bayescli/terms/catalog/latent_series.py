@@ -21,10 +21,11 @@ from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
 from bayescli.terms.base import Learning, Predictor, PriorContext, TermDesign
 from bayescli.terms.gaussian import GaussianTerm
-from bayescli.terms.random_parts import CaseContext, RandomPart
+from bayescli.terms.random_parts import CaseContext, RandomPart, standard_normals
 from bayescli.terms.series.autoregression import Autoregression
 from bayescli.terms.series.normal import Correlated
-from bayescli.terms.series.paths import Path, keyed_normals
+from bayescli.terms.series.paths import keyed_normals
+from bayescli.terms.series.runs import Runs
 from bayescli.terms.series.windows import places_of, series_of, within_reach
 
 FUNCTIONS = ("ar", "unstr")
@@ -132,10 +133,16 @@ class LatentSeries(GaussianTerm):
             nowhere = TermDesign(np.zeros((count, 1)), np.zeros(count, dtype=np.intp))
             return nowhere, [_Stationary(source, np.ones((count, 1)), None, self)]
         design = self._within(keys := self.process.keys_of_cases(context.scope, context.cases))
-        path = Path(self.process, np.unique(keys[design.values[:, 0] == 0]))
-        salt = int(context.stream("latent series", source, path.targets.tobytes().hex()).integers(2**63))
-        onward = _Onward(source, 1 - design.values, keys.view(np.uint64), self, path, salt)
-        return design, [onward] * bool(len(path.targets))
+        averaged, parts = self.process.averaged(keys, context.cases), list[RandomPart]()
+        if averaged.any():
+            parts.append(_Stationary(source, 1.0 * averaged[:, None], None, self))
+        if (later := (design.values[:, 0] == 0) & ~averaged).any():
+            runs = Runs.of(self.process, keys[later], context.cases.lineage.copies[later])
+            steps = np.append(runs.series, runs.path.targets).tobytes().hex()
+            salt, seeds = int(context.stream("latent series", source, steps).integers(2**63)), 0 * keys
+            seeds[later] = runs.keys
+            parts.append(_Onward(source, 1.0 * later[:, None], seeds.view(np.uint64), self, runs, salt))
+        return design, parts
 
     def _within(self, keys: Indices) -> TermDesign:
         index = np.minimum(np.searchsorted(self.steps, keys), len(self.steps) - 1)
@@ -191,16 +198,22 @@ def only_call(calls: Sequence[Call]) -> Call | None:
 class _Stationary(RandomPart):
     term: LatentSeries
 
+    def draw(self, blocks: Blocks, draws: Indices) -> Floats:
+        assert self.seeds is not None
+        return (
+            self.term.spread(blocks)[:, None] * self.values.T * standard_normals(self.seeds, draws, 1)[:, 0]
+        )
+
     def covariance(self, other: "_Stationary", blocks: Blocks) -> Floats:
         return self.term.spread(blocks)[:, None] ** 2 * (self.values * other.values).T
 
 
 @dataclass(frozen=True, eq=False)
 class _Onward(RandomPart):
-    """The series at steps that the fit has no value for. A case's seed is its key."""
+    """The series at steps that the fit has no value for. A case's seed is its key in its run."""
 
     term: LatentSeries
-    path: Path
+    runs: Runs
     salt: int
 
     def draw(self, blocks: Blocks, draws: Indices) -> Floats:
@@ -208,10 +221,10 @@ class _Onward(RandomPart):
         term, own, found = self.term, self.values[:, 0] != 0, np.zeros((len(self.values), len(draws)))
         process, wanted, spread = term.process, self.seeds.view(np.intp)[own], term.spread(blocks)
         if own.any():
-            near = within_reach(term.steps, self.path.around(wanted), process.memory)
+            near = within_reach(term.steps, self.runs.around(wanted), process.memory)
             fitted = blocks[term.effects.key("r")][near] / spread
             known = Correlated(process, blocks[process.key], term.steps[near], fitted)
-            found[own] = spread * self.path.draw(wanted, known, lambda k: keyed_normals(k, self.salt, draws))
+            found[own] = spread * self.runs.draw(wanted, known, lambda k: keyed_normals(k, self.salt, draws))
         return found.T
 
 

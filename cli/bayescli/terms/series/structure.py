@@ -13,13 +13,14 @@ from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Binary, Call, Node
 from bayescli.language.stan import Code
 from bayescli.language.time_steps import refuse_repeats
-from bayescli.language.values import Floats, Indices, Value
+from bayescli.language.values import Floats, Indices, Mask, Value
 from bayescli.parameters.blocks import ParameterBlock
 from bayescli.parameters.stated import StatedPriors
 from bayescli.slicing import line_blocks
 from bayescli.stan.builder import CodeBuilder
 from bayescli.terms.grouping import Grouping
-from bayescli.terms.series.windows import Windows, keys_of
+from bayescli.terms.new_levels import stated_policy
+from bayescli.terms.series.windows import Windows, keys_of, series_of
 
 _MATRIX_VALUES = 2**21
 _JITTER = 1e-13  # a draw may lie within rounding of a singular matrix
@@ -105,6 +106,11 @@ class Structure(Component):
                 problem = f'{table} has the {name} "{":".join(map(str, group))}", which the fit never saw'
                 raise UserError(cases.place, problem, f'Did you mean "{meant}"? Or set groups to new.')
         return self.keys(scope)
+
+    def averaged(self, keys: Indices, cases: Cases) -> Mask:
+        """The cases that stand for any series at all, and so share none."""
+        is_unseen = series_of(keys) >= len(self.series.groups)
+        return is_unseen & (stated_policy(self.series, cases) == "average")
 
     def refuse_repeats(self, keys: Indices, scope: ColumnScope) -> None:
         refuse_repeats(keys, series_labels(self.series, scope)[1], self.time, scope.table)
