@@ -195,11 +195,11 @@ def _refuse_circles(outcomes: Sequence[OutcomeFormulas], derive: Mapping[Located
     # A derived column tells of the outcomes that go into it. A derived outcome follows from all its sources.
     stopping, raw = _sources(derive, named), _sources(derive, ())
     reads = {}
-    for name, each in named.items():
+    for outcome, each in named.items():
         read = {x for own in each.names_read() for x in stopping.get(own.name, {own.name})}
         known = read.difference(named)
         read |= {other for other in named if raw.get(other) and raw[other] <= known}
-        reads[name] = {other for other in read if named.get(other) is not each}
+        reads[outcome] = {other for other in read if named.get(other) is not each}
     try:
         TopologicalSorter(reads).prepare()
     except CycleError as error:
