@@ -94,7 +94,9 @@ def _preference(tied: list[Standing]) -> str:
     chosen = next(each for each in tied if each.preferred_for)
     others = [each for each in tied if each is not chosen and not is_clear(each.elpd_diff, each.se_diff, 1)]
     if chosen.preferred_for == "lead":
-        return f"Prefer {chosen.name} for now: its lead is over one standard error, so it is probably real."
+        return (
+            f"Prefer {chosen.name} for now: it leads by over one standard error, and more data may settle it."
+        )
     if chosen.preferred_for == "elpd":
         why = "none is simpler, and it scores no lower"
         return f"Prefer {chosen.name}, unless another is easier to explain: {why}."

@@ -157,7 +157,7 @@ def _meaning(prepared: Prepared, table: Table) -> list[str]:
         f"{counted(lag.steps, 'step')} before."
         for lag in outcome_lags(model, prepared.dataset)
     ]
-    return notes + follow_up_notes(model, table, follow_up_of([model]))
+    return notes
 
 
 def follow_up_notes(model: Model, table: Table, follow_up: Mapping[str, float]) -> list[str]:
@@ -184,7 +184,7 @@ def score_fit(saved: Saved, rows: HeldOutRows, interval: float | None = None) ->
     notes = [f"The standard error is taken over {units.count:,} {units.noun}."] if units else []
     if (scores.weights != 1).any():
         notes.append(f"By their weights, the {len(table):,} rows count as {scores.weights.sum():,.10g}.")
-    notes += measure_notes([held])
+    notes += [*follow_up_notes(model, table, follow_up_of([model])), *measure_notes([held])]
     return Score(
         spec,
         table.name,

@@ -81,7 +81,7 @@ def comparison_report(
 def _origins(comparison: Comparison) -> list[PageBlock]:
     if not (own := comparison.forecasts):
         return []
-    sums = np.array([np.bincount(own.origin, scores) for scores in _weighted_elpd(comparison)])
+    sums = np.array([np.bincount(own.origin, scores) for scores in _weighted_elpd(comparison)], dtype=float)
     rows = [[name, *cells] for name, cells in zip(own.origins, _leads(comparison, sums), strict=True)]
     return [long_table([["Origin", *_LEAD], *rows], 2, "The forecasts from each origin. " + _LEAD_NOTE)]
 

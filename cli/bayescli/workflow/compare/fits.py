@@ -7,7 +7,7 @@ which only `fit` replaces.
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -127,10 +127,14 @@ def remembered(
     refit = start()
 
     def wait() -> tuple[Scores, tuple[Problem, ...]]:
-        scores, problems = refit()
-        content = json.dumps({key: [vars(scores), [*map(asdict, problems)]]}, default=np.ndarray.tolist)
+        held_out = refit()
+        content = json.dumps({key: held_out}, default=_plain)
         with suppress(UserError):
             write_whole(path, content.encode())
-        return scores, problems
+        return held_out
 
     return wait
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray) else vars(value)
