@@ -181,7 +181,7 @@ class _Effects:
             labels[outcome.name], label = Value(np.resize(times, rows)), "Survival"
         question = QuestionSpec(
             name=Located(name),
-            ask=Located(f"expected({name})"),
+            ask=Located("expected(data)"),
             title=f"{label} by {self._in_words([*cells])}",
             subtitle=self._subtitle(cells),
             label=label,
