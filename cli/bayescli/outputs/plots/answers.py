@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from bayescli.analysis.plot_records import ObservedData, Overlay
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, listing
@@ -19,7 +17,6 @@ from bayescli.outputs.plots.picture import Picture, first_given, heading_from, q
 from bayescli.outputs.plots.quantities import Quantities, legibly_scaled
 from bayescli.outputs.plots.scales import value_text
 from bayescli.outputs.plots.style import MORE_HUES
-from bayescli.outputs.plots.wording import Wording
 from bayescli.spec.records import PlotKind, PlotSpec, QuestionSpec
 
 _FEW = 4
@@ -34,12 +31,7 @@ def answer_picture(
 ) -> Picture:
     """`questions` are the spec's, which this one may use by name."""
     question, plot, outcome = answer.question, answer.question.plot, data.model.outcome
-    earlier = {each.name.text: parse(each.ask) for each in questions}
-    shared = {
-        name: own.take([0]).texts()[0] or "" for name, own in answer.labels.items() if not np.ptp(own.numbers)
-    }
-    is_probability = data.is_binary or bool(outcome.labels)
-    words = Wording(outcome.name, outcome.subject, is_probability, earlier, shared).of(question)
+    words = in_words(answer, outcome, data.is_binary, questions)
     heading = heading_from(question.name.text)
     if words and question.name.text == question.ask.text:  # it was asked with no name
         heading, answer = words, replace(answer, question=replace(question, name=Located(words)))

@@ -1,10 +1,14 @@
 """What a question asks, in words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from bayescli.analysis.results import Answer
 from bayescli.language.nodes import Binary, Call, Constant, Member, Name, Node, Parenthesised, Sum
 from bayescli.language.parser import parse
+from bayescli.model.outcome import Outcome
 from bayescli.spec.records import QuestionSpec
 
 _COMPARISONS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", "==": "equal to"}
@@ -147,6 +151,17 @@ class Wording:
             kind = "ratio" if _is_true(dict(node.named).get("ratio")) else "difference"
             return f"{kind} {self._sides(node.positional[1])}"
         return self._words(node).partition(", for each ")[0].partition(", by ")[0]
+
+
+def in_words(
+    answer: Answer, outcome: Outcome, is_binary: bool, questions: Sequence[QuestionSpec]
+) -> str | None:
+    """`questions` are the spec's, which this one may use by name."""
+    earlier = {each.name.text: parse(each.ask) for each in questions}
+    same = {name: own for name, own in answer.labels.items() if not np.ptp(own.numbers)}
+    shared = {name: own.take([0]).texts()[0] or "" for name, own in same.items()}
+    wording = Wording(outcome.name, outcome.subject, is_binary or bool(outcome.labels), earlier, shared)
+    return wording.of(answer.question)
 
 
 def axis_words(question: QuestionSpec) -> str | None:

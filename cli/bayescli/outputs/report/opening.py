@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from bayescli.analysis.estimates.records import DataSupport, Estimate
 from bayescli.analysis.results import Results
 from bayescli.errors import counted
-from bayescli.language.parser import parse
 from bayescli.outputs.findings import Document, is_probability, spread_over_grid, value_names
 from bayescli.outputs.plots.picture import Picture
-from bayescli.outputs.plots.wording import Wording
+from bayescli.outputs.plots.wording import in_words
 from bayescli.outputs.report.answers import Worded, no_data_lines, typeset
 from bayescli.outputs.report.page import Lead, PageBlock
 from bayescli.outputs.report.trust import overall_verdict
@@ -71,8 +70,7 @@ def _unit(answer: Worded, results: Results) -> str:
         return "Bayes factor for an effect, against none"
     outcomes = results.fits[0].model.outcomes
     outcome = next((each for each in outcomes if each.name == own.outcome), outcomes[0])
-    earlier = {each.name.text: parse(each.ask) for each in results.spec.questions}
-    words = Wording(outcome.name, outcome.subject, bool(outcome.labels), earlier).of(own.question)
+    words = in_words(own, outcome, False, results.spec.questions)
     if is_probability(answer.asked):
         return "Probability" if answer.asked["title"] else words or f"Probability that {answer.asked['ask']}"
     if told := own.question.label or words or own.question.subtitle:
