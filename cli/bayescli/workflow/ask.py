@@ -14,6 +14,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Located, Place
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import behind
+from bayescli.model.prediction.dependence import right_sides
 from bayescli.outputs.document import Document, answers_part
 from bayescli.outputs.tables import predictions_csv
 from bayescli.spec.records import QuestionSpec
@@ -57,9 +58,7 @@ def predict_file(
 
 def _absent_mediators(model: Model, dataset: Dataset, table: Table) -> list[str]:
     """The outcomes that predict others, and that the table lacks."""
-    nodes = [node for predictor in model.predictors.values() for node in predictor.expansion.variables()]
-    nodes += [node for formula in model.nonlinear.values() for node in formula.covariates.values()]
-    read = behind((name.name for node in nodes for name in node.names()), dataset)
+    read = behind((name.name for node in right_sides(model) for name in node.names()), dataset)
     names = (outcome.name for outcome in model.outcomes if len(model.outcomes) > 1)
     return [name for name in names if name in read and name not in table and name not in table.faults]
 
