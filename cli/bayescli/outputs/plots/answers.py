@@ -17,6 +17,7 @@ from bayescli.outputs.plots.picture import Picture, first_given, heading_from, q
 from bayescli.outputs.plots.quantities import Quantities, legibly_scaled
 from bayescli.outputs.plots.scales import value_text
 from bayescli.outputs.plots.style import MORE_HUES
+from bayescli.outputs.plots.wording import in_words
 from bayescli.spec.records import PlotKind, PlotSpec, QuestionSpec
 
 _FEW = 4
