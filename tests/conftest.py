@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 
 import pytest
@@ -7,6 +8,11 @@ from bayescli import use_one_thread
 from bayescli.commands.app import app
 
 use_one_thread()  # as the program does, so that draws are the same here and in its workers
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("BAYESCLI_SLOW_TESTS"):
+        pytest.skip("slow: set BAYESCLI_SLOW_TESTS=1 to run it, as CI does")
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ def run(bayescli, *options, status=0, **keys):
         ("spent ~ x", "hurdle_lognormal", 5),
     ],
 )
+@pytest.mark.slow
 def test_a_right_model_passes(bayescli, formula, family, quantities):
     """One set of draws in a hundred fails by chance. More simulations tell that from a fault."""
     text, table = run(bayescli, "--simulations", 40, "--no-plots", formula=formula, family=family)

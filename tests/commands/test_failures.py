@@ -178,6 +178,7 @@ def test_long_commands_report_their_share_without_a_terminal(bayescli, command, 
     assert any(stage in name and 0 < share < 1 for name, share in heard) and "Iteration" not in ran.stdout
 
 
+@pytest.mark.slow
 def test_a_large_grid_is_read_back_in_little_more_memory_than_it_takes(bayescli):
     rows, grid = 20_000, {"x": {"from": 0, "to": 1, "points": 20_000}, "arm": "a"}
     write_spec(newdata={"g": {"grid": grid}}, questions={"q": "expected(g)"})

@@ -35,6 +35,7 @@ def fit(bayescli, missing):
     ]
 
 
+@pytest.mark.slow
 def test_imputation_recovers_what_dropping_rows_loses(bayescli):
     imputed, dropped = [], []
     for seed in range(DATA_SETS):
@@ -54,6 +55,7 @@ def small_job(count=20, **keys):
     return write_spec("m.yaml", dataset=dataset, formula="y ~ x + z", **keys)
 
 
+@pytest.mark.slow
 def test_the_stated_errors_are_the_spread_over_seeds_and_no_failure(bayescli):
     small_job(10, sampling={"chains": 2, "draws": 500}, questions={"both": "x + z"})
     cells = []

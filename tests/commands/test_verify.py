@@ -106,6 +106,7 @@ def test_a_missing_or_damaged_record_is_an_error_and_other_specs_go_on(bayescli,
     assert ElementTree.parse("v.xml").getroot().attrib == {"tests": "2", "failures": "0", "errors": "1"}
 
 
+@pytest.mark.slow
 def test_imputations_are_the_recorded_ones_whatever_the_seed(bayescli):
     data = line_data()
     data["proxy"] = data["y"] + np.random.default_rng(0).normal(size=60)

@@ -170,6 +170,7 @@ def test_the_equation_shows_every_predictor(name):
     "name",
     [name for name, example in MODELS.items() if not any(example[2:3]) and "50 + x" not in str(example)],
 )
+@pytest.mark.slow
 def test_under_default_priors_a_predictors_unit_changes_no_fit(name):
     def at_the_mode(columns):
         model = model_of(columns, *MODELS[name])

@@ -9,7 +9,7 @@ from bayescli.spec.records import Sampling
 from imputation.studies import hidden, imputed, rising_with
 from modelling import model_of
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error")]
 
 ROWS = 400
 

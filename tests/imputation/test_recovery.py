@@ -7,7 +7,7 @@ from scipy.special import expit
 from bayescli.imputation import chained
 from imputation.studies import copies, hidden, imputed, least_squares, pooled, rising_with
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error")]
 
 KINDS = {
     "number": (lambda rng, z: 0.5 * z + rng.normal(size=len(z)), "x", lambda x: [x], [1]),

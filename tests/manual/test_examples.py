@@ -56,6 +56,7 @@ def test_an_excerpt_is_in_the_spec_that_it_names(text):
 
 
 @pytest.mark.parametrize("text", examples(runs_on_shipped_data))
+@pytest.mark.slow
 def test_a_whole_spec_fits(bayescli, specs, text):
     (specs / "shown.yaml").write_text(text, encoding="utf-8")
     assert "passed its checks" in bayescli("fit", "specs/shown.yaml", "--no-plots").stdout

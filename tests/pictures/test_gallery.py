@@ -46,6 +46,7 @@ def by_name(results):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_each_family_gets_legible_checks(fits, model):
     keys, says = MODELS[model]
     pictures = by_name(fits.results(**keys))
@@ -81,6 +82,7 @@ def test_named_groups_stand_beside_their_own_effects(fits):
         assert value == results.parameters.median[results.names.index(f"x|region[{names[int(place)]}]")]
 
 
+@pytest.mark.slow
 def test_of_many_parameters_all_get_an_interval(fits):
     pictures = by_name(fits.results(formula="y ~ 0 + site"))
     assert {"parameters-all", "parameters-4"} <= set(pictures)

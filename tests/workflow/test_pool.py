@@ -80,6 +80,7 @@ def scheduler(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_bytes_and_survives_a_failure(bayescli, specs, scheduler):
     assert_same_as_in_process(bayescli, specs, "--scheduler", scheduler.scheduler.address)
     executed = scheduler.run(lambda dask_worker: dask_worker.state.executed_count)
@@ -104,6 +105,7 @@ def test_a_scheduler_that_does_not_answer_is_a_plain_error(bayescli, monkeypatch
         (slice(1, 3), "SIGKILL", "no workers"),
     ],
 )
+@pytest.mark.slow
 def test_a_cluster_that_fails_during_a_run_ends_it(scheduler, monkeypatch, victims, how, words):
     monkeypatch.setattr("bayescli.workflow.pool.cluster._GRACE", 2)
     address, heard = scheduler.scheduler.address, []
@@ -156,6 +158,7 @@ def test_a_schedulers_password_is_not_repeated(bayescli, monkeypatch):
     assert "tls://127.0.0.1:1" in said and "SESAME" not in said
 
 
+@pytest.mark.slow
 def test_a_local_worker_says_how_far_its_fit_is(bayescli, monkeypatch):
     monkeypatch.setattr("bayescli.workflow.pool.processes._POLL_SECONDS", 0.001)
     heard = []
@@ -164,6 +167,7 @@ def test_a_local_worker_says_how_far_its_fit_is(bayescli, monkeypatch):
     assert any(stage == "Fitting" and 0 < share < 1 for stage, share in heard)
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_gives_one_message_and_no_traceback(bayescli, scheduler):
     spec = write_spec(sampling={"draws": 20_000})
     command = [*PROGRAM, "fit", spec, "--scheduler", scheduler.scheduler.address]
