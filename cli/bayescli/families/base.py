@@ -9,12 +9,13 @@ import numpy as np
 from markupsafe import Markup
 
 from bayescli.component import Component
-from bayescli.errors import UserError
 from bayescli.families.formulas import MeanFormula, Setting
 from bayescli.families.links import CLOGLOG, LOG, LOGIT, Link
+from bayescli.families.parameter import Parameter
 from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.sample import Sample
 from bayescli.families.stan_rows import StanRows
+from bayescli.families.support import POSITIVES, Support
 from bayescli.families.values import Values
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
@@ -22,9 +23,8 @@ from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Value
 from bayescli.mathml import Line, call
 from bayescli.parameters.blocks import Layout, ParameterBlock
-from bayescli.parameters.namespace import LONE_OUTCOME, Namespace
-from bayescli.parameters.prior import Prior
-from bayescli.parameters.stated import ONE_NUMBER, PriorKey, StatedPriors
+from bayescli.parameters.namespace import LONE_OUTCOME
+from bayescli.parameters.stated import StatedPriors
 from bayescli.stan import declarations
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment
@@ -33,83 +33,6 @@ __all__ = ["Family", "Parameter", "Sample", "Shape", "StanRows", "Support", "Val
 
 Shape = tuple[int, ...]
 Tails = Literal["normal", "exponential", "power"] | None
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """`link` is for when it has a formula. `prior` is its default: a distribution's name and arguments.
-
-    A row's variance goes as the `variance_power` of a dispersion, or nearly. `spread` is how far it
-    may vary on its link's scale, for the default priors of its formula. `kind` is a prior key that it shares.
-    """
-
-    name: str
-    link: Link
-    lower: float
-    upper: float
-    prior: tuple[str, tuple[float, ...]]
-    typical: float
-    variance_power: int = 0
-    spread: float = 1.0
-    kind: str = ""
-
-    @property
-    def on_link_scale(self) -> float:
-        return float(self.link.forward(np.asarray(self.typical)))
-
-    def block(self, stated: StatedPriors, namespace: Namespace) -> ParameterBlock:
-        """For when it has no formula."""
-        name = namespace.qualified(self.name)
-        keys: list[PriorKey] = [(key, "a parameter") for key in namespace.prior_keys(self.name)]
-        if self.kind:
-            keys += [(key, "a class of parameters") for key in namespace.prior_keys(self.kind)]
-        prior = stated.find(name, keys, ONE_NUMBER) or Prior(*self.prior)
-        prior = prior.within(self.lower, self.upper, name)
-        if prior.name == "constant" and prior.start() in (self.lower, self.upper):
-            remedy = f"Fix it strictly between {self.lower:g} and {self.upper:g}, or change family."
-            raise UserError(prior.place, f"{name} cannot be {prior.start():g}", remedy)
-        start = np.array([prior.start(self.typical)])
-        return ParameterBlock(
-            namespace.key(self.name), "family", (name,), start, (prior,), least=0, rank=1, is_scale=True,
-            advice="Give {name} a tighter prior, fix it with constant(), or use a family without it.",
-        )  # fmt: skip
-
-
-def scale_parameter(name: str, size: float) -> Parameter:
-    return Parameter(name, LOG, 0, math.inf, ("exponential", (1 / size,)), size, 2)
-
-
-def shape_parameter(name: str, typical: float) -> Parameter:
-    """Within a factor of 50 or so of the typical value, as predictors may explain most of the spread."""
-    return Parameter(name, LOG, 0, math.inf, ("lognormal", (math.log(typical), 2.0)), typical, -1)
-
-
-def probability_parameter(name: str) -> Parameter:
-    return Parameter(name, LOGIT, 0, 1, ("beta", (1.0, 1.0)), 0.5)
-
-
-@dataclass(frozen=True)
-class Support:
-    """The values that an outcome can take. `atoms` are ends with a probability of their own."""
-
-    description: str
-    lower: float = -math.inf
-    upper: float = math.inf
-    discrete: bool = False
-    atoms: tuple[float, ...] = ()
-
-    def holds(self, y: Floats) -> np.ndarray:
-        inside = ((y > self.lower) & (y < self.upper)) | np.isin(y, self.atoms)
-        return inside & (y == np.floor(y)) if self.discrete else inside
-
-    def wholly_above(self, y: Floats) -> np.ndarray:
-        return y < self.lower if self.lower in self.atoms else y <= self.lower
-
-
-REALS = Support("finite numbers")
-POSITIVES = Support("numbers above 0", 0)
-PROPORTIONS = Support("numbers strictly between 0 and 1", 0, 1)
-COUNTS = Support("whole numbers of 0 or more", 0, discrete=True, atoms=(0,))
 
 
 @dataclass(frozen=True, eq=False)

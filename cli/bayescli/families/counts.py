@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import scipy
 
-from bayescli.families.base import COUNTS, Family, Sample, Shape, StanRows, Values
+from bayescli.families.base import Family, Sample, Shape, StanRows, Values
 from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES, Link
+from bayescli.families.support import COUNTS
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from bayescli.families.base import REALS, Family, Parameter, Sample, StanRows, Tails, Values, scale_parameter
+from bayescli.families.base import Family, Parameter, Sample, StanRows, Tails, Values
 from bayescli.families.links import FOR_REALS, IDENTITY
+from bayescli.families.parameter import scale_parameter
+from bayescli.families.support import REALS
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

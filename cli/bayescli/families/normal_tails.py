@@ -5,6 +5,7 @@ where its normal tail underflows. Here the two squares in their logarithms cance
 """
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 import scipy
@@ -23,6 +24,11 @@ def normal_tail(x: Floats, upper: bool) -> Floats:
         return scipy.special.ndtr(-x if upper else x)
     scaled = np.ravel(x if upper else -x) / math.sqrt(2)
     return np.fromiter(map(math.erfc, scaled.tolist()), float).reshape(np.shape(x)) / 2
+
+
+def normal_deviates(shares: Floats) -> Floats:
+    """The normal quantiles, likewise without SciPy."""
+    return np.fromiter(map(NormalDist().inv_cdf, shares.tolist()), float)
 
 
 def log_scaled_tail(x: Floats) -> Floats:

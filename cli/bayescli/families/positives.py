@@ -5,8 +5,9 @@ import math
 import numpy as np
 import scipy
 
-from bayescli.families.base import POSITIVES, Family, Sample, StanRows
+from bayescli.families.base import Family, Sample, StanRows
 from bayescli.families.links import FOR_POSITIVES, LOG
+from bayescli.families.support import POSITIVES
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.families import tails
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values, probability_parameter
+from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.binary import stan_chance
 from bayescli.families.links import Link, log1m_exp
+from bayescli.families.parameter import probability_parameter
 from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.restricted_draws import draw_between
 from bayescli.language.stan import Code, apply

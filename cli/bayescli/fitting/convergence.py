@@ -5,10 +5,10 @@ Stan's and ArviZ's own take one parameter at a time, which for a model with grou
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
 
+from bayescli.families.normal_tails import normal_deviates
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Posterior
 from bayescli.slicing import line_blocks
@@ -83,4 +83,4 @@ def _normal_scores(draws: Floats) -> tuple[Floats, Floats]:
 @lru_cache(maxsize=2)
 def _half_rank_scores(count: int) -> Floats:
     shares = (np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4)
-    return np.fromiter(map(NormalDist().inv_cdf, shares.tolist()), float)
+    return normal_deviates(shares)

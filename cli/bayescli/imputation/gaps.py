@@ -11,10 +11,10 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, counted, listing
 from bayescli.imputation.groupings import Grouping, by_group, factor_columns, groupings_in, groups_of
-from bayescli.imputation.outcomes import OutcomeColumns, downstream, names_in, sources
+from bayescli.imputation.outcomes import OutcomeColumns, downstream, sources
 from bayescli.imputation.series import Series, calls_in, series_in
 from bayescli.language.columns import ColumnScope
-from bayescli.language.nodes import Name, Node
+from bayescli.language.nodes import Name, Node, names_in
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas
 from bayescli.model.model import Model

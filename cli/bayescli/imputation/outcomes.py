@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.language.columns import ColumnScope
-from bayescli.language.nodes import Name, Node
+from bayescli.language.nodes import Name, names_in
 from bayescli.model.formulas import OutcomeFormulas
 from bayescli.model.outcome.syntax import LeftSide, read_left_side
 from bayescli.model.outcome.transform import learn_transform
@@ -65,10 +65,6 @@ def downstream(outcomes: Sequence[OutcomeColumns], names: Collection[str]) -> se
     for _ in outcomes:
         found.update(*[each.gives for each in outcomes if each.reads & {*names, *found}])
     return found
-
-
-def names_in(nodes: Iterable[Node]) -> list[str]:
-    return list(dict.fromkeys(name.name for node in nodes for name in node.names()))
 
 
 def sources(dataset: Dataset, names: Iterable[str]) -> list[str]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.dataset.table import Table
-from bayescli.imputation.outcomes import names_in
 from bayescli.imputation.regression import group_sums
 from bayescli.language.columns import ColumnScope
-from bayescli.language.nodes import Call, Node
+from bayescli.language.nodes import Call, Node, names_in
 from bayescli.language.values import Floats, Indices
 from bayescli.model.formulas import Formulas
 from bayescli.terms.catalog.latent_series import FUNCTIONS

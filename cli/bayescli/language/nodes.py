@@ -1,7 +1,7 @@
 """The syntax tree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -110,3 +110,8 @@ class Call(Node):
     function: str
     positional: tuple[Node, ...]
     named: tuple[tuple[str, Node], ...]
+
+
+def names_in(nodes: Iterable[Node]) -> list[str]:
+    """Each once, in the order that they are written."""
+    return list(dict.fromkeys(name.name for node in nodes for name in node.names()))

@@ -1,18 +1,17 @@
 """Normal quantiles and p-values. Importing SciPy's would add a third to the time of a small job."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
+from bayescli.families.normal_tails import normal_deviates
 from bayescli.language.values import Floats
 
 _LEAST_SHARE = 1e-9  # six sds out
 
 
 def normal_quantiles(shares: Floats) -> Floats:
-    inside = np.clip(shares, _LEAST_SHARE, 1 - _LEAST_SHARE)
-    return np.fromiter(map(NormalDist().inv_cdf, inside.tolist()), float)
+    return normal_deviates(np.clip(shares, _LEAST_SHARE, 1 - _LEAST_SHARE))
 
 
 def two_sided(deviate: float) -> float:

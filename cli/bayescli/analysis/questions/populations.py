@@ -10,7 +10,7 @@ from bayescli.dataset.grids import refuse_too_many
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError
-from bayescli.language.nodes import Call, Node
+from bayescli.language.nodes import Call, names_in
 from bayescli.language.values import Floats, Value
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import group_columns
@@ -36,10 +36,6 @@ def every_combination(axes: Mapping[str, Value]) -> dict[str, Value]:
     return {name: axis.take(own.ravel()) for (name, axis), own in zip(axes.items(), places, strict=True)}
 
 
-def _names(nodes: Iterable[Node]) -> list[str]:
-    return list(dict.fromkeys(name.name for node in nodes for name in node.names()))
-
-
 @dataclass(frozen=True, eq=False)
 class Population:
     """`model` has one outcome, and `table` holds the fitted rows."""
@@ -52,7 +48,7 @@ class Population:
     def _of_trials(self) -> list[str]:
         left = self.model.outcome.left
         nodes = [left.arguments[name] for name in ("trials", "failures") if name in left.arguments]
-        return _names(nodes + [left.response] * ("failures" in left.arguments))
+        return names_in(nodes + [left.response] * ("failures" in left.arguments))
 
     @cached_property
     def ordinary(self) -> list[str]:
@@ -66,7 +62,7 @@ class Population:
                 nodes += [*bar.varying.variables(), *bar.structure.weights, *filter(None, [bar.structure.by])]
         nodes = [node for node in nodes if not (isinstance(node, Call) and node.function in noise)]
         nodes += [arguments[name] for name in ("lb", "ub", "se", "item") if name in arguments]
-        return [name for name in dict.fromkeys([*_names(nodes), *self._of_trials]) if name in self.table]
+        return [name for name in dict.fromkeys([*names_in(nodes), *self._of_trials]) if name in self.table]
 
     @cached_property
     def of_groups(self) -> list[str]:
@@ -110,10 +106,10 @@ class Population:
         """Whether it holds labels, or numbers that the model takes for labels."""
         if self.table.columns[name].is_categorical or name in group_columns(self.model):
             return True
-        if (item := self.model.outcome.left.arguments.get("item")) and _names([item]) == [name]:
+        if (item := self.model.outcome.left.arguments.get("item")) and names_in([item]) == [name]:
             return True
         count = len(self.values_of(name).numbers)
-        return any(_names([each.node]) == [name] and len(each.levels) >= count for each in self._encodings)
+        return any(names_in([each.node]) == [name] and len(each.levels) >= count for each in self._encodings)
 
     def fitted(self, given: Collection[str], without: Collection[str]) -> tuple[Table, Floats]:
         """The rows and their weights. Those that will be equal once `given` is set are one row."""
@@ -145,12 +141,12 @@ class Population:
         kept = [name for name in self.ordinary + self.of_groups if name not in (*without, *given)]
         # A measurement without its standard error is read as the true value.
         latent = (each for term in self.model.terms for each in term.latent_values())
-        errors = _names(each.se for each in latent if isinstance(each, Measured))
+        errors = names_in(each.se for each in latent if isinstance(each, Measured))
         roots = {*kept, *given}
         free = [name for name in self._free(kept, roots) if name not in (*given, *errors)]
         held = [name for name in free if not self.is_factor(name)]
         for each in self._encodings:
-            if numbers := [name for name in self._free(_names([each.node]), roots) if name in held]:
+            if numbers := [name for name in self._free(names_in([each.node]), roots) if name in held]:
                 problem = f"the labels of {each.node.text} cannot be balanced with {numbers[0]} at its mean"
                 raise UserError(place, problem, f"Take out over, or set it, as in {numbers[0]} = c(...).")
         axes = {name: self._mean(name) if name in held else self.values_of(name) for name in free}

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, probability_parameter
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.families.parameter import probability_parameter
 from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats

@@ -3,18 +3,11 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import (
-    PROPORTIONS,
-    Family,
-    Parameter,
-    Sample,
-    Shape,
-    StanRows,
-    Values,
-    shape_parameter,
-)
+from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.links import FOR_PROBABILITIES, LOGIT
+from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import SMALLEST
+from bayescli.families.support import PROPORTIONS
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.catalog.beta import beta_shapes, stan_beta_shapes
 from bayescli.families.counts import Successes, log_choose, log_rising, stan_log_rising
+from bayescli.families.parameter import shape_parameter
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

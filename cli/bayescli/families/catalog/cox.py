@@ -9,13 +9,14 @@ from markupsafe import Markup
 
 from bayescli import mathml
 from bayescli.errors import NOWHERE, UserError, counted
-from bayescli.families.base import POSITIVES, Family, Sample, Shape, StanRows, Values
+from bayescli.families.base import Family, Sample, Shape, StanRows, Values
 from bayescli.families.baseline_hazard import BaselineHazard
 from bayescli.families.formulas import Setting
 from bayescli.families.links import LOG, log1m_exp
 from bayescli.families.positives import above_zero
 from bayescli.families.ratios import Ratio
 from bayescli.families.risk_sets import RiskSet
+from bayescli.families.support import POSITIVES
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Value

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from bayescli.families.base import PROPORTIONS, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.catalog.beta import Beta
 from bayescli.families.compositions import Composition, log_total
 from bayescli.families.links import LOGIT
 from bayescli.families.positives import SMALLEST
+from bayescli.families.support import PROPORTIONS
 from bayescli.language.stan import apply
 from bayescli.language.values import Floats
 

@@ -3,11 +3,12 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, scale_parameter
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.links import IDENTITY
 from bayescli.families.location import LocationScale
 from bayescli.families.normal_tails import log_scaled_tail, log_tail_with, stan_log_tail_with
+from bayescli.families.parameter import scale_parameter
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

@@ -3,8 +3,9 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.links import LOG
+from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.normal_tails import log_scaled_tail, log_tail_with, stan_log_tail_with
+from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import Positives, above_zero, logged
 from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply

@@ -2,19 +2,12 @@
 
 import numpy as np
 
-from bayescli.families.base import (
-    POSITIVES,
-    Family,
-    Parameter,
-    Sample,
-    Shape,
-    StanRows,
-    Values,
-    scale_parameter,
-)
+from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.catalog.gaussian import Gaussian, stan_normal
 from bayescli.families.links import IDENTITY
+from bayescli.families.parameter import scale_parameter
 from bayescli.families.positives import above_zero, logged, stan_log_y
+from bayescli.families.support import POSITIVES
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

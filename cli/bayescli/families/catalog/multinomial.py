@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.families.base import COUNTS, Shape, StanRows, Values
+from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.catalog.binomial import Binomial
 from bayescli.families.compositions import Composition, log_total
 from bayescli.families.counts import log_factorial, times_log
 from bayescli.families.links import LOGIT
+from bayescli.families.support import COUNTS
 from bayescli.language.stan import apply
 from bayescli.language.values import Floats
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values, shape_parameter
+from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.counts import (
     Counts,
     log_factorial,
@@ -13,6 +13,7 @@ from bayescli.families.counts import (
     times_log,
 )
 from bayescli.families.links import LOG
+from bayescli.families.parameter import shape_parameter
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

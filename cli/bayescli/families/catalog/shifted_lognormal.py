@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from bayescli.families.base import POSITIVES, Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
 from bayescli.families.catalog.gaussian import stan_normal
 from bayescli.families.catalog.lognormal import Lognormal
 from bayescli.families.links import IDENTITY, LOG
 from bayescli.families.ratios import Ratio
+from bayescli.families.support import POSITIVES
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 

@@ -5,17 +5,9 @@ import math
 import numpy as np
 import scipy
 
-from bayescli.families.base import (
-    Family,
-    Parameter,
-    Sample,
-    Shape,
-    StanRows,
-    Support,
-    Values,
-    shape_parameter,
-)
+from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Support, Values
 from bayescli.families.links import IDENTITY, TAN_HALF
+from bayescli.families.parameter import shape_parameter
 from bayescli.language.stan import apply
 from bayescli.language.values import Floats
 

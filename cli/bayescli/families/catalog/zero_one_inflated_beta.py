@@ -2,18 +2,10 @@
 
 import numpy as np
 
-from bayescli.families.base import (
-    Family,
-    Parameter,
-    Sample,
-    Shape,
-    StanRows,
-    Support,
-    Values,
-    probability_parameter,
-)
+from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Support, Values
 from bayescli.families.binary import log_chance, stan_chance
 from bayescli.families.catalog.beta import Beta
+from bayescli.families.parameter import probability_parameter
 from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.language.values import Floats
 
