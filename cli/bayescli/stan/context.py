@@ -11,7 +11,7 @@ from bayescli.parameters.blocks import Layout, ParameterBlock
 from bayescli.parameters.distributions import DISTRIBUTIONS
 from bayescli.parameters.prior import Prior
 from bayescli.stan.fragment import Fragment, render
-from bayescli.stan.tuning import Folding, Tuning
+from bayescli.stan.tuning import Folding, Sharing, Tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class ProgramContext:
     log_priors: list[tuple[str, str]] = field(default_factory=list)
     _data: dict[str, Any] = field(default_factory=dict)
 
-    def folding(self, key: str) -> Folding | None:
+    def folding(self, key: str) -> Folding | Sharing | None:
         return self.tuning.foldings.get(key) if self.tuning else None
 
     def add_log_prior(self, description: str, expression: str) -> None:

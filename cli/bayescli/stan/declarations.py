@@ -10,7 +10,7 @@ from bayescli.parameters.blocks import ParameterBlock
 from bayescli.parameters.prior import Prior
 from bayescli.stan.context import ProgramContext, selection
 from bayescli.stan.fragment import Fragment, Start, render
-from bayescli.stan.tuning import Folding
+from bayescli.stan.tuning import Folding, Sharing
 
 
 def scalar(name: str, prior: Prior, computed: str | None = None, above: str = "") -> Fragment:
@@ -21,11 +21,24 @@ def scalar(name: str, prior: Prior, computed: str | None = None, above: str = ""
     return render("scalar", {}, start, name=name, value=None, bounds=_bounds(prior, above))
 
 
-def folded(name: str, folding: Folding) -> tuple[Fragment, str]:
+def folded(name: str, folding: Folding | Sharing) -> tuple[Fragment, str]:
     """Also the Stan expression for the scales, as a vector."""
+    if isinstance(folding, Sharing):
+        return _shared(name, folding)
     start = {f"{name}_signed": lambda point: np.arcsinh(point[name][:, 0] / folding.unit)}
     fragment = render("folded", {f"{name}_unit": folding.unit}, start, name=name, size=len(folding.unit))
     return fragment, f"{name}_unit .* abs(sinh({name}_signed))"
+
+
+def _shared(name: str, sharing: Sharing) -> tuple[Fragment, str]:
+    """The noise brings both parameters, and the sd only reads them."""
+    total, ratio, variances = f"{sharing.noise}_log_total", f"{sharing.sd}_log_ratio", f"{sharing.sd}_adds"
+    log_noise = f"{total} - sum(log1p(exp(2 * {ratio}[1]) * {variances})) / {2 * sharing.rows}"
+    if name == sharing.sd:
+        return Fragment(), f"{sharing.noise} * exp({ratio})"
+    start = {total: sharing.log_total, ratio: sharing.log_ratio}
+    names = {"total": total, "ratio": ratio, "variances": variances, "sharing": sharing}
+    return render("shared", {variances: sharing.variances}, start, **names), f"exp({log_noise})"
 
 
 def part_of(name: str, positions: Sequence[int] | slice = slice(None)) -> Start:

@@ -75,16 +75,31 @@ class NonCentring:
 class Widening:
     """How each whitened coefficient spreads as the sds of some terms grow.
 
-    Its precision is `prior + 1 / (variances @ [1, *squares of those sds])`.
+    Its precision is `prior + 1 / (variances @ squares)`. Those are the squares of 1, of the `terms`' sds,
+    of the `noises`, and of the sd of each level of the terms that go `by_level`.
     """
 
     terms: tuple[GaussianBlock, ...]
     prior: Floats
     variances: Floats
+    noises: tuple[str, ...] = ()
+    by_level: tuple[GaussianBlock, ...] = ()
+
+    @property
+    def stan_sds(self) -> str:
+        sds = (f"{effects.key('sd')}[{n + 1}]" for effects in self.terms for n in range(effects.width))
+        vector = f"[{', '.join(['1', *sds, *self.noises])}]'"
+        for effects in self.by_level:
+            vector = f"append_row({vector}, {effects.key('sd')}[1] * ({effects.stan_level_scales}))"
+        return vector
+
+    def sds(self, point: Blocks) -> Floats:
+        keys = [*(effects.key("sd") for effects in self.terms), *self.noises]
+        of_levels = (point[effects.key("sd")] * effects.level_scales(point) for effects in self.by_level)
+        return np.concatenate([[[1]], *(point[key] for key in keys), *of_levels])[:, 0]
 
     def spreads(self, point: Blocks) -> Floats:
-        sds = np.concatenate([[1], *(point[effects.key("sd")][:, 0] for effects in self.terms)])
-        return (self.prior + 1 / (self.variances @ sds**2)) ** -0.5
+        return (self.prior + 1 / (self.variances @ self.sds(point) ** 2)) ** -0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +107,27 @@ class Folding:
     """A block of scales is `unit * abs(sinh(t))`: like t below `unit`, and like exp(t) above."""
 
     unit: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sharing:
+    """A noise and a term's sd, sampled as the logs of the rows' total sd and of the ratio sd / noise.
+
+    Each effect adds sd² times its `variances` to one of as many directions as there are `rows`.
+    The total is the geometric mean of the sds in all directions, which the data tell apart from the ratio.
+    """
+
+    noise: str
+    sd: str
+    variances: Floats
+    rows: int
+
+    def log_ratio(self, point: Blocks) -> Floats:
+        return np.log(point[self.sd][:, 0] / point[self.noise][:, 0])
+
+    def log_total(self, point: Blocks) -> Floats:
+        added = np.log1p(np.exp(2 * self.log_ratio(point)) * self.variances)
+        return np.log(point[self.noise][:, 0]) + added.sum() / (2 * self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +142,7 @@ class Preconditioning:
 class Tuning:
     """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others.
 
+    `partial` is in order: each term's effects are placed given those of the terms after it.
     With `softness`, the intercept gives way as the predictor comes within about that of the link's limits.
     """
 
@@ -115,13 +152,13 @@ class Tuning:
     partial: Mapping[GaussianBlock, NonCentring]
     widening: Widening | None = None
     preconditioning: Preconditioning | None = None
-    foldings: Mapping[str, Folding] = field(default_factory=dict)
+    foldings: Mapping[str, Folding | Sharing] = field(default_factory=dict)
     softness: float | None = None
 
     @property
     def log_jacobian(self) -> float:
         """Of its linear changes of variable, which a program leaves out because it is constant."""
-        stretches = [each.unit for each in self.foldings.values()]
+        stretches = [each.unit for each in self.foldings.values() if isinstance(each, Folding)]
         stretches += [1 + self.preconditioning.extra] if self.preconditioning else []
         return float(np.linalg.slogdet(self.factor)[1] + sum(np.log(each).sum() for each in stretches))
 

@@ -116,7 +116,7 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
         data = {f"directions_{effects.number}": own for effects, own in preconditioning.directions.items()}
         extra = preconditioning.extra
         yield render("preconditioning", data | {"extra_scale": extra}, terms=terms, count=len(extra))
-    for effects in (effects for effects in terms if effects in partial):
+    for effects in reversed(list(partial)):
         width, own = effects.width, partial[effects]
         yield render("partial_one", {}) if width == 1 else render("partial_several", {}, width=width)
         if own.joint is not None:

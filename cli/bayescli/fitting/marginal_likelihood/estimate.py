@@ -122,7 +122,7 @@ def _bridge(target: Target, positions: Floats, rng: np.random.Generator) -> LogI
 
 def _signed_places(target: Target) -> Indices:
     built, start = target.built, target.built.program.start
-    names = [f"{key}_signed" for key in target.tuning.foldings]
+    names = [f"{key}_signed" for key in target.tuning.foldings if f"{key}_signed" in start]
     moved = built.unconstrain({**start, **{name: start[name] + 1 for name in names}})
     return np.flatnonzero(moved != built.unconstrain(start))
 

@@ -212,16 +212,15 @@ def _looks_coded(node: Name, predictor: Predictor, table: Table) -> bool:
 
 
 def _whitening(tuning: Tuning, free: list[int], gaps: RisingGaps) -> Fragment:
-    data, sds = {"b_centre": tuning.centre, "b_factor": tuning.factor}, []
+    data = {"b_centre": tuning.centre, "b_factor": tuning.factor}
     if widening := tuning.widening:
         data |= {"b_prior_precision": widening.prior, "b_variances": widening.variances}
-        sds = [f"{effects.key('sd')}[{n + 1}]" for effects in widening.terms for n in range(effects.width)]
 
     def whitened(point: Blocks) -> Floats:
         z = np.linalg.solve(tuning.factor, gaps.unbent(point["b"][:, 0])[free] - tuning.centre)
         return z / widening.spreads(point) if widening else z
 
-    return render("whitening", data, {"z_b": whitened}, size=len(free), sds=sds)
+    return render("whitening", data, {"z_b": whitened}, size=len(free), widening=widening)
 
 
 def _shrunk(
