@@ -37,9 +37,12 @@ LARGE = 10_000
 
 
 def failed_checks(columns: pd.DataFrame, spec: dict[str, Any]) -> list[Check]:
+    dataset: dict[str, Any] = {"path": "data.parquet"}
+    if "y" in columns and (largest := columns["y"].max()) in (9, 99, 999):
+        dataset["recode"] = {"y": {int(largest): int(largest)}}  # a real count, and no code for a gap
     with tempfile.TemporaryDirectory() as folder:
         columns.to_parquet(Path(folder, "data.parquet"))
-        (path := Path(folder, "study.yaml")).write_text(json.dumps({"dataset": "data.parquet", **spec}))
+        (path := Path(folder, "study.yaml")).write_text(json.dumps({"dataset": dataset, **spec}))
         prepared = prepare(read_spec(path))
     with mock.patch("bayescli.fitting.sampling.next_attempt", return_value=None):
         fit = fit_model(*prepared.jobs[0], threads=1)
