@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.analysis.checks.records import Check, QuantileResiduals
 from bayescli.dataset.loading import Dataset
-from bayescli.errors import counted
+from bayescli.errors import counted, listing
 from bayescli.language.values import Floats, Mask, Value
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.parameters.namespace import Namespace
@@ -105,20 +105,44 @@ class Predictions:
 
     It is None if the outcome has no mean. `predicted` summarises a simulated outcome for each row, so its
     interval is the prediction interval; it is None for categories. `label` names one of several outcomes.
+    `forecast` is laid out as `expected`. It is the mean of the simulated outcome, where that rests on other
+    outcomes: the fitted ones, and the table's own that are named in `given`.
     """
 
     categories: tuple[str, ...]
     expected: Summary | None
     predicted: Summary | None
     label: str = ""
+    forecast: Summary | None = None
+    given: tuple[str, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if not (self.expected and (heavy := int(self.expected.heavy_tails.sum()))):
-            return ()
-        name = Namespace(self.label).qualified("expected")
-        where = f"{name} is empty in {counted(heavy, 'row')}"
-        return (f"The column {where}, as the tails are too heavy for a mean. Use {name}_median.",)
+        named, notes = Namespace(self.label).qualified, []
+        if self.given:
+            where = "in the same row" if self.label and self.label not in self.given else "in its series"
+            subject = self.label or self.given[0]
+            notes.append(f"An empty {subject} is predicted given the file's {listing(self.given)} {where}.")
+        if self.forecast:
+            ours = (
+                ("predicted_probability", "probability")
+                if self.categories
+                else ("predicted_mean", "expected")
+            )
+            notes.append(
+                f"{named(ours[0])} is the forecast, which uses the outcomes that are known. "
+                f"{named(ours[1])} is from the regression alone, and ignores them."
+            )
+        for name, own, instead in [
+            ("predicted_mean", self.forecast, "predicted_median"),
+            ("expected", self.expected, "expected_median"),
+        ]:
+            if own and (heavy := int(own.heavy_tails.sum())):
+                where = f"{named(name)} is empty in {counted(heavy, 'row')}"
+                notes.append(
+                    f"The column {where}, as the tails are too heavy for a mean. Use {named(instead)}."
+                )
+        return tuple(notes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -120,6 +120,9 @@ def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Sequenc
 
 def _prediction_columns(predictions: Predictions) -> dict[str, Floats]:
     added: dict[str, Floats] = {}
+    if forecast := predictions.forecast:
+        names = [f"predicted_probability[{label}]" for label in predictions.categories] or ["predicted_mean"]
+        added |= {name: forecast.mean[place :: len(names)] for place, name in enumerate(names)}
     if expected := predictions.expected:
         names = [f"probability[{label}]" for label in predictions.categories] or ["expected"]
         for place, name in enumerate(names):

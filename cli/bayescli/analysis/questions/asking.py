@@ -11,7 +11,7 @@ from bayescli.analysis.questions.answers import answer, sample
 from bayescli.analysis.questions.bayes_factors import Hypothesis, bayes_factors
 from bayescli.analysis.questions.context import QuestionContext, sources_of, unfitted
 from bayescli.analysis.questions.follow_up import within_follow_up
-from bayescli.analysis.questions.outcomes import expected_outcome, predicted_outcome
+from bayescli.analysis.questions.outcomes import expected_outcome, measured, predicted_outcome
 from bayescli.analysis.questions.quantity import Quantity, remembered
 from bayescli.analysis.questions.reading import BAYES_FACTOR, QuestionReader
 from bayescli.analysis.results import Answer, Predictions, Summary
@@ -27,6 +27,7 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import check_cases
+from bayescli.model.prediction.measure import Measure, mean_forecast
 from bayescli.model.prediction.scenario import DrawSource, Scenario
 from bayescli.spec.records import QuestionSpec, Report, Spec
 
@@ -142,4 +143,21 @@ def _predictions(sources: Sequence[DrawSource], cases: Cases, report: Report) ->
     expected = [expected_outcome(each) for each in scenarios] if model.outcome.has_mean else None
     predicted = None if model.outcome.categories else [predicted_outcome(each, "") for each in scenarios]
     simulated = (found := summary(predicted)) and within_follow_up(found, model.outcome)
-    return Predictions(model.outcome.categories, summary(expected), simulated, model.joint.label)
+    onward, forecast = [each.continued() for each in scenarios], None
+    if expected and (onward[0].continues or onward[0].given.others):
+        forecast = list(map(_forecast_mean, onward, expected))
+    given, names = onward[0].given, list(onward[0].dependence.reads)
+    told = [model.outcome.name] * bool(given.own) + [names[number] for number in given.others]
+    return Predictions(
+        model.outcome.categories,
+        summary(expected),
+        simulated,
+        model.joint.label,
+        summary(forecast),
+        tuple(told),
+    )
+
+
+def _forecast_mean(scenario: Scenario, expected: Quantity) -> Quantity:
+    mean = measured(Measure(mean_forecast, scenario), scenario, expected.categories)
+    return replace(mean, tail_limits=expected.tail_limits)

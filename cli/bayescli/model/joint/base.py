@@ -28,6 +28,8 @@ _MERGING_PAYS_BELOW = 0.8  # the share of rows that are distinct
 class JointLikelihood(Component):
     """`parts` has each outcome's own likelihood. Arguments with an entry for each follow their order."""
 
+    informs = False  # whether a row's outcomes can be predicted given the residuals of its others
+
     parts: tuple[Likelihood, ...]
 
     @classmethod
@@ -78,7 +80,22 @@ class JointLikelihood(Component):
     def given_residuals(
         self, number: int, observed: Observed, values: Values, residuals: Mapping[int, Floats]
     ) -> Values:
-        """The parameters of one outcome's distribution, given some of the others' `residual`."""
+        """The parameters of one outcome's distribution, given some of the others' `residual`.
+
+        A residual is NaN in the rows where it is not given.
+        """
+        raise NotImplementedError
+
+    def draw_given(
+        self,
+        number: int,
+        observed: Observed,
+        values: Values,
+        residuals: Mapping[int, Floats],
+        rng: np.random.Generator,
+        shape: Shape,
+    ) -> Floats:
+        """As `draw`, under `given_residuals`. Outcomes that are given the same ones are drawn together."""
         raise NotImplementedError
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
@@ -113,6 +130,17 @@ class Margin(JointLikelihood):
         self, number: int, observed: Observed, values: Values, residuals: Mapping[int, Floats]
     ) -> Values:
         return self.whole.given_residuals(self.number, observed, values, residuals)
+
+    def draw_given(
+        self,
+        number: int,
+        observed: Observed,
+        values: Values,
+        residuals: Mapping[int, Floats],
+        rng: np.random.Generator,
+        shape: Shape,
+    ) -> Floats:
+        return self.whole.draw_given(self.number, observed, values, residuals, rng, shape)
 
 
 def weighted(log_likelihood: Floats, observed: Observed) -> Floats:

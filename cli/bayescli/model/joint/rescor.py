@@ -16,8 +16,8 @@ from bayescli.language.stan import Code, apply, number
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
+from bayescli.model.joint.residuals import RowResiduals
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
-from bayescli.model.likelihoods.conditional import Conditional
 from bayescli.model.likelihoods.least_squares import sufficient_rows
 from bayescli.model.outcome import Observed
 from bayescli.model.outcome.distribution import NOISE_FACTOR
@@ -43,6 +43,8 @@ class CorrelatedResiduals(JointLikelihood):
 
     A row that lacks some outcomes has the density of the others, with their part of the correlations.
     """
+
+    informs = True
 
     @classmethod
     def learn(cls, parts: tuple[Likelihood, ...], formulas: Formulas) -> "CorrelatedResiduals | None":
@@ -119,25 +121,27 @@ class CorrelatedResiduals(JointLikelihood):
 
     @np.errstate(all="ignore")
     def residual(self, number: int, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
-        *streams, of_scale = rng.spawn(len(self.parts) + 1)
-        loadings = np.linalg.cholesky(self._matrices(values))[:, number, : number + 1, None]
-        terms = (loadings[:, n] * streams[n].standard_normal(shape) for n in range(number + 1))
-        normal = sum(terms, np.zeros(()))
-        if self.has_nu:
-            return normal * np.sqrt(values["nu"] / of_scale.chisquare(values["nu"], shape))
-        return normal
+        return self._residuals(values).noise(number, {}, rng, shape)
+
+    @np.errstate(all="ignore")
+    def draw_given(
+        self,
+        number: int,
+        observed: Observed,
+        values: Values,
+        residuals: Mapping[int, Floats],
+        rng: np.random.Generator,
+        shape: Shape,
+    ) -> Floats:
+        own = self.given_residuals(number, observed, values, residuals)
+        noise = self._residuals(values).noise(number, residuals, rng, shape)
+        return self.parts[number].outcome.transform.inverse(own["mu"] + own["sigma"] * noise)
 
     @np.errstate(all="ignore")
     def given_residuals(
         self, number: int, observed: Observed, values: Values, residuals: Mapping[int, Floats]
     ) -> Values:
-        order, count = [*residuals, number], len(residuals)
-        root = np.linalg.cholesky(self._matrices(values)[:, order][..., order])
-        whitened = np.linalg.inv(root[:, :-1, :-1]) @ np.stack(list(residuals.values()), axis=1)
-        given = Conditional((root[:, -1:, :-1] @ whitened)[:, 0], root[:, -1, -1:])
-        if self.has_nu:
-            widening = np.sqrt((values["nu"] + (whitened**2).sum(axis=1)) / (values["nu"] + count))
-            given = Conditional(given.shift, root[:, -1, -1:] * widening, np.array(float(count)))
+        given = self._residuals(values).conditional(number, residuals)
         own = given.of(self.parts[number].outcome.distribution(observed, values).values)
         # This sigma is the row's whole scale, so no se() is to be added again.
         return replace(own, constant={**own.constant, NOISE_FACTOR: np.ones(())})
@@ -192,6 +196,9 @@ class CorrelatedResiduals(JointLikelihood):
         """Stored draws of a matrix that is nearly singular may have been rounded past the edge."""
         matrices = correlation_matrices(values[_KEY][..., 0].T, len(self.parts))
         return np.nan_to_num(matrices) + 1e-14 * np.eye(len(self.parts))
+
+    def _residuals(self, values: Values) -> RowResiduals:
+        return RowResiduals(self._matrices(values), values["nu"] if self.has_nu else None)
 
     def _add_density(self, rows: StanRows, present: Indices, cases: Code) -> None:
         """Of the residuals of some outcomes, in rows that count as `cases`."""

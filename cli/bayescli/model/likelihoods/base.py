@@ -98,6 +98,20 @@ class Likelihood(Component):
         """Cases to be predicted, with what relates them to each other and to the fitted rows."""
         return conditions
 
+    def informed(
+        self,
+        fitted: Observed,
+        reported: Observed,
+        kinds: Callable[[], Indices],
+        scope: ColumnScope,
+        cases: Cases,
+    ) -> "Informed | None":
+        """None unless some `located` cases have outcomes that bear on those whose outcome is NaN.
+
+        `kinds` gives equal numbers to the cases that are copies of each other.
+        """
+        return None
+
     def forecast(self, fitted: Observed, asked: Observed, rng: np.random.Generator) -> "Forecast | None":
         """None if each of the `located` cases can be drawn alone."""
         return None
@@ -108,6 +122,18 @@ class Likelihood(Component):
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         """If `quick`, in any form with the same density. Unless `safe`, it may overflow for a row far out."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Informed:
+    """Cases and the rows that they are given, as `given_rows` and `forecast` take them.
+
+    `sources` has each known row's place among the fitted rows and then the cases. Fitted ones come first.
+    """
+
+    known: Observed
+    sources: Indices
+    asked: Observed
 
 
 class Forecast:

@@ -4,7 +4,7 @@ A series' residuals, each over its own sigma, are multivariate normal. Under stu
 the whole series is scaled by one draw of sqrt(nu / chi-square).
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,15 +13,16 @@ import scipy
 
 from bayescli import limits, mathml
 from bayescli.dataset.table import Cases
-from bayescli.errors import UserError
+from bayescli.errors import Place, UserError
 from bayescli.families.base import Shape, Values
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Call, Sum
 from bayescli.language.values import Floats, Indices
 from bayescli.mathml import Line
-from bayescli.model.likelihoods.base import Forecast, Likelihood, StanPredictors
+from bayescli.model.likelihoods.base import Forecast, Informed, Likelihood, StanPredictors
 from bayescli.model.likelihoods.conditional import Conditional
 from bayescli.model.likelihoods.independent import IndependentRows, stan_inputs
+from bayescli.model.likelihoods.series_given import joined, keys_in, telling_rows, with_keys
 from bayescli.model.likelihoods.series_stan import stan_series
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import NOISE_FACTOR
@@ -61,13 +62,7 @@ class SeriesResiduals(Likelihood):
             else Unstructured.learn(call, scope, namespace)
         )
         structure.refuse_repeats(keys := structure.keys(scope), scope)
-        longest = max(len(windows.places) for windows in chain(np.sort(keys), structure.memory))
-        if longest > limits.BROKEN_STRETCH:
-            problem = (
-                f"{structure.time.text} goes for {longest:,} rows without {structure.memory} steps in a run; "
-                f"the limit is {limits.BROKEN_STRETCH}"
-            )
-            raise UserError(call.place, problem, "Lower p, or number the times so that they have fewer gaps.")
+        _refuse_broken_stretch(structure, keys, call.place)
         return cls(outcome, structure)
 
     @property
@@ -95,18 +90,36 @@ class SeriesResiduals(Likelihood):
 
     def observe(self, scope: ColumnScope) -> Observed:
         self.structure.refuse_repeats(keys := self.structure.keys(scope), scope)
-        return _with_keys(self.outcome.observe(scope), keys)
+        return with_keys(self.outcome.observe(scope), keys)
 
     def located(self, conditions: Observed, scope: ColumnScope, cases: Cases) -> Observed:
         keys = self.structure.keys_of_cases(scope, cases)
         copies = np.where(self.structure.averaged(keys, cases), np.arange(len(keys)), cases.lineage.copies)
-        return _with_keys(replace(conditions, known={**conditions.known, "copy": 1.0 * copies}), keys)
+        return with_keys(replace(conditions, known={**conditions.known, "copy": 1.0 * copies}), keys)
+
+    def informed(
+        self,
+        fitted: Observed,
+        reported: Observed,
+        kinds: Callable[[], Indices],
+        scope: ColumnScope,
+        cases: Cases,
+    ) -> Informed | None:
+        structure, keys = self.structure, keys_in(reported)
+        alone = structure.averaged(keys, cases) & structure.unnamed(scope)
+        if not len(rows := telling_rows(structure, reported, alone, kinds, cases)):
+            return None
+        found = joined(fitted, reported, rows)
+        _refuse_broken_stretch(structure, keys_in(found.known), cases.place)
+        return found
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
-        rows = rows.take(np.argsort(_keys(rows.observed)))
+        rows = rows.take(np.argsort(keys_in(rows.observed)))
         fragments, linear = predictors(rows, self.outcome.namespace.suffix)
         inputs = stan_inputs(self.outcome, linear)
-        own = stan_series(self.outcome, self.structure, _keys(rows.observed), rows.observed.modelled, *inputs)
+        own = stan_series(
+            self.outcome, self.structure, keys_in(rows.observed), rows.observed.modelled, *inputs
+        )
         return [*fragments, own]
 
     @np.errstate(all="ignore")
@@ -130,11 +143,11 @@ class SeriesResiduals(Likelihood):
         return IndependentRows(self.outcome)
 
     def neighbours(self, known: Observed, asked: Observed) -> Indices:
-        return self.bearing_on(known, _keys(asked))
+        return self.bearing_on(known, keys_in(asked))
 
     def bearing_on(self, known: Observed, keys: Indices) -> Indices:
         """Under student every row of a series tells of its scale."""
-        return within_reach(_keys(known), keys, None if self.is_student else self.structure.memory)
+        return within_reach(keys_in(known), keys, None if self.is_student else self.structure.memory)
 
     @np.errstate(all="ignore")
     def given_others(self, observed: Observed, values: Values) -> Conditional:
@@ -147,7 +160,7 @@ class SeriesResiduals(Likelihood):
 
     @np.errstate(all="ignore")
     def given_rows(self, known: Observed, values: Values, asked: Observed) -> Conditional:
-        residuals, keys = self.residuals(known, values)[0], _afresh(_keys(asked), _keys(known))
+        residuals, keys = self.residuals(known, values)[0], _afresh(keys_in(asked), keys_in(known))
         counts, squares = residuals.squares(keys) if self.is_student else (None, None)
         return self._conditional(values, *residuals.at(keys), counts, squares)
 
@@ -165,13 +178,13 @@ class SeriesResiduals(Likelihood):
         return forecast.draw(np.arange(shape[1]), np.arange(shape[0]), values, None)
 
     def forecast(self, fitted: Observed, asked: Observed, rng: np.random.Generator) -> "_Continuation":
-        keys = _afresh(_keys(asked), _keys(fitted))
+        keys = _afresh(keys_in(asked), keys_in(fitted))
         runs = Runs.of(self.structure, keys, asked.known.get("copy", 0 * keys))
         return _Continuation(self, fitted, runs, int(rng.integers(2**62)))
 
     def residuals(self, observed: Observed, values: Values) -> tuple[Correlated, Indices]:
         """Standardised, and in the order of their keys; and each row's place in that order."""
-        order = np.argsort(keys := _keys(observed))
+        order = np.argsort(keys := keys_in(observed))
         standard = (observed.modelled - values["mu"]) / (values["sigma"] * values[NOISE_FACTOR])
         found = Correlated(self.structure, _parameters(values, len(standard)), keys[order], standard.T[order])
         return found, np.argsort(order)
@@ -258,15 +271,6 @@ class _Continuation(Forecast):
         return np.sqrt((nu + squares) / (2 * scipy.special.gammaincinv((nu + counts) / 2, shares)))[own]
 
 
-def _keys(observed: Observed) -> Indices:
-    return keys_of(observed.known["series"], observed.known["place"])
-
-
-def _with_keys(observed: Observed, keys: Indices) -> Observed:
-    own = {"series": series_of(keys).astype(float), "place": places_of(keys).astype(float)}
-    return replace(observed, known={**observed.known, **own})
-
-
 def _afresh(keys: Indices, known: Indices) -> Indices:
     """A case at a known time would only repeat that row. It goes to another run of its series instead."""
     return np.where(np.isin(keys, known), keys_of(-1 - series_of(keys), places_of(keys)), keys)
@@ -296,6 +300,16 @@ def _without_call(outcome: Outcome, learning: Learning) -> tuple[Outcome, Call |
     start = node.place.span[0]
     place = node.place.marking(start, start + len(node.place.text[start : call.place.span[0]].rstrip("+ \n")))
     return replace(outcome, nonlinear=replace(formula, node=Sum(place, node.parts[:-1]))), call
+
+
+def _refuse_broken_stretch(structure: Structure, keys: Indices, place: Place) -> None:
+    longest = max(len(windows.places) for windows in chain(np.sort(keys), structure.memory))
+    if longest > limits.BROKEN_STRETCH:
+        problem = (
+            f"{structure.time.text} goes for {longest:,} rows without {structure.memory} steps in a run; "
+            f"the limit is {limits.BROKEN_STRETCH}"
+        )
+        raise UserError(place, problem, "Lower p, or number the times so that they have fewer gaps.")
 
 
 def _refuse_what_has_no_meaning(outcome: Outcome, call: Call, learning: Learning) -> None:

@@ -63,7 +63,7 @@ def _simulation(name: str, scenario: Scenario, cases: Cases) -> Callable[[], Sim
         made[key] = None
         try:
             source = replace(scenario.source, model=_model_of(name, scenario))
-            made[key] = Simulation(Scenario(source, cases, made), cases.identity)
+            made[key] = Simulation(Scenario(source, cases, made), cases.identity, from_table=False)
         except UserError:
             del made[key]
             raise

@@ -8,9 +8,9 @@ import numpy as np
 from bayescli.families.base import Values
 from bayescli.families.links import LOG
 from bayescli.language.values import Floats, Indices
-from bayescli.model.conditioning import given_fitted
 from bayescli.model.lazy import Lazy
 from bayescli.model.outcome import Observed, Outcome
+from bayescli.model.prediction.given import Given
 from bayescli.model.prediction.normal import normal_average
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.slicing import evenly_spaced
@@ -35,6 +35,10 @@ class View:
     @cached_property
     def conditions(self) -> Observed:
         return self.scenario.conditions.take(self.rows)
+
+    @cached_property
+    def given(self) -> Given:
+        return self.scenario.given
 
     @cached_property
     def residuals(self) -> dict[int, Floats]:
@@ -78,8 +82,10 @@ class View:
         arrays = [array for key in self.predictors for array in self.scenario.inputs[key].arrays()]
         arrays += [self.scenario.covariates[text] for text in self.covariates]
         is_drawn = (self.covariates and self.scenario.drawn.columns) or vars(self).get("residuals")
-        arrays += [np.arange(len(self.scenario))] * bool(is_drawn)
-        return arrays + (self.scenario.conditions.arrays() if "conditions" in vars(self) else [])
+        is_told = "given" in vars(self) and self.given.reads_table
+        arrays += [np.arange(len(self.scenario))] * bool(is_drawn or is_told)
+        is_located = "conditions" in vars(self) or "given" in vars(self)
+        return arrays + (self.scenario.conditions.arrays() if is_located else [])
 
 
 class Point:
@@ -107,11 +113,14 @@ class Point:
 
     @property
     def forecast(self) -> Values:
-        """In a `continued` scenario, the parameters of each case's outcome given the fitted rows."""
-        if (model := self.view.model).independent or model.prior_only:
+        """In a `continued` scenario, the parameters of each case's outcome under all that it is `given`."""
+        view, given = self.view, self.view.given
+        if not view.model.independent:
+            return given.conditional(view.rows, view.blocks).of(self.values)
+        if not given.others:
             return self.given_drawn
-        [given] = given_fitted(model, [self.view.conditions], self.view.blocks)
-        return given.of(self.values)
+        residuals = given.residuals(view.rows, view.blocks)
+        return view.model.joint.given_residuals(0, view.conditions, self.values, residuals)
 
 
 def spread_over_groups(view: View, keys: Sequence[str]) -> Floats:
@@ -177,9 +186,18 @@ def _widest_sd(scenario: Scenario) -> float:
     return _WIDEST_SD / rate if (rate * sds > _WIDEST_SD).mean(axis=0).max() <= _MOST_CAPPED else np.inf
 
 
+def mean_forecast(point: Point) -> Floats:
+    """The mean of what a `continued` scenario simulates."""
+    return _mean(point, point.forecast)
+
+
 def mean_outcome(point: Point) -> Floats:
+    return _mean(point, point.given_drawn)
+
+
+def _mean(point: Point, values: Values) -> Floats:
     view, outcome = point.view, point.view.model.outcome
-    mean = outcome.mean(view.conditions, point.given_drawn)
+    mean = outcome.mean(view.conditions, values)
     if outcome.family.period and any(view.scenario.inputs[key].averaged for key in view.predictors):
         return outcome.transform.inverse(view.direction)
     return mean

@@ -29,6 +29,7 @@ from bayescli.terms.latent_values import Measured
 from bayescli.terms.random_parts import CaseContext, RandomPart
 
 if TYPE_CHECKING:
+    from bayescli.model.prediction.given import Given
     from bayescli.model.prediction.simulation import Simulation
 
 Read = TypeVar("Read")
@@ -103,6 +104,13 @@ class Scenario:
         from bayescli.model.prediction.drawn_columns import drawn_residuals
 
         return drawn_residuals(self) if self.cases.simulate else {}
+
+    @cached_property
+    def given(self) -> "Given":
+        """Of a `continued` scenario."""
+        from bayescli.model.prediction.given import given_to
+
+        return self._design(lambda _: given_to(self))
 
     @cached_property
     def stages(self) -> Indices | None:

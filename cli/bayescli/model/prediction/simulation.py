@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.language.values import Floats, Indices
 from bayescli.model.likelihoods.base import Forecast
+from bayescli.model.prediction.given import given_to
 from bayescli.model.prediction.measure import Point, View, population
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.slicing import line_blocks
@@ -20,10 +21,11 @@ class Simulation:
     """`name` picks the streams: simulations under one name are the same cases.
 
     The rows fall into `columns` of tiles. Where an outcome feeds back on itself these are the stages in which
-    the rows must be drawn, and the finished ones are kept for those that follow.
+    the rows must be drawn, and the finished ones are kept for those that follow. Unless
+    `from_table`, the outcomes that the table gives say nothing of its empty ones.
     """
 
-    def __init__(self, scenario: Scenario, name: str) -> None:
+    def __init__(self, scenario: Scenario, name: str, from_table: bool = True) -> None:
         name = scenario.stream_name(name)
         self.scenario, self.name = (scenario := scenario.continued().with_groups_drawn(name)), name
         self.draws = scenario.source.posterior.draws
@@ -37,9 +39,9 @@ class Simulation:
         self.averaged = [key for key, inputs in scenario.inputs.items() if inputs.averaged]
         scenario.require_every_column()
         model = scenario.model
-        self.fitted = model.rows.take(slice(0)) if model.prior_only else model.rows
+        self.given = scenario.given if from_table else given_to(scenario, from_table=False)
         rng = scenario.source.stream("forecast", name, model.outcome.name)
-        self.forecast = model.likelihood.forecast(self.fitted.observed, scenario.conditions, rng)
+        self.forecast = model.likelihood.forecast(self.given.rows.known, self.given.rows.asked, rng)
 
     def at(self, draws: slice, rows: Indices) -> Floats:
         """Shaped (draws, rows)."""
@@ -84,15 +86,18 @@ class Simulation:
             if self.forecast:
                 return np.vstack(list(self._paths(self.forecast, view, deviates)))
             point = population(view, self.averaged)(deviates)
+            if residuals := self.given.residuals(view.rows, view.blocks):
+                joint = view.model.joint
+                return joint.draw_given(0, view.conditions, point.values, residuals, rng, view.shape)
             return view.model.joint.draw(0, view.conditions, point.values, rng, view.shape)
 
     def _paths(self, forecast: Forecast, tile: View, deviates: Floats) -> Iterator[Floats]:
         """A few draws at a time, as a few cases may rest on many fitted rows."""
-        near = self.fitted.take(forecast.neighbours(tile.rows))
+        near = forecast.neighbours(tile.rows)
         for some in line_blocks(len(tile.draws), len(near) + len(tile.rows), STRIP_VALUES):
             view = View(self.scenario, slice(tile.draws[some][0], tile.draws[some][-1] + 1), tile.rows)
             values = population(view, self.averaged)(deviates[:, some]).values
-            yield forecast.draw(view.rows, view.draws, values, view.model.values_on(near, view.blocks))
+            yield forecast.draw(view.rows, view.draws, values, self.given.values(near, view.blocks))
 
 
 def strip(across: int, values: int = STRIP_VALUES) -> int:

@@ -112,6 +112,11 @@ class Structure(Component):
         is_unseen = series_of(keys) >= len(self.series.groups)
         return is_unseen & (stated_policy(self.series, cases) == "average")
 
+    def unnamed(self, scope: ColumnScope) -> Mask:
+        """The rows that do not say what series they are in."""
+        index, unknown = self.series.locate(scope)
+        return np.array([False] * len(self.series.groups) + [None in group for group in unknown])[index]
+
     def refuse_repeats(self, keys: Indices, scope: ColumnScope) -> None:
         refuse_repeats(keys, series_labels(self.series, scope)[1], self.time, scope.table)
 
