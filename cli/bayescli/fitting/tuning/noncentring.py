@@ -1,7 +1,7 @@
 """Partial non-centring: where each term's effects lie, given the coefficients and the terms around it.
 
 This is a block Cholesky factor of the normal approximation, from the finest term to the coarsest, keeping
-only the links that cost one lookup for each effect, and those to a term whose basis is dense anyway.
+only the links that cost one lookup for each effect, and those of a term whose basis is dense anyway.
 """
 
 from collections.abc import Callable, Iterator
@@ -47,6 +47,9 @@ def partial_noncentring(
     at_zero = centre + approximation.response @ approximator.fixed_values(point)[:, None]
     paths, curvature = np.hstack([at_zero, approximation.response]), equations.curvature
     waiting = [effects for effects in coarsest_first(model.effects) if effects.width <= _WIDEST]
+    # As its noise nears 0, a rival must follow the coarser terms exactly, so it goes by its number of levels.
+    rivals = rivals_of_noise(model).values()
+    waiting.sort(key=lambda e: (not e.overlapping, e.basis is None or e in rivals, e.levels))
     variances: dict[GaussianBlock, Variance] = {effects: {None: 1.0} for effects in waiting}
     for each in (each for each in model.by_outcome if each.effects):
         of_mean = _row_variance(approximator, each, point)
@@ -75,6 +78,22 @@ def partial_noncentring(
             variances[coarser][Power(effects.key("sd"), 0, 2)] = (1 - kept) / point[effects.key("sd")][
                 0, 0
             ] ** 2
+    return found
+
+
+def rivals_of_noise(model: Model) -> dict[str, GaussianBlock]:
+    """For each noise, a term that can take its place: related effects, with nearly one for each row.
+
+    The two sds then lie along an arc, from all noise to none, and no one metric suits both of its ends.
+    """
+    found = {}
+    for each in model.by_outcome:
+        noise = each.outcome.key(each.outcome.noise or "")
+        is_all_noise = noise in model.family_layout and "se" not in each.rows.observed.known
+        for effects in each.effects if is_all_noise else ():
+            is_crowded = effects.basis is not None and 2 * effects.levels > len(model.rows)
+            if is_crowded and effects.predictors == (each.outcome.mean_keys[0],):
+                found[noise] = effects
     return found
 
 
@@ -139,7 +158,7 @@ def _nestings(
 ) -> Iterator[Nesting]:
     for other in coarser:
         block = curvature[equations.slices[effects]][:, equations.slices[other]].tocoo()
-        if other.basis is not None or other.overlapping:
+        if effects.basis is not None or other.basis is not None or other.overlapping:
             if block.nnz and effects.size * other.size <= _LARGEST_DENSE_LINK:
                 yield Nesting(other, None, block.toarray())
             continue
