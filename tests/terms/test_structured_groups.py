@@ -183,3 +183,12 @@ def test_numbers_cannot_choose_between_two_spellings(tmp_path):
     path = write_matrix(tmp_path / "m.csv", np.eye(5), ["0", "1", "01", "2", "3"])
     with pytest.raises(UserError, match='cannot tell "01", "1" of A apart'):
         model_of(study(), "y ~ (1 | gr(school, cov = A))", keys={"matrices": {"A": str(path)}})
+
+
+def test_a_note_gives_a_diagonal_that_is_not_one(matrix):
+    def notes(size):
+        keys = matrix(size * 0.7 ** abs(PLACES - PLACES[:, None]))
+        return " ".join(prepared_of(study(), "y ~ (1 | gr(pupil, cov = A))", keys=keys).notes)
+
+    assert "The diagonal of A is about 52," in notes(52)
+    assert "diagonal" not in notes(1)

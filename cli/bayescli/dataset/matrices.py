@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -21,6 +22,8 @@ from bayescli.spec.tables import Source
 
 _NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _PANDAS_INDEX = "__index_level_0__"
+_WEIGHTS = ("weights", "weight", "w")
+_TREE = re.compile(rb"\s*(#nexus|(\[[^]]*\]\s*)?\((\s*\(|[^,()\n]+:[\d.]+[^,()\n]*,))", re.IGNORECASE)
 _LAYOUT = "Put the labels in its first row and its first column. For a list of neighbours, use pairs."
 
 
@@ -84,16 +87,32 @@ def read_matrix(name: str, spec: MatrixSpec) -> Matrix:
             raise _too_large()
         return True
 
+    _refuse_tree(name, spec.source)
     file, cells = read_cells(replace(spec.source, is_matrix=True), as_text)
     columns = [each for each in cells.columns if tidy(each.header) or any(_labels(each.value))]
     try:
         if not columns or not len(columns[0].value.numbers):
             raise Unreadable("it has no rows", _LAYOUT)
-        labels, values = _from_pairs(columns) if spec.pairs else _from_square(columns, spec.source)
+        are_pairs = spec.pairs or [each.header for each in columns if tidy(each.header)][:2] == ["from", "to"]
+        labels, values = (
+            _from_pairs(columns, spec.source) if are_pairs else _from_square(columns, spec.source)
+        )
     except Unreadable as error:
         problem, remedy = error.args
         raise UserError(spec.source.place, f"cannot read {name} from {file}: {problem}", remedy) from None
     return Matrix(name, spec.source.place, tuple(labels), values)
+
+
+def _refuse_tree(name: str, source: Source) -> None:
+    """Newick and NEXUS files. Any other trouble with the file is left for its reader to tell."""
+    with suppress(OSError, ValueError):
+        if source.path and source.path.is_file():
+            with source.path.open("rb") as file:
+                is_tree = _TREE.match(file.read(1000))
+            if is_tree:
+                problem = f"cannot read {name} from {source.path.name}: it is a tree, and not a matrix"
+                remedy = 'Save its correlations, as in R: write.csv(ape::vcv(tree, corr = TRUE), "A.csv").'
+                raise UserError(source.place, problem, remedy)
 
 
 def _too_large(hint: str = "") -> Unreadable:
@@ -124,6 +143,7 @@ def _from_square(columns: list[Column], source: Source) -> tuple[list[str], Floa
         raise _too_large(" For a list of neighbours, use pairs.")
     if len(columns) == count + 2 and not tidy(columns[0].header):  # R's numbering, before the labels
         columns = columns[1:]
+    _refuse_bare_numbers(columns)
     typed = [n for n, c in enumerate(columns) if c.form == "string" or c.header == _PANDAS_INDEX]
     labels = _labels(columns.pop(typed[0] if len(typed) == 1 else 0).value)
     if len(columns) != count:
@@ -135,15 +155,27 @@ def _from_square(columns: list[Column], source: Source) -> tuple[list[str], Floa
     _refuse_repeats(labels, "rows")
     places = _places(headers, labels)
     _refuse_repeats((labels[place] for place in places), "columns")
-    has_commas = any("," in text for column in columns for text in column.value.levels)
-    values, mark = np.empty((count, count)), source.decimal or ("," if has_commas else ".")
-    for place, column in zip(places, columns, strict=True):
-        values[:, place] = _numbers(column, mark, source.na or ("NA", "NaN", "nan"))
+    values = np.empty((count, count))
+    for place, numbers in zip(places, _all_numbers(columns, source), strict=True):
+        values[:, place] = numbers
     return labels, values
 
 
+def _refuse_bare_numbers(columns: list[Column]) -> None:
+    """With no labels, the first row and column hold values, which repeat or are fractions."""
+    headers = [tidy(column.header) for column in columns]
+    if not all(map(_NUMERAL.fullmatch, headers)):
+        return
+    if len(set(headers[1:])) < len(headers[1:]) or any(float(header) % 1 for header in headers):
+        problem = "it has no labels, so its rows cannot be matched to the groups"
+        remedy = "Put the groups' labels in a first row and a first column, as R's write.csv() does."
+        raise Unreadable(problem, remedy)
+
+
 def _places(headers: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """Of each column among the rows. R turns the column name `1 a` into X1.a."""
+    """Of each column among the rows. R turns the name `1 a` into X1.a, and no names into V1, V2."""
+    if list(headers) == [f"V{n + 1}" for n in range(len(labels))] and set(headers).isdisjoint(labels):
+        return list(range(len(labels)))
     find, find_as_in_r = label_finder(labels), label_finder([re.sub(r"\W", ".", each) for each in labels])
     places = []
     for header in headers:
@@ -152,6 +184,12 @@ def _places(headers: Sequence[str], labels: Sequence[str]) -> list[int]:
             raise Unreadable(f'it has a column "{header}", but no such row', nearest(header, labels))
         places.append(place)
     return places
+
+
+def _all_numbers(columns: list[Column], source: Source) -> Iterator[Floats]:
+    has_commas = any("," in text for column in columns for text in column.value.levels)
+    mark = source.decimal or ("," if has_commas else ".")
+    return (_numbers(column, mark, source.na or ("NA", "NaN", "nan")) for column in columns)
 
 
 def _numbers(column: Column, mark: str, blanks: Sequence[str]) -> Floats:
@@ -169,13 +207,16 @@ def _numbers(column: Column, mark: str, blanks: Sequence[str]) -> Floats:
     return numbers
 
 
-def _from_pairs(columns: list[Column]) -> tuple[list[str], Floats]:
+def _from_pairs(columns: list[Column], source: Source) -> tuple[list[str], Floats]:
     """A label with no partner is there without neighbours."""
+    weights: Floats = np.ones(len(columns[0].value.numbers))
+    if len(columns) > 2 and tidy(columns[-1].header).lower() in _WEIGHTS:
+        columns, [weights] = columns[:-1], _all_numbers(columns[-1:], source)
     if len(columns) == 3:  # R and pandas save their numbering of the rows
         columns = [column for column in columns if tidy(column.header) not in ("", _PANDAS_INDEX)]
     if len(columns) != 2:
         problem = f"pairs need two columns, and it has {listing([column.header for column in columns])}"
-        raise Unreadable(problem, "Keep only the two columns of labels.")
+        raise Unreadable(problem, "Keep only the two columns of labels, and any called weights.")
     ends = [_labels(column.value) for column in columns]
     # NA is a label, as for Namibia, only if it is in the first column too.
     blanks = {""} if "NA" in ends[0] else {"", "NA"}
@@ -185,11 +226,12 @@ def _from_pairs(columns: list[Column]) -> tuple[list[str], Floats]:
     labels = list(dict.fromkeys(whole.values()))
     if len(labels) > limits.MATRIX_LABELS:
         raise _too_large()
-    find, values = label_finder(labels), np.zeros((len(labels), len(labels)))
+    find, values = label_finder(labels), np.full((len(labels), len(labels)), np.nan)
     if any(find(tidy(column.header)) is not None for column in columns):
         raise Unreadable("its first row holds labels, not column names", "Make its first row: from,to.")
-    for first, second in zip(*ends, strict=True):
+    for first, second, weight in zip(ends[0], ends[1], weights.tolist(), strict=True):
         if first not in blanks and second not in blanks:
-            row, column = find(whole[first]), find(whole[second])
-            values[row, column] = values[column, row] = 1
-    return labels, values
+            if np.isnan(weight):
+                raise Unreadable(f'"{first}" and "{second}" have no weight', "Write 1 for neighbours.")
+            values[find(whole[first]), find(whole[second])] = weight
+    return labels, np.nan_to_num(np.where(np.isnan(values), values.T, values))

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from bayescli import mathml
 from bayescli.dataset.matrices import Matrix, label_finder, same_numbers
+from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing, nearest
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats, Indices
@@ -123,6 +124,15 @@ class Related(Groups):
 
     def stan_column(self, column: int) -> str:
         return f"({self.effects.key('basis')} * {super().stan_column(column)})"
+
+    def notes(self, table: Table, layout: Layout, noise: str | None) -> Iterator[str]:
+        yield from super().notes(table, layout, noise)
+        if not 0.95 < self.variance < 1.05:
+            name, size = self.varying.bar.structure.matrix_name, f"{self.variance:.3g}"
+            yield (
+                f"The diagonal of {name} is about {size}, so a group's variance is {size} times the square of"
+                f" {self.sd_names[0]}. icc() allows for that; a share worked out from the sds alone does not."
+            )
 
     def of_row(self, column: int) -> Markup:
         return self.symbol(column, f"{self.grouping.factors[0].text}[i]")
