@@ -5,10 +5,8 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {"sept": 9} | {
-    name: number for number, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])
-}
+from bayescli.language.calendar import MONTH_NUMBERS
+
 DATE_LIKE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]|(?<=\d)(?=[a-z])) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -74,4 +72,4 @@ def _as_iso(text: str, day_first: bool) -> str | None:
     if len(year) == 2:
         year = ("20" if int(year) < _CENTURY_PIVOT else "19") + year
     hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
-    return f"{year}-{_MONTH_NUMBERS.get(month.lower()) or int(month):02}-{int(day):02}T{hours:02}{minutes}"
+    return f"{year}-{MONTH_NUMBERS.get(month.lower()) or int(month):02}-{int(day):02}T{hours:02}{minutes}"

@@ -50,7 +50,7 @@ class TimeStep:
 
     def positions(self, value: Value, node: Node, series: Value | None = None) -> Indices:
         """Whole steps from the origin. Give `series` if the step was learned with one."""
-        _refuse_other_kinds(value, node)
+        value = as_times(value, node)
         if value.missing.any():
             problem = f"{node.text} is missing in {counted(int(value.missing.sum()), 'row')}"
             raise UserError(node.place, problem, "Give every row its time.").in_rows(value.missing)
@@ -88,7 +88,7 @@ class TimeStep:
 
 def learn_time_step(value: Value, node: Node, series: Value | None = None) -> TimeStep:
     """The shortest interval within a series, if the others are multiples of it. Skips missing values."""
-    _refuse_other_kinds(value, node)
+    value = as_times(value, node)
     known = ~value.missing & (True if series is None else ~series.missing)
     value, series = value.take(known), None if series is None else series.take(known).as_labels()
     times, codes = value.numbers, np.zeros(known.sum(), np.intp) if series is None else series.codes
@@ -132,12 +132,17 @@ def refuse_repeats(positions: Indices, series: Value | None, node: Node, table: 
     raise UserError(node.place, f"{node.text} has the same time{within} in {where}", remedy).in_rows(rows)
 
 
-def _refuse_other_kinds(value: Value, node: Node) -> None:
-    if value.is_categorical:
-        remedy = f"Give numbers or dates. For labels in a stated order, write as.numeric({node.text})."
+def as_times(value: Value, node: Node) -> Value:
+    """Numbers or dates. Labels of months and quarters stand for their first days."""
+    if (value := calendar.periods_as_dates(value)).is_categorical:
+        remedy = (
+            "Give numbers, dates, or months or quarters such as 2024-01 and 2024-Q1. For other labels, list "
+            f"them in order under dataset.levels, and write as.numeric({node.text})."
+        )
         raise UserError(node.place, f"{node.text} holds labels, but times are needed here", remedy)
     if np.isinf(value.numbers).any():
         raise UserError(node.place, f"{node.text} has an infinite time", "Mend or filter out those rows.")
+    return value
 
 
 def _neighbours(times: Floats, codes: Indices) -> tuple[Floats, Floats]:
