@@ -19,6 +19,10 @@ _WRAPPERS = {
     "mi": ("", "", {}),
 }
 _UNSUPPORTED = ("mvbind", "me", "rate", "subset", "index", "dec", "cat", "vint", "vreal")
+NO_STRATA = (
+    "A cox model has one baseline hazard. For one in each stratum, fit each by itself with dataset.filter. "
+    "Or split the follow-up into periods with trunc(lb = start), and write stratum * period."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +112,8 @@ def _refuse_unsupported(node: Node, is_response: bool = False) -> None:
     if isinstance(node, Call) and node.function == "Surv":
         remedy = "Write time | cens(1 - status): cens() takes 1 for a censored row, the opposite of Surv()."
         raise UserError(node.place, "Surv() is not supported", remedy)
+    if isinstance(node, Call) and node.function == "bhaz":
+        raise UserError(node.place, "brms's bhaz() is not supported", NO_STRATA)
     if isinstance(node, Call) and node.function in ("me", "mi") and is_response:
         remedy = "Write y | mi() for an outcome with gaps, or y | se(x, sigma = TRUE) for one with errors."
         raise UserError(node.place, f"{node.function}() cannot stand round an outcome", remedy)

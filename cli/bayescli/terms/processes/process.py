@@ -26,7 +26,7 @@ _MOST_SPACINGS = {1: 50, 2: 15, 3: 6}
 _LEAST_SPACINGS = 4
 _SHORT_DEVIATE, _LONG_DEVIATE = 2.33, 2.05  # 1% of the prior is below the spacing, and 2% above the range
 _FIRST_HIGHEST, _FIRST_LONGEST = {1: 30.0, 2: 10.0, 3: 4.0}, {1: 10.0, 2: 2.0, 3: 1.0}
-_OF_BRMS = ("k", "c", "scale", "gr", "cmc")
+_OF_BRMS = ("k", "c", "gr", "cmc")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,11 @@ def _options(call: Call) -> dict[str, Node]:
     for name in (name for name, _ in call.named if name in _OF_BRMS):
         remedy = "Take it out: the basis sizes itself, and length scales are in the inputs' own units."
         raise UserError(call.place, f'gp() has no argument "{name}"', remedy)
-    return bind(Call(call.place, call.function, (), call.named), "", "by cov iso beyond")
+    options = bind(Call(call.place, call.function, (), call.named), "", "by cov iso beyond scale")
+    if "scale" in options and constant(options["scale"]):
+        remedy = "Take scale out: length scales are in the inputs' own units. To rescale, write gp(scale(x))."
+        raise UserError(options["scale"].place, "gp() never rescales its inputs", remedy)
+    return options
 
 
 def _kernel_name(options: Mapping[str, Node]) -> str:
