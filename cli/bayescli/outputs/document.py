@@ -44,7 +44,7 @@ def results_document(results: Results, record: Mapping[str, Any], single_effects
         "parameters": parameters,
         "effects": {each.name: _effects(each) for each in results.checksums},
         **answers_part(results.answers, report),
-        **(_metrics_part(results.metrics) if results.metrics else {"loo": None}),
+        **(_metrics_part(results.metrics, model) if results.metrics else {"loo": None}),
         **outcomes_part(model, results.metrics),
         "diagnostics": _diagnostics(results),
         "checks": [_check(each) for each in results.checks],
@@ -72,8 +72,9 @@ def model_part(spec: Spec, model: Model) -> Document:
 def outcomes_part(model: Model, metrics: FitMetrics | None = None) -> Document:
     """Nothing for a lone outcome, whose family and figures stand at the top."""
     outcomes = {outcome.name: {"family": outcome.family.name} for outcome in model.outcomes}
-    for part, own in zip(outcomes.values(), metrics.by_outcome if metrics else (), strict=False):
-        part |= _fit_figures(own)
+    each = zip(outcomes.values(), metrics.by_outcome if metrics else (), model.by_outcome, strict=False)
+    for part, own, margin in each:
+        part |= _fit_figures(own, margin)
     return {"outcomes": outcomes} if len(outcomes) > 1 else {}
 
 
@@ -198,12 +199,12 @@ def _to_places(part: Document, places: int) -> Document:
     return {key: round(value, places) if isinstance(value, float) else value for key, value in part.items()}
 
 
-def _metrics_part(metrics: FitMetrics) -> Document:
+def _metrics_part(metrics: FitMetrics, model: Model) -> Document:
     loo = _to_places(asdict(metrics.loo), 2)
-    return {"loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)}, **_fit_figures(metrics)}
+    return {"loo": loo | {"pareto_k": _to_places(loo["pareto_k"], 2)}, **_fit_figures(metrics, model)}
 
 
-def _fit_figures(metrics: FitMetrics) -> Document:
+def _fit_figures(metrics: FitMetrics, model: Model) -> Document:
     def short(figure: float | None) -> float | None:
         return figure and float(f"{figure:.4g}")
 
@@ -212,6 +213,7 @@ def _fit_figures(metrics: FitMetrics) -> Document:
         "rmse": short(metrics.rmse),
         "outcome_sd": short(metrics.outcome_sd),
         "r_squared": r_squared and {name: short(getattr(r_squared, name).item()) for name in FIGURES},
+        **({} if model.independent else {"regression_alone": True}),
     }
 
 

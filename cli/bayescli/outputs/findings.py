@@ -50,6 +50,11 @@ def outcome_parts(results: Document) -> Mapping[str, Document]:
     return results.get("outcomes") or {"": results}
 
 
+def scope_of_figures(part: Document) -> str:
+    """What follows an outcome's RMSE and R², if they leave out what the other rows say of a row."""
+    return ", of the regression alone and not of a forecast" * bool(part.get("regression_alone"))
+
+
 def family_names(results: Document) -> list[str]:
     """Families that differ are each given with their outcomes."""
     outcomes: dict[str, list[str]] = {}

@@ -23,6 +23,7 @@ from bayescli.outputs.findings import (
     probability_column,
     quantile_column,
     rows_dropped,
+    scope_of_figures,
     spread_over_grid,
     unlisted_kinds,
     value_names,
@@ -137,7 +138,7 @@ def _prediction_lines(results: Document) -> list[str]:
         fit = [f"RMSE {significant(part['rmse'])}"] if part["rmse"] is not None else []
         if part["r_squared"]:
             fit.append(f"Bayesian R² {significant(part['r_squared']['median'])}")
-        lines += [f"{name}: " * bool(name) + ", ".join(fit) + "."] * bool(fit)
+        lines += [f"{name}: " * bool(name) + ", ".join(fit) + f"{scope_of_figures(part)}."] * bool(fit)
     return lines + misfit_lines(results)
 
 

@@ -82,7 +82,8 @@ def with_outcomes(table: Table, source: DrawSource, follow_up: float | None) -> 
     for _ in source.model.outcomes:
         before, cases = table, Cases(table, groups="new")
         for own in source.by_outcome:
-            y = Simulation(Scenario(own, cases), "study").at(slice(0, 1), np.arange(len(table)))[0]
+            simulation = Simulation(Scenario(own, cases), "study", from_table=False)
+            y = simulation.at(slice(0, 1), np.arange(len(table)))[0]
             table = table.with_columns(_columns(own.model, y, before, follow_up))
         names = [each.name for each in source.model.outcomes]
         if all(np.array_equal(table.columns[x].numbers, before.columns[x].numbers) for x in names):

@@ -14,6 +14,7 @@ from bayescli.outputs.findings import (
     misfits,
     outcome_parts,
     passed_checks_line,
+    scope_of_figures,
 )
 from bayescli.outputs.numbers import decimals, significant
 from bayescli.outputs.plots.picture import heading_from
@@ -142,7 +143,7 @@ def _prediction(document: Document) -> Callout:
         fit = [f"RMSE is {significant(part['rmse'])}"] if part["rmse"] is not None else []
         if r_squared := part["r_squared"]:
             fit.append(f"Bayesian R² is {significant(r_squared['median'], 2)}")
-        fits += [f"For {name}, " * bool(name) + f"{'; '.join(fit)}."] * bool(fit)
+        fits += [f"For {name}, " * bool(name) + f"{'; '.join(fit)}{scope_of_figures(part)}."] * bool(fit)
     lines = [" ".join([score, *fits])]
     if loo["withheld"]:
         lines = [f"That is because {loo['withheld']}.", *fits]
