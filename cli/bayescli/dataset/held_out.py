@@ -41,7 +41,8 @@ def read_held_out(source: Source, dataset: Dataset, filtered: bool) -> tuple[Tab
         table = reread_faulty(table, [name for name in table.columns if name not in changed])
     for name, changes in spec.recode.items():
         table = recode(table, name, changes, strict=False) if name.text in table else table
-    table = _derived(with_suspects_as_faults(table, spec, dataset.table), dataset, tuple(table.columns))
+    table = with_suspects_as_faults(table, spec, dataset.table, dataset.group_labels)
+    table = _derived(table, dataset, tuple(table.columns))
     return recipe.with_final_levels(table, list(table.columns)).take(kept), count
 
 

@@ -37,6 +37,7 @@ class Dataset:
     recipe: Recipe
     imputed: tuple[Table, ...] = ()
     original: Table | None = None
+    group_labels: frozenset[str] = frozenset()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -56,6 +57,11 @@ class Dataset:
     def sources_of(self, name: str) -> tuple[str, ...]:
         """The columns that this one is derived from; itself if it is not derived, or was overwritten."""
         return self.recipe.sources_of(name)
+
+    def with_group_labels(self, names: Collection[str]) -> "Dataset":
+        """In these columns, unless others come from them, a new number such as 999 is only a new label."""
+        sources = {s for name in self.table.columns for s in self.sources_of(name) if s != name}
+        return replace(self, group_labels=frozenset(names) - sources)
 
     def rederive(self, table: Table, changed: Mapping[str, Value]) -> Table:
         """Sets these columns, and computes the joined and derived ones that depend on them. Lags stay."""
@@ -155,10 +161,12 @@ def all_rows(dataset: Dataset, source: Source | None) -> tuple[Table, tuple[str,
     return recipe.refresh(table, (), with_lags=True) if steps[derived:] else table, given
 
 
-def with_suspects_as_faults(table: Table, spec: DatasetSpec, own: Table) -> Table:
+def with_suspects_as_faults(
+    table: Table, spec: DatasetSpec, own: Table, labels: Collection[str] = ()
+) -> Table:
     """For rows beyond the dataset's `own`. A code that those hold has been looked into already."""
     usual = own.sound_columns
-    for name in table.columns.keys() & usual.keys():
+    for name in (table.columns.keys() & usual.keys()).difference(labels):
         if not usual[name].is_categorical and (found := _codes_in(table, name, spec, usual[name])):
             table = found.marked_in(table, name)
     return table

@@ -73,7 +73,7 @@ def cases_from_file(
         codes = {old: None for old, new in changes.items() if new is None and old.text not in news}
         if name.text in table.sound_columns and table.columns[name.text].kind == "number":
             table = recode(table, name, {old: None for old in codes if parse_number(old.text)}, strict=False)
-    table = with_suspects_as_faults(table, dataset.spec, dataset.table)
+    table = with_suspects_as_faults(table, dataset.spec, dataset.table, dataset.group_labels)
     given = tuple(table.columns)
     table = _completed(table, given, dataset, source.place).as_start(given, is_record=True)
     return Cases(table, source.place, groups, given, recipe=dataset.recipe)

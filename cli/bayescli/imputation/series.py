@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.dataset.table import Table
 from bayescli.imputation.regression import group_sums
+from bayescli.language.calendar import periods_as_dates
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Call, Node, names_in
 from bayescli.language.values import Floats, Indices
@@ -47,7 +48,8 @@ class Neighbours:
     """
 
     def __init__(self, series: Series, labels: Indices, table: Table) -> None:
-        times = ColumnScope(table).column(series.time).numbers if series.time else np.arange(len(table))
+        time = series.time and periods_as_dates(ColumnScope(table).column(series.time))
+        times = time.numbers if time else np.arange(len(table))
         order = np.lexsort((times, labels))
         follows = labels[order[1:]] == labels[order[:-1]]
         self._earlier, self._later = order[:-1][follows], order[1:][follows]

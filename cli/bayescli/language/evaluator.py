@@ -1,6 +1,6 @@
 """A syntax tree evaluated in NumPy, with R's treatment of missing values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 from bayescli import limits
 from bayescli.errors import Place, UserError, nearest
 from bayescli.language.arguments import bind
-from bayescli.language.calendar import PARTS
+from bayescli.language.calendar import PARTS, periods_as_dates
 from bayescli.language.elementwise import COMPARISONS, FUNCTIONS, OPERATORS, rounded
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
 from bayescli.language.values import Floats, Value, labels, logical, numbers
@@ -49,6 +49,8 @@ def evaluate_numbers(node: Node, scope: Scope) -> Floats:
 def numbers_of(value: Value, node: Node) -> Floats:
     if value.kind == "label":
         remedy = f'Compare it with a label, as in {node.text} == "{next(iter(value.levels), "")}".'
+        if value.numbers.ndim and periods_as_dates(value).kind == "date":
+            remedy = f"For the first days of these months or quarters, write as.Date({node.text})."
         raise UserError(node.place, f"{node.text} holds labels, but numbers are needed here", remedy)
     return value.numbers
 
@@ -162,19 +164,35 @@ def _call(call: Call, scope: Scope) -> Value:
     if call.function == "c":
         remedy = "To match several values, use x %in% c(...)."
         raise UserError(call.place, "a list has no meaning here", remedy)
-    known = dict.fromkeys([*scope.function_names(), *COMMON_FUNCTIONS])
-    every = f"The functions here are {', '.join(known)}."
-    close = nearest(call.function, known)
+    raise no_such_function(call, scope.function_names())
+
+
+def no_such_function(call: Call, own: Sequence[str], terms: Sequence[str] = ()) -> UserError:
+    """`own` are the scope's functions, and `terms` those of a formula, if the call is a term of one."""
+    known = dict.fromkeys([*own, *COMMON_FUNCTIONS])
+    every = (
+        f"The terms are {', '.join(terms)}. " * bool(terms) + f"The functions here are {', '.join(known)}."
+    )
+    close = nearest(call.function, [*terms, *known])
     remedy = _INSTEAD.get(call.function) or (f"{close} {every}" if close.endswith("?") else every)
-    raise UserError(call.place, f'no function "{call.function}" here', remedy)
+    return UserError(call.place, f'no function "{call.function}" here', remedy)
 
 
 def _part_of_date(call: Call, scope: Scope) -> Value:
     node = bind(call, "x")["x"]
-    if (value := evaluate(node, scope)).kind != "date":
+    if (value := periods_as_dates(evaluate(node, scope))).kind != "date":
         problem = f"{call.function}() needs dates, but {node.text} holds {value.kind}s"
         raise UserError(node.place, problem, "Give it a column of dates such as 2024-12-31.")
     return PARTS[call.function](value.numbers)
+
+
+def _as_date(call: Call, scope: Scope) -> Value:
+    node = bind(call, "x")["x"]
+    if (value := periods_as_dates(evaluate(node, scope))).kind != "date":
+        problem = f"{node.text} does not hold months or quarters, such as 2024-01, Jan 2024 or 2024-Q1"
+        remedy = 'Whole dates need no as.Date(). Write one as text, as in day - "2024-12-31".'
+        raise UserError(node.place, problem, remedy)
+    return value
 
 
 def _ifelse(call: Call, scope: Scope) -> Value:
@@ -199,6 +217,8 @@ def _as_numeric(call: Call, scope: Scope) -> Value:
     except ValueError:
         if value.order == "sorted":
             remedy = "State their order under dataset.levels to number them from 1, or use recode."
+            if periods_as_dates(value).kind == "date":
+                remedy = "For the first days of these months or quarters, write as.Date() instead."
             raise UserError(call.place, "these labels are not numbers", remedy) from None
         return numbers(value.numbers + 1)
 
@@ -219,7 +239,6 @@ _INSTEAD = {
     "plogis": "Write inv_logit().",
     "qlogis": "Write logit().",
     "as.integer": "Write as.numeric(), or floor().",
-    "as.Date": 'Dates are read as dates. Write one as text, as in day - "2024-12-31".',
     "difftime": "Subtract one date from the other, which gives days.",
     **dict.fromkeys(("wday", "weekdays", "dayofweek"), "Write weekday()."),
     **dict.fromkeys(("lag", "shift"), "Under dataset.derive, write lag(x, 1, time = day, by = store)."),
@@ -230,6 +249,7 @@ _SPECIAL: dict[str, Callable[[Call, Scope], Value]] = {
     "is.na": lambda call, scope: logical(evaluate(bind(call, "x")["x"], scope).missing),
     "ifelse": _ifelse,
     "as.numeric": _as_numeric,
+    "as.Date": _as_date,
     "round": _round,
     **dict.fromkeys(PARTS, _part_of_date),
 }

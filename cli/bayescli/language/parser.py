@@ -37,6 +37,12 @@ def _grammar() -> Lark:
 
 
 def _syntax_error(place: Place, error: UnexpectedInput) -> UserError:
+    if wrapper := re.match(r"\s*(bf|mvbf|brmsformula)\(", place.text):
+        remedy = (
+            "List one outcome's formulas under formula. For several outcomes, write "
+            "outcomes: [{formula: a ~ x}, {formula: b ~ x}], and rescor: true or false."
+        )
+        return UserError(place.marking(*wrapper.span(1)), f"brms's {wrapper[1]}() is not used here", remedy)
     text = place.text
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         remedy = "Close the bracket." if text.count("(") > text.count(")") else "Finish the expression."

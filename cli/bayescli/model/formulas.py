@@ -1,5 +1,6 @@
 """A spec's formulas, parsed and sorted by what each one predicts."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -8,16 +9,31 @@ from bayescli import limits
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError, listing
 from bayescli.families.formulas import RightSides
+from bayescli.language.columns import ColumnScope
+from bayescli.language.evaluator import COMMON_FUNCTIONS, no_such_function
 from bayescli.language.formula import Expansion, expand
 from bayescli.language.nodes import Binary, Call, Name, Node, Sum
 from bayescli.language.parser import parse
 from bayescli.model.outcome import outcome_columns
-from bayescli.model.outcome.syntax import read_left_side
+from bayescli.model.outcome.syntax import NO_STRATA, read_left_side
 from bayescli.spec.records import OutcomeSpec, Spec
 from bayescli.terms.catalog import encodings, term_functions
+from bayescli.terms.catalog.latent_series import FUNCTIONS as SERIES
 
-# Of brms, mgcv and survival. They are refused by name, unless the catalog has them.
-_KNOWN_ELSEWHERE = "mvbind mmc ma arma cosy sar fcor te ti Surv"
+# Terms of brms, mgcv and survival, and the nearest thing here.
+_KNOWN_ELSEWHERE = {
+    **dict.fromkeys(("ma", "arma"), "Use ar(time, p = 2): an autoregression of higher order comes close."),
+    **dict.fromkeys(("te", "ti"), "Use t2(x, z), which holds the main effects too."),
+    "cosy": "Use (1 | group), which makes a group's rows equally correlated, or unstr(time, group).",
+    "sar": "Use car(W, gr = area).",
+    "fcor": "Use (1 | gr(id, cov = A)), with a label for each row and the matrix under matrices.",
+    "mmc": "Give the members one shared predictor, as in (x | mm(first, second)).",
+    "mvbind": "Put it on the left, as in mvbind(a, b) ~ x.",
+    "Surv": "Put the time on the left, as in time | cens(1 - status) ~ x.",
+    "strata": NO_STRATA,
+    **dict.fromkeys(("frailty", "cluster"), "Use a group term, as in (1 | id)."),
+    "set_rescor": "Write rescor: true or rescor: false in the spec.",
+}
 
 
 @dataclass(frozen=True)
@@ -76,6 +92,17 @@ class Formulas:
 
     def left_columns(self) -> list[Name]:
         return [name for each in self.outcomes for name in outcome_columns(each.left)]
+
+    def group_labels(self) -> set[str]:
+        """The columns that only say which group or series a row is in."""
+        bars, nodes = [bar for side in self.expansions for bar in side.bars], self.variables()
+        groups = [node for bar in bars for node in bar.structure.members or bar.factors]
+        for call in (node for node in nodes if isinstance(node, Call) and node.function in SERIES):
+            groups += [node for name, node in call.named if name == "gr"] or call.positional[1:2]
+        uses = Counter(name.name for each in self.outcomes for name in each.names_read())
+        uses.update(name.name for name in self.left_columns())
+        as_labels = Counter(node.name for node in groups if isinstance(node, Name))
+        return {name for name, count in as_labels.items() if count == uses[name]}
 
     def columns(self, table: Table) -> list[str]:
         """The columns that the model reads. Looking them up reports any that is absent or unsound."""
@@ -162,11 +189,13 @@ def _tested_for_missing(node: Node) -> set[str]:
 
 
 def _refuse_terms_not_on_offer(formulas: OutcomeFormulas) -> None:
-    offered = [*term_functions(), *encodings(), "offset"]
+    terms, functions = [*term_functions(), *encodings(), "car", "offset"], ColumnScope.function_names()
+    known = {*terms, *functions, *COMMON_FUNCTIONS, "as.factor", "cs", "c"}
     for node in (node for side in formulas.expansions for node in side.variables() if isinstance(node, Call)):
-        if node.function in _KNOWN_ELSEWHERE.split() and node.function not in offered:
-            remedy = f"The terms on offer are groups, {'(), '.join(offered)}() and expressions."
+        if remedy := _KNOWN_ELSEWHERE.get(node.function):
             raise UserError(node.place, f"{node.function}() terms are not supported", remedy)
+        if node.function not in known:
+            raise no_such_function(node, functions, terms)
 
 
 def _refuse_outcome_as_predictor(formulas: OutcomeFormulas) -> None:

@@ -18,6 +18,7 @@ FORMATS = {
     **dict.fromkeys(("parquet", "pq", "feather", "arrow", "ipc"), "arrow"),
     **dict.fromkeys(("rds", "rda", "rdata"), "r"),
     **dict.fromkeys(("dta", "sav", "zsav", "por", "sas7bdat", "xpt"), "statistical"),
+    "gal": "neighbours",
 }
 
 # Column name to cells, all equally long. None is a missing cell. The key's place is where the name stands.

@@ -94,7 +94,7 @@ def prepare(
 ) -> Prepared:
     dataset = with_formula_lags(dataset or load_dataset(spec.dataset), spec.formulas)
     formulas, contrasts = read_formulas(spec, dataset.table, dataset.bookkeeping), dataset.contrasts
-    matrices = _matrices(spec, formulas)
+    dataset, matrices = dataset.with_group_labels(formulas.group_labels()), _matrices(spec, formulas)
 
     def learn(table: Table, formulas: Formulas = formulas) -> Model:
         model = build_model(spec, formulas, table, contrasts, matrices)

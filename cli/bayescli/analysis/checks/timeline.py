@@ -128,7 +128,7 @@ def _shared(steps: Indices, values: Floats) -> Iterator[Dependence]:
 
 def check_time(spec: Spec, table: Table) -> None:
     if (time := spec.checks.time) and table.column(time.text, time.place).is_categorical:
-        remedy = "Name a column of dates or numbers, or derive one."
+        remedy = "Name a column of dates or numbers, or derive one: as.Date() reads months such as 2024-01."
         raise UserError(time.place, f"{time.text} holds labels, but times are needed here", remedy)
 
 

@@ -10,6 +10,7 @@ from bayescli.dataset.derivations import derivation
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset, all_rows
 from bayescli.errors import Place, UserError, counted
+from bayescli.language.calendar import periods_as_dates
 from bayescli.language.nodes import Call, Name
 from bayescli.language.statistics import STATISTICS
 from bayescli.language.time_steps import learn_time_step
@@ -100,7 +101,7 @@ def _refuse_late_lags(
 ) -> None:
     """Follows each column back to the latest time at which it reads an outcome."""
     table = all_rows(dataset, dataset.spec.source)[0]
-    times, never = table.column(column, PLACE).numbers, np.full(len(table), np.nan)
+    times, never = periods_as_dates(table.column(column, PLACE)).numbers, np.full(len(table), np.nan)
     own, lagged = dict.fromkeys(outcome_sources(model, dataset), times), dict[str, Floats]()
 
     def latest(found: dict[str, Floats], names: list[str]) -> Floats:

@@ -9,6 +9,7 @@ from bayescli.analysis.scoring.records import Units
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
+from bayescli.language.calendar import periods_as_dates
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
 from bayescli.model.prediction.checks import group_columns
@@ -59,7 +60,8 @@ def time_columns(model: Model, dataset: Dataset) -> list[str]:
         dataset.table.sound_columns,
     )
     found += [name for name in read if name in columns and columns[name].kind == "date"]
-    return [name for name in dict.fromkeys(found) if name in columns and not columns[name].is_categorical]
+    present = (name for name in dict.fromkeys(found) if name in columns)
+    return [name for name in present if not periods_as_dates(columns[name]).is_categorical]
 
 
 def units_of(model: Model, dataset: Dataset, table: Table) -> Units | None:
@@ -71,8 +73,9 @@ def units_of(model: Model, dataset: Dataset, table: Table) -> Units | None:
         if is_new.any() and _LEAST_UNITS <= codes.max() + 1 < len(table):
             return Units(codes, f"groups of {name}")
     for name in (name for name in time_columns(model, dataset) if name in table):
-        times, place = np.unique(table.columns[name].numbers, return_inverse=True)
-        if len(times) >= _LEAST_UNITS and times[0] > np.nanmax(model.table.columns[name].numbers):
+        asked, fitted = (periods_as_dates(each.columns[name]).numbers for each in (table, model.table))
+        times, place = np.unique(asked, return_inverse=True)
+        if len(times) >= _LEAST_UNITS and times[0] > np.nanmax(fitted):
             stretches = max(_LEAST_UNITS, math.isqrt(len(times)))
             return Units(place * stretches // len(times), f"stretches of {name}")
     return None

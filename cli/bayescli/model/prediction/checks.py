@@ -3,9 +3,13 @@
 import difflib
 from collections.abc import Iterable
 
+import numpy as np
+
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
+from bayescli.language.calendar import periods_as_dates
+from bayescli.language.values import Value
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
 from bayescli.model.prediction.drawn_columns import check_simulated
@@ -57,6 +61,14 @@ def _refuse_unseen_labels(name: str, cases: Cases, dataset: Dataset) -> None:
         x for table in dataset.imputed or [dataset.table] for x in table.columns[name].levels
     )
     if (unseen := given.relevelled(list(levels)).missing & ~given.missing).any():
+        if _are_other_periods(given.take(unseen), known):
+            return
         label = str(given.take(unseen).texts()[0])
         problem = f'{name} has the label "{label}" in {cases.table.name}, which the fit never saw'
         raise UserError(cases.place, problem, nearest(label, levels))
+
+
+def _are_other_periods(given: Value, known: Value) -> bool:
+    """New months or quarters, as in a forecast, and not known ones in another spelling."""
+    given, known = periods_as_dates(given), periods_as_dates(known)
+    return given.kind == known.kind == "date" and not np.isin(given.numbers, known.numbers).any()

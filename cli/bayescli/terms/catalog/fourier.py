@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.language.arguments import bind
+from bayescli.language.calendar import periods_as_dates
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, whole_constant
 from bayescli.language.nodes import Call, Node
@@ -43,8 +44,11 @@ def learn_fourier(call: Call, scope: ColumnScope) -> Fourier:
     if not 0 < (period := constant(bound["period"])) < math.inf:
         remedy = "Give the length of one cycle, such as 365.25 for a year of dates."
         raise UserError(bound["period"].place, f"{bound['period'].text} is not a period", remedy)
-    times = Value(np.unique(varying_numbers(bound["t"], scope, 2)), scope.column(bound["t"]).kind)
-    term = Fourier(call, bound["t"], period, pairs)
+    t = bound["t"]
+    if (given := scope.column(t)).kind == "label" and periods_as_dates(given).kind == "date":
+        t = Call(t.place, "as.Date", (t,), ())
+    times = Value(np.unique(varying_numbers(t, scope, 2)), scope.column(t).kind)
+    term = Fourier(call, t, period, pairs)
     _refuse_aliases(term, times)
     varying_numbers(term.t, scope, 2 * pairs + 1)
     return term

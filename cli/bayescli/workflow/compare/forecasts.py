@@ -17,6 +17,7 @@ from bayescli.analysis.scoring.pointwise import follow_up_of, observing, rehears
 from bayescli.analysis.scoring.records import RowScores
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError, counted
+from bayescli.language.calendar import periods_as_dates
 from bayescli.language.values import Mask, Value
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.model.model import Model
@@ -53,7 +54,7 @@ class ForecastPlan:
 def plan_forecasts(shared: SharedRows, method: Method) -> ForecastPlan:
     """Every mistake that can be found without draws is found here."""
     column, first, notes = method.column, shared.prepared[0].model, []
-    times = column_of(shared, column, "times")
+    times = periods_as_dates(column_of(shared, column, "times"))
     if times.is_categorical:
         remedy = (
             f"Name a column of dates or numbers. For labels in a stated order, derive as.numeric({column})."
