@@ -64,6 +64,10 @@ def test_typed_files(tmp_path, labels, suffix):
         ("from,to/1,2/3,2", True),
         ("from,to/1,2/2,1/2,3/3,2", True),
         (",from,to/0,1,2.0/1,2,3.0/2,3,", True),
+        ("from,to,weights/1,2,1/2,1,1/2,3,1/3,2,1/1,3,0", True),
+        (",from,to,weights/1,1,2,1/2,2,1,0.5/3,2,3,0.5/4,3,2,1", False),
+        (",V1,V2,V3/1,0,1,0/2,1,0,1/3,0,1,0", False),
+        (",V1,V2,V3/2,0,1,1/1,1,0,0/3,1,0,0", False),
         (",1,2,3/1,0,1,0/2,1,0,1/3,0,1,0", False),
         (",1,2,3/1,0,1,0/2,0,0,1/3,0,0,0", False),
         (",1,2,3/1,,1,/2,1,,1/3,,1,", False),
@@ -92,6 +96,9 @@ def test_one_map_in_many_layouts(read, text, pairs):
         ("a,b/1,0/0,1", "not square"),
         (",a,b/a,1,high/b,0,1", '"high", which is not a number'),
         (",a,b", "no rows"),
+        ("1,0.5,0.2/0.5,2,0/0.2,0,3", "it has no labels"),
+        ("((a:1,b:1):2,c:3);", "it is a tree"),
+        ("(a:1,(b:1,c:1):2);", "it is a tree"),
     ],
 )
 def test_what_is_no_covariance_is_refused(read, text, message):
@@ -105,6 +112,9 @@ def test_what_is_no_covariance_is_refused(read, text, message):
         ("from,to/a,b/b,b", True, '"b" is its own neighbour'),
         ("a,b/b,c/c,a", True, "first row holds labels"),
         ("from,to,km/a,b,3", True, "two columns"),
+        ("from,to,weights/a,b,3", True, '3 in row "a", column "b"'),
+        ("from,to,weights/a,b,/b,c,1", True, "no weight"),
+        ("0,1,1/1,0,0/1,0,0", False, "it has no labels"),
         ("from,to/a,/b,", True, "no two areas"),
         (",a,b/a,0,7/b,7,0", False, '7 in row "a", column "b"'),
         (",a,b,c/a,0,1,0/b,0,0,1/c,0,1,0", False, "not symmetric"),
@@ -132,3 +142,23 @@ def test_each_part_of_a_map_is_scaled_and_sums_to_zero(read):
         assert (largest == pytest.approx(factor)) == (len(inverse) == 4)
     assert not covariance[:4, 4:].any()
     assert_array_equal(covariance[6], np.eye(7)[6])
+
+
+@pytest.mark.parametrize("heading", ["4", "0 4 counties FIPS"])
+def test_a_gal_file_gives_its_neighbours_and_islands(read, heading):
+    matrix = as_neighbours(read(f"{heading}/2 2/1 3/4 0//1 1/2/3 1/2", format="gal"))
+    assert matrix.labels == ("1", "2", "3", "4")
+    assert_array_equal(matrix.values, np.pad(CHAIN, (0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("3/a 1/b/b 1/a", "lists 2 areas"),
+        ("2/a 1/b/b 2/a", '"b" is not followed'),
+        ("1/a 1/c", 'neighbour "c"'),
+    ],
+)
+def test_a_damaged_gal_file_is_refused(read, text, message):
+    with pytest.raises(UserError, match=message):
+        read(text, format="gal")
