@@ -80,14 +80,19 @@ class Overlay:
     """Data to draw with an answer's curves along the column `x`.
 
     `steps` estimate survival without a model: by Kaplan and Meier's method, or Turnbull's. They are
-    `unadjusted` if the model reads more than they are split by. A forecast has a curve for each combination
-    of the columns in `series`. It follows its `history`, and `held_out` is what then happened.
+    `unadjusted` if the model reads more than they are split by. `subset` counts their rows, if those are not
+    all. Every step's rows have the values in `matched`, and every curve is `held` at some. A forecast has
+    a curve for each combination of the columns in `series`. It follows its `history`, and `held_out` is what
+    then happened.
     """
 
     x: str
     steps: Sequence[Trace] = ()
     is_turnbull: bool = False
     unadjusted: bool = False
+    subset: int | None = None
+    matched: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
     series: tuple[str, ...] = ()
     history: Sequence[Trace] = ()
     held_out: Sequence[Trace] = ()

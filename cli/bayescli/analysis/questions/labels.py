@@ -11,7 +11,7 @@ from bayescli.language.nodes import Binary, Node, Parenthesised, Sum
 from bayescli.language.values import Value
 from bayescli.model.rows import equal_rows
 
-_PART = "part"
+PART = "part"
 
 
 def in_order(texts: Sequence[str | None]) -> Value:
@@ -114,7 +114,7 @@ def stacked_layout(layouts: Sequence[RowLayout], names: Sequence[str], are_named
         or not is_clear
         or count_distinct([columns[n] for n in labelled_by], sum(sizes)) < sum(sizes)
     ):
-        part = _PART
+        part = PART
         while part in columns:
             part += "_"
         columns[part] = in_order(names).take(np.repeat(np.arange(len(sizes)), sizes))
