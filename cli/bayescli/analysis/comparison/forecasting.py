@@ -81,11 +81,13 @@ def refuse_leaks(model: Model, dataset: Dataset, column: str, origins: list[Orig
     if lags := outcome_lags(model, dataset):
         _refuse_late_lags(model, dataset, column, origins, lags)
     read, notes = inputs_of(model.columns, dataset), []
+    carriers, known = set(outcome_sources(model, dataset)), predictor_columns(model)
     for step in (step for step in dataset.recipe.derivations if step.name in read):
         for call in (n for n in step.node.walk() if isinstance(n, Call) and n.function in _LEARNED):
             sources = inputs_of([each.name for each in call.names()], dataset)
-            is_predictor = step.name in inputs_of(predictor_columns(model), dataset)
-            if is_predictor and any(outcome.name in sources for outcome in model.outcomes):
+            # An outcome that is itself rescaled may still have its own lags.
+            is_predictor = step.name in inputs_of(known, dataset, through_lags=step.name not in carriers)
+            if is_predictor and not carriers.isdisjoint(sources):
                 problem = (
                     f"{call.text} is taken over all the rows, so it would show a forecast its own outcomes"
                 )

@@ -10,8 +10,9 @@ from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.language.calendar import periods_as_dates
+from bayescli.language.nodes import Call, Node, names_in
 from bayescli.model.model import Model
-from bayescli.model.outcome import outcome_columns
+from bayescli.model.outcome import Outcome
 from bayescli.model.prediction.checks import group_columns
 
 _LEAST_UNITS = 4
@@ -28,17 +29,44 @@ def inputs_of(columns: Collection[str], dataset: Dataset, through_lags: bool = T
     return list(found)
 
 
+def _carriers(outcome: Outcome) -> list[str]:
+    """The columns that say how a row came out: also its failures, its censoring and its interval's end."""
+    left = outcome.left
+    nodes = [left.arguments[key] for key in ("censoring", "y2") if key in left.arguments]
+    return names_in([left.response, *nodes, *(() if left.stated_total else left.columns)])
+
+
 def predictor_columns(model: Model) -> list[str]:
-    own = {name.name for each in model.outcomes for name in outcome_columns(each.left.written)}
+    """All that is taken as known of a row, which includes its trials and its bounds."""
+    own = {name for each in model.outcomes for name in _carriers(each)}
     return [name for name in model.columns if name not in own]
 
 
 def outcome_sources(model: Model, dataset: Dataset) -> list[str]:
-    """The outcomes' columns, and those of the same row that they are derived from."""
-    names = [name for outcome in model.outcomes for name in dataset.sources_of(outcome.name)]
-    return [
-        name for name in [*names, *(each.name for each in model.outcomes)] if name not in dataset.recipe.lags
-    ]
+    """The columns that carry the outcomes, and those of the same row that they are derived from."""
+    found = _same_row([name for each in model.outcomes for name in _carriers(each)], dataset)
+    for left in (each.left for each in model.outcomes):
+        if total := left.stated_total or left.arguments.get("trials"):
+            # Trials that are wins + losses make the losses tell of the wins.
+            parts = _same_row(own := names_in([total]), dataset)
+            if not set(found).isdisjoint(parts):
+                found += [name for name in parts if name not in own or len(own) > 1]
+    return list(dict.fromkeys(found))
+
+
+def _same_row(columns: list[str], dataset: Dataset) -> list[str]:
+    found = dict.fromkeys(columns)
+    for step in reversed(dataset.recipe.derivations):
+        if step.name in found:
+            found |= dict.fromkeys(name for name in _values_read(step.node) if name in step.inputs)
+    return [name for name in found if name not in dataset.recipe.lags]
+
+
+def _values_read(node: Node) -> list[str]:
+    """Without the columns that only sort rows into a statistic's groups."""
+    keys = [key for call in node.walk() if isinstance(call, Call) for name, key in call.named if name == "by"]
+    sorting = {id(name) for key in keys for name in key.names()}
+    return [name.name for name in node.names() if id(name) not in sorting]
 
 
 def lags_read(model: Model, dataset: Dataset) -> list[Lag]:
