@@ -38,7 +38,10 @@ class _Scope(ColumnScope):
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """`inputs` gives the kind of each column at the time, as `levels` may since have made labels of it."""
+    """`inputs` gives the kind of each column at the time, as `levels` may since have made labels of it.
+
+    If it `overwrites` a column, `original` has the dataset's rows as they were in that column.
+    """
 
     name: str
     node: Node
@@ -46,6 +49,11 @@ class Derivation:
     overwrites: bool
     copies: int
     frozen: Frozen = field(default_factory=dict)
+    original: Table | None = None
+
+    @property
+    def original_name(self) -> str:
+        return f"{self.name} before derive"
 
     def apply(self, table: Table) -> Table:
         """The table with this column computed. What goes wrong is raised only if the column is used."""
@@ -89,6 +97,10 @@ def derivation(table: Table, name: str, node: Node, copies: int = 1) -> Derivati
 
 def derive(table: Table, name: Located, node: Node, counted: Counted) -> tuple[Table, Derivation]:
     step = derivation(table, name.text, node, counted.copies)
+    if step.overwrites:
+        step = replace(
+            step, original=Table(table.name, {step.name: table.columns[step.name]}, table.source_rows)
+        )
     if counted.rows is not None:
         step.compute(table.take(counted.rows))
     value = step.compute(table)

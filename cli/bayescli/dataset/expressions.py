@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from bayescli.dataset.conforming import with_levels_of
 from bayescli.dataset.derivations import Derivation
 from bayescli.dataset.joins import Lookup
@@ -36,6 +38,46 @@ class Recipe:
     def repeatable(self) -> list[Derivation]:
         return [step for step in self.derivations if not step.overwrites and not self.lost_inputs(step)]
 
+    def overwriting(self) -> list[Derivation]:
+        """The steps that overwrite a column with something that also depends on other columns."""
+        return [step for step in self.derivations if step.overwrites and set(step.inputs) - {step.name}]
+
+    def with_originals(self, rows: Table) -> Table:
+        """Some of the dataset's rows, with what `overwriting` replaced, so that it can be done again.
+
+        An original is left out unless it leads to the rows' present values. Imputed ones have none.
+        """
+        for step in self.overwriting():
+            if step.original is None or not all(name in rows for name in (step.name, *step.inputs)):
+                continue
+            order = np.argsort(known := step.original.source_rows)
+            places = order[np.searchsorted(known, rows.source_rows, sorter=order) % len(order)]
+            original = step.original.columns[step.name].take(places)
+            again = self._overwritten(step, rows, original).columns[step.name].numbers
+            if np.allclose(again, rows.columns[step.name].numbers, rtol=1e-9, atol=0, equal_nan=True):
+                rows = rows.with_columns({step.original_name: original})
+        return rows
+
+    def _overwritten(self, step: Derivation, table: Table, original: Value) -> Table:
+        return self.with_final_levels(step.apply(table.with_columns({step.name: original})), [step.name])
+
+    def _overwritten_again(self, step: Derivation, table: Table) -> Table:
+        """Only the dataset's own rows have an original. Other tables give final values, which stay."""
+        original, lineage = table.columns.get(step.original_name), table.lineage
+        if original is None and lineage and step.original and lineage.start.name == step.original.name:
+            if any(change.name == step.name for change in lineage.changes):
+                return table
+            start = self.with_originals(lineage.start)
+            if step.original_name not in start:
+                return _out_of_date(table, step.name, step.name)
+            original = start.columns[step.original_name].take(lineage.rows)
+        if original is None:
+            return table
+        lost = self.lost_inputs(step)
+        if lost or any(name not in table for name in step.inputs if name != step.name):
+            return _out_of_date(table, step.name, [*lost, step.name][0])
+        return self._overwritten(step, table, original)
+
     def sources_of(self, name: str) -> tuple[str, ...]:
         sources: dict[str, tuple[str, ...]] = {}
         for step in self.repeatable():
@@ -66,7 +108,12 @@ class Recipe:
                     table = self.with_final_levels(step.apply(table, tells, moved, copies), [step.name])
                     changed.add(step.name)
                 continue
-            if step.overwrites or step.name in given or (step.name in table and not is_stale):
+            if step.overwrites:
+                if is_stale and step.name not in changed:
+                    before, table = table, self._overwritten_again(step, table)
+                    changed.update([step.name] * (table is not before))
+                continue
+            if step.name in given or (step.name in table and not is_stale):
                 continue
             absent = [name for name in step.inputs if name not in table]
             if lost := self.lost_inputs(step):

@@ -41,7 +41,8 @@ def means(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     if model.outcome.family.period:
         problem = "angles cannot be averaged as numbers are"
         raise UserError(call.place, problem, "Ask for expected() of a table of cases.")
-    population = Population(model, context.dataset, context.tables["data"].table)
+    fitted = context.dataset.recipe.with_originals(context.tables["data"].table)
+    population = Population(model, context.dataset, fitted)
     axes = _axes(call, population, read)
     is_balanced = option(options.get("over"), ("data", "balanced")) == "balanced"
     policy = _policy(options.get("groups"), is_balanced, population, axes)
@@ -109,7 +110,7 @@ def _axes(call: Call, population: Population, read: Reader) -> dict[str, Value]:
     for name, node, listed in sorted(asked, key=lambda each: each[1].place.span or (0, 0)):
         _refuse_unread(name, node, population, listed is not None)
         for other in axes:
-            if other in (name, *population.sources([name])) or name in population.sources([other]):
+            if population.are_tied(name, other):
                 raise UserError(node.place, f"{name} cannot be set apart from {other}", "Keep one of them.")
         column, every = population.table.column(name, node.place), population.values_of(name)
         if listed is None and not (population.is_factor(name) or len(every.numbers) <= 2):

@@ -76,7 +76,17 @@ class Population:
         """What each joined or derived column is worked out from."""
         recipe = self.dataset.recipe
         joined = {name: lookup.by for lookup in recipe.lookups for name in lookup.added}
-        return joined | {step.name: tuple(step.inputs) for step in recipe.repeatable()}
+        overwritten = {
+            step.name: (step.original_name, *(name for name in step.inputs if name != step.name))
+            for step in recipe.overwriting()
+        }
+        return joined | overwritten | {step.name: tuple(step.inputs) for step in recipe.repeatable()}
+
+    def are_tied(self, one: str, other: str) -> bool:
+        """Whether setting one sets the other. An overwritten column may be given its final values."""
+        final = {step.name for step in self.dataset.recipe.overwriting()}
+        pairs = ((one, other), (other, one))
+        return one == other or any(x not in final and y in self.sources([x]) for x, y in pairs)
 
     def sources(self, names: Iterable[str]) -> list[str]:
         """All that these are worked out from, however indirectly."""
@@ -143,6 +153,11 @@ class Population:
         latent = (each for term in self.model.terms for each in term.latent_values())
         errors = names_in(each.se for each in latent if isinstance(each, Measured))
         roots = {*kept, *given}
+        for step in self.dataset.recipe.overwriting():
+            is_moved = step.name not in given and not roots.isdisjoint(self.sources([step.name]))
+            if is_moved and step.name in self.read and step.original_name not in self.table:
+                problem = f'"{step.name}" cannot be worked out for the balanced rows, as derive overwrites it'
+                raise UserError(place, problem, "Derive it under another name.")
         free = [name for name in self._free(kept, roots) if name not in (*given, *errors)]
         held = [name for name in free if not self.is_factor(name)]
         for each in self._encodings:
