@@ -118,3 +118,26 @@ def test_an_effect_through_a_lag_is_said_to_be_left_out(study):
     data = {"t": np.arange(50), **dict(zip("xy", np.random.default_rng(0).normal(size=(2, 50)), strict=True))}
     subtitle = curves_of(study("y ~ x + lag(x, time = t)", data=data))["x"].question.subtitle
     assert "Any effect through x 1 step earlier is left out" in subtitle
+
+
+@pytest.mark.parametrize("rows", [1000, 8000])
+def test_a_column_that_does_nothing_in_the_middle_cell_is_averaged_rightly_in_the_others(study, rows):
+    x, z, v, y = np.random.default_rng(3).normal(size=(4, rows)).round(3)
+    data = {
+        "y": y,
+        "x": x,
+        "z": z,
+        "v": v,
+        "arm": np.resize([*"ab"], rows),
+        "sex": np.resize([*"ffmm"], rows),
+    }
+    fit = study("y ~ x * (arm + sex + z) + v", data=data, fixed={"z": 0, "x:z": 2, "v": 3})
+    curve = curves_of(fit)["x"]
+    at, arm, sex = (grid_of(curve, name) for name in ("x", "arm", "sex"))
+    level = fit["Intercept"] + fit["arm[b]"] * arm + fit["sex[m]"] * sex + 3 * v.mean()
+    slope = fit["x"] + fit["x:arm[b]"] * arm + fit["x:sex[m]"] * sex + 2 * z.mean()
+    assert_allclose(curve.draws, level + slope * at, atol=1e-6)
+
+
+def test_the_noise_of_a_lognormal_is_not_added_to_its_curve(study):
+    assert curves_of(study("y ~ x + z", "lognormal"))["x"].data is None

@@ -1,6 +1,6 @@
 """A model's mean, or its survival, with some columns set: averaged over the fitted rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,15 +8,19 @@ import numpy as np
 
 from bayescli.analysis.effect_axes import Axis, ScopeWithParts
 from bayescli.analysis.questions.quantity import blocks, with_depth
+from bayescli.analysis.recombination import calibrated, few_rows
+from bayescli.analysis.scoring.dependence import inputs_of
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases, Table
-from bayescli.language.values import Floats, Indices
+from bayescli.errors import UserError
+from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.fitted import Posterior
 from bayescli.model.outcome import Observed
 from bayescli.model.prediction.measure import Measure, Point, mean_outcome
 from bayescli.model.prediction.scenario import DrawSource, TypicalScenario
 from bayescli.model.rows import equal_rows
 from bayescli.randomness import stream
+from bayescli.slicing import line_blocks
 
 # Each axis that is set, with its number in every cell of a picture.
 Cells = Mapping[str, Floats]
@@ -24,7 +28,11 @@ Cells = Mapping[str, Floats]
 _VALUES, _CASES = 1_000_000, 5_000  # for one picture
 _NODES = 10  # about how many values go into an average over latent noise
 _LEAST_ROWS, _MOST_ROWS = 12, 200
-_LEAST_DRAWS, _MOST_DRAWS, _RANKING_DRAWS = 400, 2_000, 8
+_LEAST_DRAWS, _MOST_DRAWS = 400, 2_000
+# All the rows are tried in so many times a picture's cases, and in some cells of each of its lines.
+_TRIED_PICTURES, _TRIED_IN_A_LINE, _TRIED_VALUES = 3, 4, 400_000
+_LEAST_TRIED_DRAWS, _MOST_TRIED_DRAWS = 12, 200
+_CLOSE, _TOO_FAR = 0.1, 0.5  # in posterior sds
 
 
 class _EffectScenario(TypicalScenario):
@@ -73,7 +81,7 @@ class Averager:
         is_integrated = any(term.is_noise for term in self.sources[0].model.terms)
         room = _VALUES // (count * depth * (_NODES if is_integrated else 1))
         most = max(_LEAST_ROWS, min(room // _LEAST_DRAWS, self._most_cases // count, _MOST_ROWS))
-        rows, weights = self._standing_for_all(cells, function, most)
+        rows, weights = self._standing_for_all(cells, function, depth, most)
         draws = int(np.clip(room // len(rows), _LEAST_DRAWS, _MOST_DRAWS))
         cases, found = self._cases(cells, rows), []
         for source in self._thinned(draws):
@@ -85,48 +93,107 @@ class Averager:
         return np.concatenate(found, axis=1)
 
     def _standing_for_all(
-        self, cells: Cells, function: Callable[[Point], Floats], most: int
+        self, cells: Cells, function: Callable[[Point], Floats], depth: int, most: int
     ) -> tuple[Indices, Floats]:
-        """Rows and their shares. Too many are cut into strata by their value in one cell.
+        """Rows and their shares. Of too many, a few are weighted to give the averages of all.
 
-        Each stratum is stood for by its row nearest to its mean, which keeps the mean of a skewed outcome.
+        They grow in number until they do so, even in draws that had no say in choosing them.
         """
-        first, kind = equal_rows(
-            [a.column.numbers for a in self.axes if a.name not in cells], len(self._weights)
-        )
-        totals = np.bincount(kind, self._weights)
-        rows, weights = first[totals > 0], totals[totals > 0] / totals.sum()
-        if len(rows) > _CASES:
-            drawn = stream(self.sources[0].seed, "averaged rows").multinomial(_CASES, weights)
-            rows, weights = rows[drawn > 0], drawn[drawn > 0] / _CASES
+        rng = stream(self.sources[0].seed, "averaged rows")
+        rows, weights = self._distinct_rows(cells, rng)
         if len(rows) <= most:
             return rows, weights
-        middle = self._cases({name: own[[len(own) // 2]] for name, own in cells.items()}, rows)
-        scenario = _EffectScenario(self._thinned(_RANKING_DRAWS)[0], middle, self.axes)
-        values = np.median(_values(Measure(function, scenario), np.arange(len(rows))), axis=0)
-        values = np.nan_to_num(values[np.argmax(values.std(axis=1))])
-        order = np.argsort(values, kind="stable")
-        # Halfway between equal shares and equal widths, so that a long tail gets strata of its own.
-        places = weights[order].cumsum() + (values[order] - values.min()) / (np.ptp(values) or 1)
-        strata = np.split(order, np.flatnonzero(np.diff(np.floor(places / places[-1] * (most - 1e-9)))) + 1)
-        means = [np.average(values[own], weights=weights[own]) for own in strata]
-        chosen = [own[np.argmin(np.abs(values[own] - mean))] for own, mean in zip(strata, means, strict=True)]
-        return rows[chosen], np.array([weights[own].sum() for own in strata])
+        values = self._tried(cells, function, depth, rows)
+        values[:, ~np.isfinite(values).all(axis=(0, 2))] = 0
+        values /= np.abs(values).max(axis=(0, 2), keepdims=True) + 1e-300
+        values /= np.maximum((values @ weights).std(axis=0), 1e-4)[:, None]
+        chosen_by, count = values[len(values) // 4 :].reshape(-1, len(rows)), min(most, 2 * _LEAST_ROWS)
+        while count < len(rows):
+            few, shares = few_rows(chosen_by, weights, count, rng)
+            gap = np.sqrt(np.mean((values[..., few] @ shares - values @ weights) ** 2, axis=0)).max()
+            if gap <= (_CLOSE if count < _MOST_ROWS else _TOO_FAR):
+                return rows[few], shares
+            if count == _MOST_ROWS:
+                raise UserError(self.sources[0].model.place, "no few rows have the averages of all")
+            count = min(2 * count, _MOST_ROWS)
+        return rows, weights
+
+    def _distinct_rows(self, cells: Cells, rng: np.random.Generator) -> tuple[Indices, Floats]:
+        """Of very many, a sample in which each column has the mean, the spread and the labels of all."""
+        columns = [axis.column for axis in self.axes if axis.name not in cells]
+        columns += self._behind_overwritten(cells).values()
+        first, kind = equal_rows([column.numbers for column in columns], len(self._weights))
+        totals = np.bincount(kind, self._weights)
+        rows, weights = first[totals > 0], totals[totals > 0] / totals.sum()
+        if len(rows) <= _CASES:
+            return rows, weights
+        drawn = rng.multinomial(_CASES, weights)
+        found = [(x[drawn > 0], x @ weights) for each in columns for x in _moments(each.take(rows))]
+        sample, means = map(np.array, zip(*found, strict=True))
+        return rows[drawn > 0], calibrated(sample, drawn[drawn > 0] / _CASES, means)
+
+    def _tried(self, cells: Cells, function: Callable[[Point], Floats], depth: int, rows: Indices) -> Floats:
+        """Shaped (some draws, cells and their depth, rows). Lines with many cells are tried at intervals."""
+        count = len(next(iter(cells.values())))
+        labels = [cells[axis.name] for axis in self.axes if axis.name in cells and axis.is_discrete]
+        first, line = equal_rows(labels, count)
+        room = _TRIED_PICTURES * self._most_cases // (len(rows) * len(first))
+        lines = (np.flatnonzero(line == number) for number in range(len(first)))
+        places = np.linspace(0, 1, max(room, _TRIED_IN_A_LINE))
+        tried = np.unique(
+            np.concatenate([own[np.rint(places * (len(own) - 1)).astype(int)] for own in lines])
+        )
+        draws = np.clip(
+            _TRIED_VALUES // (len(tried) * depth * len(rows)), _LEAST_TRIED_DRAWS, _MOST_TRIED_DRAWS
+        )
+        source, found = self._thinned(int(draws) * len(self.sources))[0], []
+        for some in line_blocks(len(tried), len(rows), self._most_cases):
+            cases = self._cases({name: own[tried[some]] for name, own in cells.items()}, rows)
+            measure = Measure(function, _EffectScenario(source, cases, self.axes))
+            values = _values(measure, np.arange(len(cases.table)))
+            found.append(values.reshape(len(values), -1, len(rows)))
+        return np.concatenate(found, axis=1)
+
+    @cached_property
+    def _fitted(self) -> Table:
+        return self.dataset.recipe.with_originals(self.sources[0].model.table)
+
+    def _behind_overwritten(self, cells: Cells) -> dict[str, Value]:
+        """The overwritten axes that follow a column that is set, and all that they are worked out from."""
+        names, free = [], {axis.name for axis in self.axes} - set(cells)
+        for step in (steps := self.dataset.recipe.overwriting()):
+            inputs = inputs_of([step.name], self.dataset, through_lags=False)
+            names += inputs if step.name in free and not set(cells).isdisjoint(inputs) else []
+        names += [step.original_name for step in steps if step.name in names]
+        place = self.sources[0].model.place  # an original that is gone leaves the picture out
+        return {name: self._fitted.column(name, place) for name in names if name not in cells}
 
     def _cases(self, cells: Cells, rows: Indices) -> Cases:
         """Every row in the first cell, then in the second, and so on."""
         cell, row = np.divmod(np.arange(len(next(iter(cells.values()))) * len(rows)), len(rows))
+        behind = {name: own.take(rows[row]) for name, own in self._behind_overwritten(cells).items()}
         given = {
             axis.name: replace(axis.column, numbers=cells[axis.name][cell])
             if axis.name in cells
             else axis.column.take(rows[row])
             for axis in self.axes
+            if axis.name not in behind
         }
-        return Cases(self.dataset.rederive(Table("the fitted rows", {}, np.arange(len(row)) + 1), given))
+        table = Table("the fitted rows", behind, np.arange(len(row)) + 1)
+        return Cases(self.dataset.rederive(table, given))
 
     def _thinned(self, draws: int) -> list[DrawSource]:
         step = max(1, sum(source.posterior.draws for source in self.sources) // draws)
         return [replace(source, posterior=_every(source.posterior, step)) for source in self.sources]
+
+
+def _moments(column: Value) -> Iterator[Floats]:
+    x = np.nan_to_num(column.numbers)
+    if column.is_categorical:
+        yield from (1.0 * (x == code) for code in np.unique(x)[:_MOST_ROWS])
+    else:
+        yield (x := (x - x.mean()) / (x.std() or 1))
+        yield x**2
 
 
 def _every(posterior: Posterior, step: int) -> Posterior:

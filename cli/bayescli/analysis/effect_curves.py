@@ -243,7 +243,10 @@ class _Effects:
         if self._is_alone(cells):
             return replace(curve, data=self.data)
         adds_up = outcome.noise and not (
-            outcome.transform.steps or outcome.nonlinear or "trunc" in outcome.left.calls
+            outcome.family.exponentiates
+            or outcome.transform.steps
+            or outcome.nonlinear
+            or "trunc" in outcome.left.calls
         )
         if axis.is_discrete or model.prior_only or not adds_up:
             return curve
