@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bayescli.analysis.power.design import design_of
-from bayescli.analysis.power.outcomes import refuse_unsimulable, with_outcomes
+from bayescli.analysis.power.outcomes import as_followed, refuse_unsimulable, with_outcomes
 from bayescli.analysis.power.truths import read_assumptions, truths_of
 from bayescli.errors import UserError
 from bayescli.model.fitted import Posterior
@@ -143,3 +143,32 @@ def test_groups_that_are_tied_by_a_matrix_cannot_be_added():
     with pytest.raises(UserError, match="cannot be made up"):
         design_of(model, None)
     assert len(simulated(model, 200, grow="rows")[model.outcome.name]) == 200
+
+
+@pytest.mark.parametrize("follow_up", [2.0, 4.0])
+def test_censoring_that_is_told_from_the_time_moves_to_the_end_of_follow_up(follow_up):
+    prepared = prepared_of({"t": [1, 2, 3]}, "t | cens(t >= 3) ~ 1", "exponential")
+    refuse_unsimulable(prepared.model, prepared.dataset, follow_up)
+    times = simulated(prepared.model, 2000, "Intercept=1", follow_up=follow_up)["t"]
+    [formula] = as_followed(prepared.spec, prepared.model, follow_up).formulas
+    censored = model_of({"t": times}, formula.text, "exponential").rows.observed.censored
+    assert censored.mean() == pytest.approx(np.exp(-follow_up / np.e), abs=0.03)
+
+
+def test_censoring_that_would_be_read_back_wrongly_is_refused():
+    prepared = prepared_of({"t": [1, 2, 3], "end": [3, 4, 3]}, "t | cens(t >= end) ~ 1", "exponential")
+    with pytest.raises(UserError, match="would not mark just the rows"):
+        refuse_unsimulable(prepared.model, prepared.dataset, 2.0)
+
+
+def test_the_parts_of_a_whole_are_read_back_as_they_were_simulated():
+    model = model_of({"a": [1, 5], "b": [9, 15], "c": [2, 4]}, "cbind(a, b, c) ~ 1", "multinomial")
+    columns = simulated(model, 40)
+    assert set(columns["a"] + columns["b"] + columns["c"]) == {12, 24}
+
+
+def test_a_lag_of_the_failures_cannot_be_simulated_beforehand():
+    columns = {"won": [1, 5, 2, 4], "lost": [9, 15, 3, 7], "day": range(4)}
+    prepared = prepared_of(columns, "cbind(won, lost) ~ lag(lost, time = day)", "binomial")
+    with pytest.raises(UserError, match="cannot be simulated beforehand"):
+        refuse_unsimulable(prepared.model, prepared.dataset, None)
