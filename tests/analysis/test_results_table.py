@@ -13,7 +13,7 @@ from bayescli.analysis.estimates.table import results_tables
 from bayescli.analysis.loo.metrics import fit_metrics
 from bayescli.analysis.summaries import summarise_parameters
 from bayescli.model.fitted import Fitted, Posterior
-from bayescli.outputs.results_table import results_files
+from bayescli.outputs.results_table import conditions, results_files
 from bayescli.spec.records import Report
 from components.examples import build, columns_for
 from modelling import model_of, study
@@ -154,3 +154,12 @@ def test_users_text_stays_text_in_every_file():
     assert r"\textless{}b\textgreater{}\textbar{}50\% \& \$a\_1\textasciicircum{}" in files["table.tex"]
     assert r"\textasciitilde{}\#\{\textbackslash{}x\}{*}" in files["table.tex"]
     assert all("do not rely" in files[name] for name in ("table.md", "table.tex"))
+
+
+@pytest.mark.parametrize("coding", ["sum", "helmert", "poly", "treatment"])
+def test_the_note_on_products_says_which_labels_are_averaged_over(coding):
+    columns = {"k": np.arange(24) % 5, "x": np.arange(24), "arm": [*"abc"] * 8}
+    fit = fitted(model_of(columns, "k ~ x * arm", "poisson", contrasts={"arm": coding}), spread=0.1)
+    [table] = results_tables([fit], summarise_parameters([fit], Report())[1], None, Report())
+    note = conditions(table.estimates)
+    assert ("except for arm" in note) == ("geometric mean" in note) == (coding != "treatment")

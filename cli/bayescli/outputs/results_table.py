@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.analysis.estimates.records import Estimate, Interval, ResultsTable
 from bayescli.analysis.results import Results
+from bayescli.errors import listing
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.findings import Document, misfits
 from bayescli.outputs.numbers import ColumnFormat, decimals, estimate, percentage
@@ -152,8 +153,7 @@ def _notes(table: ResultsTable, results: Results, document: Document) -> list[st
         notes.append("Ratios compare rows within the same groups.")
     if report.exponentiate and table.outcome and not with_ratios:
         notes.append("No coefficient here has an exponential that is an odds, rate or hazard ratio.")
-    if any(each.effect and each.effect.conditional for each in table.estimates):
-        notes.append(CONDITIONAL)
+    notes += filter(None, [conditions(table.estimates)])
     if scale := _rope_scale(table):
         low, high = report.rope or (0, 0)
         notes.append(
@@ -163,6 +163,19 @@ def _notes(table: ResultsTable, results: Results, document: Document) -> list[st
     if shown := _r_squared(table, document):
         notes += [_R_SQUARED, *[_MARGINAL] * (len(shown) > 1)]
     return notes
+
+
+def conditions(estimates: Sequence[Estimate]) -> str:
+    """What the effects hold fixed or average over, if terms share a variable."""
+    shared = [each for each in estimates if each.effect and each.effect.conditional]
+    names = list(dict.fromkeys(name for each in shared if each.effect for name in each.effect.averaged_over))
+    if not names:
+        return CONDITIONAL * bool(shared)
+    ratios = ", which for a ratio is the geometric mean" * any(each.ratio for each in shared)
+    return (
+        f"{CONDITIONAL.removesuffix('.')}, except for {listing(names, '')}. "
+        f"There the contrasts sum to zero, so the effect is the unweighted mean over the labels{ratios}."
+    )
 
 
 def _rope_scale(table: ResultsTable) -> str:

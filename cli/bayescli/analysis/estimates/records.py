@@ -30,6 +30,7 @@ class Effect:
     """A coefficient that can be read alone. `words` say what it compares, and `scale` what it is added to.
 
     `order` counts the variables in its product. It is `conditional` if another term shares a column with it.
+    `averaged_over` names the factors in products with it whose contrasts have no reference label.
     """
 
     words: str
@@ -38,6 +39,7 @@ class Effect:
     order: int
     conditional: bool
     of_mean: bool
+    averaged_over: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

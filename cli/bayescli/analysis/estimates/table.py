@@ -103,9 +103,19 @@ def _effects(model: Model, predictor: Predictor) -> Iterator[tuple[str, Effect]]
         nodes = tuple(factor.node for factor in effect.factors)
         sharing = (other for column in columns_of(nodes) for other in products_by_column.get(column, []))
         conditional = any(other - {node.text for node in nodes} for other in sharing)
+        averaged = _averaged_over(effect, model.coefficients.effects[key])
         for name, words in zip(effect.names(), _words(effect), strict=True):
             before, _, after = (shown := predictor.qualified(name)).rpartition(name)
-            yield shown, Effect(before + words + after, scale, columns_of(nodes), order, conditional, of_mean)
+            words = before + words + after
+            yield shown, Effect(words, scale, columns_of(nodes), order, conditional, of_mean, averaged)
+
+
+def _averaged_over(effect: FixedEffect, effects: Sequence[FixedEffect]) -> tuple[str, ...]:
+    """Contrasts that sum to zero over their labels, as all do that cannot be read alone."""
+    own = {factor.node.text for factor in effect.factors}
+    products = (each.factors for each in effects if own < {factor.node.text for factor in each.factors})
+    found = (x.node.text for factors in products for x in factors if x.labelled and not x.reads_alone)
+    return tuple(name for name in dict.fromkeys(found) if name not in own)
 
 
 def _is_every_label(factor: Encoding) -> bool:
