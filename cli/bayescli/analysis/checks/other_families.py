@@ -13,6 +13,7 @@ _FEW_VALUES = 10
 _MOST_SKEW_OF_A_SKEW_NORMAL = 0.2
 _TWO_PEAKS = "mixture(gaussian, gaussian)"
 _WITH_A_WIDTH = {"poisson": "negbinomial", "binomial": "beta_binomial", "exponential": "weibull"}
+_MIRRORED: dict[Fault, Fault] = {"right skew": "left skew", "left skew": "right skew"}
 _NEIGHBOURS: dict[Fault, dict[str, str]] = {
     "wide": _WITH_A_WIDTH,
     "narrow": {"exponential": "weibull", "negbinomial": "poisson"},
@@ -34,7 +35,12 @@ _NEIGHBOURS: dict[Fault, dict[str, str]] = {
 
 
 def other_families(outcome: Outcome, y: Floats, fault: Fault, skew: float = 0.0) -> Iterator[str]:
-    """The likeliest first. Each allows all of the outcomes `y`, which are as they are modelled."""
+    """The likeliest first. Each allows all of the outcomes `y`, which are as they are modelled.
+
+    `fault` and `skew` are of the outcome as it was recorded, which a decreasing transform turns round.
+    """
+    if not outcome.transform.increasing:
+        fault, skew = _MIRRORED.get(fault, fault), -skew
     for name in _candidates(outcome, y, fault, skew):
         is_other = name != outcome.family.name and name in family_names()
         if name == _TWO_PEAKS or (is_other and _allows(name, y)):
@@ -51,14 +57,10 @@ def _candidates(outcome: Outcome, y: Floats, fault: Fault, skew: float) -> Itera
     plain = name.removeprefix("zero_inflated_").removeprefix("hurdle_")
     if fault in ("many zeros", "few zeros"):
         yield f"{'zero_inflated' if fault == 'many zeros' else 'hurdle'}_{plain}"
-    if outcome.noise and not outcome.transform.steps:
+    is_additive = outcome.noise and not outcome.family.exponentiates
+    if is_additive and not outcome.transform.steps:
         yield from _of_limited_range(y, fault)
-    if (
-        outcome.noise
-        and fault == "right skew"
-        and skew > _MOST_SKEW_OF_A_SKEW_NORMAL
-        and name != "exgaussian"
-    ):
+    if is_additive and fault == "right skew" and skew > _MOST_SKEW_OF_A_SKEW_NORMAL and name != "exgaussian":
         yield "exgaussian"
     if neighbour := _NEIGHBOURS.get(fault, {}).get(plain):
         yield name.removesuffix(plain) + neighbour
@@ -71,10 +73,9 @@ def _of_limited_range(y: Floats, fault: Fault) -> Iterator[str]:
     if is_whole and len(values) <= _FEW_VALUES and (values[0] > 0 or fault != "right skew"):
         yield "cumulative"
     if fault != "heavy tails" and np.ptp(y) > 0.5:
-        yield from ("beta", "zero_one_inflated_beta")
+        yield "beta" if values[0] > 0 and values[-1] < 1 else "zero_one_inflated_beta"
     if fault == "right skew" and values[0] < y.mean() / 3:
         yield from [
             *["negbinomial"] * (is_whole and values[0] < _FEW_VALUES),
-            "lognormal",
-            "hurdle_lognormal",
+            "lognormal" if values[0] > 0 else "hurdle_lognormal",
         ]
