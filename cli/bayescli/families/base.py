@@ -63,6 +63,7 @@ class Family(Component):
     tail_parameter: str | None = None  # the one that can make the tails fall as a low power
     exponentiates = False  # whether mu is on the scale of the outcome's logarithm
     counts_successes = False
+    proportional_hazards = False  # whether predictors can only multiply the hazard, alike at every time
     has_residuals = False  # whether Y - mu is normal given a scale, so that residuals can be correlated
     draws_smoothly = False  # whether draws from the same random numbers move smoothly with the parameters
     draws_by_rejection = False  # if so, that holds only for mu

@@ -36,7 +36,7 @@ class Cox(Family):
     """
 
     links, support, mu_range = (LOG,), POSITIVES, (0, np.inf)
-    closed_tails = far_tails = True
+    closed_tails = far_tails = proportional_hazards = True
     place = NOWHERE
     baseline: BaselineHazard
     tied: Floats

@@ -10,7 +10,7 @@ from bayescli.language.values import Floats
 
 
 class Exponential(Positives):
-    closed_tails = far_tails = True
+    closed_tails = far_tails = proportional_hazards = True
     draws_smoothly = True
     stan_lpdf = "exponential_lpdf({y} | inv({mu}))"
 
