@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli import limits
 from bayescli.analysis.power.design import Design, design_of
-from bayescli.analysis.power.outcomes import refuse_unsimulable, with_outcomes
+from bayescli.analysis.power.outcomes import as_followed, refuse_unsimulable, with_outcomes
 from bayescli.analysis.power.records import Power, Request, Size, Study
 from bayescli.analysis.power.truths import read_assumptions, refuse_default_priors, truths_of
 from bayescli.analysis.questions import answer_questions
@@ -58,7 +58,8 @@ def estimate_power(written: Spec, request: Request, out: Path, pool: Pool) -> Po
         notes.append(
             "The dataset has missing values, and the studies have none. Allow for them in your plan."
         )
-    plan = Plan(spec, pattern.dataset, design_of(pattern.model, request.grow), request.follow_up)
+    analysis = as_followed(spec, pattern.model, request.follow_up)
+    plan = Plan(analysis, pattern.dataset, design_of(pattern.model, request.grow), request.follow_up)
     counts = _unit_counts(plan.design, request.sizes)
     _refuse_uncopyable(plan)
     fits = _truths(pattern, written, request, out, pool)

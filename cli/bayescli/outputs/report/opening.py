@@ -11,7 +11,7 @@ from bayescli.outputs.plots.wording import in_words
 from bayescli.outputs.report.answers import Worded, no_data_lines, typeset
 from bayescli.outputs.report.page import Lead, PageBlock
 from bayescli.outputs.report.trust import overall_verdict
-from bayescli.outputs.results_table import CONDITIONAL, figures_of, interval_name
+from bayescli.outputs.results_table import conditions, figures_of, interval_name
 
 _MOST_ANSWERS = 3
 _MOST_VALUES = 6
@@ -94,7 +94,7 @@ def _main_effects(results: Results, pictures: Sequence[Picture]) -> tuple[list[s
     by_unit: dict[str, list[Estimate]] = {}
     for each in every[:most]:
         by_unit.setdefault(_unit_of_effect(each), []).append(each)
-    notes = {unit: _conditions(own) for unit, own in by_unit.items()}
+    notes = {unit: conditions(own) for unit, own in by_unit.items()}
     if len(every) > most:
         notes[[*notes][-1]] += f" Estimates, below, has {len(every) - most:,} more."
     leads = _leads(results, by_unit, notes, "Effects" if effects else "Estimates")
@@ -119,7 +119,3 @@ def _unit_of_effect(estimate: Estimate) -> str:
     if estimate.ratio:
         return f"Multiplies {estimate.ratio.of}"
     return f"Change in {estimate.effect.scale}" if estimate.effect else ""
-
-
-def _conditions(estimates: Sequence[Estimate]) -> str:
-    return CONDITIONAL * any(each.effect and each.effect.conditional for each in estimates)
