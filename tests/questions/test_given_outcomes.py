@@ -136,7 +136,6 @@ def test_under_average_only_rows_that_name_their_series_share_it(study, labels, 
     [
         ("y ~ (1 | g) + ar(t, gr = g)", "gaussian", {}, "new", "a group that the fit never saw"),
         ("y ~ (1 | g) + ar(t, gr = g)", "gaussian", {}, "average", "effects the fit never saw"),
-        ("y ~ (1 | g)", "gaussian", {}, "new", "a group that the fit never saw"),
         ("k ~ ar(t, gr = g)", "poisson", {"g": [1, 1]}, "new", "latent series"),
         (FORMULA, "gaussian", {"t": [7, 7]}, "new", "more than once"),
         ("log(y + 9) ~ ar(t, gr = g)", "gaussian", {"y": [-9, None]}, "new", "undefined or infinite"),
@@ -153,6 +152,14 @@ def test_outcomes_that_cannot_be_used_are_refused(study, formula, family, change
     rows = {"t": [6, 7], "g": [9, 9], "x": [0, 0], "y": [4, None], "k": [4, None]} | changes
     with pytest.raises(UserError, match=problem):
         predictions(series(study, rows, family, formula, groups=groups))
+
+
+def test_a_model_of_independent_rows_reads_no_outcome_of_a_table(study):
+    def predicted(outcomes):
+        rows = {"t": [6, 7], "g": [9, 9], "x": [0, 0], "y": outcomes}
+        return series(study, rows, "gaussian", "y ~ (1 | g)", groups="new").draws("predicted(new)")
+
+    np.testing.assert_array_equal(predicted([4, None]), predicted([None, None]))
 
 
 def test_a_latent_series_takes_its_fitted_rows_beside_empty_ones(study):

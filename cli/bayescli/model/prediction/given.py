@@ -100,7 +100,8 @@ def given_to(scenario: Scenario, from_table: bool = True) -> Given:
     if not from_table or is_drawn or (column is not None and not column.missing.any()):
         return given
     if column is not None and not column.missing.all():
-        _refuse_news_of_groups(scenario, column.missing)
+        if not model.independent or scenario.dependence.model.joint.informs:  # other models read no outcome
+            _refuse_news_of_groups(scenario, column.missing)
         _refuse_news_of_latent_series(scenario, column.missing)
     if not model.independent:
         return _with_own_rows(given)
