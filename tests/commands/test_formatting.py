@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bayescli.errors import counted, nearest
 from bayescli.families.catalog import family_names
 from bayescli.outputs.csv_table import csv_bytes
-from bayescli.outputs.numbers import ColumnFormat, estimate, significant
+from bayescli.outputs.numbers import ColumnFormat, chance, estimate, significant
 from bayescli.outputs.text import aligned, printable, section
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -121,3 +121,29 @@ def test_a_list_of_choices_hides_none_that_may_be_wanted():
     assert all(f'"{name}"' in nearest("zzz", family_names()) for name in family_names())
     assert '"ward"' in nearest("the draw", [*(f"site {n}" for n in range(500)), "ward"])
     assert counted(60, "latent series") == "60 latent series"
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [
+        (0.13975, "14.0%"),
+        (0.856, "85.6%"),
+        (0.00425, "0.4%"),
+        (0.0002, "0.02%"),
+        (0.9998, "99.98%"),
+        (0.999, "99.9%"),
+    ],
+)
+def test_a_chance_has_a_tenth_of_a_percent_and_is_never_rounded_to_certainty(share, text):
+    assert chance(share) == text
+
+
+def test_a_column_does_not_pad_a_figure_that_was_rounded():
+    column = ColumnFormat.of([0.5, 14.0], [0.002, 5], None)
+    assert column.write(0.5012, {"median": 0.5012, "mad_sd": 0.002}) == "0.5012"
+    assert column.write(14.0, {"median": 14.0, "mad_sd": 5}) == "14.0"
+
+
+def test_a_small_mean_has_its_columns_decimals_or_two_digits():
+    column = ColumnFormat(2, "dollar")
+    assert [column.write_mean(x) for x in (3.67, 0.116, 0.0123)] == ["$3.67", "$0.12", "$0.012"]

@@ -58,15 +58,18 @@ def survival_steps(answer: Answer, data: ObservedData, names: Sequence[str]) -> 
     observed, traces = data.model.rows.observed, []
     if {"lb", "ub"} & set(observed.known):
         return None
+    usable, used = np.isfinite(data.y) & (observed.row_weights > 0), 0
     for asked, rows in matching_rows(answer, data.table, names):
-        if len(rows := rows[np.isfinite(data.y[rows]) & (observed.row_weights[rows] > 0)]):
+        if len(rows := rows[usable[rows]]):
+            used += len(rows)
             own = observed.take(rows)
             at = np.unique(np.r_[min(0, own.y.min()), own.y, own.known.get("y2", [])])
             at = at[np.isfinite(at)]
             at = at if len(at) <= _TIMES else np.quantile(at, np.linspace(0, 1, _TIMES), method="nearest")
             traces.append(Trace(asked, at, share_above(own, at)))
     is_turnbull = bool(np.isin(observed.row_censoring, (LEFT, INTERVAL)).any())
-    return Overlay(data.model.outcome.name, steps=traces, is_turnbull=is_turnbull) if traces else None
+    subset = used if used < usable.sum() else None
+    return Overlay(data.model.outcome.name, traces, is_turnbull, subset=subset) if traces else None
 
 
 def share_above(observed: Observed, at: Floats) -> Floats:

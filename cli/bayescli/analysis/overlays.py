@@ -62,7 +62,11 @@ def _survival(
     if (unadjusted and not plot.points) or not (overlay := survival_steps(answer, data, matched)):
         return None
     steps = [each if is_upper else replace(each, y=1 - each.y) for each in overlay.steps]
-    return replace(overlay, x=time, steps=steps, unadjusted=unadjusted)
+    held = tuple(
+        n for n in dict.fromkeys([*read, *matched]) if n in answer.columns and _values_in(answer, n) == 1
+    )
+    shared = tuple(name for name in held if name in matched)
+    return replace(overlay, x=time, steps=steps, unadjusted=unadjusted, matched=shared, held=held)
 
 
 def _tail(node: Node, earlier: dict[str, Node]) -> tuple[Call | None, bool]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -167,6 +167,18 @@ def row_names(cells: Sequence[Document], equals: str = "=") -> tuple[list[str], 
     return [", ".join(texts) for texts in zip(*varying, strict=True)], shared
 
 
+def without_outcomes(cells: Sequence[Document], outcomes: Collection[str]) -> Sequence[Document]:
+    """An outcome that came with the rows does not name them, unless nothing else tells them apart."""
+
+    def kinds(own: Sequence[Document]) -> int:
+        return len({tuple(cell["labels"].values()) for cell in own})
+
+    if not any(name in cells[0]["labels"] for name in outcomes):
+        return cells
+    rest = [{**c, "labels": {n: x for n, x in c["labels"].items() if n not in outcomes}} for c in cells]
+    return rest if kinds(rest) == kinds(cells) else cells
+
+
 def value_names(
     asked: Document, shown: Sequence[Document], count: int, equals: str = "="
 ) -> tuple[list[str], str]:
@@ -185,11 +197,6 @@ def quantile_column(asked: Document, cells: Sequence[Document]) -> ColumnFormat:
     """A count's quantiles are counts."""
     column = figure_column(cells, asked["format"])
     return ColumnFormat(0, column.style) if asked["kind"] == "count" and column.places is not None else column
-
-
-def probability_column(cells: Sequence[Document], style: Style) -> ColumnFormat:
-    """To a tenth of a percent, or finer near 0 and 1."""
-    return ColumnFormat.of([0.5], [min(cell["mean"], 10 * (1 - cell["mean"])) for cell in cells], style)
 
 
 def _is_number(value: object) -> bool:

@@ -9,6 +9,8 @@ Style = Literal["dollar", "percent"] | None
 
 _MOST_DIGITS = 12
 _MOST_PLACES = 6
+# results.json keeps three digits of a figure, and any more that are worth this share of its spread.
+_KEPT_OF_SPREAD = 1 / 25
 
 
 def significant(number: float | None, digits: int = 3, style: Style = None) -> str:
@@ -60,7 +62,26 @@ class ColumnFormat:
         size = _size(number, self.style)
         if size and not round(size, self.places):
             return significant(number, 1, self.style)
-        return _styled(number, decimals(size, self.places), self.style)
+        places = self.places
+        if size and spread and math.isfinite(spread):  # zeros must not stand in for digits that were dropped
+            kept = max(0, 2 - _exponent(size), -_exponent(_size(spread, self.style) * _KEPT_OF_SPREAD))
+            places = min(places, 0 if self.style == "dollar" and kept == 1 else kept)
+        return _styled(number, decimals(size, places), self.style)
+
+    def write_mean(self, number: float | None, cell: Mapping[str, Any] | None = None) -> str:
+        """It keeps two digits, as it may be far smaller than the column's other figures: a loss's is."""
+        if number and self.places is not None and _size(number, self.style) < 10 ** (1 - self.places):
+            return significant(number, 2, self.style)
+        return self.write(number, cell)
+
+
+def chance(share: float, style: Style = "percent") -> str:
+    """A share of the draws, to a tenth of a percent; or, nearer than that to 0 or 1, to its first digit."""
+    share = float(f"{share:.3g}") if share < 0.1 else share  # as results.json has it
+    gap = round(min(share, 1 - share), _MOST_DIGITS)
+    places = max(3, -_exponent(gap)) if gap > 0 else 3
+    shown = _size(round(share * 10**places) / 10**places, style)
+    return _styled(share, decimals(shown, places - 2 * (style == "percent")), style)
 
 
 def percentage(share: float) -> str:

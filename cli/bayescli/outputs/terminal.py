@@ -20,7 +20,6 @@ from bayescli.outputs.findings import (
     misfits,
     outcome_parts,
     passed_checks_line,
-    probability_column,
     quantile_column,
     rows_dropped,
     scope_of_figures,
@@ -28,7 +27,7 @@ from bayescli.outputs.findings import (
     unlisted_kinds,
     value_names,
 )
-from bayescli.outputs.numbers import ColumnFormat, decimals, estimate, percentage, significant
+from bayescli.outputs.numbers import ColumnFormat, chance, decimals, percentage, significant
 from bayescli.outputs.text import aligned, section, sections
 
 _MOST_LINES = 40
@@ -204,13 +203,14 @@ def _answer_section(name: str, asked: Document, cells: list[Document], elsewhere
 def _figure_rows(asked: Document, cells: Sequence[Document]) -> list[list[str]]:
     headings = _headings(asked["interval"], asked["interval_kind"])
     levels = [level for level in asked["quantiles"] if percentage(float(level)) not in headings]
-    moment, quantile = figure_column(cells, asked["format"]).write, quantile_column(asked, cells).write
+    column = figure_column(cells, asked["format"])
+    moment, quantile = column.write, quantile_column(asked, cells).write
     rows = [[*headings, *(percentage(float(level)) for level in levels)]]
     for cell in cells:
         tails = cell["lower"], cell["upper"], *(cell["quantiles"][level] for level in levels)
         row = [moment(cell["mean"], cell), moment(cell["sd"]), quantile(cell["median"], cell)]
-        if asked.get("estimate") == "mean":  # it may be far smaller than the column's other figures
-            row[0] = estimate(cell["mean"], cell["sd"], asked["format"])
+        if asked.get("estimate") == "mean":
+            row[0] = column.write_mean(cell["mean"], cell)
         rows.append([*row, moment(cell["mad_sd"]), *(quantile(number, cell) for number in tails)])
     return rows
 
@@ -222,8 +222,11 @@ def _bayes_factor_rows(cells: Sequence[Document]) -> list[list[str]]:
 
 def _probability_rows(asked: Document, cells: Sequence[Document]) -> list[list[str]]:
     """Draws cannot show that something is impossible or certain."""
-    column, ends = probability_column(cells, asked["format"]), {0: "in no draw", 1: "in every draw"}
-    return [["probability"], *([ends.get(cell["mean"]) or column.write(cell["mean"])] for cell in cells)]
+    ends = {0: "in no draw", 1: "in every draw"}
+    return [
+        ["probability"],
+        *([ends.get(cell["mean"]) or chance(cell["mean"], asked["format"])] for cell in cells),
+    ]
 
 
 def withheld_lines(cells: Iterable[Document]) -> list[str]:

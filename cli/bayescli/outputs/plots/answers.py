@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bayescli.analysis.observed import is_time_to_event
 from bayescli.analysis.plot_records import ObservedData, Overlay
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, listing
@@ -12,6 +13,7 @@ from bayescli.outputs.plots.curves import is_single_valued, x_of
 from bayescli.outputs.plots.figure_grid import FigureGrid
 from bayescli.outputs.plots.findings import of_values, places_in
 from bayescli.outputs.plots.kinds import DRAWERS
+from bayescli.outputs.plots.no_difference import no_difference
 from bayescli.outputs.plots.options import OF_QUESTIONS, check_options, given_options
 from bayescli.outputs.plots.picture import Picture, first_given, heading_from, question_picture_name
 from bayescli.outputs.plots.quantities import Quantities, legibly_scaled
@@ -32,7 +34,9 @@ def answer_picture(
 ) -> Picture:
     """`questions` are the spec's, which this one may use by name."""
     question, plot, outcome = answer.question, answer.question.plot, data.model.outcome
-    words = in_words(answer, outcome, data.is_binary, questions)
+    words = in_words(answer, outcome, data.is_binary, questions, is_time_to_event(data.model))
+    if answer.null is None:
+        answer = replace(answer, null=no_difference(question, questions, data.model))
     heading = heading_from(question.name.text)
     if words and question.name.text == question.ask.text:  # it was asked with no name
         heading, answer = words, replace(answer, question=replace(question, name=Located(words)))
@@ -76,8 +80,8 @@ def answer_figure(answer: Answer, data: ObservedData, overlay: Overlay | None = 
     figure = DRAWERS[kind](quantities)
     if quantities.null is not None and plot.split is None:
         figure.rule(quantities.scale, quantities.null)
-        no_difference = f"Dashed line: {value_text(quantities.null, quantities.scale)}, or no difference."
-        figure.notes += [no_difference] * (kind != "heatmap")
+        note = f"Dashed line: {value_text(quantities.null, quantities.scale)}, or no difference."
+        figure.notes += [note] * (kind != "heatmap")
     if plot.points and quantities.is_log and (data.y <= 0).any():
         figure.notes.append("Data at or below zero are not drawn.")
     figure.findings = [

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from bayescli.language.values import Floats, Indices
+from bayescli.outputs.numbers import chance
 from bayescli.outputs.plots.binning import density, visible_range
 from bayescli.outputs.plots.distributions import draw_bars, either_side, note_outside
 from bayescli.outputs.plots.figure_grid import FigureGrid, grid_for
@@ -150,7 +151,7 @@ class CategoricalAxis:
         )
         for axes, own in self._panels():
             for share, end in zip(shares[own], self._xy(shares[own], self.places[own]), strict=True):
-                axes.annotate(f"{share:.1%}", end, offset, textcoords="offset points", ha=ha, va=va)
+                axes.annotate(chance(share), end, offset, textcoords="offset points", ha=ha, va=va)
             (axes.set_ylim if self.upright else axes.set_xlim)(0, shares.max() * 1.15 or 1)
 
     def figures_beside(self, texts: Sequence[str]) -> None:

@@ -7,8 +7,11 @@ from functools import partial
 import numpy as np
 
 from bayescli.analysis.plot_records import EffectCurve
+from bayescli.analysis.precision import rounded
+from bayescli.analysis.questions.labels import PART
 from bayescli.errors import Located, UserError
-from bayescli.outputs.numbers import ColumnFormat
+from bayescli.outputs.findings import figure_column
+from bayescli.outputs.numbers import chance
 from bayescli.outputs.plots.binning import visible_range
 from bayescli.outputs.plots.categorical import CategoricalAxis, Spans, in_order, ranked
 from bayescli.outputs.plots.curves import curves
@@ -82,15 +85,22 @@ def intervals(quantities: Quantities) -> FigureGrid:
 
 
 def _figures(quantities: Quantities) -> list[str]:
-    """Estimates with their intervals, all with the same decimals."""
-    summary = quantities.answer.summary
+    """Estimates with their intervals, rounded as results.json has them, so that the tables agree."""
+    summary, errors = quantities.answer.summary, quantities.answer.errors
     figures = np.array([quantities.centre, summary.lower, summary.upper])
-    centre, lower, upper = 10**figures if quantities.is_log else figures
-    write = ColumnFormat.of(centre.tolist(), ((upper - lower) / 2).tolist(), quantities.style).write
-    rows = zip(centre, lower, upper, strict=True)
+    figures, is_mean = 10**figures if quantities.is_log else figures, quantities.centre_name == "mean"
+    if quantities.is_probability:
+        return [chance(share) for share in figures[0]]
+    if errors:
+        of_centre = errors.mean if is_mean else errors.quantiles[0]
+        figures = rounded(figures, np.array([of_centre, *errors.quantiles[1:3]]))
+    each = zip(figures[0].tolist(), summary.mad_sd.tolist(), summary.sd.tolist(), strict=True)
+    cells = [{"median": centre, "mad_sd": mad_sd, "sd": sd} for centre, mad_sd, sd in each]
+    column = figure_column(cells, quantities.style)
+    write, first = column.write, column.write_mean if is_mean else column.write
     return [
-        write(c) + f" ({write(low)} to {write(high)})" * (not quantities.is_probability)
-        for c, low, high in rows
+        f"{first(centre, cell)} ({write(lower, cell)} to {write(upper, cell)})"
+        for (centre, lower, upper), cell in zip(figures.T.tolist(), cells, strict=True)
     ]
 
 
@@ -174,6 +184,8 @@ def _in_labels(quantities: Quantities, label: Located | None) -> Layout:
         if quantities.values_in(fewest) <= _MOST_SIDE_BY_SIDE:
             layout = replace(layout, colours=quantities.grouped([rest.pop(rest.index(fewest))]))
     layout = quantities.completed(layout, "labels", rest)
+    if layout.labels.title == PART and PART not in quantities.data.table:  # the names in c() need no title
+        return replace(layout, labels=replace(layout.labels, title=""))
     return layout if layout.labels.title else replace(layout, labels=layout.colours)
 
 

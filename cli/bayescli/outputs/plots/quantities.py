@@ -18,7 +18,7 @@ from bayescli.outputs.plots.options import MOST_COLOURS, MOST_PANELS, refuse_too
 from bayescli.outputs.plots.picture import first_given, heading_from
 from bayescli.outputs.plots.points import Points
 from bayescli.outputs.plots.scales import Format, Scale
-from bayescli.outputs.plots.wording import axis_words, is_ratio
+from bayescli.outputs.plots.wording import axis_words
 from bayescli.spec.records import PlotSpec
 
 ROW = "row"
@@ -127,8 +127,7 @@ class Quantities:
     @property
     def null(self) -> float | None:
         """The place on the scale of no difference, if the answer is a comparison."""
-        null = 1.0 if self.answer.null is None and is_ratio(self.answer.question) else self.answer.null
-        if null is None or self.is_probability:
+        if (null := self.answer.null) is None or self.is_probability:
             return None
         return null if not self.is_log else math.log10(null) if null > 0 else None
 

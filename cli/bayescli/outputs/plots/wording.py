@@ -38,6 +38,7 @@ class Wording:
     is_probability: bool
     earlier: Mapping[str, Node]
     shared: Mapping[str, str]
+    is_time: bool = False
 
     def of(self, question: QuestionSpec) -> str | None:
         """None if only the expression itself can say it."""
@@ -57,7 +58,10 @@ class Wording:
             case Name() if node.name in self.earlier:
                 return self._without(node.name)._words(self.earlier[node.name])
             case Sum(parts=(("+", Constant(value=1)), ("-", Call(function="cdf") as call))):
-                return f"probability that {self._about(call).outcome} exceeds {_limit(call.positional[1])}"
+                about, limit = self._about(call), call.positional[1]
+                if about.is_time:
+                    return f"probability of surviving beyond {about._time(limit)}"
+                return f"probability that {about.outcome} exceeds {about._limit(limit)}"
             case Sum(parts=(("+", left), ("-", right))):
                 return self._pair(left, "minus", right)
             case Binary(operator="/"):
@@ -79,7 +83,16 @@ class Wording:
         return self._of_outcome(_unquoted(named)) if named and is_other else self
 
     def _of_outcome(self, name: str) -> "Wording":
-        return replace(self, outcome=name, subject=name, is_probability=False)
+        return replace(self, outcome=name, subject=name, is_probability=False, is_time=False)
+
+    def _limit(self, node: Node) -> str:
+        if isinstance(node, Constant):
+            return _unquoted(node)
+        is_other = isinstance(node, Member) and node.column.name != self.outcome
+        return "each value" + (f" of {_plain(node)}" if is_other else "")
+
+    def _time(self, node: Node) -> str:
+        return f"{self.outcome} = {_unquoted(node)}" if isinstance(node, Constant) else "each time"
 
     def _sides(self, column: Node) -> str:
         sides = self.shared.get(_unquoted(column))
@@ -95,7 +108,7 @@ class Wording:
     def _call(self, call: Call) -> str:
         given, named = call.positional, dict(call.named)
         by = f", by {_plain(named['by'])}" if "by" in named else ""
-        extreme = "lowest" if _is_true(named.get("lowest")) else "highest"
+        extreme = "lowest" if is_true(named.get("lowest")) else "highest"
         match call.function:
             case "expected":
                 return self._mean(given[1] if len(given) > 1 else named.get("category"), "scores" in named)
@@ -111,11 +124,11 @@ class Wording:
             case "slope" if len(given) == 2 and named.keys() <= {"outcome"}:
                 return f"change in {self._mean(None, False)} for one unit of {_plain(given[1])}"
             case "cdf":
-                return f"probability that {self.outcome} is at most {_limit(given[1])}"
+                return f"probability that {self.outcome} is at most {self._limit(given[1])}"
             case "hazard":
-                return f"hazard at {_limit(given[1])}"
+                return f"hazard at {self._time(given[1])}"
             case "rmst":
-                return f"mean {self.outcome} survived up to {_limit(given[1])}"
+                return f"mean time survived up to {self._time(given[1])}"
             case "membership":
                 return "probability of belonging to " + (
                     f"component {_plain(given[1])}" if given[1:] else "each component"
@@ -123,7 +136,7 @@ class Wording:
             case "icc":
                 return "share of the variance that lies between groups"
             case "contrast":
-                of = "ratio of" if _is_true(named.get("ratio")) else "difference in"
+                of = "ratio of" if is_true(named.get("ratio")) else "difference in"
                 return f"{of} {self._compared(given[0])}, {self._sides(given[1])}"
             case "c" if len(given) > 1 and all(isinstance(each, Name) for each in given):
                 return " and ".join(map(_plain, given))
@@ -132,7 +145,9 @@ class Wording:
             case "loss":
                 return f"shortfall from the {extreme} {self._compared(given[0])}{by}"
             case function if function in _STATISTICS and len(given) == 1:
-                return f"{_STATISTICS[function]} {self._term(given[0])}{by}"
+                term = self._term(given[0])
+                is_said = function == "mean" and isinstance(given[0], Call) and term.startswith("mean ")
+                return f"{_STATISTICS[function]} " * (not is_said) + term + by
         raise _NoWordsError
 
     def _mean(self, category: Node | None, is_score: bool) -> str:
@@ -148,19 +163,25 @@ class Wording:
         if isinstance(node, Name) and node.name in self.earlier:
             return self._without(node.name)._compared(self.earlier[node.name])
         if isinstance(node, Call) and node.function == "contrast":
-            kind = "ratio" if _is_true(dict(node.named).get("ratio")) else "difference"
+            kind = "ratio" if is_true(dict(node.named).get("ratio")) else "difference"
             return f"{kind} {self._sides(node.positional[1])}"
         return self._words(node).partition(", for each ")[0].partition(", by ")[0]
 
 
 def in_words(
-    answer: Answer, outcome: Outcome, is_binary: bool, questions: Sequence[QuestionSpec]
+    answer: Answer,
+    outcome: Outcome,
+    is_binary: bool,
+    questions: Sequence[QuestionSpec],
+    is_time: bool = False,
 ) -> str | None:
     """`questions` are the spec's, which this one may use by name."""
     earlier = {each.name.text: parse(each.ask) for each in questions}
     same = {name: own for name, own in answer.labels.items() if not np.ptp(own.numbers)}
     shared = {name: own.take([0]).texts()[0] or "" for name, own in same.items()}
-    wording = Wording(outcome.name, outcome.subject, is_binary or bool(outcome.labels), earlier, shared)
+    wording = Wording(
+        outcome.name, outcome.subject, is_binary or bool(outcome.labels), earlier, shared, is_time
+    )
     return wording.of(answer.question)
 
 
@@ -169,17 +190,8 @@ def axis_words(question: QuestionSpec) -> str | None:
     if not isinstance(root := parse(question.ask), Call):
         return None
     if root.function == "contrast":
-        return "Ratio" if _is_true(dict(root.named).get("ratio")) else "Difference"
+        return "Ratio" if is_true(dict(root.named).get("ratio")) else "Difference"
     return _AXES.get(root.function)
-
-
-def is_ratio(question: QuestionSpec) -> bool:
-    """Whether it divides one answer by another of the same kind, so that 1 means no difference."""
-    root = parse(question.ask)
-    if not (isinstance(root, Binary) and root.operator == "/"):
-        return False
-    top, bottom = ([(type(n), getattr(n, "function", "")) for n in side.walk()] for side in root.children)
-    return top == bottom and any(function for _, function in top)
 
 
 def _unquoted(node: Node) -> str:
@@ -194,16 +206,10 @@ def _plain(node: Node) -> str:
     return _unquoted(node).replace("_", " ")
 
 
-def _limit(node: Node) -> str:
-    if isinstance(node, Constant):
-        return _unquoted(node)
-    return "each value" + (f" of {_plain(node)}" if isinstance(node, Member) else "")
-
-
 def _table(node: Node) -> str:
     """The first that it asks about."""
     return _plain(next((part for part in node.walk() if isinstance(part, Name)), node))
 
 
-def _is_true(node: Node | None) -> bool:
+def is_true(node: Node | None) -> bool:
     return isinstance(node, Constant) and node.value is True

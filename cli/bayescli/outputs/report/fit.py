@@ -43,7 +43,9 @@ def fit_report(results: Results, pictures: Sequence[Picture], document: Document
 
     assert results.support
     support = results.support()
-    answers = answer_blocks(document, shown, support.without_data)
+    answers = answer_blocks(
+        document, shown, support.without_data, [each.name for each in results.fits[0].model.outcomes]
+    )
     effects = Section("Effects", pictures_of("effects"))
     estimates = Section("Estimates", [*_results_tables(results, document), *pictures_of("parameters")])
     trust = Section("Can it be trusted?", [*trust_blocks(results, document, support), *pictures_of("checks")])

@@ -5,13 +5,20 @@ from collections.abc import Mapping, Sequence
 from bayescli.analysis.estimates.records import DataSupport, Estimate
 from bayescli.analysis.results import Results
 from bayescli.errors import counted
-from bayescli.outputs.findings import Document, is_probability, spread_over_grid, value_names
+from bayescli.outputs.findings import (
+    Document,
+    is_probability,
+    spread_over_grid,
+    value_names,
+    without_outcomes,
+)
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.wording import in_words
-from bayescli.outputs.report.answers import Worded, no_data_lines, typeset
+from bayescli.outputs.report.answers import no_data_lines, typeset
 from bayescli.outputs.report.page import Lead, PageBlock
 from bayescli.outputs.report.trust import overall_verdict
 from bayescli.outputs.results_table import conditions, figures_of, interval_name
+from bayescli.outputs.worded import Worded
 
 _MOST_ANSWERS = 3
 _MOST_VALUES = 6
@@ -48,7 +55,8 @@ def leading_questions(document: Document) -> list[str]:
 
 
 def _of_answer(answer: Worded, results: Results, support: DataSupport) -> Lead:
-    asked, every = answer.asked, answer.cells
+    asked = answer.asked
+    every = without_outcomes(answer.cells, [each.name for each in results.fits[0].model.outcomes])
     cells = spread_over_grid(asked, every, _MOST_VALUES, _MOST_VALUES - 1)[:_MOST_VALUES]
     names, shared = value_names(asked, cells, len(every), " = ")
     interval = interval_name(asked["interval"], asked["interval_kind"])
