@@ -144,6 +144,6 @@ def test_a_column_does_not_pad_a_figure_that_was_rounded():
     assert column.write(14.0, {"median": 14.0, "mad_sd": 5}) == "14.0"
 
 
-def test_a_small_mean_has_its_columns_decimals_or_two_digits():
+def test_a_small_mean_has_its_columns_decimals_or_its_own_digits():
     column = ColumnFormat(2, "dollar")
-    assert [column.write_mean(x) for x in (3.67, 0.116, 0.0123)] == ["$3.67", "$0.12", "$0.012"]
+    assert [column.write_mean(x) for x in (3.67, 0.116, 0.0123)] == ["$3.67", "$0.12", "$0.0123"]

@@ -69,9 +69,9 @@ class ColumnFormat:
         return _styled(number, decimals(size, places), self.style)
 
     def write_mean(self, number: float | None, cell: Mapping[str, Any] | None = None) -> str:
-        """It keeps two digits, as it may be far smaller than the column's other figures: a loss's is."""
+        """One that the column would leave with under two digits, as it may a loss, gets three of its own."""
         if number and self.places is not None and _size(number, self.style) < 10 ** (1 - self.places):
-            return significant(number, 2, self.style)
+            return significant(number, 3, self.style)
         return self.write(number, cell)
 
 
