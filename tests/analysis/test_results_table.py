@@ -140,11 +140,28 @@ def test_leaning_on_a_row_follows_the_normal_model(leverage, residual, found):
     assert leans_on(unrelated, density - density.mean()) == ""
 
 
+def test_a_cox_table_is_of_hazard_ratios_with_events_and_references():
+    columns = study()
+    fit = fitted(model_of(columns, "w | cens(won) ~ x + arm", "cox"), spread=0.1)
+    spec = SimpleNamespace(report=Report(), name="trial", title="A trial")
+    document = {"prior_only": False, "diagnostics": {"problems": [], "draws": 400}}
+    files = results_files(SimpleNamespace(tables=tables_of(fit), spec=spec), document)
+    text = files["table.md"].decode()
+    assert "| Intercept" not in text and "| sbhaz" not in text and b"sbhaz[1]" in files["table.csv"]
+    assert f"| Rows with an event | {np.sum(np.asarray(columns['won']) == 0)} |" in text
+    assert f"Reference level: arm = {min(columns['arm'])}." in text
+    ratios = [line.split(" | ")[3] for line in text.splitlines() if line.startswith(("| x", "| arm"))]
+    assert len({len(each.partition(".")[2]) for each in ratios}) == 1 < len(ratios)
+    assert b"\\caption{A trial: estimates for w}\n\\label{tab:trial}" in files["table.tex"]
+
+
 def test_users_text_stays_text_in_every_file():
     label = "<b>|50% & $a_1^~#{\\x}*\n"
     columns = {"won": study()["won"], "=g": np.resize(["0", label], 96)}
     fit = fitted(model_of(columns, "won ~ `=g`", "bernoulli"), spread=0.1, b=[0, -1])
-    results = SimpleNamespace(tables=tables_of(fit), spec=SimpleNamespace(report=Report()))
+    results = SimpleNamespace(
+        tables=tables_of(fit), spec=SimpleNamespace(report=Report(), name="a}%", title=label)
+    )
     document = {"prior_only": False, "diagnostics": {"problems": [1], "draws": 400}}
     files = {name: content.decode() for name, content in results_files(results, document).items()}
     _, row, rows = csv.DictReader(io.StringIO(files["table.csv"]))

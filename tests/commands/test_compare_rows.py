@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 from bayescli.analysis.comparison import cross_validation
+from bayescli.analysis.comparison.standings import _decisive_row
+from bayescli.analysis.scoring.records import Units
 from projects import read_csv, read_json, write_data, write_spec
 
 KNOWN_SIGMA = {"Intercept": "flat", "sigma": "constant(1)"}
@@ -134,6 +136,12 @@ def test_a_row_that_hides_a_verdict_is_named(bayescli, outlier, words):
         assert words in text and f"a predicts better than b, by {rest:.1f}" in text
 
 
+def test_a_row_that_offsets_others_of_its_origin_does_not_decide():
+    gaps, rows, ones = np.full(100, -0.2), np.arange(100), np.ones(100)
+    gaps[:5] = -8, 2, 2, 2, 1
+    assert _decisive_row(gaps, rows, ones, Units(rows // 25, "origins")) is None
+
+
 def test_a_row_that_decides_a_verdict_is_named(bayescli):
     y = np.r_[np.tile([1.5, -1.5], 8), 3]
     write_data(columns={"y": y})
@@ -141,7 +149,7 @@ def test_a_row_that_decides_a_verdict_is_named(bayescli):
     write_spec("b.yaml", formula="y ~ 1", priors={"Intercept": "normal(0, 0.01)", "sigma": "constant(1.5)"})
     gaps = stats.norm.logpdf(y, 0, 1.5) - stats.norm.logpdf(y)
     text, _ = compare(bayescli)
-    assert "b predicts better than a" in text and "Row 17 decides this" in text
+    assert "rests on one row" in text and "Row 17 decides this" in text and "predicts better" not in text
     assert f"No clear difference between b and a: {gaps[:-1].sum():.1f}" in text
 
 

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bayescli.analysis.scoring.measures import covers_too_few
+from bayescli.analysis.scoring.records import Units
 from projects import line_data, read_csv, read_json, write_data, write_spec
 
 DATA = line_data(100)
@@ -77,3 +79,12 @@ def test_new_groups_need_a_policy_and_an_event_gets_a_calibration_plot(bayescli)
     assert "AUC" in text
     assert "taken over 4 groups of g" in text
     assert Path("outputs/score/line_on_new/plots/calibration.png").exists()
+
+
+def test_too_little_coverage_is_a_binomial_test_that_allows_for_rows_that_miss_together():
+    rows, ones = np.arange(60), np.ones(60)
+    for misses in range(61):
+        is_rare = stats.binom.sf(misses - 1, 60, 0.05) < 0.025
+        assert covers_too_few(1.0 * (rows >= misses), ones, 0.95, None) == is_rare
+    assert covers_too_few(1.0 * (rows >= 10), ones, 0.95, Units(rows % 6, "groups"))
+    assert not covers_too_few(1.0 * (rows >= 10), ones, 0.95, Units(rows // 10, "groups"))

@@ -4,6 +4,7 @@ import pytest
 
 from bayescli.analysis.observed import observed_data
 from bayescli.analysis.overlays import overlay_of
+from bayescli.outputs.answer_tables import answers_files
 from bayescli.outputs.document import answers_part
 from bayescli.outputs.plots.answers import answer_picture
 from bayescli.outputs.plots.no_difference import no_difference
@@ -63,8 +64,10 @@ def test_survival_steps_say_which_rows_they_are_of(fits, arms, held, rows):
 )
 def test_no_difference_follows_the_arithmetic(fits, ask, null):
     prepared = fits.prepared(questions={"m": "means(arm)", "gap": "contrast(m)", "q": ask})
-    questions = prepared.spec.questions
-    assert no_difference(questions[-1], questions, prepared.model) == null
+    questions, results = prepared.spec.questions, fits.results()
+    assert (
+        no_difference(questions[-1], questions, observed_data(results.dataset, results.fits).effects) == null
+    )
 
 
 def test_ratios_of_effects_get_a_forest_with_the_tables_figures(fits):
@@ -80,3 +83,15 @@ def test_a_held_out_outcome_does_not_name_a_row(fits):
     )
     said = sentence(worded(results), ["y"])
     assert "(x = 1)" in said and "(x = 8)" in said
+
+
+def test_short_answers_get_tables_for_a_paper(fits):
+    results = fits.results(questions={"q": "means(arm)", "one": "x", "long": "expected(data)"})
+    document = answers_part(results.answers, results.spec.report)
+    files = answers_files("a", document | {"prior_only": False, "diagnostics": {"problems": []}})
+    answer = worded(results)
+    row = ["treated", answer.centre(answer.cells[1]), *answer.ends(answer.cells[1])]
+    assert (
+        " | ".join(row) in files["answers.md"].decode() and " & ".join(row) in files["answers.tex"].decode()
+    )
+    assert files["answers.tex"].count(rb"\label{tab:a-answer-") == 2

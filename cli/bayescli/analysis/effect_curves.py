@@ -11,8 +11,8 @@ import numpy as np
 from bayescli.analysis.effect_averages import Averager, Cells
 from bayescli.analysis.effect_axes import Axis, read_axes
 from bayescli.analysis.heavy_tails import NO_LIMIT
-from bayescli.analysis.observed import is_time_to_event, observed_data, survival_steps
-from bayescli.analysis.plot_records import EffectCurve, ObservedData
+from bayescli.analysis.observed import observed_data, survival_steps
+from bayescli.analysis.plot_records import EffectCurve, ObservedData, is_time_to_event
 from bayescli.analysis.questions.context import sources_of
 from bayescli.analysis.summaries import summarise
 from bayescli.dataset.loading import Dataset

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescli.analysis.estimates.table import coefficient_effects
 from bayescli.analysis.plot_records import ObservedData, Overlay, Trace
 from bayescli.analysis.results import Answer
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
-from bayescli.model.model import Model
 from bayescli.model.outcome.observed import EXACT, INTERVAL, LEFT, RIGHT, Observed
-from bayescli.model.prediction.measure import log_rate
 from bayescli.model.rows import equal_rows
 
 _MOST_STEPS = 2000
@@ -31,15 +30,7 @@ def observed_data(dataset: Dataset, fits: Sequence[Fitted]) -> ObservedData:
         places = order[np.searchsorted(original.source_rows, table.source_rows, sorter=order)]
         table = replace(table, columns=original.take(places).columns)
         y = np.where(table.columns[model.outcome.name].missing, np.nan, y)
-    return ObservedData(model, table, y)
-
-
-def is_time_to_event(model: Model) -> bool:
-    """Whether the outcome is a positive amount that some rows had not yet reached."""
-    outcome, family = model.outcome, model.outcome.family
-    is_positive = not family.discrete and (family.bounds == (0, np.inf) or log_rate(outcome) > 0)
-    is_cut_short = np.isin(model.rows.observed.row_censoring, (RIGHT, INTERVAL)).any()
-    return outcome.is_open_ended or bool(is_positive and is_cut_short)
+    return ObservedData(model, table, y, frozenset(name for name, _, _ in coefficient_effects(model)))
 
 
 def matching_rows(answer: Answer, table: Table, names: Sequence[str]) -> list[tuple[Indices, Indices]]:

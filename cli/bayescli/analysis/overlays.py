@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.effect_axes import read_axes
-from bayescli.analysis.observed import is_time_to_event, matching_rows, survival_steps
-from bayescli.analysis.plot_records import ObservedData, Overlay, Trace
+from bayescli.analysis.observed import matching_rows, survival_steps
+from bayescli.analysis.plot_records import ObservedData, Overlay, Trace, is_time_to_event
 from bayescli.analysis.results import Answer
 from bayescli.dataset.derivations import Counted, passes
 from bayescli.dataset.loading import Dataset, all_rows

@@ -10,6 +10,16 @@ from bayescli.dataset.table import Table
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
+from bayescli.model.outcome.observed import INTERVAL, RIGHT
+from bayescli.model.prediction.measure import log_rate
+
+
+def is_time_to_event(model: Model) -> bool:
+    """Whether the outcome is a positive amount that some rows had not yet reached."""
+    outcome, family = model.outcome, model.outcome.family
+    is_positive = not family.discrete and (family.bounds == (0, np.inf) or log_rate(outcome) > 0)
+    is_cut_short = np.isin(model.rows.observed.row_censoring, (RIGHT, INTERVAL)).any()
+    return outcome.is_open_ended or bool(is_positive and is_cut_short)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +29,7 @@ class ObservedData:
     model: Model
     table: Table
     y: Floats
+    effects: frozenset[str] = frozenset()  # the coefficients for which 0 is no difference
 
     def own_name(self, picture: str) -> str:
         """Apart from the same picture of another outcome."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from bayescli.analysis.checks.records import Check, QuantileResiduals
+from bayescli.analysis.precision import rounded
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import counted, listing
 from bayescli.language.values import Floats, Mask, Value
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 AnswerKind = Literal["number", "count", "logical", "category", "bayes_factor"]
 Estimate = Literal["mean", "median", "value"]
 FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
+PART = "part"  # the column that names the parts of c()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,10 @@ class Errors:
     mean: Floats
     sd: Floats
     quantiles: Floats
+
+    def round(self, figures: Floats, is_mean: bool) -> Floats:
+        """Rows of means or medians, of lower ends and of upper ends, as results.json has them."""
+        return rounded(figures, np.array([self.mean if is_mean else self.quantiles[0], *self.quantiles[1:3]]))
 
 
 @dataclass(frozen=True)

@@ -69,12 +69,7 @@ def verdicts(comparison: Comparison) -> list[str]:
             *_time_caution(comparison),
         ]
     best, *others = comparison.standings
-    lines, verb = [], verb_of(comparison)
-    for other in others:
-        lines.append(_verdict(best.name, other, other.elpd_diff, other.se_diff, verb))
-        if row := other.decisive:
-            lines.append(f"Row {row.row} {_role(other, row)}, so check it. Without its score:")
-            lines[-1] += f" {_verdict(best.name, other, row.elpd_diff, row.se_diff, verb)}"
+    lines = [line for other in others for line in _against(comparison, other)]
     if tied := [each for each in others if each.verdict == "no clear difference"]:
         lines.append(_preference([best, *tied]))
     return [*lines, *_time_caution(comparison)]
@@ -151,11 +146,30 @@ def pareto_lines(comparison: Comparison) -> list[str]:
     return lines
 
 
-def _role(other: Standing, row: DecisiveRow) -> str:
-    if other.verdict == "worse":
-        return "decides this"
-    is_hidden = is_clear(row.elpd_diff, row.se_diff, other.errors)
-    return "hides a difference" if is_hidden else "has most of the say in this"
+def rests_on_a_row(other: Standing) -> bool:
+    """Whether it is clearly worse than the best only with the score of one row."""
+    row = other.decisive
+    return bool(row and other.verdict == "worse" and not _still_worse(other, row))
+
+
+def _still_worse(other: Standing, row: DecisiveRow) -> bool:
+    return row.elpd_diff < 0 and is_clear(row.elpd_diff, row.se_diff, other.errors)
+
+
+def _against(comparison: Comparison, other: Standing) -> list[str]:
+    """A lead that one row makes is never first announced as a finding."""
+    best, verb, row = comparison.standings[0].name, verb_of(comparison), other.decisive
+    whole = _verdict(best, other, other.elpd_diff, other.se_diff, verb)
+    if not row:
+        return [whole]
+    name, role = comparison.row_name(row.row), "has most of the say in this"
+    if rests_on_a_row(other):
+        gap = f"{-other.elpd_diff:,.1f} in elpd (se {other.se_diff:,.1f})"
+        whole, role = f"The lead of {best} over {other.name}, {gap}, rests on one row.", "decides this"
+    elif other.verdict != "worse" and is_clear(row.elpd_diff, row.se_diff, other.errors):
+        role = "hides a difference"
+    without = _verdict(best, other, row.elpd_diff, row.se_diff, verb)
+    return [whole, f"Row {name} {role}, so check it. Without its score: {without}"]
 
 
 def _verdict(best: str, other: Standing, difference: float, se: float, verb: str) -> str:

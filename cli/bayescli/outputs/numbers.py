@@ -65,7 +65,8 @@ class ColumnFormat:
         places = self.places
         if size and spread and math.isfinite(spread):  # zeros must not stand in for digits that were dropped
             kept = max(0, 2 - _exponent(size), -_exponent(_size(spread, self.style) * _KEPT_OF_SPREAD))
-            places = min(places, 0 if self.style == "dollar" and kept == 1 else kept)
+            kept = max(kept, len(f"{size:.{places}f}".partition(".")[2].rstrip("0")))
+            places = min(places, kept + (self.style == "dollar" and kept == 1))  # cents
         return _styled(number, decimals(size, places), self.style)
 
     def write_mean(self, number: float | None, cell: Mapping[str, Any] | None = None) -> str:

@@ -1,8 +1,6 @@
 """The results table, as cells for the report and as files for a paper: CSV, Markdown and LaTeX."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,25 +11,13 @@ from bayescli.errors import listing
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.findings import Document, misfits
 from bayescli.outputs.numbers import ColumnFormat, decimals, estimate, percentage
-from bayescli.outputs.text import printable
+from bayescli.outputs.paper import Written, paper_files
 
 _COLUMNS = (
     "outcome term estimate lower upper ratio_name ratio ratio_lower ratio_upper "
     "p_positive p_negative in_rope rope interval"
 )
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@^]")
-_LATEX = {each: "\\" + each for each in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after \\ it would open an argument, as would a star
-    "]": "{]}",
-    "*": "{*}",
-    "²": r"\textsuperscript{2}",
-}
+_MOST_EXTRA_PLACES = 2
 _R_SQUARED = (
     "R² is that of Gelman and others (2019): in each draw, the variance of the fitted means, "
     "divided by that plus the variance of the residuals."
@@ -43,32 +29,27 @@ CONDITIONAL = (
 _MARGINAL = "The marginal one sets the groups' effects to zero, and the conditional one includes them."
 
 
-@dataclass(frozen=True)
-class Written:
-    """The first row is the header, and the first column names the rows."""
-
-    title: str
-    rows: list[list[str]]
-    notes: list[str]
-
-
 def results_files(results: Results, document: Document) -> dict[str, bytes]:
     tables = written_tables(results, document, for_print=True)
-    texts = {"table.md": map(_markdown, tables), "table.tex": map(_latex, tables)}
-    files = {name: "\n".join(parts).encode(errors="replace") for name, parts in texts.items()}
-    return {"table.csv": _csv(results, document), **files}
+    return {"table.csv": _csv(results, document), **paper_files("table", tables)}
 
 
 def written_tables(results: Results, document: Document, for_print: bool = False) -> list[Written]:
     """For print, an interval is one cell and a share may read <0.001. Otherwise each cell is one number."""
-    return [
-        Written(
-            (table.outcome or "Between outcomes") * (len(results.tables) > 1),
-            _rows(table, results, document, for_print),
-            _notes(table, results, document),
-        )
-        for table in results.tables
-    ]
+    spec, tables = results.spec, []
+    for table in results.tables:
+        title = (table.outcome or "Between outcomes") * (len(results.tables) > 1)
+        about = f"for {table.outcome}" if table.outcome else "between outcomes"
+        caption = f"{spec.title}: estimates {about}" if spec.title else f"Estimates {about}"
+        rows, notes = _rows(table, results, document, for_print), _notes(table, results, document)
+        tables.append(Written(title, rows, notes, caption, spec.name + f"-{title}" * bool(title)))
+    return tables
+
+
+def warnings_of(document: Document) -> list[str]:
+    return ["Sampling failed its checks: do not rely on this table."] * bool(
+        document["diagnostics"]["problems"]
+    )
 
 
 def interval_name(probability: float, kind: str) -> str:
@@ -88,6 +69,21 @@ def figures_of(value: Interval, is_ratio: bool = False) -> list[str]:
     return [column.write(number) for number in ends]
 
 
+def _shared_column(values: Sequence[Interval]) -> ColumnFormat:
+    """The decimals that most of them need, and at least one digit of the smallest spread."""
+    each = (ColumnFormat.of([x.median], [x.spread], None).places for x in values)
+    places = sorted(own for own in each if own is not None)
+    return ColumnFormat(max(places[len(places) // 2], places[-1] - 1) if places else None)
+
+
+def _in_column(value: Interval, column: ColumnFormat, is_ratio: bool) -> list[str]:
+    """One on a far coarser scale than the rest keeps its own decimals."""
+    own = ColumnFormat.of([value.median], [value.spread], None).places
+    if own is None or column.places is None or abs(column.places - own) > _MOST_EXTRA_PLACES:
+        return figures_of(value, is_ratio)
+    return [column.write(number) for number in (value.median, value.lower, value.upper)]
+
+
 def _r_squared(table: ResultsTable, document: Document) -> dict[str, Interval]:
     if {"", table.outcome} & set(misfits(document)):
         return {}
@@ -98,18 +94,21 @@ def _r_squared(table: ResultsTable, document: Document) -> dict[str, Interval]:
 
 def _counts(table: ResultsTable) -> dict[str, int]:
     groups = {f"Groups of {name}": count for name, count in table.groups.items()}
-    return {"Rows": table.rows, **groups} if table.outcome else {}
+    events = {} if table.events is None else {"Rows with an event": table.events}
+    return {"Rows": table.rows, **events, **groups} if table.outcome else {}
 
 
 def _rows(table: ResultsTable, results: Results, document: Document, for_print: bool) -> list[list[str]]:
-    report, estimates = results.spec.report, table.estimates
+    report, estimates = results.spec.report, [each for each in table.estimates if each.is_shown]
+    plain = _shared_column([each.value for each in estimates])
+    of_ratios = _shared_column([each.as_ratio for each in estimates if each.as_ratio])
     stated = report.interval, report.kind
     ends = [interval_name(*stated)] if for_print else end_headings(*stated)
 
-    def cells(value: Interval | None, is_ratio: bool = False) -> list[str]:
+    def cells(value: Interval | None, column: ColumnFormat, is_ratio: bool = False) -> list[str]:
         if value is None:
             return [""] * (1 + len(ends))
-        centre, *both = figures_of(value, is_ratio)
+        centre, *both = _in_column(value, column, is_ratio)
         return [centre, " to ".join(both)] if for_print else [centre, *both]
 
     def share(value: float | None) -> str:
@@ -117,30 +116,34 @@ def _rows(table: ResultsTable, results: Results, document: Document, for_print: 
         return {"0.000": "<0.001", "1.000": ">0.999"}.get(text, text) if for_print else text
 
     header = ["Term", "Estimate", *ends]
-    rows = [[each.name, *cells(each.value)] for each in estimates]
+    rows = [[each.name, *cells(each.value, plain)] for each in estimates]
     if names := list(dict.fromkeys(each.ratio.name for each in estimates if each.ratio)):
         header += [names[0] if len(names) == 1 else "Ratio", *(f"{end} of ratio" for end in ends)]
-        rows = [[*row, *cells(each.as_ratio, True)] for row, each in zip(rows, estimates, strict=True)]
+        rows = [
+            [*row, *cells(each.as_ratio, of_ratios, True)] for row, each in zip(rows, estimates, strict=True)
+        ]
     for place, heading in enumerate(["P(>0)", "P(<0)", "In ROPE"]):
         shares = [(*(each.signs or (None, None)), each.in_rope)[place] for each in estimates]
         if any(value is not None for value in shares):
             header.append(heading)
             rows = [[*row, share(value)] for row, value in zip(rows, shares, strict=True)]
-    rows += [[name, *cells(value)] for name, value in _r_squared(table, document).items()]
+    rows += [[name, *cells(value, ColumnFormat(None))] for name, value in _r_squared(table, document).items()]
     rows += [[name, f"{count:,}"] for name, count in _counts(table).items()]
     return [header, *(row + [""] * (len(header) - len(row)) for row in rows)]
 
 
 def _notes(table: ResultsTable, results: Results, document: Document) -> list[str]:
     report, source = results.spec.report, "prior" if document["prior_only"] else "posterior"
-    notes = ["Sampling failed its checks: do not rely on this table."] * bool(
-        document["diagnostics"]["problems"]
-    )
+    notes = warnings_of(document)
     kind = "highest-density" if report.kind == "hdi" else "central"
     notes.append(
         f"Estimates are {source} medians, with {kind} {percentage(report.interval)} intervals. "
         f"Probabilities are shares of {document['diagnostics']['draws']:,} draws."
     )
+    references = dict.fromkeys(x for each in table.estimates if each.effect for x in each.effect.references)
+    notes += [f"Reference level{'s' * (len(references) > 1)}: {'; '.join(references)}."] * bool(references)
+    if left_out := dict.fromkeys(x.name.partition("[")[0] for x in table.estimates if not x.is_shown):
+        notes.append(f"Not shown: {listing(list(left_out), '')}.")
     with_ratios = [each for each in table.estimates if each.ratio]
     firsts = {each.ratio: each.name for each in reversed(with_ratios) if each.ratio}
     for ratio in dict.fromkeys(each.ratio for each in with_ratios if each.ratio):
@@ -215,35 +218,3 @@ def _record(row: Estimate, rope_scale: str, results: Results) -> dict[str, Any]:
 
 def _ends(name: str, prefix: str, value: Interval) -> dict[str, Any]:
     return {name: value.median, f"{prefix}lower": value.lower, f"{prefix}upper": value.upper}
-
-
-def _markdown(table: Written) -> str:
-    def text(given: str) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", printable(given))
-
-    header, *rows = ([*map(text, row)] for row in table.rows)
-    lines = [f"| {' | '.join(row)} |" for row in (header, [":--", *["--:"] * (len(header) - 1)], *rows)]
-    title = [f"### {text(table.title)}", ""] * bool(table.title)
-    return "\n".join([*title, *lines, "", text(" ".join(table.notes)), ""])
-
-
-def _latex(table: Written) -> str:
-    def text(given: str) -> str:
-        return "".join(_LATEX.get(each, each) for each in printable(given)).replace("--", "-{}-")
-
-    def line(row: Sequence[str]) -> str:
-        figures = (re.sub(r"(?<!e)-(?=\d)", "$-$", text(cell)) for cell in row[1:])
-        return " & ".join([text(row[0]), *figures]) + r" \\"
-
-    header, *rows = map(line, table.rows)
-    lines = [
-        r"\begin{table}",
-        r"\centering\footnotesize",
-        rf"\caption{{Results{f': {text(table.title)}' * bool(table.title)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}",
-        *(r"\hline", header, r"\hline", *rows, r"\hline"),
-        r"\end{tabular}",
-        rf"\par\smallskip\parbox{{\linewidth}}{{{text(' '.join(table.notes))}}}",
-        r"\end{table}",
-    ]
-    return "\n".join([*lines, ""])

@@ -49,9 +49,25 @@ def score_summary(score: Score) -> str:
     table = aligned([[name, *row] for name, row in zip(names, cells, strict=True)])
     return sections(
         section(f"{score.spec.name} on {rows} of {score.file}", lines),
-        section("Measures", table if cells[0] else []),
+        section("Measures", [*table, *_shortfalls(score)] if cells[0] else []),
         section("Notes", score.notes),
     )
+
+
+def _shortfalls(score: Score) -> list[str]:
+    lines = []
+    for each in (each for each in score.measures if each.outcome in score.shortfalls):
+        share = significant(each.coverage, style="percent")
+        lines.append(
+            f"The {percentage(score.interval)} intervals of {each.outcome} hold only {share} of these rows."
+        )
+        lines.append(
+            "That is fewer than chance explains: the model is too sure of its predictions here."
+            if score.shortfalls[each.outcome]
+            else "That would be beyond chance for independent rows, but the misses come in a few clusters. "
+            "Find them in pointwise.csv: the model may lack what happened there."
+        )
+    return lines
 
 
 def score_document(score: Score) -> dict[str, Any]:

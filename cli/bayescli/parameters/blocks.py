@@ -40,6 +40,7 @@ class ParameterBlock:
     columns: tuple[str, ...] = ()  # for single effects, each thing that varies, such as x|school
     rank: int = 0  # lower is shown sooner
     rising: tuple[tuple[int, ...], ...] = ()  # sets of places whose values are held in that order
+    not_for_tables: tuple[str, ...] = ()  # its own parameters or others, which with it say nothing alone
     is_scale: bool = False
     is_basis: bool = False  # weights of a basis that the fit sizes: they mean nothing to another fit
     is_correlation: bool = False  # in Stan a matrix, of which these are the entries above the diagonal

@@ -12,6 +12,7 @@ from typing import Any
 
 from bayescli.analysis.results import Results
 from bayescli.errors import UserError
+from bayescli.outputs.answer_tables import answers_files
 from bayescli.outputs.document import results_document
 from bayescli.outputs.draws_file import Provenance, draws_file
 from bayescli.outputs.json_text import json_bytes, results_bytes
@@ -140,7 +141,7 @@ def _output_files(
     if results.metrics:
         files["fitted.csv"] = fitted_csv(results.fits[0].model, results.metrics)
     document = results_document(results, record)
-    files |= results_files(results, document)
+    files |= results_files(results, document) | answers_files(results.spec.name, document)
     if plots:
         from bayescli.outputs.plots.gallery import fit_pictures
         from bayescli.outputs.report import fit_report

@@ -10,7 +10,7 @@ import numpy as np
 from bayescli.analysis.loo.metrics import outcome_values, why_no_total
 from bayescli.analysis.questions.context import sources_of
 from bayescli.analysis.scoring.dependence import inputs_of, outcome_lags, units_of
-from bayescli.analysis.scoring.measures import measures_of, total_over
+from bayescli.analysis.scoring.measures import covers_too_few, measures_of, total_over
 from bayescli.analysis.scoring.pointwise import follow_up_of, observing, rehearse, score_rows
 from bayescli.analysis.scoring.records import Score
 from bayescli.dataset.held_out import read_held_out
@@ -185,6 +185,12 @@ def score_fit(saved: Saved, rows: HeldOutRows, interval: float | None = None) ->
     if (scores.weights != 1).any():
         notes.append(f"By their weights, the {len(table):,} rows count as {scores.weights.sum():,.10g}.")
     notes += [*follow_up_notes(model, table, follow_up_of([model])), *measure_notes([held])]
+    measures = measures_of(held.outcomes, scores)
+    shortfalls = {
+        own.outcome: covers_too_few(covered, scores.weights, interval, units)
+        for own, covered in zip(measures, scores.covered, strict=True)
+        if own.coverage is not None and covers_too_few(covered, scores.weights, interval, None)
+    }
     return Score(
         spec,
         table.name,
@@ -195,10 +201,11 @@ def score_fit(saved: Saved, rows: HeldOutRows, interval: float | None = None) ->
         elpd,
         se,
         withheld,
-        measures_of(held.outcomes, scores),
+        measures,
         rows.counts,
         (*rows.notes, *notes),
         tuple(problem for fit in saved.fits for problem in fit.problems),
+        shortfalls,
     )
 
 

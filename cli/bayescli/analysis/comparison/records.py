@@ -140,6 +140,12 @@ class Comparison:
     time_column: str = ""
     forecasts: Forecasts | None = None
     interval: float = 0.95  # of the measures' coverage
+    dates: Value | None = None  # of the scored rows, if the models read one
+
+    def row_name(self, row: int) -> str:
+        """Its number in the file, and any date."""
+        date = self.dates and self.dates.take(np.flatnonzero(self.rows == row)[:1]).texts()[0]
+        return f"{row} ({date})" if date else str(row)
 
     @property
     def row_count(self) -> int:

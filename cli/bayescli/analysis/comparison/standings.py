@@ -86,9 +86,9 @@ def _decisive_row(gaps: Floats, rows: Indices, weights: Floats, units: Units | N
         return None
     rest = weights - shares * (np.arange(len(weights)) == row)
     (difference, se), (without, se_without) = (total_over(gaps, each, units) for each in (weights, rest))
-    before, after = (
-        np.sign(x) * is_clear(x, s, least_errors(units)) for x, s in ((difference, se), (without, se_without))
-    )
+    before = np.sign(difference) * is_clear(difference, se, errors := least_errors(units))
+    # If the error grows without it, the row was offsetting others of its unit, and did not make the lead.
+    after = np.sign(without) * is_clear(without, min(se, se_without) if before else se_without, errors)
     dominates = abs(difference - without) >= max(LEAST_DIFFERENCE, abs(difference) / 2)
     return DecisiveRow(int(rows[row]), without, se_without) if before != after or dominates else None
 

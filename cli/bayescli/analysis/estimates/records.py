@@ -40,6 +40,7 @@ class Effect:
     conditional: bool
     of_mean: bool
     averaged_over: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()  # the labels that it is against, such as arm = control
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Estimate:
     ratio: Ratio | None = None
     as_ratio: Interval | None = None
     in_rope: float | None = None
+    is_shown: bool = True  # if not, only the CSV file has it
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class ResultsTable:
     rows: int
     groups: Mapping[str, int]
     rope_is_of_ratios: bool = False
+    events: int | None = None  # the rows in which a time ended
 
 
 @dataclass(frozen=True, eq=False)

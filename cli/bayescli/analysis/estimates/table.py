@@ -9,6 +9,7 @@ import numpy as np
 from bayescli.analysis.estimates.r_squared import marginal_r_squared
 from bayescli.analysis.estimates.records import Effect, Estimate, Interval, ResultsTable
 from bayescli.analysis.estimates.support import groups_with_rows
+from bayescli.analysis.plot_records import is_time_to_event
 from bayescli.analysis.results import FitMetrics, Summary
 from bayescli.analysis.summaries import pooled, summarise
 from bayescli.families.ratios import Ratio
@@ -43,9 +44,18 @@ def results_tables(
             marginal = marginal_r_squared(margin, scored.scores.weights, report) if own.groups else None
         groups = {name: len(labels) for name, labels in groups_with_rows(own).items()}
         tables.append(
-            ResultsTable(", ".join(names), estimates, whole, marginal, rows, groups, rope_is_of_ratios)
+            ResultsTable(
+                ", ".join(names), estimates, whole, marginal, rows, groups, rope_is_of_ratios, _events(own)
+            )
         )
     return *tables, *[ResultsTable("", tuple(left.values()), None, None, rows, {})] * bool(left)
+
+
+def _events(model: Model) -> int | None:
+    if not is_time_to_event(model):
+        return None
+    observed = model.rows.observed
+    return int(np.sum((observed.row_censoring != RIGHT) & np.logical_not(observed.gaps)))
 
 
 def _estimates(
@@ -54,6 +64,7 @@ def _estimates(
     """Also whether the region is read as one of ratios: it is if there are any, and it holds 1 and not 0."""
     model, found = fits[0].model, {}
     effects = {name: (effect, ratio) for name, effect, ratio in coefficient_effects(model)}
+    hidden = {name for block in model.layout.values() for name in block.not_for_tables}
     low, high = report.rope or (0, 0)
     of_ratios = 0 < low < 1 < high and any(ratio for _, ratio in effects.values())
     rows = ((key, block, row) for key, block in model.layout.items() for row in range(len(block.names)))
@@ -64,7 +75,7 @@ def _estimates(
         effect, ratio = effects.get(name, (None, None))
         has_sign = (block is model.b or block.is_correlation) and draws.min() < draws.max()
         signs = (float((draws > 0).mean()), float((draws < 0).mean())) if has_sign else None
-        estimate = Estimate(name, Interval.of(parameters, place), signs, effect)
+        estimate = Estimate(name, Interval.of(parameters, place), signs, effect, is_shown=name not in hidden)
         ratios = _exponential(ratio.sign * draws) if ratio else None
         if ratios is not None and report.exponentiate is not False:
             summary = summarise(ratios[None], report.interval, report.kind)
@@ -104,10 +115,15 @@ def _effects(model: Model, predictor: Predictor) -> Iterator[tuple[str, Effect]]
         sharing = (other for column in columns_of(nodes) for other in products_by_column.get(column, []))
         conditional = any(other - {node.text for node in nodes} for other in sharing)
         averaged = _averaged_over(effect, model.coefficients.effects[key])
+        compared = (x for x in effect.factors if x.labelled and not _is_every_label(x))
+        references = tuple(f"{x.node.text} = {x.levels[0]}" for x in compared)
         for name, words in zip(effect.names(), _words(effect), strict=True):
             before, _, after = (shown := predictor.qualified(name)).rpartition(name)
             words = before + words + after
-            yield shown, Effect(words, scale, columns_of(nodes), order, conditional, of_mean, averaged)
+            yield (
+                shown,
+                Effect(words, scale, columns_of(nodes), order, conditional, of_mean, averaged, references),
+            )
 
 
 def _averaged_over(effect: FixedEffect, effects: Sequence[FixedEffect]) -> tuple[str, ...]:

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.questions.quantity import Quantity, RowLayout
+from bayescli.analysis.results import PART
 from bayescli.errors import UserError
 from bayescli.language.nodes import Binary, Node, Parenthesised, Sum
 from bayescli.language.values import Value
 from bayescli.model.rows import equal_rows
-
-PART = "part"
 
 
 def in_order(texts: Sequence[str | None]) -> Value:

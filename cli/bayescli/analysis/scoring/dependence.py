@@ -1,7 +1,7 @@
 """What ties rows together: time, lags of the outcome, and groups that a fit has not seen."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.language.calendar import periods_as_dates
 from bayescli.language.nodes import Call, Node, names_in
+from bayescli.language.values import Value
 from bayescli.model.model import Model
 from bayescli.model.outcome import Outcome
 from bayescli.model.prediction.checks import group_columns
@@ -90,6 +91,12 @@ def time_columns(model: Model, dataset: Dataset) -> list[str]:
     found += [name for name in read if name in columns and columns[name].kind == "date"]
     present = (name for name in dict.fromkeys(found) if name in columns)
     return [name for name in present if not periods_as_dates(columns[name]).is_categorical]
+
+
+def dates_of(models: Iterable[tuple[Model, Dataset]], table: Table) -> Value | None:
+    """The table's first column of dates that any of the models takes for its time."""
+    names, own = (name for each in models for name in time_columns(*each)), table.sound_columns
+    return next((own[name] for name in names if name in own and own[name].kind == "date"), None)
 
 
 def units_of(model: Model, dataset: Dataset, table: Table) -> Units | None:

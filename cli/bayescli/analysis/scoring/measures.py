@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from bayescli.analysis.loo.metrics import total
 from bayescli.analysis.scoring.records import CalibrationBin, Measures, RowScores, Units
@@ -10,6 +11,7 @@ from bayescli.language.values import Floats
 from bayescli.model.outcome import Outcome
 
 _MOST_BINS, _LEAST_BINS, _CASES_FOR_A_BIN = 10, 2, 20
+_RARE = 0.025
 _NORMAL_95 = 1.959964
 # Equal rows may differ by the rounding of a matrix product, and must still tie.
 _DIGITS = 12
@@ -50,6 +52,24 @@ def _measures(outcome: Outcome, scores: RowScores, number: int) -> Measures:
         average(scores.correct[number]),
         tuple(bins),
     )
+
+
+def covers_too_few(covered: Floats, weights: Floats, interval: float, units: Units | None) -> bool:
+    """Whether a right model would miss so often in under one file in forty.
+
+    Rows of one unit miss together, so they count as fewer, by how much the units' misses vary.
+    """
+    if not (known := np.isfinite(covered) & (weights > 0)).any():
+        return False
+    weights, missed = weights * known, np.where(known, 1 - covered, 0)
+    count, share = weights.sum(), np.average(missed, weights=weights)
+    if units and 0 < share < 1:
+        variance = total_over(missed - share, weights, units)[1] ** 2
+        count /= max(1, variance / (count * share * (1 - share)))
+    elif units:
+        count = min(count, units.count)
+    misses = share * count
+    return bool(misses and scipy.special.betainc(misses, count - misses + 1, 1 - interval) < _RARE)
 
 
 def auc(chances: Floats, events: Floats, cases: Floats) -> float | None:

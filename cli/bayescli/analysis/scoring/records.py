@@ -82,7 +82,8 @@ class Units:
 class Score:
     """A fit on a file, whose `rows` were scored. `counts` says what became of the others.
 
-    `withheld` says why the elpd is NaN, if it is.
+    `withheld` says why the elpd is NaN, if it is. `shortfalls` has the outcomes whose intervals cover too few
+    rows, and whether that is beyond chance even for rows that miss together.
     """
 
     spec: Spec
@@ -98,3 +99,4 @@ class Score:
     counts: Mapping[str, Any]
     notes: tuple[str, ...]
     problems: tuple[Problem, ...]
+    shortfalls: Mapping[str, bool]

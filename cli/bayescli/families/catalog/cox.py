@@ -88,6 +88,7 @@ class Cox(Family):
         block = ParameterBlock(
             own.key("sbhaz"), "baseline weight", names, self._rough_weights(sample), (prior,),
             own.qualified("sbhaz"), rank=1, advice='Steady {name} with the prior sbhaz: "dirichlet(2)".',
+            not_for_tables=(*names, own.qualified("Intercept")),
         )  # fmt: skip
         return [block]
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bayescli.analysis.observed import is_time_to_event
-from bayescli.analysis.plot_records import ObservedData, Overlay
+from bayescli.analysis.plot_records import ObservedData, Overlay, is_time_to_event
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, listing
 from bayescli.language.nodes import Call
@@ -36,7 +35,7 @@ def answer_picture(
     question, plot, outcome = answer.question, answer.question.plot, data.model.outcome
     words = in_words(answer, outcome, data.is_binary, questions, is_time_to_event(data.model))
     if answer.null is None:
-        answer = replace(answer, null=no_difference(question, questions, data.model))
+        answer = replace(answer, null=no_difference(question, questions, data.effects))
     heading = heading_from(question.name.text)
     if words and question.name.text == question.ask.text:  # it was asked with no name
         heading, answer = words, replace(answer, question=replace(question, name=Located(words)))

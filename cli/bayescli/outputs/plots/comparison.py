@@ -83,7 +83,13 @@ def _by_outcome(comparison: Comparison, name: str) -> Picture:
         figure.findings.append(f"{best.name} scores higher than {rival.name} in {share:.0%} of the rows.")
         axes.plot(x[shown], gain[shown], color=MAIN, **point_style(len(shown)))
         row = int(np.argmax(np.abs(gain)))
-        _mark(axes, f"row {comparison.rows[row]}", x[row], gain[row], x[row] < (x.min() + x.max()) / 2)
+        _mark(
+            axes,
+            f"row {comparison.row_name(comparison.rows[row])}",
+            x[row],
+            gain[row],
+            x[row] < (x.min() + x.max()) / 2,
+        )
     caption = f"Rows above the line are predicted better by {best.name}. The row that matters most is named."
     file = "by_outcome" + f"-{name}" * (len(comparison.outcomes) > 1)
     return figure.picture(file, "sources", "Where the differences come from", _subtitle(comparison), caption)

@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from bayescli.analysis.plot_records import EffectCurve
-from bayescli.analysis.precision import rounded
-from bayescli.analysis.questions.labels import PART
+from bayescli.analysis.results import PART
 from bayescli.errors import Located, UserError
 from bayescli.outputs.findings import figure_column
 from bayescli.outputs.numbers import chance
@@ -92,8 +91,7 @@ def _figures(quantities: Quantities) -> list[str]:
     if quantities.is_probability:
         return [chance(share) for share in figures[0]]
     if errors:
-        of_centre = errors.mean if is_mean else errors.quantiles[0]
-        figures = rounded(figures, np.array([of_centre, *errors.quantiles[1:3]]))
+        figures = errors.round(figures, is_mean)
     each = zip(figures[0].tolist(), summary.mad_sd.tolist(), summary.sd.tolist(), strict=True)
     cells = [{"median": centre, "mad_sd": mad_sd, "sd": sd} for centre, mad_sd, sd in each]
     column = figure_column(cells, quantities.style)

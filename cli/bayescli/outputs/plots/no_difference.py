@@ -4,10 +4,8 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
-from bayescli.analysis.estimates.table import coefficient_effects
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
 from bayescli.language.parser import parse
-from bayescli.model.model import Model
 from bayescli.outputs.plots.wording import is_true
 from bayescli.spec.records import QuestionSpec
 
@@ -16,10 +14,11 @@ class _NoComparisonError(Exception):
     pass
 
 
-def no_difference(question: QuestionSpec, questions: Sequence[QuestionSpec], model: Model) -> float | None:
+def no_difference(
+    question: QuestionSpec, questions: Sequence[QuestionSpec], effects: Collection[str]
+) -> float | None:
     """Of a contrast that is scaled or shifted, one answer over its like, or the exponential of an effect."""
     earlier = {each.name.text: parse(each.ask) for each in questions if each.name.text != question.name.text}
-    effects = {name for name, _, _ in coefficient_effects(model)}
     with suppress(_NoComparisonError, ArithmeticError, ValueError):
         value, compares = _at_null(parse(question.ask), earlier, effects, in_exponent=False)
         return value + 0.0 if compares else None

@@ -13,6 +13,7 @@ from bayescli.outputs.comparison import (
     measure_table,
     method_sentence,
     pareto_lines,
+    rests_on_a_row,
     table_cells,
     verdicts,
 )
@@ -56,7 +57,8 @@ def comparison_report(
     trust += [Callout(True, "Every row's leave-one-out score is reliable.", pareto)] * bool(pareto)
     trust += [Bullets(comparison.notes)] * bool(comparison.notes)
     first, *others = verdicts(comparison)
-    verdict = Callout(not (comparison.failed or comparison.time_column), first, others)
+    is_fragile = any(map(rests_on_a_row, comparison.standings))
+    verdict = Callout(not (comparison.failed or comparison.time_column or is_fragile), first, others)
     scores: list[PageBlock] = [verdict, *shown("verdict"), CellTable(table_cells(comparison), note=LEGEND)]
     measures, labels = measure_table(comparison)
     scores += [CellTable(measures, labels, _MEASURES, labels)] * bool(measures)
@@ -91,7 +93,10 @@ def _telling_rows(comparison: Comparison) -> CellTable:
     chosen = np.argsort(-np.ptp(elpd, axis=0), kind="stable")[:_TELLING_ROWS]
     outcomes = zip(*(own.take(chosen).texts() for own in comparison.outcomes.values()), strict=True)
     each = zip(comparison.rows[chosen], outcomes, _leads(comparison, elpd[:, chosen]), strict=True)
-    rows = [[str(row), ", ".join(text or "-" for text in texts), *cells] for row, texts, cells in each]
+    rows = [
+        [comparison.row_name(row), ", ".join(text or "-" for text in texts), *cells]
+        for row, texts, cells in each
+    ]
     return CellTable(
         [["Row", "Outcome", *_LEAD], *rows], 3, "The rows on which the models differ most. " + _LEAD_NOTE
     )

@@ -12,7 +12,7 @@ from bayescli.analysis.comparison.cross_validation import FOLDS, deal_groups, de
 from bayescli.analysis.comparison.records import Candidate, Comparison, Method
 from bayescli.analysis.comparison.standings import standings
 from bayescli.analysis.loo.metrics import outcome_values
-from bayescli.analysis.scoring.dependence import time_columns
+from bayescli.analysis.scoring.dependence import dates_of, time_columns
 from bayescli.analysis.scoring.records import Units
 from bayescli.language.values import Indices, Mask
 from bayescli.outputs.bayes_factors import bayes_factors_csv
@@ -124,6 +124,7 @@ def _comparison(
         weights,
         {own.outcome.name: outcome_values(own, scored).take(scored) for own in first.by_outcome},
         (*shared.notes, *notes, *caveats(candidates, method, weights, units, unscaled)),
+        dates=dates_of([(each.model, each.dataset) for each in shared.prepared], first.table.take(scored)),
     )
 
 

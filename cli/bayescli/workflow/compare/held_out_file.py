@@ -12,7 +12,7 @@ from bayescli.analysis.comparison.records import Comparison, Method
 from bayescli.analysis.comparison.standings import standings
 from bayescli.analysis.loo.metrics import outcome_values
 from bayescli.analysis.questions.context import sources_of
-from bayescli.analysis.scoring.dependence import coarsest, outcome_lags, units_of
+from bayescli.analysis.scoring.dependence import coarsest, dates_of, outcome_lags, units_of
 from bayescli.analysis.scoring.pointwise import follow_up_of, observing, score_rows
 from bayescli.errors import Place, UserError, counted
 from bayescli.workflow.compare.candidates import held_out_candidate, whole_of
@@ -69,6 +69,7 @@ def compare_on_file(prepared: Sequence[Prepared], file: HeldOutFile, out: Path, 
         {own.outcome.name: outcome_values(own, every) for own in held[0].by_outcome},
         tuple(dict.fromkeys([*notes, *caveats(candidates, method, weights, units, unscaled)])),
         interval=interval,
+        dates=dates_of([(each.model, each.dataset) for each in prepared], tables[0]),
     )
 
 
