@@ -107,6 +107,63 @@ def test_a_line_keeps_the_rest_of_the_spec_valid(formula, keys, line):
     assert prepared_of(columns, **yaml.safe_load(check.line), **keys)
 
 
+WAVES = {"day": days(np.arange(900)), "t": np.arange(900), "month": np.arange(900) % 12}
+_ANGLE, _JITTER = 2 * np.pi * WAVES["t"], np.random.default_rng(3).normal(size=900)
+YEARLY, WEEKLY = np.sin(2 * _ANGLE / 365.25), np.sin(2 * _ANGLE / 7)
+MONTHLY, SLOW = np.sin(4 * _ANGLE / 12), np.cos(_ANGLE / 900)
+
+
+@pytest.mark.parametrize(
+    ("missed", "term", "offered"),
+    [
+        (YEARLY, "fourier(day, period = 365.25)", "fourier(day, period = 365.25, k = 2)"),
+        (YEARLY, 's(day, bs = "cc", period = 365, k = 3)', 's(day, bs = "cc", period = 365, k = 6)'),
+        (YEARLY, "s(month(day), k = 4)", "s(month(day), k = 8)"),
+        (YEARLY, "fourier(day, 7)", "fourier(day, 7) + fourier(day, period = 365.25, k = 3)"),
+        (WEEKLY, "fourier(day, 7, 1)", "fourier(day, 7, k = 2)"),
+        (MONTHLY, "fourier(month, 12, k = 3)", "fourier(month, 12, k = 5)"),
+        (SLOW, 's(t, bs = "cc", period = 30)', 's(t, bs = "cc", period = 30) + s(t)'),
+    ],
+)
+def test_a_larger_k_is_offered_to_the_curve_that_could_follow_the_pattern(missed, term, offered):
+    check = failed_at_start(WAVES | {"y": missed + _JITTER}, f"y ~ {term}")
+    assert check.line == f"formula: y ~ {offered}"
+
+
+def test_the_correlation_that_is_quoted_is_the_residuals_own():
+    y = SERIES + 2 * np.cos(2 * np.pi * STEP / ROWS)
+    prepared = prepared_of(COLUMNS | {"y": y}, "y ~ day")
+    check = checks_of(prepared, at_point(prepared.model, b=[0, 0], sigma=2))[-1]
+    assert check.figures["plain"] == pytest.approx(np.corrcoef(y[1:], y[:-1])[0, 1], abs=0.01)
+    assert f"of {check.figures['plain']:.2g}, or {check.figures['lag_1']:.2g} with" in check.finding
+
+
+HOLIDAY = np.where(STEP % 30 == 7, 1 + STEP // 30 % 2, 0)
+
+
+@pytest.mark.parametrize("formula", ["y ~ day", "y ~ day + ar(day)"])
+def test_student_is_not_offered_for_single_rows_of_a_series(formula):
+    found = failures(COLUMNS | {"y": SERIES + 6 * np.array([0, 1, -1])[HOLIDAY]}, formula)
+    assert found["distribution", "y"].line is None
+    assert "excuses no single row" in found["distribution", "y"].finding
+
+
+def test_an_unused_column_that_marks_the_far_rows_is_offered_and_mends_the_fault():
+    columns = COLUMNS | {"holiday": HOLIDAY, "y": NOISE + 7 * np.array([0, 1, -1])[HOLIDAY]}
+    [check] = failures(columns, "y ~ x").values()
+    assert check.line == "formula: y ~ x + factor(holiday)"
+    assert not failures(columns, **yaml.safe_load(check.line))
+
+
+def test_no_column_is_blamed_by_chance_or_for_being_made_of_the_outcome():
+    rng = np.random.default_rng(4)
+    idle = {f"v{n}": rng.geometric(0.6, ROWS) for n in range(200)}
+    y = NOISE + 12 * np.isin(STEP, [5, 50, 100, 150]) * np.sign(NOISE)
+    prepared = prepared_of({"x": X, "y": y} | idle, "y ~ x", derive={"wild": "(y > 6) - (y < -6)"})
+    check = checks_of(prepared, at_point(prepared.model, b=[0, 0], sigma=2))[-1]
+    assert check.line == "family: student"
+
+
 def test_a_line_says_so_if_a_prior_must_go():
     check = failed_at_start({"x": X, "y": np.exp(X / 2) * NOISE}, "y ~ x", priors={"sigma": "exponential(1)"})
     assert check.line == "formula: [y ~ x, sigma ~ x]"

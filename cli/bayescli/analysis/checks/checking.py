@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayescli.analysis.checks.extrapolation import extrapolation_checks
+from bayescli.analysis.checks.hazards import follow_up
 from bayescli.analysis.checks.outcome import OutcomeChecks
 from bayescli.analysis.checks.predictors import columns_read, predictor_columns
 from bayescli.analysis.checks.records import Check, QuantileResiduals
@@ -47,7 +48,7 @@ def _of_outcome(remedies: Remedies, fit: Fitted) -> tuple[list[Check], QuantileR
         for name in predictor_columns(model)
         for axis in axes_of(name, model.table.columns[name].take(rows))
     ]
-    own = OutcomeChecks(model, residuals, axes, times, remedies)
+    own = OutcomeChecks(model, residuals, axes, times, remedies, follow_up(fit, rows))
     checks, along = own.run()
     named = {(check.name, check.about): check for check in checks}
     in_time = [

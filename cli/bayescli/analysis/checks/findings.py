@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescli.analysis.checks.distribution import Fault, Moments
+from bayescli.analysis.checks.hazards import Drift
 from bayescli.analysis.checks.remedies import Remedy
 from bayescli.analysis.checks.timeline import Dependence, Timeline
 from bayescli.analysis.checks.trends import Axis
@@ -17,8 +18,18 @@ _WITHOUT_A_LINE = {
 }
 
 
-def sentence(name: str, finding: str, remedy: Remedy) -> str:
-    return f"{finding}{_DROPS * remedy.drops}." if remedy.line else f"{finding}; {_WITHOUT_A_LINE[name]}."
+IN_A_SERIES = (
+    "look for wrong values, or add a column that marks the unusual rows, since with correlated residuals "
+    "the student family widens a whole series and excuses no single row"
+)
+_SAME_CORRELATION = 0.03
+
+
+def sentence(name: str, finding: str, remedy: Remedy, advice: str = "") -> str:
+    """`advice` is for when there is no line, in place of the check's usual one."""
+    if remedy.line:
+        return f"{finding}{_DROPS * remedy.drops}."
+    return f"{finding}; {advice or _WITHOUT_A_LINE[name]}."
 
 
 def of_shape(outcome: str, axis: Axis) -> str:
@@ -43,6 +54,28 @@ def spread_ratio(by_row: Floats) -> float:
     return float(high / low)
 
 
+def of_hazards(outcome: str, axis: Axis, drift: Drift) -> str:
+    """Numbers have a direction. Labels have none that holds whichever is the reference."""
+    change = "changes" if axis.pattern != "curve" else "rises" if np.diff(drift.change)[0] > 0 else "falls"
+    return (
+        f"The hazard ratio of {axis.name} {change} as {outcome} goes on, so the hazards are not "
+        "proportional, and the model's one ratio is an average that depends on the length of follow-up"
+    )
+
+
+def splitting(outcome: str, middle: float) -> str:
+    cut = np.format_float_positional(middle, trim="-")
+    return (
+        f"fit two periods apart, first with every row censored at {cut}, and then the rows with "
+        f"{outcome} > {cut} under trunc(lb = {cut})"
+    )
+
+
+def of_omitted(column: str, has_newdata: bool) -> str:
+    needed = " (new data will need that column too)" * has_newdata
+    return f", and the rows that are furthest out go with {column}, which the formula leaves out{needed}"
+
+
 def of_distribution(outcome: str, family: str, fault: Fault, moments: Moments) -> str:
     allows = f"than the {family} family allows"
     zeros = f"{outcome} is 0 in {moments.zeros:.0%} of rows, where it expects {moments.expected_zeros:.0%}"
@@ -58,7 +91,13 @@ def of_distribution(outcome: str, family: str, fault: Fault, moments: Moments) -
     }[fault]
 
 
-def of_autocorrelation(outcome: str, timeline: Timeline, found: Dependence) -> str:
+def of_autocorrelation(
+    outcome: str, timeline: Timeline, found: Dependence, plain: float, in_series: bool
+) -> str:
+    """`plain` is the correlation before other faults were taken out of the residuals."""
+    figure = f"a correlation of {plain:.2g}" + " beyond what the model allows for" * in_series
+    if abs(plain - found.correlation) > _SAME_CORRELATION:
+        figure += f", or {found.correlation:.2g} with the missed shape or spread taken out"
     within = f" within each {':'.join(timeline.series_names)}" * bool(timeline.series_names)
     rows = {
         0: f"with the same {timeline.name}",
@@ -68,7 +107,4 @@ def of_autocorrelation(outcome: str, timeline: Timeline, found: Dependence) -> s
     way, cost = (
         ("the same direction", "too narrow") if found.correlation > 0 else ("opposite directions", "off")
     )
-    return (
-        f"Rows {rows} miss {outcome} in {way} (a correlation of {found.correlation:.2g}), "
-        f"so the intervals are probably {cost}"
-    )
+    return f"Rows {rows} miss {outcome} in {way} ({figure}), so the intervals are probably {cost}"

@@ -1,4 +1,4 @@
-"""One outcome's checks, in order: shape, spread, autocorrelation and distribution.
+"""One outcome's checks, in order: shape, spread, hazards, autocorrelation and distribution.
 
 Each takes out of the residuals what it has found, so that one fault is not blamed on the next as well.
 """
@@ -12,6 +12,8 @@ import numpy as np
 
 from bayescli.analysis.checks import findings
 from bayescli.analysis.checks.distribution import chief_fault, departures
+from bayescli.analysis.checks.hazards import FollowUp
+from bayescli.analysis.checks.omitted import omitted_column
 from bayescli.analysis.checks.predictors import columns_read
 from bayescli.analysis.checks.records import Check, CheckName
 from bayescli.analysis.checks.remedies import Remedies, Remedy
@@ -23,10 +25,13 @@ from bayescli.model.model import Model
 
 # The chance that each kind of check fails a right model, before its size is asked for. It is shared among
 # the outcomes, and among each one's tests.
-_RISK = {"shape": 0.01, "spread": 0.007, "autocorrelation": 0.006, "distribution": 0.007}
+_RISK = {"shape": 0.01, "spread": 0.007, "hazards": 0.01, "autocorrelation": 0.006, "distribution": 0.007}
 _SHAPE_DEGREES, _SPREAD_DEGREES = (2, 5, 10), (1, 3)
 # The least that matters: a curve's sd over the residuals', and the sd of their spread over its mean.
 _LEAST_CURVE, _LEAST_SPREAD = 0.1, 0.15
+# The sd over the rows of the change in log hazard: two equal arms' ratio changes by a fifth.
+_LEAST_DRIFT = 0.1
+_FAR_OUT = ("heavy tails", "right skew", "left skew", "wide")
 # What is taken out is never exactly the fault, so later ones must be larger.
 _AFTER_A_FAULT = 2.0
 _STEADY_SHARE = 0.7  # of a change in spread, that a straight line must account for
@@ -37,13 +42,17 @@ Judged = tuple[Check, Trend]
 
 @dataclass(frozen=True, eq=False)
 class OutcomeChecks:
-    """`axes` and `times` are on the residuals' rows, and `whole_times` on all the model's."""
+    """`axes` and `times` are on the residuals' rows, and `whole_times` on all the model's.
+
+    There is a `follow_up` of the residuals' rows if hazards are meant to be proportional.
+    """
 
     model: Model
     residuals: Residuals
     axes: Sequence[Axis]
     whole_times: Sequence[Timeline]
     remedies: Remedies
+    follow_up: FollowUp | None
 
     @cached_property
     def times(self) -> list[Timeline]:
@@ -60,20 +69,24 @@ class OutcomeChecks:
             is_readable and not self._is_binary and (outcome.family.ordered or not outcome.categories)
         )
         spreads, even = self._spreads(centred, is_bent) if has_spread else ([], centred)
-        in_time = [found for each in range(len(self.times)) if (found := self._autocorrelation(each, even))]
+        hazards = self._hazards(self.follow_up, shapes) if self.follow_up else []
+        # A hazard ratio that changes shows in the shape and the spread too, whose lines would not mend it.
+        drifting = {check.about for check in hazards if not check.passed}
+        shapes, spreads = ([e for e in own if e[0].about not in drifting] for own in (shapes, spreads))
+        timed = [found for each in range(len(self.times)) if (found := self._autocorrelation(each, even))]
+        in_time = [check for check, _ in timed]
+        in_series = not self.model.independent or any(remedy.in_series for _, remedy in timed)
         checks = []
         if has_spread and not outcome.categories:
             is_doubtful = is_bent or not all(check.passed for check in in_time)
-            checks.append(self._distribution(centred, even, is_bent, is_doubtful))
+            checks.append(self._distribution(centred, even, is_bent, is_doubtful, in_series))
             if not checks[0].passed and not self._fits_width:
                 spreads = []  # Its spread follows its mean, so a wrong one follows every predictor.
         if is_bent:  # Under a missed curve, a check that finds nothing has not shown much.
-            spreads, checks = (
-                [each for each in spreads if not each[0].passed],
-                [c for c in checks if not c.passed],
-            )
+            spreads = [each for each in spreads if not each[0].passed]
+            hazards, checks = ([check for check in own if not check.passed] for own in (hazards, checks))
         along = [*_worst_of_each(shapes), *_worst_of_each(spreads)]
-        return [*(check for check, _ in along), *checks, *in_time], along
+        return [*(check for check, _ in along), *hazards, *checks, *in_time], along
 
     @cached_property
     def _is_binary(self) -> bool:
@@ -96,11 +109,12 @@ class OutcomeChecks:
         figures: dict[str, float],
         finding: str = "",
         remedy: Remedy = _NO_REMEDY,
+        advice: str = "",
     ) -> Check:
         known = {key: x for key, x in figures.items() if math.isfinite(x)} | {
             "rows": len(self.residuals.rows)
         }
-        sentence = findings.sentence(name, finding, remedy) if finding else None
+        sentence = findings.sentence(name, finding, remedy, advice) if finding else None
         return Check(name, about, known, sentence, remedy.line, self.model.joint.label)
 
     def _shapes(self) -> tuple[list[Judged], Floats]:
@@ -159,7 +173,25 @@ class OutcomeChecks:
 
         return _in_turn(axes, centred, test, judge, over_its_spread)
 
-    def _autocorrelation(self, number: int, values: Floats) -> Check | None:
+    def _hazards(self, follow_up: FollowUp, shapes: Sequence[Judged]) -> list[Check]:
+        """Beyond any missed curve. The clearest goes first, to clear a column that only goes with it."""
+        for check, each in shapes:
+            if not check.passed:
+                follow_up = follow_up.allowing_for(each.axis.basis[each.axis.codes])
+        axes = [a for a in self.axes if a.pattern in ("curve", "labels") and follow_up.can_judge(a)]
+        risk = self._risk("hazards", len(axes))
+        alone = {axis: follow_up.drift(axis) for axis in axes}
+        name, found, failed = self.model.outcome.text, {}, list[Axis]()
+        for axis in sorted(axes, key=lambda each: alone[each].p):
+            drift = follow_up.drift(axis, failed) if failed else alone[axis]
+            figures = {"size": drift.size, "events": int(follow_up.ended.sum()), "p": drift.p}
+            failed += [axis] * (drift.p <= risk and drift.size >= _LEAST_DRIFT)
+            finding = findings.of_hazards(name, axis, drift) if axis in failed else ""
+            advice = findings.splitting(name, follow_up.middle)
+            found[axis] = self._check("hazards", axis.name, figures, finding, advice=advice)
+        return [found[axis] for axis in axes]
+
+    def _autocorrelation(self, number: int, values: Floats) -> tuple[Check, Remedy] | None:
         timeline = self.times[number]
         if not (found := timeline.dependences(values, self.residuals.leverage)):
             return None
@@ -168,13 +200,19 @@ class OutcomeChecks:
         figures = {f"lag_{lag}" if lag else "same_time": each for lag, each in by_lag.items()}
         figures["p"] = min(1.0, min(each.p for each in found) * len(found))
         if not (failed := next((each for each in found if each.p <= risk and each.matters), None)):
-            return self._check("autocorrelation", timeline.name, figures)
+            return self._check("autocorrelation", timeline.name, figures), _NO_REMEDY
         is_lasting = by_lag.get(2, 0) > 0.85 * by_lag.get(1, math.inf) > 0
         remedy = self.remedies.for_autocorrelation(self.whole_times[number], failed, is_lasting)
-        finding = findings.of_autocorrelation(self.model.outcome.name, timeline, failed)
-        return self._check("autocorrelation", timeline.name, figures, finding, remedy)
+        untouched = timeline.dependences(self.residuals.values, self.residuals.leverage)
+        figures["plain"] = next(each.correlation for each in untouched if each.lag == failed.lag)
+        finding = findings.of_autocorrelation(
+            self.model.outcome.name, timeline, failed, figures["plain"], not self.model.independent
+        )
+        return self._check("autocorrelation", timeline.name, figures, finding, remedy), remedy
 
-    def _distribution(self, centred: Floats, even: Floats, is_bent: bool, is_doubtful: bool) -> Check:
+    def _distribution(
+        self, centred: Floats, even: Floats, is_bent: bool, is_doubtful: bool, in_series: bool
+    ) -> Check:
         outcome, is_zero = self.model.outcome, self.model.rows.observed.y[self.residuals.rows] == 0
         # A curve that was taken out leaves the rest narrower, and its zeros are not the fitted model's.
         residuals = replace(self.residuals, zero_chance=None) if is_bent else self.residuals
@@ -188,8 +226,15 @@ class OutcomeChecks:
             return self._check("distribution", outcome.name, figures)
         fault = chief_fault(failed, moments, residuals, is_zero, self._fits_width)
         finding = findings.of_distribution(outcome.name, outcome.family.name, fault, moments)
-        remedy = self.remedies.for_distribution(fault, moments.skew)
-        return self._check("distribution", outcome.name, figures, finding, remedy)
+        remedies, advice = self.remedies, findings.IN_A_SERIES * (in_series and fault == "heavy tails")
+        if fault in _FAR_OUT and (
+            column := omitted_column(self.model, remedies.dataset, residuals.rows, even)
+        ):
+            finding += findings.of_omitted(column.name, bool(remedies.spec.newdata))
+            remedy, advice = remedies.for_omitted(column), "try it as a predictor"
+        else:
+            remedy = remedies.for_distribution(fault, moments.skew, in_series)
+        return self._check("distribution", outcome.name, figures, finding, remedy, advice)
 
 
 def _in_turn(

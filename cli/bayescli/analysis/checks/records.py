@@ -6,7 +6,7 @@ from typing import Literal
 
 from bayescli.language.values import Floats, Value
 
-CheckName = Literal["shape", "spread", "distribution", "autocorrelation", "extrapolation"]
+CheckName = Literal["shape", "spread", "hazards", "distribution", "autocorrelation", "extrapolation"]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 import yaml
 
+from bayescli.analysis.checks.curves import can_follow, larger_curves, reads_only
 from bayescli.analysis.checks.distribution import Fault
+from bayescli.analysis.checks.omitted import Omitted
 from bayescli.analysis.checks.other_families import other_families
 from bayescli.analysis.checks.timeline import Dependence, Timeline
 from bayescli.analysis.checks.trends import Axis
@@ -17,6 +19,7 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.matrices import Matrix
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
+from bayescli.families.catalog import family_class, family_names
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Sum
 from bayescli.language.parser import parse
 from bayescli.language.time_steps import learn_time_step, refuse_repeats
@@ -29,16 +32,19 @@ from bayescli.terms.catalog import term_functions
 
 _TRIAL_ROWS = 1000
 _FEW_VALUES = 8
-_USUAL_BASIS, _LARGEST_BASIS = 10, 100
 _PLAIN_NAME = re.compile(r"[A-Za-z][\w.]*", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """If it `drops` a parameter that a prior or a question names, then that must change with it."""
+    """If it `drops` a parameter that a prior or a question names, then that must change with it.
+
+    `in_series` says that the line's model has residuals that are correlated between rows.
+    """
 
     line: str | None = None
     drops: bool = False
+    in_series: bool = False
 
 
 def written(column: str) -> str:
@@ -56,15 +62,14 @@ class Remedies:
     model: Model
 
     def for_shape(self, axis: Axis) -> Remedy:
-        x = written(axis.name)
+        x, calls = written(axis.name), [*self._calls("s"), *self._calls("fourier")]
+        if curves := [call for call in calls if can_follow(call, axis)]:
+            larger = (each for call in curves for each in larger_curves(call))
+            return self._first(self._with_argument(call, "k", str(k)) for call, k in larger)
         cycles = {"weekday": f"weekday({x})", "month": f"fourier({x}, period = 365.25, k = 3)"}
         if axis.pattern != "curve":
             return self._first(self._adding(cycles.get(axis.pattern, x)))
         term = f"factor({x})" if len(axis.places) <= _FEW_VALUES else f"s({x})"
-        for call in self._calls("s"):
-            if _reads_only(call, axis.name):
-                larger = min(2 * _whole(call, "k", _USUAL_BASIS), _LARGEST_BASIS)
-                return self._first([self._with_argument(call, "k", str(larger))])
         replaced = self._adding(term, lambda part: _is_a_curve_in(part, axis.name))
         return self._first([*replaced, *self._adding(term), *self._adding(f"I({x}^2)")])
 
@@ -80,12 +85,19 @@ class Remedies:
         terms = [x, curve][::-1] if is_bent else [x, curve]
         return self._first(filter(None, (self._predicting(names, term) for term in terms)))
 
-    def for_distribution(self, fault: Fault, skew: float) -> Remedy:
+    def for_distribution(self, fault: Fault, skew: float, in_series: bool = False) -> Remedy:
+        """`in_series` says that the residuals are correlated, or will be if another line is taken."""
         observed, found = self.model.rows.observed, []
         if fault == "wide" and not self.model.outcome.left.keeps_sigma:
             found = [self._with_argument(call, "sigma", "TRUE") for call in self._calls("se")]
         names = other_families(self.model.outcome, observed.modelled[~observed.gaps], fault, skew)
+        if in_series or not self.model.independent:
+            names = (name for name in names if not _scales_a_series(name))
         return self._first([*found, *(replace(self._own, family=Located(name)) for name in names)])
+
+    def for_omitted(self, column: Omitted) -> Remedy:
+        x = written(column.name)
+        return self._first(self._adding(f"factor({x})" if column.needs_factor else x))
 
     def for_autocorrelation(self, timeline: Timeline, failed: Dependence, is_lasting: bool) -> Remedy:
         """`is_lasting` says that the correlation does not fade, as when series differ in level."""
@@ -174,12 +186,13 @@ class Remedies:
         for own in candidates:
             outcomes = tuple(own if each is self._own else each for each in self.spec.outcomes)
             spec = replace(self.spec, outcomes=outcomes)
+            line = _line(spec, own.family is not self._own.family)
             if (model := self._learned(spec, self._trial)) and self._asked <= {*model.names}:
-                return Remedy(_line(spec, own.family is not self._own.family))
-            if not fallback.line and (
-                model or (spec.priors and self._learned(replace(spec, priors=()), self._trial))
-            ):
-                fallback = Remedy(_line(spec, own.family is not self._own.family), drops=True)
+                return Remedy(line, in_series=not model.independent)
+            if not fallback.line and not model and spec.priors:
+                model = self._learned(replace(spec, priors=()), self._trial)
+            if not fallback.line and model:
+                fallback = Remedy(line, drops=True, in_series=not model.independent)
         return fallback
 
     @cached_property
@@ -206,6 +219,12 @@ class Remedies:
             return None
 
 
+def _scales_a_series(name: str) -> bool:
+    """Such a family's heavy tails widen a whole series of correlated residuals, and excuse no single row."""
+    family = family_class(name) if name in family_names() else None
+    return bool(family and family.has_residuals and family.tail_parameter)
+
+
 def _sides(formula: Located) -> tuple[Node, Node]:
     left, right = parse(formula).children
     return left, right
@@ -220,15 +239,11 @@ def _whole(call: Call, name: str, default: int) -> int:
     return int(node.value) if isinstance(node, Constant) and isinstance(node.value, float) else default
 
 
-def _reads_only(node: Node, column: str) -> bool:
-    return {name.name for name in node.names()} == {column}
-
-
 def _is_a_curve_in(part: Node, column: str) -> bool:
     """Whether a smooth of the column makes this summand needless."""
     kept = ("offset", "fourier", "factor", "month", "quarter", "weekday", "hour", *term_functions())
     calls = [node.function for node in part.walk() if isinstance(node, Call)]
-    return isinstance(part, Name | Call) and _reads_only(part, column) and not set(calls).intersection(kept)
+    return isinstance(part, Name | Call) and reads_only(part, column) and not set(calls).intersection(kept)
 
 
 def _with_term(right: Node, term: str, replaces: Callable[[Node], bool]) -> str | None:

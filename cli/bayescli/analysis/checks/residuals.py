@@ -63,8 +63,10 @@ def quantile_residuals(fit: Fitted, order: Indices | None = None) -> Residuals |
     def mean(by_draw: Floats) -> Floats:
         return np.where(weights > 0, weights * by_draw, 0).sum(axis=0)
 
-    # An outcome that is a count, an atom or censored has a range of quantiles, and takes one at random.
-    mass = np.where(outcome.is_density(observed), 0, mean(np.exp(log_likelihood)))
+    # An outcome that is a count, an atom, censored or tied has a range of quantiles, and takes one at random.
+    since = outcome.family.since(observed.modelled, observed.known.get("lb", 0.0))
+    width = np.where(outcome.is_density(observed), observed.modelled - since, 1)
+    mass = np.where(width > 0, width * mean(np.exp(log_likelihood)), 0)
     top = mean(own.tail(_upper_end(outcome, observed), False))
     if period := outcome.family.period:
         top = (top - mean(own.tail(_opposite(own.mean(), period), False))) % 1

@@ -7,7 +7,6 @@ from bayescli.analysis.results import Results
 from bayescli.errors import counted, listing
 from bayescli.outputs.findings import (
     Document,
-    check_name,
     doubtful_rows,
     failed_check_lines,
     failed_checks,
@@ -23,7 +22,14 @@ from bayescli.outputs.terminal import misfit_lines, problem_lines
 
 _SAMPLING_FAILED = "Sampling failed its checks, so these answers cannot be relied on."
 _PRIOR_ONLY = "Everything here comes from the priors alone: the {} values were not fitted."
-_MOST_COLUMNS = 12
+_MOST_COLUMNS, _MOST_FAULTS = 12, 3
+_FAULTS = {
+    "shape": "The model misses a pattern in {y} along {x}.",
+    "spread": "The spread of {y} changes with {x} in a way that the model misses.",
+    "hazards": "The effect of {x} on the hazard of {y} changes over time.",
+    "distribution": "The model's family does not suit the values of {x}.",
+    "autocorrelation": "The model's errors for {y} are correlated along {x}.",
+}
 
 # Whether it casts doubt on the leading answers, and a sentence.
 _Finding = tuple[bool, str]
@@ -65,9 +71,8 @@ def _of_model(document: Document, leading: Sequence[str]) -> list[_Finding]:
     beyond = list(dict.fromkeys(each["about"] for each in failed if each["name"] == "extrapolation"))
     if misfits(document):
         found.append((True, "The model fits the data worse than their plain average does."))
-    if wrong := [check_name(each) for each in failed if each["name"] != "extrapolation"]:
-        where = listing(wrong, quote="", most=3)
-        found.append((True, f"The model gets wrong {where}, so these answers or their intervals may be off."))
+    if faults := _faults([each for each in failed if each["name"] != "extrapolation"]):
+        found.append((True, " ".join([*faults, "So these answers or their intervals may be off."])))
     elif not found and any(each["name"] != "extrapolation" for each in document["checks"]):
         found.append((False, "The model passed its checks against the data."))
     if own := [name for name in beyond if name in leading]:
@@ -75,6 +80,18 @@ def _of_model(document: Document, leading: Sequence[str]) -> list[_Finding]:
     elif beyond:
         found.append((False, "Only answers further down reach beyond the data."))
     return found
+
+
+def _faults(failed: Sequence[Document]) -> list[str]:
+    """A sentence for each kind of check and each outcome, up to a few."""
+    columns: dict[tuple[str, str], list[str]] = {}
+    for each in failed:
+        columns.setdefault((each["name"], each["outcome"] or "the outcome"), []).append(each["about"])
+    sentences = [
+        _FAULTS[name].format(y=outcome, x=listing(own, quote="", most=3))
+        for (name, outcome), own in columns.items()
+    ]
+    return sentences[:_MOST_FAULTS] + ["Other checks failed too."] * (len(sentences) > _MOST_FAULTS)
 
 
 def _of_rows(document: Document, support: DataSupport, leading: Sequence[str]) -> _Finding:
