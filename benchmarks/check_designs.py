@@ -116,6 +116,18 @@ def _paired(s: Study) -> Columns:
     return {"y": s.eta + shared + s.noise(), "v": shared - s.eta + s.noise()}
 
 
+def _entering_late(s: Study) -> Columns:
+    entry = s.rng.uniform(0, 2, s.rows)
+    found = s.censored((entry**1.5 + s.gamma(1)) ** (1 / 1.5) - entry)
+    return found | {"y": found["y"] + entry, "entry": entry, "w": s.rng.integers(1, 6, s.rows)}
+
+
+def _fading(s: Study) -> Columns:
+    """The hazard ratio of x is exp(1.5) at first, and 1 after the time 0.5."""
+    early = s.rng.exponential(np.exp(-1.5 * s.x))
+    return s.censored(np.where(early < 0.5, early, 0.5 + s.rng.exponential(size=s.rows)))
+
+
 def _stores(s: Study) -> int:
     return 5 if s.rows < 1000 else 100
 
@@ -167,6 +179,8 @@ RIGHT = {name: Design(each.simulate, name, each.formula) for name, each in FAMIL
     "nearly_separated": Design(lambda s: 1 * s.chance(expit(12 * s.eta)), "bernoulli"),
     "sparse_counts": Design(lambda s: s.rng.poisson(np.exp(3 * s.eta - 2)), "poisson"),
     "censored": Design(lambda s: s.censored(np.exp(s.eta + s.noise())), "lognormal", _CENSORED),
+    "late_entry": Design(_entering_late, "cox", f"y | cens(c) + trunc(lb = entry) + weights(w) ~ {_ALL}"),
+    "tied_events": Design(lambda s: {"y": np.ceil(s.gamma(1) * np.exp(s.eta) / 2)}, "cox"),
     "truncated": Design(_truncated, formula=f"y | trunc(lb = -0.5) ~ {_ALL}"),
     "weights": Design(
         lambda s: {"y": s.eta + s.noise(), "w": s.rng.integers(1, 6, s.rows)},
@@ -190,6 +204,7 @@ SMALL_ONLY = {
     "effect_for_each_row": Design(
         lambda s: _grouped(s, 1, lambda m: s.rng.poisson(np.exp(2 + m))), "poisson", _GROUPED
     ),
+    "frailty": Design(lambda s: _grouped(s, 4, lambda m: s.rng.exponential(np.exp(m))), "cox", _GROUPED),
     "measurement_error": Design(_measured, formula=f"y ~ {_ALL} + me(m, e)"),
 }
 
@@ -206,6 +221,9 @@ WRONG = {
         lambda s: s.rng.poisson(s.mean * np.exp(0.7 - 0.3 * s.x**2)), "poisson", fault=_SHAPE
     ),
     "curve_in_events": Design(lambda s: 1 * s.chance(expit(s.eta + s.x**2 - 1)), "bernoulli", fault=_SHAPE),
+    "curve_in_hazards": Design(
+        lambda s: s.censored(s.gamma(1) * np.exp(-0.6 * s.x**2)), "cox", _CENSORED, _SHAPE
+    ),
     "weekly_cycle": Design(
         lambda s: s.dated(lambda t: 1.5 * (t % 7 > 4) + s.noise(), s.rows // 100),
         formula=_DATED,
@@ -222,6 +240,7 @@ WRONG = {
     "rising_hazard": Design(
         lambda s: s.censored(s.mean * s.rng.weibull(2, s.rows)), "exponential", _CENSORED, _FAMILY
     ),
+    "fading_effect": Design(_fading, "cox", _CENSORED, ("hazards", "x")),
     "autocorrelated": Design(lambda s: s.dated(lambda _: s.series()), formula=_DATED, fault=_TIME),
     "autocorrelated_panel": Design(
         lambda s: s.dated(lambda _: s.series(count=_stores(s)), _stores(s)), formula=_DATED, fault=_TIME

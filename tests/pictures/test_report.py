@@ -159,7 +159,7 @@ def swayed(name):
     ("change", "is_affected", "words"),
     [
         ({}, False, "Sampling passed"),
-        ({"checks": [check("shape", "x")]}, True, "the shape along x"),
+        ({"checks": [check("shape", "x")]}, True, "misses a pattern in the outcome along x."),
         ({"checks": [check("extrapolation", "slope")]}, True, 'do not reach the cases behind "Slope"'),
         ({"checks": [check("extrapolation", "curve")]}, False, "Only answers further down"),
         ({"sensitivity": [swayed("slope")]}, True, 'The priors sway "Slope"'),

@@ -16,13 +16,6 @@ Document = Mapping[str, Any]
 HEAVY_TAILS = "the tails are too heavy for a mean and sd"
 # A model with no predictors, or a robust one, may trail the plain average by a little.
 _MISFIT = 1.25
-_CHECK_WORDS = {
-    "shape": "the shape along",
-    "spread": "the spread along",
-    "distribution": "the distribution of",
-    "autocorrelation": "the autocorrelation along",
-    "extrapolation": "the reach of",
-}
 _MOST_FLAGGED = 10
 _LONG_GRID = 24
 _GRID_ROWS = 12
@@ -95,11 +88,6 @@ def filter_text(rows: Document) -> str:
 
 def failed_checks(results: Document) -> list[Document]:
     return [each for each in results.get("checks", []) if not each["passed"]]
-
-
-def check_name(check: Document) -> str:
-    whose = f" for {check['outcome']}" if check["outcome"] not in (None, check["about"]) else ""
-    return f"{_CHECK_WORDS[check['name']]} {check['about']}{whose}"
 
 
 def failed_check_lines(failed: Sequence[Document]) -> list[str]:
