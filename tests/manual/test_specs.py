@@ -2,7 +2,6 @@ import json
 import os
 
 import pytest
-import yaml
 
 from bayescli.spec.reader import read_spec
 from manual.pages import ROOT, SPECS, name
@@ -19,4 +18,4 @@ def test_every_spec_explains(bayescli, path):
 @pytest.mark.parametrize("path", sorted(SPECS.glob("*.yaml")), ids=name)
 def test_every_example_has_a_record_of_its_questions(path):
     record = json.loads((ROOT / "outputs" / path.stem / "results.json").read_bytes())
-    assert set(record["questions"]) >= set(yaml.safe_load(path.read_bytes()).get("questions", {}))
+    assert set(record["questions"]) == {each.name.text for each in read_spec(path).questions if not each.hide}

@@ -64,7 +64,7 @@ class Cox(Family):
         return learned
 
     def ratio(self, parameter: str) -> Ratio | None:
-        return Ratio("Hazard ratio", "the hazard, at every time")
+        return Ratio("Hazard ratio", "the hazard, which the model takes to hold at every time")
 
     def notes(self) -> list[str]:
         note = (
