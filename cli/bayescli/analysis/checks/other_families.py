@@ -76,6 +76,6 @@ def _of_limited_range(y: Floats, fault: Fault) -> Iterator[str]:
         yield "beta" if values[0] > 0 and values[-1] < 1 else "zero_one_inflated_beta"
     if fault == "right skew" and values[0] < y.mean() / 3:
         yield from [
-            *["negbinomial"] * (is_whole and values[0] < _FEW_VALUES),
+            *["negbinomial"] * bool(is_whole and values[0] < _FEW_VALUES),
             "lognormal" if values[0] > 0 else "hurdle_lognormal",
         ]

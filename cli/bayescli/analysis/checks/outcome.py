@@ -185,7 +185,7 @@ class OutcomeChecks:
         for axis in sorted(axes, key=lambda each: alone[each].p):
             drift = follow_up.drift(axis, failed) if failed else alone[axis]
             figures = {"size": drift.size, "events": int(follow_up.ended.sum()), "p": drift.p}
-            failed += [axis] * (drift.p <= risk and drift.size >= _LEAST_DRIFT)
+            failed += [axis] * bool(drift.p <= risk and drift.size >= _LEAST_DRIFT)
             finding = findings.of_hazards(name, axis, drift) if axis in failed else ""
             advice = findings.splitting(name, follow_up.middle)
             found[axis] = self._check("hazards", axis.name, figures, finding, advice=advice)
