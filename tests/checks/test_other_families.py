@@ -1,5 +1,6 @@
 """The families that are suggested suit the outcome on the scale on which it is modelled."""
 
+import numpy as np
 import pytest
 
 from bayescli.analysis.checks.other_families import other_families
