@@ -124,7 +124,7 @@ class Formulas:
 
 def read_formulas(spec: Spec, table: Table, not_predictors: Sequence[str] = ()) -> Formulas:
     """`.` stands for every column but the outcomes' and `not_predictors`."""
-    sides = [[_sides(source) for source in each.formulas] for each in spec.outcomes]
+    sides = [[sides_of(source) for source in each.formulas] for each in spec.outcomes]
     excluded = {*not_predictors, *(name.name for (left, _), *_ in sides for name in left.names())}
     dot = [name for name in table.columns if name not in excluded]
     read = (_read(each, own, table, dot) for each, own in zip(spec.outcomes, sides, strict=True))
@@ -174,7 +174,7 @@ def _unbound(left: Node) -> Iterator[Node]:
             yield left
 
 
-def _sides(source: Located) -> tuple[Node, Node]:
+def sides_of(source: Located) -> tuple[Node, Node]:
     node = parse(source)
     if not (isinstance(node, Binary) and node.operator == "~"):
         raise UserError(

@@ -12,6 +12,7 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_file, is_file_of
 from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Located, Place
+from bayescli.language.nodes import names_in
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.dependence import right_sides
@@ -58,7 +59,7 @@ def predict_file(
 
 def _absent_mediators(model: Model, dataset: Dataset, table: Table) -> list[str]:
     """The outcomes that predict others, and that the table lacks."""
-    read = behind((name.name for node in right_sides(model) for name in node.names()), dataset)
+    read = behind(names_in(right_sides(model)), dataset)
     names = (outcome.name for outcome in model.outcomes if len(model.outcomes) > 1)
     return [name for name in names if name in read and name not in table and name not in table.faults]
 

@@ -24,7 +24,7 @@ from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Sum
 from bayescli.language.parser import parse
 from bayescli.language.time_steps import learn_time_step, refuse_repeats
 from bayescli.model.build import learn_model
-from bayescli.model.formulas import read_formulas
+from bayescli.model.formulas import read_formulas, sides_of
 from bayescli.model.model import Model
 from bayescli.randomness import stream
 from bayescli.spec.records import OutcomeSpec, Spec
@@ -132,7 +132,7 @@ class Remedies:
     @cached_property
     def _number(self) -> int:
         """Of its entry in the spec, which mvbind() and cbind() share among several."""
-        lefts = [_sides(each.formulas[0])[0] for each in self.spec.outcomes]
+        lefts = [sides_of(each.formulas[0])[0] for each in self.spec.outcomes]
         names = [[name.name for name in _response(left).names()] for left in lefts]
         return next((n for n, own in enumerate(names) if self.model.outcome.name in own), 0)
 
@@ -142,7 +142,7 @@ class Remedies:
 
     @cached_property
     def _main(self) -> tuple[Node, Node]:
-        return _sides(self._own.formulas[0])
+        return sides_of(self._own.formulas[0])
 
     def _calls(self, function: str) -> list[Call]:
         nodes = (node for side in self._main for node in side.walk())
@@ -171,7 +171,7 @@ class Remedies:
         formulas, lacking = [self._own.formulas[0]], list(names)
         column = parse(Located(term)).names()[0].name
         for formula in self._own.formulas[1:]:
-            left, right = _sides(formula)
+            left, right = sides_of(formula)
             if own := {name.name for name in left.names()}.intersection(names):
                 lacking = [name for name in lacking if name not in own]
                 if not (text := _with_term(right, term, lambda part: _is_a_curve_in(part, column))):
@@ -223,11 +223,6 @@ def _scales_a_series(name: str) -> bool:
     """Such a family's heavy tails widen a whole series of correlated residuals, and excuse no single row."""
     family = family_class(name) if name in family_names() else None
     return bool(family and family.has_residuals and family.tail_parameter)
-
-
-def _sides(formula: Located) -> tuple[Node, Node]:
-    left, right = parse(formula).children
-    return left, right
 
 
 def _response(left: Node) -> Node:

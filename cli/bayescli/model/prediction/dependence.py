@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bayescli.dataset.expressions import Recipe
 from bayescli.dataset.lags import Lag
-from bayescli.language.nodes import Node
+from bayescli.language.nodes import Node, names_in
 from bayescli.model.model import Model
 
 
@@ -26,10 +26,7 @@ class Dependence:
     @cached_property
     def reads(self) -> dict[str, set[str]]:
         """The columns in each outcome's formulas."""
-        return {
-            own.outcome.name: {name.name for node in right_sides(own) for name in node.names()}
-            for own in self.model.by_outcome
-        }
+        return {own.outcome.name: set(names_in(right_sides(own))) for own in self.model.by_outcome}
 
     @property
     def lags(self) -> list[Lag]:
