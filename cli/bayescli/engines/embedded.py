@@ -28,10 +28,13 @@ class Embedded:
         return self._model.unconstrain(dict(values))
 
     def constrain(self, point: Floats) -> dict[str, Floats]:
-        """Every variable's value there. stanli has no call for this, so it takes one step of no length."""
+        return {name: values[0] for name, values in self.constrain_each(point[None]).items()}
+
+    def constrain_each(self, points: Floats) -> dict[str, Floats]:
+        """Every variable at each. stanli has no call for this, so chains take one step of no length."""
         settings = {"warmup": 0, "samples": 1, "step_size": 1e-300, "max_depth": 1, "adapt_engaged": False}
-        fit = self._model.sample(chains=1, inits=point, refresh=0, **settings)
-        return {name: fit.draws(name)[0, 0] for name in fit.variables}
+        fit = self._model.sample(chains=len(points), inits=points, parallel_chains=1, refresh=0, **settings)
+        return {name: fit.draws(name)[:, 0] for name in fit.variables}
 
     def density(self, point: Floats) -> tuple[float, Floats]:
         """The log density and its gradient; minus infinity where either is undefined."""

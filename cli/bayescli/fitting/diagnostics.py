@@ -60,9 +60,9 @@ class Diagnosis:
         return Health(
             self.posterior.chains,
             self.posterior.draws,
-            int(sampler["divergent__"].sum()),
+            int(self.posterior.diverged.sum()),
             bool((np.ptp(sampler["lp__"], axis=1) == 0).any()),
-            float(sampler["n_leapfrog__"].mean()),
+            float(np.mean(sampler.get("n_leapfrog__", 0))),
             float(self._rhats.max()),
             float(self._sizes.min()),
         )
@@ -133,7 +133,7 @@ class Diagnosis:
         return [int(scores.argmax()), *(n for n in np.argsort(-scores)[1:50].tolist() if scores[n] > limit)]
 
     def _where_draws_diverged(self) -> list[int]:
-        diverged = self.posterior.sampler["divergent__"].ravel() > 0
+        diverged = self.posterior.diverged.ravel()
         scores = np.zeros(len(self._keys))
         for place, ranks in self._main.items():
             scores[place] = abs(ranks[diverged].mean())

@@ -43,6 +43,7 @@ def _quick_adapt_delta(model: Model) -> float:
 def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) -> Attempt | None:
     """None if another would not help. Settings that the spec states are never changed."""
     last = replace(attempts[-1], problems=())
+    assert last.adapt_delta and last.max_treedepth
     fully_warmed = last.warmup >= _FULL_WARMUP or sampling.warmup is not None
     hopeless = health.rhat > _HOPELESS_RHAT or health.steps_a_draw > _HOPELESS_STEPS
     if len(attempts) == _MOST_ATTEMPTS or (fully_warmed and hopeless):

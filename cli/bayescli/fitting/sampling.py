@@ -11,6 +11,8 @@ from bayescli.engine_records import Draws, Run
 from bayescli.engines import engine_for
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
+from bayescli.fitting.exact.base import InDoubt
+from bayescli.fitting.exact.choice import exact_fit, sampler_for
 from bayescli.fitting.modes.hidden import hidden_problems
 from bayescli.fitting.refinement import shortfalls, sized
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
@@ -55,7 +57,13 @@ def fit_model(
     The fit's model is this one with its approximate terms at the resolutions that they turned out to need.
     One that is too coarse for the draws is made finer, or else the fit fails its checks.
     """
-    model = sized(model)
+    model, took_over = sized(model), ""
+    if sampler := sampler_for(model, sampling):
+        _refuse_hopeless(model)
+        try:
+            return exact_fit(sampler, sampling, progress, threads)
+        except InDoubt as doubt:
+            took_over = f"NUTS took over from {sampler.method}, because {doubt}."
     for refits in count():
         sampled = sample_model(model, sampling, progress, threads)
         fit, found = sampled.fit, sampled.shortfalls
@@ -63,7 +71,13 @@ def fit_model(
             break
         model = at_resolutions(model, wanted)
     problems = (*(Problem(each.finding, each.advice) for each in found if each), *fit.problems)
-    return replace(fit, attempts=(*fit.attempts[:-1], replace(fit.attempts[-1], problems=problems)))
+    last = replace(fit.attempts[-1], problems=problems, took_over=took_over)
+    return replace(fit, attempts=(*fit.attempts[:-1], last))
+
+
+def _refuse_hopeless(model: Model) -> None:
+    for own in model.by_outcome:
+        refuse_flat_priors(own) if model.prior_only else refuse_saturated_terms(own)
 
 
 def _finer(model: Model, found: list[Shortfall | None]) -> list[Resolution] | None:
@@ -85,8 +99,7 @@ def sample_model(
 
     With `declared`, the draws also hold each parameter as the program declares it.
     """
-    for own in model.by_outcome:
-        refuse_flat_priors(own) if model.prior_only else refuse_saturated_terms(own)
+    _refuse_hopeless(model)
     if progress:
         progress("Tuning", 0)
     tuned = tune(model, stream(sampling.seed, "tuning"))
@@ -127,6 +140,7 @@ def _run(
     """The chains take the modes in turn."""
     turns = islice(cycle(zip(tuned.found, tuned.metric_roots, strict=True)), sampling.chains)
     starts = np.array([scattered(tuned.built, mode.position, root, rng) for mode, root in turns])
+    assert attempt.adapt_delta and attempt.max_treedepth
     return Run(
         int(rng.integers(SEED)), sampling.chains, sampling.draws, attempt.warmup, attempt.adapt_delta,
         attempt.max_treedepth, attempt.thin, metric_of(tuned.metric_roots[0]), starts, threads,

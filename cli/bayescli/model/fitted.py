@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from bayescli.engine_records import Program
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Layout
+
+NUTS = "NUTS"
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +19,7 @@ class Posterior:
     """`blocks` are shaped (parameters, draws), with one chain's draws after another's.
 
     `log_priors` holds the log density of each prior in each draw, under a description of what it covers.
-    `sampler` holds Stan's statistics (`divergent__` and so on), shaped (chains, draws).
+    `sampler` holds statistics by Stan's names, shaped (chains, draws). Only `lp__` is there for every method.
     """
 
     layout: Layout
@@ -31,6 +35,11 @@ class Posterior:
     def draws(self) -> int:
         """Over all chains."""
         return self.sampler["lp__"].size
+
+    @property
+    def diverged(self) -> Mask:
+        """Shaped (chains, draws)."""
+        return self.sampler.get("divergent__", np.zeros_like(self.sampler["lp__"])) > 0
 
     @cached_property
     def parameters(self) -> dict[str, Floats]:
@@ -63,13 +72,18 @@ class Problem:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One run of the sampler. Every `thin`-th draw was kept."""
+    """One run of a sampler. Every `thin`-th draw was kept. Only NUTS has the two settings before that.
+
+    `took_over` says why an exact sampler that was tried first left the job to NUTS.
+    """
 
     warmup: int
-    adapt_delta: float
-    max_treedepth: int
+    adapt_delta: float | None
+    max_treedepth: int | None
     thin: int
     problems: tuple[Problem, ...] = ()
+    method: str = NUTS
+    took_over: str = ""
 
 
 @dataclass(frozen=True, eq=False)

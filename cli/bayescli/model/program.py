@@ -33,9 +33,9 @@ def observation_model(model: Model, quick: bool = True, safe: bool = False) -> l
 
 
 def assemble(
-    model: Model, observation: list[Fragment], tuning: Tuning | None
+    model: Model, observation: list[Fragment], tuning: Tuning | None, effects: bool = True
 ) -> tuple[Program, dict[str, Start]]:
-    """Also how each declared parameter follows from a point."""
+    """Also how each declared parameter follows from a point. Effects may be left out, with the rows."""
     noises = {
         key: each.key(each.family.noise)
         for each in model.outcomes
@@ -43,9 +43,9 @@ def assemble(
         for key in each.mean_keys
     }
     noises = {key: noise for key, noise in noises.items() if noise in model.layout}
-    context = ProgramContext(model.layout, tuning, float(model.rows.row_weights.sum()), noises)
+    context = ProgramContext(model.layout, tuning, float(model.rows.row_weights.sum()), noises, effects)
     fragments = [*observation, *(each for part in model.components for each in part.stan_parameters(context))]
-    fragments += stan_effects(model.effects, tuning)
+    fragments += stan_effects(model.effects, tuning) if effects else ()
     fragments += stan_latent(model, context)
     if tuning and tuning.softness:
         fragments.append(_boundary(model, tuning.softness, observation))

@@ -219,10 +219,11 @@ def _fit_figures(metrics: FitMetrics, model: Model) -> Document:
 
 def _diagnostics(results: Results) -> Document:
     fits, convergence = results.fits, results.convergence
-    samplers = [(fit.posterior.sampler, fit.attempts[-1]) for fit in fits]
+    depths = [(fit.posterior.sampler, limit) for fit in fits if (limit := fit.attempts[-1].max_treedepth)]
     return {
-        "divergences": sum(int(sampler["divergent__"].sum()) for sampler, _ in samplers),
-        "max_treedepth_hits": sum(int((s["treedepth__"] >= a.max_treedepth).sum()) for s, a in samplers),
+        "method": " and ".join(dict.fromkeys(fit.attempts[-1].method for fit in fits)),
+        "divergences": sum(int(fit.posterior.diverged.sum()) for fit in fits),
+        "max_treedepth_hits": sum(int((sampler["treedepth__"] >= limit).sum()) for sampler, limit in depths),
         "max_rhat": float(np.fmax.reduce(convergence.rhat).round(3)),
         "min_ess_bulk": float(np.fmin.reduce(convergence.ess_bulk).round()),
         "min_ess_tail": float(np.fmin.reduce(convergence.ess_tail).round()),

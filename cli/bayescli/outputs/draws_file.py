@@ -72,7 +72,8 @@ def draws_file(fits: Sequence[Fitted], provenance: Provenance) -> bytes:
             values = np.concatenate([fit.posterior.sampler[name] for fit in fits])
             kind = np.int8 if name == "divergent__" else values.dtype
             statistics.create_variable(_ARVIZ_NAMES[name], _AXES, data=values.astype(kind))
-        statistics["diverging"].attrs["dtype"] = "bool"  # netCDF has no such type, and xarray marks it so
+        if "diverging" in statistics:
+            statistics["diverging"].attrs["dtype"] = "bool"  # netCDF has no such type, and xarray marks it so
         entries, numbers = _packed(fits, provenance.cells)
         index = {"format": FORMAT, "key": provenance.key, "spec": provenance.spec, "fits": entries}
         saved = file.create_group("saved_fit")

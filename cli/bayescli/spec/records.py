@@ -72,6 +72,12 @@ class Sampling:
     adapt_delta: float | None = None
     max_treedepth: int | None = None
     engine: EngineName = "embedded"
+    method: Literal["nuts"] | None = None
+
+    @property
+    def asks_for_nuts(self) -> bool:
+        """By name, or by a setting that only NUTS has."""
+        return any([self.method, self.warmup, self.adapt_delta, self.max_treedepth, self.engine == "cmdstan"])
 
 
 @dataclass(frozen=True)

@@ -157,6 +157,10 @@ _SAMPLING = record(
         "adapt_delta": Key(PROBABILITY, "The target acceptance rate; automatic by default."),
         "max_treedepth": Key(whole(1, limits.TREEDEPTH), "The depth limit of NUTS; automatic by default."),
         "engine": Key(choice(*get_args(EngineName)), "Which Stan runs the program."),
+        "method": Key(
+            then(choice("auto", "nuts"), lambda name, _: None if name == "auto" else name),
+            "With auto, a large job may be given to a quicker sampler that is just as exact.",
+        ),
     },
 )
 

@@ -26,6 +26,7 @@ class ProgramContext:
     tuning: Tuning | None
     rows: float
     noises: Mapping[str, str]
+    has_effects: bool = True
     log_priors: list[tuple[str, str]] = field(default_factory=list)
     _data: dict[str, Any] = field(default_factory=dict)
 

@@ -100,7 +100,8 @@ class GaussianTerm(Term):
         if effects.width > 1:
             data = {} if sd.to_original is None else {f"r_to_original_{n}": sd.to_original}
             start = {f"L_{n}": lambda point: _root(effects, point) / point[sd.key]} if cor else {}
-            yield render("covariance", data, start, n=n, width=effects.width, correlated=cor, centred=data)
+            context = {"correlated": cor, "centred": data, "has_effects": program.has_effects}
+            yield render("covariance", data, start, n=n, width=effects.width, **context)
 
     def at_point(self, variables: Mapping[str, Floats]) -> Mapping[str, Floats]:
         root = variables.get(self.effects.key("L"))

@@ -135,9 +135,10 @@ def _output_files(
         "questions.csv": questions_csv(results.answers),
         "quantiles.csv": quantiles_csv(results),
         "model.stan": program.code.encode(),
-        "data.json": program.json(),
         DRAWS: draws_file(results.fits, provenance),
     }
+    if program.data:
+        files["data.json"] = program.json()
     if results.metrics:
         files["fitted.csv"] = fitted_csv(results.fits[0].model, results.metrics)
     document = results_document(results, record)

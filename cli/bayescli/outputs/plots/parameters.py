@@ -63,7 +63,7 @@ def _traces(results: Results, page: Indices, number: int, pages: int, total: int
     )
     if total > _MOST_TRACED:
         figure.notes.append(f"Of {total:,} parameters, these have the highest R-hat.")
-    if first.sampler["divergent__"].any():
+    if first.diverged.any():
         figure.keys.append(LegendKey("divergence", ALERT, "^"))
     figure.findings.append(_finding(results, page))
     rhat, ess = convergence.rhat[page].max(), convergence.ess_bulk[page].min()
@@ -90,7 +90,7 @@ def _draw_trace(axes: Axes, posterior: Posterior, chains: Floats) -> None:
     kept = np.arange(0, chains.shape[1], -(-chains.shape[1] // _TRACE_POINTS))
     for chain, colour in zip(chains, colours(len(chains)), strict=True):
         axes.plot(kept, chain[kept], color=colour, lw=0.4, alpha=0.7)
-    if len(diverged := np.flatnonzero(posterior.sampler["divergent__"].any(axis=0))):
+    if len(diverged := np.flatnonzero(posterior.diverged.any(axis=0))):
         axes.plot(diverged, np.full(len(diverged), chains.min()), "^", color=ALERT, ms=4, mew=0)
     axes.margins(x=0)
 

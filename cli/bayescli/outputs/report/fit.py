@@ -116,9 +116,12 @@ def _in_brackets(counts: Mapping[str, int]) -> str:
 def _reproduction(results: Results, document: Document) -> list[PageBlock]:
     record, spec, attempt = document["record"], results.spec, document["diagnostics"]["attempts"][-1]
     command = ["bayescli", "fit", spec.path.name, "--seed", str(record["seed"]), "--engine", record["engine"]]
+    settings = [
+        f"{name} {attempt[name]}" for name in ("adapt_delta", "max_treedepth", "thin") if attempt[name]
+    ]
     facts = {
         "Chains": f"{record['chains']} of {record['draws']:,} draws, after {attempt['warmup']:,} of warm-up",
-        "Sampler": ", ".join(f"{name} {attempt[name]}" for name in ("adapt_delta", "max_treedepth", "thin")),
+        "Sampler": ", ".join([attempt["method"], *settings]),
         "Versions": ", ".join(version_texts(record)),
     }
     hashed = ("data", "newdata", "imputations", "spec", "program")

@@ -133,7 +133,7 @@ def trust_blocks(results: Results, document: Document, support: DataSupport) -> 
 def _sampling(found: Document) -> Callout:
     retries = len(found["attempts"]) - 1
     figures = (
-        f"{found['draws']:,} draws in {counted(found['chains'], 'chain')}"
+        f"{found['draws']:,} draws in {counted(found['chains'], 'chain')}, by {found['method']}"
         f"{f', at attempt {retries + 1}' * bool(retries)}; {counted(found['divergences'], 'divergence')}. "
         f"R-hat is at most {found['max_rhat']:.3f}, and the effective sample size at least "
         f"{found['min_ess_bulk']:,.0f} (bulk) and {found['min_ess_tail']:,.0f} (tail)."

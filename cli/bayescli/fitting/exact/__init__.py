@@ -1,0 +1,1 @@
+"""Exact samplers for large jobs. Each is a module of `catalog/` that sets `SAMPLER`."""

@@ -1,0 +1,49 @@
+"""The shape of a sampler that takes NUTS's place on a large job. Its draws are of the very same posterior."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from bayescli.engine_records import ShareDone
+from bayescli.model.fitted import Posterior
+from bayescli.model.model import Model
+
+
+class InDoubt(Exception):
+    """A sampler failed one of its own checks, so NUTS takes over. The message is a clause that says which."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """What is asked for. `threads` never changes the draws."""
+
+    chains: int
+    draws: int
+    rng: np.random.Generator
+    threads: int | None
+    progress: ShareDone
+
+
+@dataclass(frozen=True, eq=False)
+class ExactSampler:
+    """`method` is its name in the outputs, where it follows "drawn by"."""
+
+    method: ClassVar[str]
+    warmup: ClassVar[int] = 0
+
+    model: Model
+
+    @classmethod
+    def of(cls, model: Model) -> Self | None:
+        """None unless it can draw from this model's posterior. This must cost next to nothing."""
+        raise NotImplementedError
+
+    @property
+    def pays(self) -> bool:
+        """Whether the job is so large that NUTS would take clearly longer."""
+        raise NotImplementedError
+
+    def sample(self, wanted: Chains) -> Posterior:
+        """Raises `InDoubt`, and as early as it can. R-hat and ESS are checked afterwards."""
+        raise NotImplementedError

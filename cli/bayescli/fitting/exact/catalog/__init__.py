@@ -1,0 +1,1 @@
+"""One module for each sampler. No two suit the same model."""

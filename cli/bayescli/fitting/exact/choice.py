@@ -1,0 +1,49 @@
+"""Which exact sampler takes a job, if any, and its run."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import partial
+
+from bayescli.engine_records import Program
+from bayescli.fitting.convergence import convergence_of
+from bayescli.fitting.diagnostics import Diagnosis
+from bayescli.fitting.exact import catalog
+from bayescli.fitting.exact.base import Chains, ExactSampler, InDoubt
+from bayescli.model.fitted import Attempt, Fitted
+from bayescli.model.model import Model
+from bayescli.model.program import plain_program
+from bayescli.randomness import stream
+from bayescli.spec.records import Sampling
+
+# With fewer rows times parameters than this, NUTS is done before another sampler has loaded.
+_SMALL_JOB = 5_000
+
+
+def sampler_for(model: Model, sampling: Sampling) -> ExactSampler | None:
+    if sampling.asks_for_nuts or model.prior_only or len(model.rows) * len(model.names) < _SMALL_JOB:
+        return None
+    for module in pkgutil.iter_modules(catalog.__path__):
+        sampler = importlib.import_module(f"{catalog.__name__}.{module.name}").SAMPLER.of(model)
+        if sampler and sampler.pays:
+            return sampler
+    return None
+
+
+def exact_fit(
+    sampler: ExactSampler,
+    sampling: Sampling,
+    progress: Callable[[str, float], None] | None = None,
+    threads: int | None = None,
+) -> Fitted:
+    """Raises `InDoubt` unless every check passes. Its program only defines the posterior, so has no data."""
+    model, report = sampler.model, partial(progress, "Sampling") if progress else lambda _: None
+    rng = stream(sampling.seed, sampler.method)
+    posterior = sampler.sample(Chains(sampling.chains, sampling.draws, rng, threads, report))
+    convergence = convergence_of(posterior, threads)
+    diagnosis = Diagnosis(model, posterior, convergence)
+    problems = tuple(diagnosis.problems())
+    if problems and diagnosis.health.long_enough:
+        raise InDoubt(problems[0].finding)
+    attempt = Attempt(sampler.warmup, None, None, 1, problems, sampler.method)
+    return Fitted(model, posterior, convergence, Program(plain_program(model).code, {}, {}), (attempt,))

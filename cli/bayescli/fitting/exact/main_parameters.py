@@ -1,0 +1,67 @@
+"""The priors of all parameters but single effects, by a Stan program that has neither those nor any rows.
+
+So a sampler in NumPy needs no second copy of any prior, bound or change of coordinates.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli.engine_records import Draws
+from bayescli.engines.embedded import Embedded
+from bayescli.language.values import Floats
+from bayescli.model.fitted import Posterior
+from bayescli.model.model import Model
+from bayescli.model.program import assemble, posterior_of
+from bayescli.parameters.blocks import Blocks, GaussianBlock
+
+
+class MainParameters:
+    """Positions are on Stan's unconstrained scale, shaped (positions, size).
+
+    Blocks are on the priors' coordinates, which are those of `model.centred`.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        program, self._starts = assemble(model, [], None, effects=False)
+        self.built = Embedded(program)
+
+    def position(self, point: Blocks) -> Floats:
+        return self.built.unconstrain({name: start(point) for name, start in self._starts.items()})
+
+    def log_prior(self, positions: Floats) -> Floats:
+        """With the Jacobian, and up to a constant."""
+        return np.array([self.built.density(position)[0] for position in positions])
+
+    def variables(self, positions: Floats) -> dict[str, Floats]:
+        """The program's, with the positions along the first axis."""
+        return self.built.constrain_each(positions)
+
+    def blocks(self, variables: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Without correlations: the Cholesky factor of each term's covariance is the variable `root_N`."""
+        layout = self.model.layout.items()
+        return {k: b.read(variables[k]) for k, b in layout if k in variables and not b.is_correlation}
+
+    def posterior(
+        self,
+        variables: Mapping[str, Floats],
+        effects: Mapping[GaussianBlock, Floats],
+        sampler: Mapping[str, Floats],
+    ) -> Posterior:
+        """`variables` and `effects`, which are blocks, have one chain's draws after another's.
+
+        `sampler` has at least `lp__`, shaped (chains, draws).
+        """
+        shape = sampler["lp__"].shape
+        by_chain = {name: values.reshape(*shape, *values.shape[1:]) for name, values in variables.items()}
+        found = posterior_of(self.model, self.built.program, Draws(by_chain, sampler))
+        reported = {each.key("r"): self._as_reported(each, draws) for each, draws in effects.items()}
+        return replace(found, blocks={**found.blocks, **reported})
+
+    def _as_reported(self, effects: GaussianBlock, draws: Floats) -> Floats:
+        layout = self.model.layout
+        if (to_original := layout[effects.key("sd")].to_original) is not None:
+            draws = (to_original @ draws.reshape(effects.width, -1)).reshape(draws.shape)
+        return layout[effects.key("r")].reported(draws)
