@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.engine_records import Program
-from bayescli.language.values import Floats, Mask
+from bayescli.language.values import Floats, Indices, Mask
+from bayescli.model.large_blocks import some_draws
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Layout
 
@@ -18,6 +19,7 @@ NUTS = "NUTS"
 class Posterior:
     """`blocks` are shaped (parameters, draws), with one chain's draws after another's.
 
+    A block of thousands of effects may be in single precision, and on disk: see `large_blocks`.
     `log_priors` holds the log density of each prior in each draw, under a description of what it covers.
     `sampler` holds statistics by Stan's names, shaped (chains, draws). Only `lp__` is there for every method.
     """
@@ -51,6 +53,10 @@ class Posterior:
 
     def at(self, draws: slice) -> dict[str, Floats]:
         return {key: block[:, draws] for key, block in self.blocks.items()}
+
+    def copied_at(self, draws: slice | Indices) -> dict[str, Floats]:
+        """Quicker to read many times than `at`, and leaves a block that is on disk there."""
+        return {key: some_draws(block, draws) for key, block in self.blocks.items()}
 
 
 @dataclass(frozen=True, eq=False)
