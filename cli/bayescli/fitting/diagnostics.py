@@ -13,6 +13,8 @@ from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
 
 HIGHEST_RHAT = 1.01
+# By chance alone, the excess over 1 of the highest of many R-hats grows with the log of their number.
+_FEW_PARAMETERS, _GROWTH = 10, 0.12
 LEAST_ESS_A_CHAIN = 100
 
 _MOST_NAMED = 3
@@ -21,6 +23,11 @@ _FAR_APART_RHAT = 1.2
 _JUMP = "If the formula jumps at an unknown c, use inv_logit((x - c) / width), and not x > c. Otherwise:"
 _LONGER = "Raise sampling.draws."
 _ONE_WAY = "The model fits the data in more than one way. Bound or tighten the priors so that one is left."
+
+
+def highest_rhat(parameters: Floats) -> Floats:
+    """Sound chains pass it for so many parameters about as often as they pass 1.01 for ten."""
+    return 1 + (HIGHEST_RHAT - 1) * (1 + _GROWTH * np.log(np.maximum(parameters / _FEW_PARAMETERS, 1)))
 
 
 @dataclass(frozen=True)
@@ -83,10 +90,14 @@ class Diagnosis:
             yield Problem(f"{finding}, at unusual values of {self._named(places)}", self._advice(places[0]))
         if health.stuck:
             yield Problem("a chain never moved", self._advice(self._worst(self._rhats, 0)[0]))
-        if health.rhat > HIGHEST_RHAT:
-            places = self._worst(self._rhats, HIGHEST_RHAT)
-            finding = f"the chains disagree about {self._named(places)}: R-hat is {health.rhat:.4g}"
-            yield Problem(f"{finding}, above {HIGHEST_RHAT}", self._mixing_advice(places[0]))
+        if (excess := self._rhats - self._highest_rhats).max() > 0:
+            places = self._worst(excess, 0)
+            finding = (
+                f"the chains disagree about {self._named(places)}: R-hat is {self._rhats[places[0]]:.4g}"
+            )
+            yield Problem(
+                f"{finding}, above {self._highest_rhats[places[0]]:.4g}", self._mixing_advice(places[0])
+            )
         if not health.enough_draws:
             places = self._worst(-self._sizes, -LEAST_ESS_A_CHAIN * health.chains)
             finding = f"the {health.draws:,} draws of {self._named(places)} are too alike"
@@ -99,6 +110,12 @@ class Diagnosis:
     @cached_property
     def _rhats(self) -> Floats:
         return np.nan_to_num(self.convergence.rhat, nan=1)
+
+    @cached_property
+    def _highest_rhats(self) -> Floats:
+        """Main parameters and single effects are counted apart, so that many effects excuse only effects."""
+        is_main = np.array(self.model.is_main)
+        return highest_rhat(np.where(is_main, is_main.sum(), (~is_main).sum()))
 
     @cached_property
     def _sizes(self) -> Floats:

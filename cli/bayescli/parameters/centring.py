@@ -7,10 +7,12 @@ for less in all of this, or they alone would set its centre and its size.
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from bayescli.factored_matrix import FactoredMatrix
 from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
 from bayescli.slicing import evenly_spaced
@@ -41,10 +43,12 @@ class Centring:
         """Some columns that are zero or add up to zero; none if those given have full rank."""
         if empty := [column for column in among if self.sizes[column] == 0]:
             return empty
-        values, vectors = np.linalg.eigh(self.cosines[np.ix_(among, among)])
-        if not len(among) or values[0] > _NEGLIGIBLE:
+        cosines = self.cosines[np.ix_(among, among)]
+        with suppress(np.linalg.LinAlgError):  # far quicker than the least eigenvalue
+            np.linalg.cholesky(cosines - _NEGLIGIBLE * np.eye(len(among)))
             return []
-        return [column for column, weight in zip(among, vectors[:, 0], strict=True) if abs(weight) > 1e-4]
+        least = np.linalg.eigh(cosines).eigenvectors[:, 0]
+        return [column for column, weight in zip(among, least, strict=True) if abs(weight) > 1e-4]
 
     def separated(self, among: Sequence[int]) -> "Centring":
         """Of these columns, which have full rank, those that earlier ones nearly explain keep only the rest.
@@ -76,8 +80,11 @@ def centre(matrix: Floats, degrees: Sequence[Degrees | None], weights: Floats) -
     """A column whose degrees are None is left as it is. `weights` are the rows' own."""
     constant, to_centred = _constant(matrix, degrees), np.eye(matrix.shape[1])
     weights = _bulk_weights(matrix, degrees, np.maximum(weights, _LEAST_SHARE * weights.max()))
-    roots = np.sqrt(weights / weights.sum())
-    centred = np.multiply(matrix, roots[:, None], order="F")
+    if isinstance(matrix, FactoredMatrix):
+        roots, centred = (root := matrix.root(weights / weights.sum()))[:, 0], root[:, 1:]
+    else:
+        roots = np.sqrt(weights / weights.sum())
+        centred = np.multiply(matrix, roots[:, None], order="F")
     raw_norms = np.sqrt(np.einsum("ij,ij->j", centred, centred))
     alike: dict[frozenset[tuple[str, int]], list[int]] = {}
     for column, degree in enumerate(degrees):
@@ -117,8 +124,9 @@ def _bulk_weights(matrix: Floats, degrees: Sequence[Degrees | None], weights: Fl
     known = [degree for degree in degrees if degree]
     kinds = Counter(frozenset(degree.items()) for degree in known)
     some, farness = evenly_spaced(min(len(matrix), _ROWS_FOR_A_MEDIAN), len(matrix)), np.ones(len(matrix))
-    for column, degree in zip(matrix.T, degrees, strict=True):
+    for place, degree in enumerate(degrees):
         if degree and kinds[frozenset(degree.items())] == 1 and not any(other < degree for other in known):
+            column = matrix[:, place]
             distances = np.abs(column - _median(column[some], weights[some]))
             # Rows at the median say nothing of the spread, and may be most of them.
             if (apart := some[distances[some] > _LEAST_SHARE * distances.max()]).size:
@@ -141,7 +149,7 @@ def _constant(matrix: Floats, degrees: Sequence[Degrees | None]) -> Floats:
             terms.setdefault(frozenset(degree.items()), []).append(column)
     constant = np.zeros(len(degrees))
     for columns in terms.values():
-        if np.allclose(matrix[:, columns].sum(axis=1), 1, rtol=0, atol=1e-12):
+        if np.allclose(matrix[:, columns] @ np.ones(len(columns)), 1, rtol=0, atol=1e-12):
             constant[columns] = 1
             break
     return constant

@@ -88,6 +88,10 @@ class RowData:
         stan_type = f"matrix[{self.size}, {values.shape[1]}]" if values.ndim == 2 else f"vector[{self.size}]"
         return Code(self._named(name, values, stan_type, label), per_row=True)
 
+    def table(self, name: str, values: Floats, label: str) -> Code:
+        """A matrix whose rows are not the data's."""
+        return Code(self._named(name, values, "matrix[{}, {}]".format(*values.shape), label))
+
     def gathered(self, vector: str, name: str, index: Any, label: str) -> Code:
         """Each row's entry of a Stan vector."""
         places = self._named(name, np.add(index, 1), f"array[{self.size}] int<lower=1>", label)

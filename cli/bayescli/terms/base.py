@@ -10,6 +10,7 @@ from markupsafe import Markup
 from bayescli.component import Component
 from bayescli.dataset.table import Table
 from bayescli.errors import Place
+from bayescli.factored_matrix import FactoredMatrix
 from bayescli.language.columns import ColumnScope
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Call
@@ -83,6 +84,7 @@ class TermDesign:
 
     `unknown` has the levels that the fit never saw, which are numbered after the known ones. If a row
     looks up several levels, `index` has a column for each, and `values` has an equal run of columns for each.
+    Under a factor of many labels, the ordinary coefficients' `values` are a `FactoredMatrix`.
     """
 
     values: Floats
@@ -93,6 +95,8 @@ class TermDesign:
         return replace(self, values=self.values[rows], index=None if self.index is None else self.index[rows])
 
     def arrays(self) -> list[np.ndarray]:
+        if isinstance(self.values, FactoredMatrix):
+            return [*self.values.entries.T, *self.values.places.T]
         return [*self.values.T, *self.indices()]
 
     def indices(self) -> list[Indices]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bayescli import limits
+from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.nodes import Call, Node
 from bayescli.language.values import Floats
@@ -28,5 +30,7 @@ def curves_by(call: Call, by: Node | None, scope: ColumnScope) -> dict[str, By |
         return {call.text: None}
     if (value := present(by, scope)).kind == "number":
         return {call.text: By(by)}
-    levels = levels_of(value, by)
+    if len(levels := levels_of(value, by)) > limits.CURVES:
+        problem = f"{by.text} has {len(levels):,} labels, so as many curves; the limit is {limits.CURVES}"
+        raise UserError(by.place, problem, f"Fit one curve, and let its slope vary: (x | {by.text}).")
     return {f"{call.text}[{level}]": By(by, levels, n) for n, level in enumerate(levels)}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.errors import UserError, listing
+from bayescli.factored_matrix import FactoredMatrix, column_values
 from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import ParameterBlock
@@ -45,11 +46,13 @@ def coefficient_block(
     columns = [(effect, name) for effect in effects for name in effect.names()]
     priors = [_stated(predictor, effect, name, context.stated) for effect, name in columns]
     degrees: list[Degrees | None] = [d if e.steady else None for e in effects for d in e.degrees()]
-    matrix, scale = design.values, context.scales[predictor.key]
+    matrix: Any = design.values
+    scale = context.scales[predictor.key]
     at_means = predictor.expansion.intercept and predictor.expansion.centred
     intercept_is_stated = bool(priors and priors[0])
     if absorbing := context.layout.get(predictor.intercept_block or ""):
-        matrix = np.column_stack([np.ones(len(matrix)), matrix])
+        is_factored = isinstance(matrix, FactoredMatrix)
+        matrix = matrix.after_ones() if is_factored else np.column_stack([np.ones(len(matrix)), matrix])
         priors, degrees = [None, *priors], [*FixedEffect().degrees(), *degrees]
         columns = [(FixedEffect(), f"the {absorbing.kind}s"), *columns]
         intercept_is_stated = any(prior.key for prior in absorbing.priors)
@@ -64,7 +67,9 @@ def coefficient_block(
     centring = centring.separated([n for n in free if degrees[n] is not None])
     # Of correlated columns, only what each has to itself limits its coefficient. Heavy tails allow for that.
     centring = centring.with_own_sizes([n for n in free if degrees[n] is None or scale.evident])
-    least = [_least_size(effect, column) for (effect, _), column in zip(columns, matrix.T, strict=True)]
+    least = [
+        _least_size(effect, own) for (effect, _), own in zip(columns, column_values(matrix), strict=True)
+    ]
     centring = replace(centring, sizes=np.maximum(centring.sizes, least))
     to_centred = np.where(
         np.array([bool(prior) for prior in priors])[:, None], np.eye(len(priors)), centring.to_centred

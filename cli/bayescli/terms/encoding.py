@@ -1,7 +1,7 @@
 """How one variable of a formula becomes columns of numbers."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class Encoding:
 
     def matrix(self, scope: ColumnScope) -> Floats:
         return finite_numbers(self.node, scope)[:, None]
+
+    def lookup(self) -> Any:
+        """A sparse array with the row of `matrix` for each level, if those are many and mostly zeros."""
+        return None
 
     def turns(self, scope: ColumnScope) -> float:
         """How many waves it can make across these rows, if that is more than any curve does."""

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 import numpy as np
+import scipy
 
 from bayescli import limits
-from bayescli.errors import UserError
+from bayescli.errors import Place, UserError
+from bayescli.factored_matrix import FactoredMatrix, refuse_large_design
 from bayescli.language.columns import ColumnScope
 from bayescli.language.degrees import Degrees
 from bayescli.language.formula import Product
@@ -19,6 +22,9 @@ from bayescli.spec.tables import Contrast
 from bayescli.terms.catalog import encodings, term_classes
 from bayescli.terms.catalog.labels import Categorical
 from bayescli.terms.encoding import Encoding, levels_of, present
+
+# Below so many numbers, or with less of a saving than this, the full matrix is quicker.
+LARGE_DESIGN, _SAVING = 200_000, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,34 @@ class FixedEffect:
                 crossed = factor.matrix(scope)[:, :, None] * columns[:, None, :]
                 columns = crossed.reshape(len(crossed), crossed.shape[1] * crossed.shape[2])
         return columns
+
+    @property
+    def held(self) -> int:
+        """How many entries a row has in `factored`."""
+        return math.prod(len(factor.names()) for factor in self.factors if factor.lookup() is None)
+
+    def factored(self, scope: ColumnScope) -> FactoredMatrix:
+        entries = FixedEffect(tuple(f for f in self.factors if f.lookup() is None)).matrix(scope)
+        places, mix = np.zeros((len(entries), 1), np.intp), scipy.sparse.eye_array(1)
+        for factor in self.factors:
+            if (own := factor.lookup()) is None:
+                own = scipy.sparse.eye_array(width := len(factor.names()))
+                positions = np.arange(width)[None]
+            else:
+                positions = factor.positions(scope)[:, None]
+            places = (positions[:, :, None] * mix.shape[0] + places[:, None, :]).reshape(len(entries), -1)
+            mix = scipy.sparse.kron(own, mix, format="csr")
+        return FactoredMatrix(entries, places, mix)
+
+
+def design_of(terms: Sequence[FixedEffect], scope: ColumnScope, place: Place) -> Floats:
+    """As `matrix_of`, but factored where that saves much."""
+    rows, width = len(scope.table), sum(len(term.names()) for term in terms)
+    if rows * width >= LARGE_DESIGN and (held := sum(term.held for term in terms)) * _SAVING <= width:
+        refuse_large_design(rows, held, place)
+        return cast(Floats, FactoredMatrix.side_by_side([term.factored(scope) for term in terms]))
+    refuse_large_design(rows, width, place)
+    return matrix_of(terms, scope)
 
 
 def matrix_of(terms: Sequence[FixedEffect], scope: ColumnScope) -> Floats:

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from bayescli.errors import UserError, listing
+from bayescli.factored_matrix import refuse_large_design
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, constants, whole_constant
@@ -106,7 +107,9 @@ def _of_call(call: Call, scope: ColumnScope, terms: set[tuple[str, ...]]) -> lis
         raise UserError(call.place, "this smooth has the same variable twice", "Give each one once.")
     learn = _tensor if is_tensor else _cycle if _is_cyclic(options) else _thin_plate
     parts, found = learn(call, inputs, options, scope), []
-    for name, by in curves_by(call, options.get("by"), scope).items():
+    curves = curves_by(call, options.get("by"), scope)
+    refuse_large_design(len(scope.table), len(curves) * sum(part.size for part in parts), call.place)
+    for name, by in curves.items():
         for part in parts:
             if isinstance(basis := part.basis, ThinPlate):
                 weights = by.multiplier(scope) if by else np.ones(len(scope.table))

@@ -14,6 +14,7 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.factored_matrix import column_values
 from bayescli.language.nodes import Name
 from bayescli.language.parser import parse
 from bayescli.language.values import Floats, Value
@@ -120,7 +121,7 @@ def _leaves_the_design(model: Model, name: str, number: float) -> bool:
                 asked, fitted = term.design(key, scope).values, design[term].values
             except UserError:
                 return True
-            low, high = fitted.min(axis=0), fitted.max(axis=0)
+            low, high = np.reshape([(own.min(), own.max()) for own in column_values(fitted)], (-1, 2)).T
             if (np.maximum(low - asked, asked - high) > _SLACK * (high - low) + 1e-9).any():
                 return True
     return False

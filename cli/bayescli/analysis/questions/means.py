@@ -197,7 +197,10 @@ def _linear(scenario: Scenario, weights: Floats, draws: slice) -> Value:
     for term, design in scenario.inputs[key].design.items():
         first, kind = equal_rows(design.indices(), len(weights))
         sums = np.zeros((len(first), design.values.shape[1]))
-        np.add.at(sums, kind, design.values * (weights / weights.sum())[:, None])
+        if len(first) == 1:
+            sums[0] = weights / weights.sum() @ design.values
+        else:
+            np.add.at(sums, kind, design.values * (weights / weights.sum())[:, None])
         summed = replace(design.take(first), values=sums)
         for some in blocks(len(first), len(total)):
             total += np.atleast_2d(term.value(key, summed.take(some), at)).sum(axis=0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.factored_matrix import cross_products
 from bayescli.fitting.tuning.derivatives import Derivatives, RowLikelihood
 from bayescli.fitting.tuning.discrimination import discrimination_keys
 from bayescli.fitting.tuning.effect_equations import EffectEquations, effect_slices, in_bases, sparse_designs
@@ -142,9 +143,9 @@ class Approximator:
             for other in (other for first, other in derivatives.hessians if first == key):
                 weighted = derivatives.times(other, key, matrix)
                 for _, columns, theirs in (each for each in self._columns if each[0] == other):
-                    precision[theirs, own] += columns.T @ weighted
+                    precision[theirs, own] += cross_products(columns, weighted)
                 if other in self._sparse:
-                    crossed[:, own] += self._sparse[other].T @ weighted
+                    crossed[:, own] += cross_products(self._sparse[other], weighted)
         return slope, precision, in_bases(effect_slices(self.model), crossed)
 
     def _improved(self, approximation: Approximation) -> Blocks | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.factored_matrix import FactoredMatrix
 from bayescli.language.values import Floats, Indices
 from bayescli.model.outcome import Observed
 from bayescli.model.rows import Rows, equal_rows
@@ -23,6 +24,8 @@ def sufficient_rows(rows: Rows) -> Rows | None:
     only a few still look anything up; what is left of all cells becomes one QR factor.
     """
     count, designs = len(rows), rows.designs
+    if any(isinstance(own.values, FactoredMatrix) for design in designs.values() for own in design.values()):
+        return None  # rotating would fill it
     if len(designs) == 1:
         designs = {key: _with_dense_crossings(design, count) for key, design in designs.items()}
     parts = sorted(

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from bayescli import limits, mathml
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.factored_matrix import FactoredMatrix
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name
 from bayescli.language.stan import Code, number
@@ -27,7 +28,7 @@ from bayescli.stan.tuning import Tuning
 from bayescli.terms.base import Learning, Predictor, PriorContext, Term, TermDesign
 from bayescli.terms.catalog import term_functions
 from bayescli.terms.coefficient_priors import CoefficientBlock, coefficient_block, joined
-from bayescli.terms.fixed_effects import FixedEffect, learn_fixed_effects, matrix_of
+from bayescli.terms.fixed_effects import FixedEffect, design_of, learn_fixed_effects
 
 _MOST_SHOWN = 24
 _CODE_WORDS = ("id", "code", "group", "type", "category", "index")
@@ -96,11 +97,14 @@ class Coefficients(Term):
         yield joined(parts)
 
     def design(self, predictor: str, scope: ColumnScope) -> TermDesign:
-        return TermDesign(matrix_of(self.effects[predictor], scope))
+        return TermDesign(design_of(self.effects[predictor], scope, self.predictors[predictor].place))
 
     def centred(self, predictor: str, design: TermDesign, layout: Layout) -> TermDesign:
         block, own = self.block(layout), self.places[predictor]
-        matrix = design.values @ block.to_original[np.ix_(own, own)]
+        to_original = block.to_original[own.start : own.stop, own.start : own.stop]
+        if isinstance(design.values, FactoredMatrix):
+            return TermDesign(design.values.mixed(to_original, block.shift[own]))
+        matrix = design.values @ to_original
         matrix -= block.shift[own]
         return TermDesign(matrix)
 
@@ -110,7 +114,9 @@ class Coefficients(Term):
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         own, matrix = self.places[predictor][: (count := self.steady[predictor])], design.values[:, :count]
-        if count == 1 and (matrix == 1).all():
+        if isinstance(matrix, FactoredMatrix):
+            yield from _looked_up(matrix, Code("b" + selection(own, self.size)), predictor, data)
+        elif count == 1 and (matrix == 1).all():
             yield Code(f"b[{own.start + 1}]")
         elif count:
             label = ", ".join(name for _, name in self.columns[predictor][:count])
@@ -209,6 +215,18 @@ def _looks_coded(node: Name, predictor: Predictor, table: Table) -> bool:
         return False
     distinct = np.unique(table.columns[node.name].numbers)
     return 2 <= len(distinct) <= 100 and distinct[0] in (0, 1) and bool((np.diff(distinct) == 1).all())
+
+
+def _looked_up(matrix: FactoredMatrix, b: Code, predictor: str, data: RowData) -> Iterator[Code]:
+    """A gradient then takes a few operations for each row, and not one for each of its columns."""
+    shared = (matrix.places == matrix.places[0]).all(axis=0)
+    mix = data.table(f"X_{predictor}_mix", matrix.mix[matrix.places[0, shared]].toarray(), "from b to X's")
+    yield data.numbers(f"X_{predictor}", matrix.entries[:, shared], "the columns") * Code(f"({mix * b})")
+    for entries, places in zip(matrix.entries.T[~shared], matrix.places.T[~shared], strict=True):
+        used, index = np.unique(places, return_inverse=True)
+        mix = data.table(f"X_{predictor}_labels", matrix.mix[used].toarray(), "from b to each label's")
+        effects = data.gathered(f"({mix * b})", f"label_{predictor}", index, "each row's label")
+        yield data.times(effects, f"x_{predictor}", entries, "what its effect multiplies")
 
 
 def _whitening(tuning: Tuning, free: list[int], gaps: RisingGaps) -> Fragment:

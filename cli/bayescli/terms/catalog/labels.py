@@ -2,9 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+import scipy
 
 from bayescli.language.columns import ColumnScope
 from bayescli.language.degrees import Degrees
@@ -12,6 +14,8 @@ from bayescli.language.values import Floats
 from bayescli.spec.tables import Contrast
 from bayescli.terms.catalog.polynomial import orthogonal_recurrence, orthogonal_values
 from bayescli.terms.encoding import Encoding
+
+MANY_LABELS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,15 @@ class Categorical(Encoding):
 
     def matrix(self, scope: ColumnScope) -> Floats:
         return self._contrasts()[self.positions(scope)]
+
+    def lookup(self) -> Any:
+        if len(self.levels) < MANY_LABELS or self.coding in ("helmert", "poly"):
+            return None
+        return self._sparse_contrasts
+
+    @cached_property
+    def _sparse_contrasts(self) -> Any:
+        return scipy.sparse.csr_array(self._contrasts())
 
     def _contrasts(self) -> Floats:
         count = len(self.levels)
