@@ -48,7 +48,14 @@ def start_fit(
     began = time.perf_counter()
     folder = cache.fit_folder(out, spec, prior_only)
     folder.check()
-    prepared = prepare(spec, prior_only)
+    return start_prepared(prepare(spec, prior_only), folder, pool, plots, force, began)
+
+
+def start_prepared(
+    prepared: Prepared, folder: Folder, pool: Pool, plots: bool, force: bool, began: float
+) -> Callable[[], Written]:
+    """`began` is when its preparation did, by `time.perf_counter`."""
+    spec = prepared.spec
     key = cache.cache_key(prepared)
     if not force and (unchanged := _unchanged(prepared, folder, key, plots)):
         return lambda: unchanged

@@ -40,7 +40,7 @@ class Picture:
         return f"{title} {self.finding or self.caption}".strip()
 
     def file_name(self, image: Image) -> str:
-        return f"{_file_stem(self.name)}.{image}"
+        return f"{file_stem(self.name)}.{image}"
 
     def render(self, image: Image) -> bytes:
         """Drawn once for each format, however often it is asked for."""
@@ -78,7 +78,7 @@ def question_picture_name(question: str) -> str:
     return f"question-{question}"
 
 
-def _file_stem(name: str) -> str:
+def file_stem(name: str) -> str:
     """Safe on any disk. A name that has to change gets a tag, so that different names stay different."""
     plain = _UNSAFE_IN_NAMES.sub("_", name).lstrip("-")[:_NAME_LENGTH]
     if plain and plain == name and not _DEVICES.fullmatch(plain):
