@@ -1,0 +1,211 @@
+"""The posterior's mode and its curvature there, by Newton's method; and a search for rival modes."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.fitting.exact.base import InDoubt
+from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.fitting.exact.many_rows.likelihood import RowSum
+from bayescli.fitting.modes.starts import Starts
+from bayescli.fitting.tuning.approximation import inverse_root
+from bayescli.language.values import Floats
+from bayescli.model.program import point_of
+from bayescli.model.rows import Rows
+from bayescli.parameters.blocks import Blocks
+
+_MOST_STEPS, _MOST_HALVINGS = 50, 25
+_NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.02, 1.0
+_FEW_ROWS, _THINNING = 2000, 16
+_NUDGE, _SHARED_STEP, _WIDEST_STEP = 1e-6, 1e-4, 0.02
+# In squared sds, and in log density.
+_SAME_PEAK, _NO_RIVAL = 1.0, 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Positions with all that the priors' program says of them. `log_prior` includes the Jacobian."""
+
+    log_prior: Floats
+    variables: dict[str, Floats]
+    coefficients: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Peak:
+    """`root` times its transpose is the covariance, and `rates` is the coefficients' Jacobian.
+
+    `concave` says whether every row's log-likelihood is so in its predictors.
+    """
+
+    position: Floats
+    height: float
+    root: Floats
+    coefficients: Floats
+    rates: Floats
+    concave: bool
+
+    def holds(self, position: Floats) -> bool:
+        return bool((np.linalg.solve(self.root, position - self.position) ** 2).sum() < _SAME_PEAK)
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """The log posterior, at positions shaped (positions, size)."""
+
+    main: MainParameters
+    likelihood: RowSum
+
+    @np.errstate(all="ignore")
+    def scored(self, positions: Floats) -> Scored:
+        log_prior = self.main.log_prior(positions)
+        if not (possible := np.isfinite(log_prior)).any():
+            raise InDoubt("the priors are not defined where it looked")
+        variables = self.main.variables(np.where(possible[:, None], positions, positions[possible.argmax()]))
+        layout = self.main.model.layout.items()
+        nothing = np.empty((len(positions), 0))
+        blocks = {key: block.read(variables.get(key, nothing)) for key, block in layout}
+        return Scored(log_prior, variables, self.likelihood.inputs.coefficients(blocks))
+
+    def heights(self, positions: Floats) -> Floats:
+        scored = self.scored(positions)
+        return scored.log_prior + self.likelihood.total(scored.coefficients)
+
+    def point(self, position: Floats) -> Blocks:
+        return point_of(self.main.model, self.main.built.constrain(position))
+
+    def peak(self, rng: np.random.Generator) -> Peak:
+        """Most steps are taken on a share of the rows."""
+        model, count = self.main.model, len(self.likelihood)
+        start = self.main.position(model.start)
+        if count > 4 * _FEW_ROWS:
+            with suppress(InDoubt):
+                rough = self._thinned(max(_FEW_ROWS, count // _THINNING), rng).climb(start).position
+                start = rough if self._height(rough) > -np.inf else start
+        peak = self.climb(start)
+        offered = any(each.other_starts(model.layout) for each in model.components)
+        stated = any(prior.key and prior.free for prior in model.b.priors)
+        if offered or stated or not peak.concave or any(o.family.tails == "power" for o in model.outcomes):
+            self._refuse_rivals(peak, rng)
+        return peak
+
+    @np.errstate(all="ignore")
+    def climb(self, position: Floats, known: tuple[Peak, ...] = ()) -> Peak:
+        """It ends early at any peak that is `known`."""
+        steps = self._widest_steps
+        for _ in range(_MOST_STEPS):
+            if reached := next((each for each in known if each.holds(position)), None):
+                return reached
+            peak, slope = self._quadratic(position, steps)
+            step = peak.root @ (peak.root.T @ slope)
+            if (gain := slope @ step / 2) < _NEGLIGIBLE_GAIN:
+                return peak
+            tried = (position + step / 2**halvings for halvings in range(_MOST_HALVINGS))
+            better = next((each for each in tried if self._height(each) > peak.height), None)
+            if better is None:
+                if gain < _SMALL_GAIN:
+                    return peak
+                break
+            position, steps = better, self._steps_at(peak)
+        raise InDoubt("it found no mode")
+
+    def _height(self, position: Floats) -> float:
+        with suppress(InDoubt):
+            return float(self.heights(position[None])[0])
+        return -np.inf
+
+    def _thinned(self, count: int, rng: np.random.Generator, weighted: bool = False) -> "Density":
+        if count >= len(self.likelihood):
+            return self
+        some = self.likelihood.take(np.sort(rng.choice(len(self.likelihood), count, replace=False)))
+        factor = self.likelihood.counts.sum() / some.counts.sum() if weighted else 1
+        return replace(self, likelihood=replace(some, counts=factor * some.counts))
+
+    def _refuse_rivals(self, peak: Peak, rng: np.random.Generator) -> None:
+        """From the starts that NUTS's tuner tries. Each new peak of a few rows is then climbed on all."""
+        few, point = self._thinned(_FEW_ROWS, rng, weighted=True), self.point(peak.position)
+        known: tuple[Peak, ...] = ()
+        with suppress(InDoubt):
+            known = (few.climb(peak.position),)
+        model = self.main.model
+        for move in Starts(replace(model, rows=_some(model.rows, rng)), rng).moves(point):
+            try:
+                found = few.climb(self.main.position(move(point)), known)
+                if found in known:
+                    continue
+                known, rival = (*known, found), self.climb(found.position, (peak,))
+            except (InDoubt, RuntimeError, np.linalg.LinAlgError):  # the model may be undefined at a start
+                continue
+            if not peak.holds(rival.position) and _log_mass(rival) > _log_mass(peak) - _NO_RIVAL:
+                raise InDoubt("the posterior may have more than one mode")
+
+    @cached_property
+    def _widest_steps(self) -> Floats:
+        """For finite differences in each input."""
+        model, inputs = self.main.model, self.likelihood.inputs
+        spreads = {
+            key: outcome.scale(seen.take(slice(None, None, 1 + len(seen) // _FEW_ROWS)), 0.0)[1]
+            for outcome, seen in zip(model.outcomes, self.likelihood.rows.outcomes, strict=True)
+            for key in outcome.mean_keys
+        }
+        own = [_WIDEST_STEP * spreads.get(key, 1) for key in inputs.units]
+        return np.array(own + [_SHARED_STEP] * len(inputs.shared))
+
+    def _steps_at(self, peak: Peak) -> Floats:
+        """A predictor's posterior sd, which sees past the kink of a density such as Laplace's."""
+        some = self.likelihood.take(slice(None, None, 1 + len(self.likelihood) // 100))
+        moves = some.inputs.values(some.columns, peak.rates @ peak.root)
+        spreads = np.array([np.sqrt((each**2).sum(axis=1).mean()) for each in moves])
+        return np.clip(spreads, 1e-4 * self._widest_steps, self._widest_steps)
+
+    def _quadratic(self, position: Floats, steps: Floats) -> tuple[Peak, Floats]:
+        """The density about a position, as if that were the peak; and its slope."""
+        nudges = _NUDGE * (np.abs(position) + 1e-3)
+        nudged = np.vstack([position, position + np.diag(nudges)])
+        scored = self.scored(nudged)
+        here = scored.coefficients[:, :1]
+        rates = (scored.coefficients[:, 1:] - here) / nudges
+        slopes = np.array([self.main.built.density(each)[1] for each in nudged])
+        parts = self.likelihood.in_blocks(lambda block: _derivatives(block, here, steps), 2 * len(steps) + 1)
+        height, slope, curvature, convex = map(sum, zip(*parts, strict=True))
+        precision = -rates.T @ curvature @ rates - (slopes[1:] - slopes[0]) / nudges[:, None]
+        if not (np.isfinite(height) and np.isfinite(precision).all()):
+            raise InDoubt("the density is not smooth where it looked for the mode")
+        peak = Peak(position, height + scored.log_prior[0], inverse_root(precision), here, rates, not convex)
+        return peak, slope @ rates + slopes[0]
+
+
+def _some(rows: Rows, rng: np.random.Generator) -> Rows:
+    return rows.only(np.sort(rng.choice(len(rows), min(len(rows), _FEW_ROWS), replace=False)))
+
+
+def _log_mass(peak: Peak) -> float:
+    return peak.height + float(np.linalg.slogdet(peak.root)[1])
+
+
+def _derivatives(block: RowSum, at: Floats, steps: Floats) -> tuple[float, Floats, Floats, int]:
+    """The log-likelihood, its gradient and Hessian in the coefficients, and how many rows are convex."""
+    inputs, count = block.inputs, len(steps)
+    values, unit = inputs.values(block.columns, at), np.eye(count)
+
+    def moved(signs: Floats) -> Floats:
+        there = [own + step * sign for own, step, sign in zip(values, steps, signs.T, strict=True)]
+        return inputs.log_likelihood(block.rows, there) * block.counts[:, None]
+
+    here, up, down = np.hsplit(moved(np.vstack([np.zeros(count), unit, -unit])), [1, 1 + count])
+    columns = [np.broadcast_to(own, (len(block), own.shape[1])) for own in block.columns]
+    gradient = np.concatenate([(up - down)[:, k] @ columns[k] / (2 * steps[k]) for k in range(count)])
+    hessian, bends = np.zeros((len(at), len(at))), up + down - 2 * here
+    for k, own in enumerate(inputs.places):
+        seconds = bends[:, k : k + 1]
+        if k + 1 < count:
+            seconds = np.hstack(
+                [seconds, moved(unit[k] + unit[k + 1 :]) - up[:, [k]] - up[:, k + 1 :] + here]
+            )
+        for m, second in enumerate(seconds.T, k):
+            part = (columns[k].T * second) @ columns[m] / (steps[k] * steps[m])
+            hessian[own, inputs.places[m]], hessian[inputs.places[m], own] = part, part.T
+    convex = bends[:, : len(inputs.units)] > 1e-11 * (np.abs(here) + block.counts[:, None])
+    return here.sum(), gradient, hessian, int(convex.sum())
