@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +12,6 @@ from bayescli.commands.predict import groups_option
 from bayescli.commands.score import no_filter_option
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.outputs.text import printable
-
-if TYPE_CHECKING:
-    from bayescli.analysis.comparison.records import Method
 
 _MOST_STEPS = 2**40
 
@@ -88,15 +85,15 @@ def compare(
         )
     for name in options.stated({"cv": cv, "bayes-factor": bayes_factor or None}) if test else ():
         raise UserError(Place(key="--test"), f"this does not go with --{name}", "Run a comparison for each.")
-    method = _method(cv or "loo", horizon, origins)
     from bayescli.outputs.comparison import comparison_summary
-    from bayescli.workflow.compare import compare_folder, compare_models, comparison_files
+    from bayescli.workflow.compare import compare_folder, compare_models, comparison_files, method_named
     from bayescli.workflow.compare.held_out_file import compare_on_file
     from bayescli.workflow.compare.rows import on_shared_rows
     from bayescli.workflow.pool import open_pool
     from bayescli.workflow.prepare import prepare
     from bayescli.workflow.score import HeldOutFile
 
+    method = method_named(cv or "loo", horizon, origins)
     folder = compare_folder(out, specs)
     folder.check()
     if test:
@@ -118,23 +115,3 @@ def compare(
     ]
     statuses += [Status.UNRELIABLE for each in comparison.evidence if each.marginal.withheld]
     raise SystemExit(gravest(statuses))
-
-
-def _method(text: str, horizon: int | None, origins: int | None) -> "Method":
-    from bayescli.analysis.comparison.records import Method
-
-    match text.partition(":"):
-        case ("time", ":", column) if column and horizon:
-            return Method("time", column, origins or 0, horizon)
-        case ("time", ":", column) if column:
-            remedy = "Say how many steps ahead you mean to forecast, as in --horizon 7."
-            raise UserError(Place(key="--cv"), "forecasts need a horizon", remedy)
-        case _ if horizon or origins:
-            place = Place(key="--horizon" if horizon else "--origins")
-            raise UserError(place, "this is about forecasts", "Give --cv time:COLUMN too.")
-        case ("loo" | "kfold" as kind, "", ""):
-            return Method("loo" if kind == "loo" else "kfold")
-        case ("group", ":", column) if column:
-            return Method("group", column)
-    remedy = "Choose from loo, kfold, group:COLUMN and time:COLUMN, as in --cv group:school."
-    raise UserError(Place(key="--cv"), f'no method "{text}"', remedy)

@@ -136,6 +136,9 @@ def _named(cells: Cells, file_name: str) -> tuple[dict[str, Column], dict[str, t
             remedy = f'Rename them, or use the name with its position, such as "{name}".'
             faults.setdefault(header, (f'{file_name} has {counts[header]} columns named "{header}"', remedy))
         named[name] = column
+    for name in {*map(_tidy_header, cells.skipped)}.difference(named):
+        problem = f'"{name}" in {file_name} holds lists or other such things, and not plain values'
+        faults.setdefault(name, (problem, "Give it one number, label or date in each row."))
     return named, faults
 
 

@@ -1,35 +1,33 @@
-"""A comparison as CSV files."""
+"""A comparison as the columns of its tables."""
 
 import numpy as np
 
 from bayescli.analysis.comparison.records import Comparison
-from bayescli.outputs.csv_table import CsvColumn, csv_bytes
+from bayescli.outputs.csv_table import CsvColumn
 from bayescli.outputs.score import MEASURES
 from bayescli.parameters.namespace import Namespace
 
 
-def loo_compare_csv(comparison: Comparison) -> bytes:
+def standings_columns(comparison: Comparison) -> list[tuple[str, CsvColumn]]:
     standings, candidates = comparison.standings, [each.candidate for each in comparison.standings]
 
     def figure(name: str) -> tuple[str, np.ndarray]:
         return name, np.array([getattr(each, name) for each in standings])
 
-    return csv_bytes(
-        [
-            ("model", [each.name for each in standings]),
-            *map(figure, ("elpd_diff", "se_diff", "elpd", "se", "p_loo")),
-            ("looic", np.array([-2 * each.elpd for each in standings])),
-            figure("weight"),
-            ("rmse", np.array([each.rmse for each in candidates], dtype=float)),
-            ("verdict", [each.verdict for each in standings]),
-            ("cv", [str(comparison.method)] * len(standings)),
-            ("rows", np.full(len(standings), comparison.row_count)),
-            ("max_pareto_k", np.array([each.highest_k for each in candidates])),
-            ("refitted_rows", np.array([each.refits for each in candidates])),
-            ("decisive_row", [str(each.decisive.row) if each.decisive else None for each in standings]),
-            *_measure_columns(comparison),
-        ]
-    )
+    return [
+        ("model", [each.name for each in standings]),
+        *map(figure, ("elpd_diff", "se_diff", "elpd", "se", "p_loo")),
+        ("looic", np.array([-2 * each.elpd for each in standings])),
+        figure("weight"),
+        ("rmse", np.array([each.rmse for each in candidates], dtype=float)),
+        ("verdict", [each.verdict for each in standings]),
+        ("cv", [str(comparison.method)] * len(standings)),
+        ("rows", np.full(len(standings), comparison.row_count)),
+        ("max_pareto_k", np.array([each.highest_k for each in candidates])),
+        ("refitted_rows", np.array([each.refits for each in candidates])),
+        ("decisive_row", [str(each.decisive.row) if each.decisive else None for each in standings]),
+        *_measure_columns(comparison),
+    ]
 
 
 def _measure_columns(comparison: Comparison) -> list[tuple[str, CsvColumn]]:
@@ -48,7 +46,7 @@ def _named(comparison: Comparison, outcome: str, name: str) -> str:
     return Namespace(outcome * (len(comparison.outcomes) > 1)).qualified(name)
 
 
-def pointwise_csv(comparison: Comparison) -> bytes:
+def pointwise_columns(comparison: Comparison) -> list[tuple[str, CsvColumn]]:
     columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows)]
     for name, outcome in comparison.outcomes.items():
         columns.append((_named(comparison, name, "outcome"), outcome))
@@ -66,4 +64,4 @@ def pointwise_csv(comparison: Comparison) -> bytes:
         if (scores := each.candidate.scores) and len(comparison.outcomes) == 1:
             figures = {"expected": scores.mean[0], "lower": scores.lower[0], "upper": scores.upper[0]}
             columns += [(f"{name}[{each.name}]", x) for name, x in figures.items() if not np.isnan(x).all()]
-    return csv_bytes(columns)
+    return columns

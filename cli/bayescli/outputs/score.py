@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.analysis.scoring.records import Measures, Score
 from bayescli.errors import counted
-from bayescli.outputs.csv_table import CsvColumn, csv_bytes
+from bayescli.outputs.csv_table import CsvColumn
 from bayescli.outputs.numbers import percentage, significant
 from bayescli.outputs.text import aligned, section, sections
 from bayescli.parameters.namespace import Namespace
@@ -86,7 +86,7 @@ def score_document(score: Score) -> dict[str, Any]:
     }
 
 
-def pointwise_csv(score: Score) -> bytes:
+def pointwise_columns(score: Score) -> list[tuple[str, CsvColumn]]:
     scores = score.scores
     columns: list[tuple[str, CsvColumn]] = [("row", score.rows), ("elpd", scores.weights * scores.elpd)]
     for number, (name, outcome) in enumerate(score.outcomes.items()):
@@ -95,4 +95,4 @@ def pointwise_csv(score: Score) -> bytes:
         figures = {"expected": scores.mean, "residual": scores.error, "covered": scores.covered}
         figures |= {"correct": scores.correct}
         columns += [(named(x), own[number]) for x, own in figures.items() if not np.isnan(own[number]).all()]
-    return csv_bytes(columns)
+    return columns

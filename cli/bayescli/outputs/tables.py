@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Predictions, Results, Summary
 from bayescli.language.values import Floats
+from bayescli.model.fitted import Convergence
 from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
 from bayescli.outputs.findings import HEAVY_TAILS
@@ -17,19 +18,24 @@ _OF_BAYES_FACTORS = ("bayes_factor", "mcse", "bound")
 
 
 def summary_csv(results: Results) -> bytes:
-    interval = np.full(len(results.names), results.parameters.interval)
-    figures = {figure: getattr(results.parameters, figure) for figure in FIGURES}
-    columns = {"parameter": results.names, **figures, "interval": interval, **vars(results.convergence)}
-    listed = _listed(results)
-    columns |= {"withheld": _why_withheld(results.parameters)}
-    return csv_bytes([(name, _taken(column, listed)) for name, column in columns.items()])
+    model = results.fits[0].model
+    return csv_bytes(summary_columns(model, results.names, results.parameters, results.convergence))
 
 
-def _listed(results: Results) -> np.ndarray:
+def summary_columns(
+    model: Model, names: Sequence[str], summary: Summary, convergence: Convergence
+) -> list[tuple[str, CsvColumn]]:
+    interval = np.full(len(names), summary.interval)
+    figures = {figure: getattr(summary, figure) for figure in FIGURES}
+    columns = {"parameter": names, **figures, "interval": interval, **vars(convergence)}
+    listed = _listed(model)
+    columns |= {"withheld": _why_withheld(summary)}
+    return [(name, _taken(column, listed)) for name, column in columns.items()]
+
+
+def _listed(model: Model) -> np.ndarray:
     """Which parameters: all but the weights of a basis, which mean nothing without it."""
-    return np.array(
-        [not block.is_basis for block in results.fits[0].model.layout.values() for _ in block.names]
-    )
+    return np.array([not block.is_basis for block in model.layout.values() for _ in block.names])
 
 
 def _taken(column: Any, listed: np.ndarray) -> CsvColumn:
@@ -37,6 +43,10 @@ def _taken(column: Any, listed: np.ndarray) -> CsvColumn:
 
 
 def questions_csv(answers: Sequence[Answer]) -> bytes:
+    return csv_bytes(questions_columns(answers))
+
+
+def questions_columns(answers: Sequence[Answer]) -> list[tuple[str, CsvColumn]]:
     """Our own columns keep their places, and after them comes one for each label."""
     summaries = [answer.summary for answer in answers]
     has_figures = _joined([np.full(len(each.summary.mean), not each.bayes_factors) for each in answers]) > 0
@@ -55,7 +65,7 @@ def questions_csv(answers: Sequence[Answer]) -> bytes:
         ours += zip(
             _OF_BAYES_FACTORS, (value, mcse, [None if x else next(bounds) for x in has_figures]), strict=True
         )
-    return csv_bytes([*ours, *_label_columns(answers, [*(name for name, _ in ours), *_OF_BAYES_FACTORS])])
+    return [*ours, *_label_columns(answers, [*(name for name, _ in ours), *_OF_BAYES_FACTORS])]
 
 
 def _label_columns(answers: Sequence[Answer], ours: Sequence[str]) -> Iterator[tuple[str, CsvColumn]]:
@@ -91,18 +101,22 @@ def quantiles_csv(results: Results) -> bytes:
     ]
     levels = _joined([np.tile(list(each.quantiles), len(each.mean)) for each in summaries])
     values = _joined([np.array(list(each.quantiles.values())).T.ravel() for each in summaries])
-    listed = np.repeat(np.append(np.ones(len(names), dtype=bool), _listed(results)), repeats)
+    listed = np.repeat(np.append(np.ones(len(names), dtype=bool), _listed(results.fits[0].model)), repeats)
     columns += [("probability", levels), ("value", values)]
     return csv_bytes([(name, _taken(column, listed)) for name, column in columns])
 
 
 def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:
+    return csv_bytes(fitted_columns(model, metrics))
+
+
+def fitted_columns(model: Model, metrics: FitMetrics) -> list[tuple[str, CsvColumn]]:
     """A row's outcomes are scored together."""
     columns: list[tuple[str, CsvColumn]] = [("row", model.table.source_rows)]
     for margin, own in zip(model.by_outcome, metrics.by_outcome or [metrics], strict=True):
         named = Namespace(margin.joint.label).qualified
         columns += [(named(name), getattr(own, name)) for name in ("outcome", "fitted", "residual")]
-    return csv_bytes([*columns, ("elpd", metrics.elpd), ("pareto_k", metrics.scores.pareto_k)])
+    return [*columns, ("elpd", metrics.elpd), ("pareto_k", metrics.scores.pareto_k)]
 
 
 def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Sequence[Predictions]) -> bytes:

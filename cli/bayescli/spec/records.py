@@ -130,10 +130,11 @@ class Spec:
     sampling: Sampling = Sampling()
     report: Report = Report()
     checks: Checks = Checks()
+    called: str = ""  # a name other than its file's
 
     @property
     def name(self) -> str:
-        return self.path.stem
+        return self.called or self.path.stem
 
     @property
     def formulas(self) -> tuple[Located, ...]:

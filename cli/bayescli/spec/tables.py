@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bayescli.errors import Located, Place
 
@@ -25,6 +25,14 @@ FORMATS = {
 WrittenRows = Mapping[Located, tuple[Located | None, ...]]
 
 
+@dataclass(frozen=True, eq=False)
+class Held:
+    """A table that was given in memory, in place of a file: a name for messages, and a reader's `Cells`."""
+
+    name: str
+    cells: Any
+
+
 @dataclass(frozen=True)
 class Source:
     """A file, by path (already resolved against its spec) or by download, and how to read it."""
@@ -44,6 +52,7 @@ class Source:
     skip: int | None = None
     totals: Literal["skip", "keep"] | None = None
     is_matrix: bool = False  # its names may be numbers, and a row may end at the diagonal
+    held: Held | None = None
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,10 @@ from bayescli.model.model import Model
 from bayescli.model.outcome.syntax import read_left_side
 from bayescli.model.prediction.checks import check_cases
 from bayescli.model.rows import equal_rows
+from bayescli.outputs.csv_table import csv_bytes
 from bayescli.outputs.findings import by_column
 from bayescli.outputs.json_text import json_bytes
-from bayescli.outputs.score import pointwise_csv, score_document
+from bayescli.outputs.score import pointwise_columns, score_document
 from bayescli.spec.records import Spec
 from bayescli.spec.tables import NewLevelPolicy
 from bayescli.workflow.ask import like_the_dataset
@@ -239,7 +240,10 @@ def score_folder(out: Path, spec: Spec, file: Path) -> Folder:
 
 
 def score_files(score: Score, plots: bool) -> dict[str, bytes]:
-    files = {"scores.json": json_bytes(score_document(score)), "pointwise.csv": pointwise_csv(score)}
+    files = {
+        "scores.json": json_bytes(score_document(score)),
+        "pointwise.csv": csv_bytes(pointwise_columns(score)),
+    }
     if plots:
         from bayescli.outputs.plots.score import score_pictures
 

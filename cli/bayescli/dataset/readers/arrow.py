@@ -21,10 +21,10 @@ def read(path: Path, source: Source) -> Cells:
     if source.format in ("parquet", "pq"):
         import pyarrow.parquet
 
-        return _cells(pyarrow.parquet.ParquetFile(path, pre_buffer=False).read())
+        return cells_of(pyarrow.parquet.ParquetFile(path, pre_buffer=False).read())
     import pyarrow.feather
 
-    return _cells(pyarrow.feather.read_table(str(path)))
+    return cells_of(pyarrow.feather.read_table(str(path)))
 
 
 def json_lines(content: bytes) -> Cells | None:
@@ -39,14 +39,14 @@ def json_lines(content: bytes) -> Cells | None:
         table = pyarrow.json.read_json(pa.BufferReader(content), parse_options=options)
     except pa.ArrowException:
         return None
-    cells = _cells(table.select(list(dict.fromkeys(start.names + table.column_names))))
+    cells = cells_of(table.select(list(dict.fromkeys(start.names + table.column_names))))
     is_changed = (c.value.kind == "date" or (abs(c.value.numbers) >= 2**53).any() for c in cells.columns)
     return None if len(table) < 2 or any(is_changed) else cells
 
 
-def _cells(table: pa.Table) -> Cells:
+def cells_of(table: pa.Table) -> Cells:
     names = ["" if name == _PANDAS_ROW_NAMES else name for name in table.column_names]
-    found = [(name, _column(name, chunks)) for name, chunks in zip(names, table.columns, strict=True)]
+    found = [(name, arrow_column(name, chunks)) for name, chunks in zip(names, table.columns, strict=True)]
     # pandas keeps an index of evenly spaced numbers in the metadata alone.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and index["name"] is not None:
@@ -56,7 +56,7 @@ def _cells(table: pa.Table) -> Cells:
     return plain_columns(sorted(found, key=lambda pair: pair[0] != ""))  # row names come first
 
 
-def _column(name: str, chunks: pa.ChunkedArray) -> Column | None:
+def arrow_column(name: str, chunks: pa.ChunkedArray) -> Column | None:
     kind = chunks.type
     if kind in (pa.string(), pa.large_string(), pa.string_view()) or types.is_time(kind):
         return Column(name, as_text_column(chunks), "string")

@@ -45,13 +45,14 @@ class Cells:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     marks_seen: frozenset[str] = frozenset()
+    skipped: tuple[str, ...] = ()  # the names of columns that hold no plain values
 
 
 def plain_columns(found: Sequence[tuple[str, Column | None]]) -> Cells:
     """None stands for a column of lists, matrices or the like."""
     skipped = [name for name, column in found if column is None]
     notes = (f"what holds no plain values is skipped: {listing(skipped)}",) if skipped else ()
-    return Cells([column for _, column in found if column], notes=notes)
+    return Cells([column for _, column in found if column], notes=notes, skipped=tuple(skipped))
 
 
 def column_of(header: str, cells: Sequence[Any], mark: str | None) -> Column:

@@ -16,6 +16,8 @@ _LFS_POINTER = b"version https://git-lfs."
 
 def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cells]:
     """The file's name and cells. In a text file, the columns whose header passes `as_text` stay text."""
+    if source.held:
+        return source.held.name, source.held.cells
     path = _locate(source)
     suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
     if source.format and source.format not in FORMATS:

@@ -33,40 +33,46 @@ GUIDE: dict[str, Any] = {"color": MUTED, "lw": 1, "ls": (0, (4, 3))}  # a line o
 # DejaVu Sans comes with matplotlib. The others, where installed, supply the scripts that it lacks.
 _OTHER_SCRIPTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI")
 
-matplotlib.rcdefaults()  # a user's matplotlibrc could send their labels through TeX
-matplotlib.rcParams.update(
-    {
-        "font.family": ["DejaVu Sans", *sorted({*_OTHER_SCRIPTS} & {*fontManager.get_font_names()})],
-        "font.size": TICK_SIZE,
-        "text.parse_math": False,
-        "text.color": INK,
-        "figure.dpi": DPI,
-        "axes.edgecolor": FAINT,
-        "axes.linewidth": 0.8,
-        "axes.axisbelow": True,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.spines.left": False,
-        "axes.titley": 1.0,
-        "axes.xmargin": 0.03,
-        "axes.ymargin": 0.05,
-        "grid.color": GRID,
-        "grid.linewidth": 0.7,
-        "xtick.color": FAINT,
-        "xtick.labelcolor": MUTED,
-        "xtick.major.size": 3,
-        "xtick.major.pad": 3,
-        "ytick.labelcolor": MUTED,
-        "ytick.left": False,
-        "ytick.major.size": 0,
-        "ytick.major.pad": 4,
-        "ytick.alignment": "center",
-        "lines.linewidth": 1.8,
-        "lines.solid_capstyle": "butt",
-        "svg.hashsalt": "bayescli",
-        "pdf.fonttype": 42,
-    }
-)
+
+def use_style() -> None:
+    """It changes matplotlib's global settings. A library imports and calls it only inside `rc_context`."""
+    matplotlib.rcdefaults()  # a user's matplotlibrc could send their labels through TeX
+    matplotlib.rcParams.update(
+        {
+            "font.family": ["DejaVu Sans", *sorted({*_OTHER_SCRIPTS} & {*fontManager.get_font_names()})],
+            "font.size": TICK_SIZE,
+            "text.parse_math": False,
+            "text.color": INK,
+            "figure.dpi": DPI,
+            "axes.edgecolor": FAINT,
+            "axes.linewidth": 0.8,
+            "axes.axisbelow": True,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.spines.left": False,
+            "axes.titley": 1.0,
+            "axes.xmargin": 0.03,
+            "axes.ymargin": 0.05,
+            "grid.color": GRID,
+            "grid.linewidth": 0.7,
+            "xtick.color": FAINT,
+            "xtick.labelcolor": MUTED,
+            "xtick.major.size": 3,
+            "xtick.major.pad": 3,
+            "ytick.labelcolor": MUTED,
+            "ytick.left": False,
+            "ytick.major.size": 0,
+            "ytick.major.pad": 4,
+            "ytick.alignment": "center",
+            "lines.linewidth": 1.8,
+            "lines.solid_capstyle": "butt",
+            "svg.hashsalt": "bayescli",
+            "pdf.fonttype": 42,
+        }
+    )
+
+
+use_style()
 
 
 def colours(count: int, ordered: bool = False) -> list[str]:

@@ -14,9 +14,11 @@ from bayescli.analysis.comparison.standings import standings
 from bayescli.analysis.loo.metrics import outcome_values
 from bayescli.analysis.scoring.dependence import dates_of, time_columns
 from bayescli.analysis.scoring.records import Units
+from bayescli.errors import Place, UserError
 from bayescli.language.values import Indices, Mask
 from bayescli.outputs.bayes_factors import bayes_factors_csv
-from bayescli.outputs.comparison_tables import loo_compare_csv, pointwise_csv
+from bayescli.outputs.comparison_tables import pointwise_columns, standings_columns
+from bayescli.outputs.csv_table import csv_bytes
 from bayescli.randomness import stream
 from bayescli.spec.records import Spec
 from bayescli.workflow.bayes_factors import bayes_factors, refuse_without_evidence
@@ -38,6 +40,24 @@ from bayescli.workflow.stored.folder import Folder, digest, picture_files
 # With more rows to refit than this, k-fold cross-validation takes fewer fits.
 MOST_REFITS = FOLDS
 _LONGEST_NAME = 200  # bytes; most disks allow 255
+
+
+def method_named(text: str, horizon: int | None, origins: int | None) -> Method:
+    match text.partition(":"):
+        case ("time", ":", column) if column and horizon:
+            return Method("time", column, origins or 0, horizon)
+        case ("time", ":", column) if column:
+            remedy = "Say how many steps ahead you mean to forecast, as in --horizon 7."
+            raise UserError(Place(key="--cv"), "forecasts need a horizon", remedy)
+        case _ if horizon or origins:
+            place = Place(key="--horizon" if horizon else "--origins")
+            raise UserError(place, "this is about forecasts", "Give --cv time:COLUMN too.")
+        case ("loo" | "kfold" as kind, "", ""):
+            return Method("loo" if kind == "loo" else "kfold")
+        case ("group", ":", column) if column:
+            return Method("group", column)
+    remedy = "Choose from loo, kfold, group:COLUMN and time:COLUMN, as in --cv group:school."
+    raise UserError(Place(key="--cv"), f'no method "{text}"', remedy)
 
 
 def compare_models(
@@ -136,7 +156,8 @@ def compare_folder(out: Path, specs: Sequence[Spec]) -> Folder:
 
 
 def comparison_files(comparison: Comparison, prepared: Sequence[Prepared], plots: bool) -> dict[str, bytes]:
-    files = {"loo_compare.csv": loo_compare_csv(comparison), "pointwise.csv": pointwise_csv(comparison)}
+    tables = {"loo_compare.csv": standings_columns, "pointwise.csv": pointwise_columns}
+    files = {name: csv_bytes(columns(comparison)) for name, columns in tables.items()}
     if comparison.evidence:
         files["bayes_factors.csv"] = bayes_factors_csv(comparison.evidence)
     if plots:
