@@ -100,6 +100,8 @@ def test_value_labels(load, cells, suffix):
 def test_sas_labels_come_from_the_catalogue_beside_the_file(read, cells, folder, monkeypatch):
     """Only SAS writes these files, so pyreadstat's answers are stood in for."""
     about = SimpleNamespace(
+        number_rows=2,
+        number_columns=1,
         value_labels={},
         variable_to_label={"sex": "SEXF"},
         readstat_variable_types={},

@@ -56,6 +56,7 @@ _READING = (
     click.option("--na", multiple=True, metavar="CELL", help="A cell that means missing. Repeatable."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--object", metavar="NAME", help="The data frame in an .rda file."),
+    click.option("--table", metavar="NAME", help="The table of an SQLite database."),
     click.option(
         "--format", metavar="KIND", help="The kind of file, such as xlsx, if its name does not say."
     ),

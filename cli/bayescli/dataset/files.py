@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +23,7 @@ from bayescli.language.values import Indices, Mask, Value
 from bayescli.spec.tables import Source
 
 ROW_NAMES = "rownames"
+_already_read: ContextVar[dict[Source, Table] | None] = ContextVar("already_read", default=None)
 
 
 def read_table(source: Source, like: Mapping[str, Value] | None = None, named: Collection[str] = ()) -> Table:
@@ -28,7 +31,24 @@ def read_table(source: Source, like: Mapping[str, Value] | None = None, named: C
 
     Rows of totals are left out, unless their heading is among the labels `named`: the spec sees to those.
     """
-    like = like or {}
+    if like or (read := _already_read.get()) is None:
+        return _read_table(source, like or {}, named)
+    if source not in read:
+        read[source] = _read_table(source, {}, named)
+    return read[source]
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Meanwhile a file stays as it was first read, for many fits to parts of the same data."""
+    token = _already_read.set({})
+    try:
+        yield
+    finally:
+        _already_read.reset(token)
+
+
+def _read_table(source: Source, like: Mapping[str, Value], named: Collection[str]) -> Table:
     label_columns = {name for name, value in like.items() if value.kind == "label"}
     file_name, cells = read_cells(source, lambda header: _tidy_header(header) in label_columns)
     table = _typed(source, file_name, cells, like)

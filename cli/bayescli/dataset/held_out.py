@@ -8,6 +8,7 @@ from bayescli.dataset.files import read_table
 from bayescli.dataset.joins import join
 from bayescli.dataset.lags import Lag, with_lags_of
 from bayescli.dataset.loading import Dataset, labels_named, with_suspects_as_faults
+from bayescli.dataset.longer import lengthen
 from bayescli.dataset.recoding import recode, reread_faulty
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
@@ -29,7 +30,16 @@ def read_held_out(source: Source, dataset: Dataset, filtered: bool) -> tuple[Tab
         n.name for text in spec.filters for n in parse(text).names()
     }
     like = {name: value for name, value in dataset.table.sound_columns.items() if name not in changed}
+    wide = [name.text for name in spec.longer.columns] if spec.longer else []
+    if spec.longer and spec.longer.values.text in like:
+        like |= dict.fromkeys(wide, like[spec.longer.values.text])
     table = read_table(source, like, labels_named(spec))
+    if (
+        spec.longer
+        and spec.longer.names.text not in table.columns.keys() - wide
+        and {*wide} & {*table.columns}
+    ):
+        table = lengthen(table, spec.longer, strict=False)
     if not (count := len(table)):
         raise UserError(source.place, f"{table.name} has no rows", "Give at least one.")
     for each, lookup in zip(spec.joins, recipe.lookups, strict=True):

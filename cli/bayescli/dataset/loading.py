@@ -1,4 +1,4 @@
-"""A spec's `dataset`, step by step: read, join, filter, recode, derive, levels."""
+"""A spec's `dataset`, step by step: read, longer, join, filter, recode, derive, levels."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.dataset.derivations import derive, passes
+from bayescli.dataset.derivations import Derivation, derive, passes
 from bayescli.dataset.expressions import Recipe, in_final_form
 from bayescli.dataset.files import ROW_NAMES, read_table
 from bayescli.dataset.inference import infer, with_readings
 from bayescli.dataset.joins import Lookup, join
 from bayescli.dataset.lags import Lag, lag_calls, with_lags_of
+from bayescli.dataset.longer import lengthen
 from bayescli.dataset.missing import Suspects, suspected_codes, suspected_summaries
 from bayescli.dataset.recoding import declare_levels, recode, reread_faulty, spelling_notes
 from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
@@ -20,7 +21,7 @@ from bayescli.dataset.texts import text_column, tidied
 from bayescli.errors import Located, UserError
 from bayescli.language.nodes import Constant, Name, Node
 from bayescli.language.parser import parse
-from bayescli.language.values import Value
+from bayescli.language.values import Indices, Mask, Value
 from bayescli.spec.tables import Contrast, DatasetSpec, Source
 
 
@@ -45,9 +46,10 @@ class Dataset:
 
     @property
     def bookkeeping(self) -> tuple[str, ...]:
-        """The columns that only number rows or imputations, or hold a lag, which `y ~ .` must not take up."""
-        stacked_by = self.spec.imputations
-        return (ROW_NAMES, *self.recipe.lags, *((stacked_by.text, *ROW_IDENTIFIERS) if stacked_by else ()))
+        """Columns that only name rows, imputations or the segment, or hold a lag: `y ~ .` leaves them."""
+        stacked_by, segmented_by = self.spec.imputations, self.spec.segmented_by
+        numbering = (stacked_by.text, *ROW_IDENTIFIERS) if stacked_by else ()
+        return (ROW_NAMES, *self.recipe.lags, *numbering, *filter(None, [segmented_by]))
 
     def notes_on(self, columns: Collection[str]) -> tuple[str, ...]:
         """The notes, without those that are only about some other column."""
@@ -68,8 +70,23 @@ class Dataset:
         return self.recipe.refresh(table.with_columns(changed), changed)
 
 
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """A dataset as far as its filter. `unfiltered` has the rows before that, and `table` those after."""
+
+    table: Table
+    unfiltered: Table
+    lookups: tuple[Lookup, ...]
+    stack: Stack
+    fingerprint: str
+
+
 def load_dataset(spec: DatasetSpec) -> Dataset:
-    table = read_table(spec.source, named=labels_named(spec)) if spec.source else _written_table(spec)
+    return finish_dataset(spec, read_and_filter(spec))
+
+
+def read_and_filter(spec: DatasetSpec) -> Filtered:
+    table = _own_table(spec, spec.source)
     others = [read_table(each.source, named=labels_named(spec)) for each in spec.joins]
     fingerprint = fingerprint_of([table, *others])
     lookups = []
@@ -77,13 +94,18 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
         table, lookup = join(table, other, each)
         lookups.append(_recoded(lookup, spec))
     table, stack = arrange(table, spec.imputations) if spec.imputations else (table, Stack())
-    rows_read = len(table) // stack.size
     _refuse_lags_of_imputations(spec, map(parse, (*spec.filters, *spec.derive.values())))
-    unfiltered = table if spec.filters and lag_calls(map(parse, spec.derive.values())) else None
-    table = _filtered(table, spec, stack)
+    return Filtered(_filtered(table, spec, stack), table, tuple(lookups), stack, fingerprint)
+
+
+def finish_dataset(spec: DatasetSpec, filtered: Filtered, learned: Sequence[Derivation] = ()) -> Dataset:
+    """The steps after the filter. Those of derive that were `learned` on other rows are only replayed."""
+    table, stack, replayed = filtered.table, filtered.stack, {step.name: step for step in learned}
+    rows_read = len(filtered.unfiltered) // stack.size
+    has_lags = spec.filters and lag_calls(map(parse, spec.derive.values()))
     for name, changes in spec.recode.items():
         table = recode(table, name, changes)
-    whole = None if unfiltered is None else _mended(unfiltered, spec, table)
+    whole = _mended(filtered.unfiltered, spec, table) if has_lags else None
     suspects = _suspects(table, spec)
     for column in suspects.keys() & table.faults.keys():  # a summary explains its own stray cells
         table = suspects[column].marked_in(table, column)
@@ -94,7 +116,10 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
         _refuse_overwriting(name, lags)
         for lag in lags.values():
             suspects.update((lag.name, suspects[n]) for n in lag.inputs if n in suspects)
-        before, (table, step) = table, derive(table, name, node, stack.counted(table))
+        before, known = table, replayed.get(name.text)
+        table, step = (
+            (known.apply(table), known) if known else derive(table, name, node, stack.counted(table))
+        )
         whole = None if whole is None else step.apply(lagged)
         derivations.append(step)
         inherited = [
@@ -112,7 +137,7 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
     for name in spec.missing.using:
         table.column(name.text, name.place)
     labels = {name: value.take([]) for name, value in table.columns.items() if value.kind == "label"}
-    final = tuple(in_final_form(each, derivations) for each in lookups)
+    final = tuple(in_final_form(each, derivations) for each in filtered.lookups)
     recipe = Recipe(final, tuple(derivations), labels, lags)
     tables = stack.split(table)
     original = tables.pop(0) if stack.has_original else None
@@ -121,7 +146,7 @@ def load_dataset(spec: DatasetSpec) -> Dataset:
         table=tables[0],
         rows_read=rows_read,
         rows_filtered_out=rows_read - len(tables[0]),
-        fingerprint=fingerprint,
+        fingerprint=filtered.fingerprint,
         contrasts=_contrasts(table, spec),
         recipe=recipe,
         imputed=tuple(tables) if spec.imputations else (),
@@ -146,7 +171,7 @@ def with_formula_lags(dataset: Dataset, formulas: Iterable[Located]) -> Dataset:
 def all_rows(dataset: Dataset, source: Source | None) -> tuple[Table, tuple[str, ...]]:
     """The dataset's own file after every step but the filter, and the names of the file's columns."""
     spec, recipe = dataset.spec, dataset.recipe
-    table = read_table(source, named=labels_named(spec)) if source else _written_table(spec)
+    table = _own_table(spec, source)
     given = tuple(table.columns)
     for each in spec.joins:
         table = join(table, read_table(each.source, named=labels_named(spec)), each)[0]
@@ -214,6 +239,11 @@ def _codes_in(table: Table, name: str, spec: DatasetSpec, usual: Value | None = 
     return suspected_codes(table, name, {new.text for new in news if new}, usual)
 
 
+def _own_table(spec: DatasetSpec, source: Source | None) -> Table:
+    table = read_table(source, named=labels_named(spec)) if source else _written_table(spec)
+    return lengthen(table, spec.longer) if spec.longer else table
+
+
 def _written_table(spec: DatasetSpec) -> Table:
     rows = spec.rows or {}
     length = max(map(len, rows.values()), default=0)
@@ -238,7 +268,12 @@ def _filtered(table: Table, spec: DatasetSpec, stack: Stack) -> Table:
     undecided[: len(table) - len(table) // stack.size] = False  # one data set speaks for all
     if undecided.any():
         table = table.with_notes(f"The filter also drops {table.name_rows(undecided)}, for a missing value.")
-    table = table.take(stack.same_rows(table, kept, spec.filters))
+    return only_rows(table, stack.same_rows(table, kept, spec.filters), spec)
+
+
+def only_rows(table: Table, rows: Mask | Indices, spec: DatasetSpec) -> Table:
+    """A column's stray cells may have gone with the other rows."""
+    table = table.take(rows)
     mended_later = {name.text for name in (*spec.recode, *spec.levels)}
     return reread_faulty(table, [name for name in table.columns if name not in mended_later])
 

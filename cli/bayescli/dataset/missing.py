@@ -60,7 +60,10 @@ def complete_rows(
 def suspected_summaries(table: Table) -> dict[str, Suspects]:
     """The doubtful rows that the filter has left in, for each column in which they have figures."""
     rows = np.isin(table.source_rows, list(table.doubtful_rows))
-    where = headed_rows({row: table.doubtful_rows[row] for row in table.source_rows[rows].tolist()})
+    if not rows.any():
+        return {}
+    doubtful = zip(table.file_cells[0][rows].tolist(), table.source_rows[rows].tolist(), strict=True)
+    where = headed_rows({in_file: table.doubtful_rows[row] for in_file, row in doubtful})
     problem = f"{table.name} seems to have a summary in {where}, but the other rows do not add up to it"
     remedy = "To leave that out, add totals: skip beside the file's path. If it is data, add totals: keep."
     return {

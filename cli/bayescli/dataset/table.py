@@ -25,6 +25,8 @@ class Table:
     the user how the file was read, and `subjects` gives the column of each note that is about only one.
     `notations` keep what is needed to read a mended column again. `doubtful_rows` are the `source_rows` that
     may be summaries of other rows, each with its heading. A table of cases has a `lineage`.
+
+    If `longer` has `stacked` some columns, each row of the file takes one of the `source_rows` for each.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Table:
     subjects: Mapping[str, str] = field(default_factory=dict)
     doubtful_rows: Mapping[int, str] = field(default_factory=dict)
     lineage: Lineage | None = None
+    stacked: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -86,7 +89,20 @@ class Table:
 
     def name_rows(self, chosen: Any) -> str:
         """The chosen rows, for a message."""
-        return row_listing(self.source_rows[chosen].tolist())
+        return row_listing(self.row_names(chosen))
+
+    def row_names(self, chosen: Any) -> list[Any]:
+        """Their numbers in the file; with the column too, such as 3 (week2), if a row is one of its cells."""
+        if not self.stacked:
+            return self.source_rows[chosen].tolist()
+        rows, places = (each[chosen].tolist() for each in self.file_cells)
+        return [f"{row} ({self.stacked[place]})" for row, place in zip(rows, places, strict=True)]
+
+    @property
+    def file_cells(self) -> tuple[Indices, Indices]:
+        """Each row's number in the file, and its place among any `stacked` columns."""
+        rows, places = divmod(self.source_rows - 1, len(self.stacked) or 1)
+        return rows + 1, places
 
 
 def headed_rows(headings: Mapping[int, str]) -> str:

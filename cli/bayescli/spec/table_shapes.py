@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, get_args
 
 from bayescli import limits
@@ -13,6 +14,7 @@ from bayescli.spec.tables import (
     Contrast,
     DatasetSpec,
     Join,
+    Longer,
     Missing,
     NewdataSpec,
     NewLevelPolicy,
@@ -69,11 +71,14 @@ _FILTER = Key(several(EXPRESSION), "Keeps the rows for which every expression is
 
 _SHA256 = then(matching("[0-9a-fA-F]{64}", "64 hexadecimal digits"), lambda digits, _: digits.lower())
 SOURCE_KEYS = {
-    "path": Key(FILE_PATH, "A data file, relative to this spec.", displaces=("sha256",)),
+    "path": Key(
+        FILE_PATH, "A data file or a folder of Parquet files, relative to this spec.", displaces=("sha256",)
+    ),
     "url": Key(matching(r"https?://\S+", "an http or https address"), "A download.", displaces=("sha256",)),
     "sha256": Key(_SHA256, "The SHA-256 hash that the file must have."),
     "sheet": Key(VERBATIM, "The sheet of a workbook."),
     "object": Key(VERBATIM, "The data frame in an .rda file."),
+    "table": Key(VERBATIM, "The table or view of an SQLite database."),
     "encoding": Key(VERBATIM, "The encoding of a text file."),
     "separator": Key(VERBATIM, "The character between the cells of a text file."),
     "decimal": Key(choice(".", ","), "The decimal mark."),
@@ -108,11 +113,11 @@ _MISSING = either(
 )
 
 
-def _distinct(labels: tuple[Located, ...], _: Node) -> tuple[Located, ...]:
+def _distinct(labels: tuple[Located, ...], _: Node, what: str = "label") -> tuple[Located, ...]:
     seen = set()
     for label in labels:
         if label.text in seen:
-            raise UserError(label.place, f'the label "{label.text}" is listed twice', "List it once.")
+            raise UserError(label.place, f'the {what} "{label.text}" is listed twice', "List it once.")
         seen.add(label.text)
     return labels
 
@@ -130,11 +135,36 @@ def _dataset(place: Place, **fields: Any) -> DatasetSpec:
 
 _LABELS = then(several(located("a label"), may_be_empty=False), _distinct)
 
+
+def _longer(
+    place: Place, columns: tuple[Located, ...], names: Located | None = None, values: Located | None = None
+) -> Longer:
+    longer = Longer(columns, names or Located("name", place), values or Located("value", place))
+    if longer.names.text == longer.values.text:
+        problem = f'`names` and `values` are both "{longer.names.text}"'
+        raise UserError(longer.values.place, problem, "Give the two new columns different names.")
+    return longer
+
+
+_LONGER = record(
+    _longer,
+    {
+        "columns": Key(
+            then(several(COLUMN, may_be_empty=False), partial(_distinct, what="column")),
+            "The columns to stack, in order.",
+            required=True,
+        ),
+        "names": Key(COLUMN, "The new column that says which of them a row is from; `name` by default."),
+        "values": Key(COLUMN, "The new column of their values; `value` by default."),
+    },
+)
+
 DATASET = record(
     _dataset,
     {
         **SOURCE_KEYS,
         "rows": Key(then(_ROWS, _some_columns), "A small table.", displaces=tuple(SOURCE_KEYS)),
+        "longer": Key(_LONGER, "Stacks some columns into one, with a row for each cell."),
         "join": Key(several(_JOIN), "Tables with one row for each key, to add columns from.", field="joins"),
         "filter": _FILTER,
         "recode": Key(by_name(by_name(CELL, takes_null=True)), "For each column, old values and new ones."),

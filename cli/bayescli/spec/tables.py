@@ -15,7 +15,9 @@ FORMATS = {
     **dict.fromkeys(("csv", "tsv", "txt"), "delimited"),
     **dict.fromkeys(("json", "jsonl", "ndjson"), "json_records"),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "excel"),
-    **dict.fromkeys(("parquet", "pq", "feather", "arrow", "ipc"), "arrow"),
+    **dict.fromkeys(("parquet", "pq"), "parquet"),
+    **dict.fromkeys(("feather", "arrow", "ipc"), "arrow"),
+    **dict.fromkeys(("sqlite", "sqlite3", "db"), "sqlite"),
     **dict.fromkeys(("rds", "rda", "rdata"), "r"),
     **dict.fromkeys(("dta", "sav", "zsav", "por", "sas7bdat", "xpt"), "statistical"),
     "gal": "neighbours",
@@ -43,6 +45,7 @@ class Source:
     sha256: str | None = None
     sheet: str | None = None
     object: str | None = None
+    table: str | None = None
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -53,6 +56,18 @@ class Source:
     totals: Literal["skip", "keep"] | None = None
     is_matrix: bool = False  # its names may be numbers, and a row may end at the diagonal
     held: Held | None = None
+
+    @property
+    def part(self) -> tuple[str | None, ...]:
+        """Which of the file's tables it names."""
+        return self.sheet, self.object, self.table
+
+
+@dataclass(frozen=True)
+class Longer:
+    columns: tuple[Located, ...]
+    names: Located
+    values: Located
 
 
 @dataclass(frozen=True)
@@ -81,6 +96,8 @@ class DatasetSpec:
     contrasts: Mapping[Located, Contrast] = field(default_factory=dict)
     missing: Missing = Missing()
     imputations: Located | None = None
+    longer: Longer | None = None
+    segmented_by: str | None = None  # the column in which these rows share one label
 
 
 @dataclass(frozen=True)

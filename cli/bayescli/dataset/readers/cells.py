@@ -66,7 +66,17 @@ def column_of(header: str, cells: Sequence[Any], mark: str | None) -> Column:
         value = numbers([None if cell == "" else cell for cell in cells] if str in kinds else cells)  # type: ignore[arg-type]
         if int not in kinds or not (abs(value.numbers) >= 2**53).any():
             return Column(header, value)
-    return Column(header, text_column(_text(cell, mark or ".") for cell in cells), "written")
+    return Column(header, text_column(cell_text(cell, mark or ".") for cell in cells), "written")
+
+
+def record_column(header: str, cells: Sequence[Any], mark: str | None) -> Column | None:
+    """From a field of JSON or SQLite, which mark their own gaps. None unless its values are plain."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds & {list, dict, bytes}:
+        return None
+    if kinds == {str}:
+        return Column(header, text_column(cells), "string")
+    return replace(column_of(header, cells, mark), marks_gaps=True)
 
 
 def moments(header: str, seconds: Floats, zone: str | None) -> Column:
@@ -100,7 +110,7 @@ def _seconds(cell: Any) -> Any:
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
-def _text(cell: Any, mark: str) -> str | None:
+def cell_text(cell: Any, mark: str) -> str | None:
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float):

@@ -5,12 +5,15 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+from bayescli import limits
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable
 from bayescli.dataset.readers.layout import ROWS_SAMPLED, numbered_rows, split_grid
+from bayescli.dataset.readers.sizes import check_shape
 from bayescli.dataset.readers.streams import open_text
 from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
@@ -20,12 +23,11 @@ SMALL_FILE_CHARACTERS = 400_000
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie, a comma is the likeliest to be part of a cell
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_LONGEST_CELL = 10_000_000
 
 
-def read(path: Path, source: Source, as_text: Callable[[str], bool]) -> Cells:
-    """The columns whose header passes `as_text` are sure to stay text."""
-    csv.field_size_limit(_LONGEST_CELL)
+def read(path: Path, source: Source, as_text: Callable[[str], bool], length: int) -> Cells:
+    """The columns whose header passes `as_text` are sure to stay text. `length` counts the file's lines."""
+    csv.field_size_limit(limits.LINE_BYTES)
     with open_text(path, source.encoding) as file:
         start = file.read(SMALL_FILE_CHARACTERS).removeprefix("\ufeff") + file.readline()
         is_large = bool(file.read(1))
@@ -40,6 +42,10 @@ def read(path: Path, source: Source, as_text: Callable[[str], bool]) -> Cells:
         declared[1] if declared else _find_separator(lines[min(source.header or [1]) - 1 :] or lines)
     )
 
+    if is_large:
+        with suppress(csv.Error):
+            check_shape(length - 2, max(map(len, csv.reader(lines[:ROWS_SAMPLED], delimiter=separator))))
+
     def rows() -> Iterator[list[str]]:
         with open_text(path, source.encoding) as file:
             yield from _rows(chain(lines[:1], islice(file, 1, None)), separator)
@@ -49,7 +55,7 @@ def read(path: Path, source: Source, as_text: Callable[[str], bool]) -> Cells:
     if is_large or marks_gaps:
         from bayescli.dataset.readers import large_text
 
-        cells = large_text.read(path, source, lines, separator, as_text, marks_gaps)
+        cells = large_text.read(path, source, lines, separator, as_text, marks_gaps, length)
         if not cells or any("\n" in "".join(column.value.levels) for column in cells.columns):
             # Finds a bad row or quote without holding the file.
             deque(numbered_rows(rows(), source)[1], maxlen=0)

@@ -1,18 +1,22 @@
 """Excel and OpenDocument workbooks."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from bayescli.dataset.dates import DATE_LIKE
 from bayescli.dataset.readers.cells import Cells, Column, Unreadable, column_of
 from bayescli.dataset.readers.layout import Row, has_content, split_grid
+from bayescli.dataset.readers.sheet_extent import check_extent, check_ods, check_xlsx, column_number
+from bayescli.dataset.readers.sizes import check_bytes
 from bayescli.errors import listing, nearest
 from bayescli.spec.tables import Source
 
@@ -29,20 +33,37 @@ _TO_BE_CALCULATED = ("1", "true")
 
 
 def read(path: Path, source: Source) -> Cells:
+    _check_archive(path)
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
-    sheet, sheet_notes = _choose_sheet(workbook, source.sheet)
-    formulas = _uncalculated(path, sheet) if is_zipfile(path) else {}
-    columns, source_rows, notes = split_grid(_grid(workbook, sheet, source.format != "ods", formulas), source)
+    tells_merges = source.format != "ods"
+
+    @lru_cache(maxsize=1)
+    def load(name: str) -> CalamineSheet:
+        if parts := _xlsx_parts(path, name):
+            check_xlsx(parts[1])
+        loaded = workbook.get_sheet_by_name(name, load_merged_cells=tells_merges)
+        check_extent(*(last + 1 for last in loaded.end or (0, 0)))
+        return loaded
+
+    name, sheet_notes = _choose_sheet(workbook, source.sheet, load)
+    sheet = load(name)
+    formulas = _uncalculated(*parts) if (parts := _xlsx_parts(path, name)) else {}
+    columns, source_rows, notes = split_grid(_grid(sheet, tells_merges, formulas), source)
     texts = set(formulas.values()) - {""}
     return Cells([_column(*column, source, texts) for column in columns], source_rows, sheet_notes + notes)
 
 
-def _grid(
-    workbook: CalamineWorkbook, name: str, tells_merges: bool, formulas: dict[tuple[int, int], str]
-) -> list[list[Any]]:
+def _check_archive(path: Path) -> None:
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()), is_whole=True)
+            if "content.xml" in archive.namelist():
+                check_ods(archive.read("content.xml"))
+
+
+def _grid(sheet: CalamineSheet, tells_merges: bool, formulas: dict[tuple[int, int], str]) -> list[list[Any]]:
     """A cell that is merged down over several rows of data belongs to each of them."""
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=tells_merges)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in rows]
     if formulas:
@@ -58,7 +79,9 @@ def _grid(
     return grid
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:
+def _choose_sheet(
+    workbook: CalamineWorkbook, wanted: str | None, load: Callable[[str], CalamineSheet]
+) -> tuple[str, tuple[str, ...]]:
     names = workbook.sheet_names
     if wanted in names:
         return wanted, ()
@@ -70,8 +93,9 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[str, 
     if len(visible) < 2:
         return (visible or names)[0], ()
     # A cover sheet of a few lines is passed over.
-    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
-    chosen = next((sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1), visible[0])
+    chosen = next(
+        (sheet.name for sheet in map(load, visible) if min(sheet.height, sheet.width) > 1), visible[0]
+    )
     others = listing([name for name in visible if name != chosen])
     return chosen, (f'sheet "{chosen}" is read; to read another ({others}), name it with sheet',)
 
@@ -95,19 +119,25 @@ def _perhaps_swapped(cells: Row) -> list[str]:
     return [str(each) for each in dates if is_half_converted and each.day != each.month]
 
 
-def _uncalculated(path: Path, sheet: str) -> dict[tuple[int, int], str]:
-    """Formulas that no spreadsheet has calculated, which calamine reads as empty or as 0.
-
-    Their text, by row and column from 0. A total of its own column is empty.
-    """
+def _xlsx_parts(path: Path, sheet: str) -> tuple[ElementTree.Element, bytes] | None:
+    """The XML of the workbook and of one sheet. None for the other formats."""
+    if not is_zipfile(path):
+        return None
     with ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            return {}
+            return None
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         (entry,) = (each for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet)
         target = next(link.attrib["Target"] for link in links if link.get("Id") in entry.attrib.values())
-        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+        return book, archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _uncalculated(book: ElementTree.Element, content: bytes) -> dict[tuple[int, int], str]:
+    """Formulas that no spreadsheet has calculated, which calamine reads as empty or as 0.
+
+    Their text, by row and column from 0. A total of its own column is empty.
+    """
     if not _FORMULA.search(content):
         return {}
     cells = ElementTree.fromstring(content).findall(".//{*}c[@r][{*}f]")
@@ -119,8 +149,7 @@ def _uncalculated(path: Path, sheet: str) -> dict[tuple[int, int], str]:
     for cell, result in zip(cells, results, strict=True):
         if are_placeholders or result is None or (not result and cell.get("t") != "str"):
             letters, digits = re.findall(r"[A-Z]+|\d+", cell.attrib["r"])
-            column = sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters)))
             formula = f"={cell.findtext('{*}f')}"
             is_total = re.fullmatch(rf"=\w+\((\d+,)?\$?{letters}\$?\d+:\$?{letters}\$?\d+\)", formula)
-            found[int(digits) - 1, column - 1] = "" if is_total else formula
+            found[int(digits) - 1, column_number(letters) - 1] = "" if is_total else formula
     return found

@@ -2,16 +2,18 @@
 
 import importlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bayescli.dataset.downloads import check_hash, fetch
 from bayescli.dataset.readers.cells import Cells, Unreadable
-from bayescli.dataset.readers.streams import SUFFIXES, with_encoding
+from bayescli.dataset.readers.streams import SUFFIXES, survey, with_encoding
 from bayescli.errors import UserError, nearest
 from bayescli.spec.tables import FORMATS, Source
 
 _LFS_POINTER = b"version https://git-lfs."
+_SQLITE = b"SQLite format 3\0"
 
 
 def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cells]:
@@ -19,24 +21,29 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
     if source.held:
         return source.held.name, source.held.cells
     path = _locate(source)
-    suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
     if source.format and source.format not in FORMATS:
         remedy = nearest(source.format, FORMATS)
         raise UserError(source.place, f'there is no format "{source.format}"', remedy)
-    source = replace(source, format=source.format or suffix[1:])
+    source = replace(source, format=source.format or _format_of(path))
     reader = FORMATS.get(source.format or "", "delimited")
     if (source.header or source.skip) and reader not in ("delimited", "excel"):
         problem = f"header and skip are for text files and workbooks, and {path.name} names its own columns"
         raise UserError(source.place, problem, "Remove them. A filter leaves out rows.")
+    if source.table is not None and reader != "sqlite":
+        problem = f"table is for SQLite databases, and {path.name} is not one"
+        raise UserError(source.place, problem, "Remove it. A workbook's table is chosen with sheet.")
     if source.is_matrix:
         source = replace(source, header=source.header or (1,), skip=source.skip or 0)
     read = importlib.import_module(f"bayescli.dataset.readers.{reader}").read
     notes: tuple[str, ...] = ()
     try:
-        _refuse_pointer(path)
-        if reader in ("delimited", "json_records") and not source.encoding:
-            source, notes = with_encoding(path, source)
-        cells = read(path, source, as_text) if reader == "delimited" else read(path, source)
+        if _start_of(path).startswith(_LFS_POINTER):
+            remedy = "Fetch the data with: git lfs pull. In GitHub Actions, give the checkout lfs: true."
+            raise Unreadable("it is only a Git LFS pointer to the data", remedy)
+        if reader in ("delimited", "json_records"):
+            text = survey(path, is_json=reader == "json_records")
+            source, notes = (source, ()) if source.encoding or text.is_utf8 else with_encoding(path, source)
+        cells = read(path, source, as_text, text.lines) if reader == "delimited" else read(path, source)
         return path.name, replace(cells, notes=notes + cells.notes)
     except Unreadable as error:
         problem, remedy = error.args
@@ -51,11 +58,21 @@ def read_cells(source: Source, as_text: Callable[[str], bool]) -> tuple[str, Cel
     raise UserError(source.place, f"cannot read {path.name}: {problem}", remedy)
 
 
-def _refuse_pointer(path: Path) -> None:
-    with path.open("rb") as file:
-        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-            remedy = "Fetch the data with: git lfs pull. In GitHub Actions, give the checkout lfs: true."
-            raise Unreadable("it is only a Git LFS pointer to the data", remedy)
+def _format_of(path: Path) -> str:
+    """Databases go by many names, and a file that ends in .db may be anything."""
+    if path.is_dir():
+        return "parquet"
+    if _start_of(path).startswith(_SQLITE):
+        return "sqlite"
+    suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
+    return "" if suffix == ".db" else suffix[1:]
+
+
+def _start_of(path: Path) -> bytes:
+    """What goes wrong here is reported when the reader meets it."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_LFS_POINTER))
+    return b""
 
 
 def _locate(source: Source) -> Path:
@@ -69,6 +86,10 @@ def _locate(source: Source) -> Path:
             if source.sha256:
                 check_hash(path, source)
             return path
+        if path.is_dir() and source.sha256:
+            raise UserError(source.place, f"{path} is a folder, which has no sha256", "Remove the hash.")
+        if path.is_dir() and FORMATS.get(source.format or "parquet") == "parquet":
+            return path if path.name.strip(".") else path.resolve()
         if path.exists():
             raise UserError(source.place, f"{path} is not a file", "Give the path of a data file.")
         neighbours = [file.name for file in path.parent.iterdir() if file.suffix not in (".yaml", ".yml")]

@@ -4,15 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
-from bayescli.dataset.readers.cells import Cells, Column, Unreadable, column_of, plain_columns
+from bayescli.dataset.readers.cells import Cells, Unreadable, plain_columns, record_column
 from bayescli.dataset.readers.delimited import SMALL_FILE_CHARACTERS
+from bayescli.dataset.readers.sizes import check_shape
 from bayescli.dataset.readers.streams import open_text
-from bayescli.dataset.texts import text_column
 from bayescli.spec.tables import Source
 
 _BATCH = 500
@@ -34,11 +33,14 @@ def read(path: Path, source: Source) -> Cells:
         if odd := [number for number, record in enumerate(batch, count + 1) if not isinstance(record, dict)]:
             raise Unreadable(f"record {odd[0]} is not an object with named values", _REMEDY)
         names = dict.fromkeys(chain.from_iterable(batch))
+        check_shape(count + len(batch), len(columns.keys() | names), is_loose=True)
         columns |= {name: [None] * count for name in names if name not in columns}
         for name, cells in columns.items():
             cells.extend(map(dict.get, batch, repeat(name)))
         count += len(batch)
-    return plain_columns([(name, _column(name, cells, source)) for name, cells in columns.items()])
+    return plain_columns(
+        [(name, record_column(name, cells, source.decimal)) for name, cells in columns.items()]
+    )
 
 
 def _records(text: str) -> Iterator[Any]:
@@ -77,12 +79,3 @@ def _unwrapped(whole: dict[str, Any]) -> Any:
             if len(set(map(str, names))) == len(names):
                 return [dict(zip(map(str, names), line, strict=True)) for line in lines]
     raise Unreadable("it does not show which are its rows and which its columns", _REMEDY)
-
-
-def _column(name: str, cells: list[Any], source: Source) -> Column | None:
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds & {list, dict}:
-        return None
-    if kinds == {str}:
-        return Column(name, text_column(cells), "string")
-    return replace(column_of(name, cells, source.decimal), marks_gaps=True)

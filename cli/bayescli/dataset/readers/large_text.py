@@ -23,6 +23,7 @@ from bayescli.language.values import Floats, Indices, Value
 from bayescli.spec.tables import Source
 
 _BLOCK_BYTES = 1 << 21
+_BYTES_FOR_A_COLUMN = 1 << 14
 _TAIL_BYTES = 1 << 16
 _CELLS_POLLED = 200
 
@@ -36,13 +37,16 @@ class _Body:
     lines_above: int
     end: int
     keys: list[str]
+    length: int  # about how many rows it has, at most
     blank_rows: set[int] = field(default_factory=set)  # those without all their separators, once read
 
     def blocks(self, keys: list[str], bare_na_is_null: bool = False) -> Iterator[pa.RecordBatch]:
+        # A block costs something for each column, so a wide file needs larger ones.
+        size = max(_BLOCK_BYTES, _BYTES_FOR_A_COLUMN * len(self.keys))
         return pyarrow.csv.open_csv(
             pa.OSFile(str(self.path)).get_stream(0, self.end),
             pyarrow.csv.ReadOptions(
-                column_names=self.keys, skip_rows=self.lines_above, block_size=_BLOCK_BYTES, use_threads=False
+                column_names=self.keys, skip_rows=self.lines_above, block_size=size, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
@@ -77,6 +81,7 @@ def read(
     separator: str,
     as_text: Callable[[str], bool],
     marks_gaps: bool,
+    length: int,
 ) -> Cells | None:
     """From its first `lines`. None if the file is uneven or odd: the general reader mends or explains it."""
     # pyarrow cannot pass over padding before a quote, nor take a run of spaces as one separator.
@@ -88,7 +93,8 @@ def read(
     lines_above = ends[header.position]
     with _as_plain_utf8(path, source) as plain:
         end, notes = _end_of_table(plain, separator, header)
-        body = _Body(plain, separator, lines_above, end, [str(place) for place in range(len(header.names))])
+        keys = [str(place) for place in range(len(header.names))]
+        body = _Body(plain, separator, lines_above, end, keys, length)
         try:
             cells = _read(body, source, dict(zip(body.keys, header.names, strict=True)), as_text, marks_gaps)
         except pa.ArrowInvalid:
@@ -102,7 +108,9 @@ def _read(
     body: _Body, source: Source, names: dict[str, str], as_text: Callable[[str], bool], marks_gaps: bool
 ) -> Cells | None:
     mark = source.decimal or ("." if body.separator == "," else None)
-    numeric = {key: _PlainNumbers(mark) for key, name in names.items() if not as_text(name)}
+    numeric = {
+        key: _PlainNumbers(mark, np.empty(body.length)) for key, name in names.items() if not as_text(name)
+    }
     na = string_array(["", *(("NA",) if source.na is None else source.na)])
     filled = []
     for block in body.blocks(body.keys):
@@ -136,8 +144,9 @@ def _read(
 def _rows_with_content(block: pa.RecordBatch) -> np.ndarray:
     filled = np.zeros(len(block), dtype=bool)
     for texts in block.columns:
-        if not filled.all():
-            filled |= as_floats(pc.binary_length(pc.utf8_trim_whitespace(texts))) > 0
+        filled |= as_floats(pc.binary_length(pc.utf8_trim_whitespace(texts))) > 0
+        if filled.all():
+            break
     return filled
 
 
@@ -169,35 +178,48 @@ class _PlainNumbers:
     """A column converted block by block. `polled` has some cells that show its decimal `mark`."""
 
     mark: str | None
+    room: Floats  # takes no memory until it is filled
     polled: list[str] = field(default_factory=list)
-    _stored: bytearray = field(default_factory=bytearray)  # grows in place, unlike an array
+    _filled: int = 0
 
     def add(self, texts: pa.Array, na: pa.Array) -> bool:
         """False if the block needs a closer look, which the whole column then gets as text."""
-        return self._add(texts, na) or self._add(pc.ascii_trim_whitespace(texts), na)
+        if not self._filled:  # pyarrow takes long to fail on a whole block of words
+            first = pc.ascii_trim_whitespace(texts[:_CELLS_POLLED])
+            if replace(self)._convert(first.filter(pc.invert(pc.is_in(first, value_set=na)))) is None:
+                return False
+        block = self._numbers(texts, na)
+        block = self._numbers(pc.ascii_trim_whitespace(texts), na) if block is None else block
+        if block is None:
+            return False
+        if (end := self._filled + len(block)) > len(self.room):
+            self.room = np.resize(self.room, 2 * end)
+        self.room[self._filled : end], self._filled = block, end
+        return True
 
     def numbers(self) -> Floats:
-        return np.frombuffer(self._stored)
+        return self.room[: self._filled]
 
-    def _add(self, texts: pa.Array, na: pa.Array) -> bool:
+    def _numbers(self, texts: pa.Array, na: pa.Array) -> Floats | None:
         absent = pc.is_in(texts, value_set=na)
         present = texts.filter(pc.invert(absent)) if absent.true_count else texts
         numbers = self._convert(present)
         if numbers is None or not (np.abs(numbers) < 2**53).all():
-            return False
+            return None
         if not self.polled:
             if self.mark and pc.match_substring(present, self.mark).true_count:
                 self.polled = present.unique()[:_CELLS_POLLED].to_pylist()
             elif _has_leading_zeros(present):
-                return False
+                return None
         if self.polled and all(map(ITEM_CODE.fullmatch, self.polled)):  # 1.10 may be another item than 1.1
             ends_in_zero = present.filter(pc.ends_with(present, "0"))
             if pc.match_substring_regex(ends_in_zero, r"\.\d\d").true_count:
-                return False
+                return None
+        if present is texts:
+            return numbers
         block = np.full(len(texts), np.nan)
         block[~as_truths(absent)] = numbers
-        self._stored += block.data
-        return True
+        return block
 
     def _convert(self, texts: pa.Array) -> Floats | None:
         characters = texts.buffers()[2].to_pybytes() if len(texts) and self.mark != "." else b""

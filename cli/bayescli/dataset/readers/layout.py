@@ -12,6 +12,7 @@ from bayescli.dataset.dates import DATE_LIKE
 from bayescli.dataset.inference import NO_VALUE
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.readers.cells import NO_ANSWER, Unreadable
+from bayescli.dataset.readers.sizes import check_shape
 from bayescli.language.values import Indices
 from bayescli.spec.tables import Source
 
@@ -45,6 +46,7 @@ def rows_sampled(source: Source) -> int:
 
 def find_header(rows: Sequence[Row], source: Source) -> Header:
     """The header among the first rows of a grid."""
+    check_shape(0, max(map(len, rows), default=0))
     filled = [(place, row) for place, row in enumerate(rows) if _filled(row)]
     if not filled:
         raise Unreadable("it is empty", "Give a table with a row of column names and rows of data.")

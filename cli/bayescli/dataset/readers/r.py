@@ -1,5 +1,6 @@
 """Data frames in .rds and .rda files."""
 
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,23 @@ from bayescli.dataset.readers.cells import (
     plain_columns,
     with_value_labels,
 )
-from bayescli.dataset.readers.streams import open_bytes
+from bayescli.dataset.readers.sizes import check_shape
+from bayescli.dataset.readers.streams import blocks_of, open_bytes
 from bayescli.dataset.texts import renamed, text_column
 from bayescli.errors import listing, nearest
 from bayescli.language.values import Value
 from bayescli.spec.tables import Source
 
 _LATIN1_FLAG, _UTF8_FLAG = 1 << 2, 1 << 3
+_STORAGES = ("STR", "LGL", "INT", "REAL")
 
 
 def read(path: Path, source: Source) -> Cells:
+    deque(blocks_of(path, is_whole=True), maxlen=0)  # measured before any of it is held
     with open_bytes(path) as file:
         frame = _choose_frame(r_objects.parse(file.read()), source)
+    plain = [vector for vector in frame.value if vector.info.type.name in _STORAGES]
+    check_shape(min((len(vector.value) for vector in plain), default=0), len(frame.value))
     attributes = _pairs(frame.attributes)
     row_names = attributes.get("row.names")
     names = [name or "" for name in _strings(attributes["names"], source)]
@@ -74,7 +80,7 @@ def _strings(vector: Any, source: Source) -> list[str | None]:
 def _column(name: str, vector: Any, source: Source) -> Column | None:
     storage, attributes, classes = vector.info.type.name, _pairs(vector.attributes), _classes(vector, source)
     is_wide = "dim" in attributes and attributes["dim"].value[0] != len(vector.value)
-    if is_wide or storage not in ("STR", "LGL", "INT", "REAL"):
+    if is_wide or storage not in _STORAGES:
         return None
     if storage == "STR":
         declared = set(_strings(attributes["na_values"], source)) if "na_values" in attributes else ()

@@ -5,8 +5,11 @@ import io
 import re
 import sys
 import warnings
+from functools import partial
 from itertools import islice
 from typing import Any
+
+from bayescli.dataset.readers.sizes import check_shape
 
 # Importing the package itself brings in pandas and xarray (0.4 s), which its parser does not use.
 # So the parser is loaded under an empty package, which then makes way for the real one.
@@ -29,6 +32,18 @@ _SAME_LAYOUT = {239: 240}  # ATTRLISTSXP and ATTRLANGSXP
 _HAS_ATTRIBUTES = 1 << 9
 _DEPTH = 50_000  # rdata recurses for each object of a workspace
 _NULL = _parser.RObject(_parser.RObjectInfo(_parser.RObjectType.NIL, False, False, False, 0, 0), None, None)
+
+
+def _sequence(expand: Any, state: Any) -> Any:
+    """R stores 1:n as its length, start and step."""
+    check_shape(int(state.value[0]), 1)
+    return expand(state)
+
+
+_EXPANSIONS = {
+    name: partial(_sequence, expand) if name.startswith(b"compact_") else expand
+    for name, expand in _parser.DEFAULT_ALTREP_MAP.items()
+}
 
 
 class _Parser(_xdr.ParserXDR):  # type: ignore[name-defined]
@@ -77,7 +92,7 @@ def parse(content: bytes) -> Any:
     """The top object of an uncompressed .rds or .rda file."""
     body = memoryview(content)[5 if content.startswith((b"RDX2\n", b"RDX3\n")) else 0 :]
     if body[:2] == b"X\n":
-        parser = _Parser(body[2:], expand_altrep=True, altrep_constructor_dict=_parser.DEFAULT_ALTREP_MAP)
+        parser = _Parser(body[2:], expand_altrep=True, altrep_constructor_dict=_EXPANSIONS)
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _DEPTH))
         try:
@@ -85,4 +100,4 @@ def parse(content: bytes) -> Any:
         finally:
             sys.setrecursionlimit(limit)
     with warnings.catch_warnings(action="ignore"):
-        return _parser.parse_data(content).object
+        return _parser.parse_data(content, altrep_constructor_dict=_EXPANSIONS).object

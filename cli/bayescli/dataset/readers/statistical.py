@@ -9,6 +9,7 @@ import numpy as np
 import pyreadstat
 
 from bayescli.dataset.readers.cells import Cells, Column, seconds_note, with_value_labels
+from bayescli.dataset.readers.sizes import check_shape
 from bayescli.dataset.texts import text_column
 from bayescli.language.values import Floats, Value
 from bayescli.spec.tables import Source
@@ -51,6 +52,9 @@ def read(path: Path, source: Source) -> Cells:
     function, units, origin = _PROGRAMS[source.format or ""]
     options: dict[str, Any] = {"encoding": source.encoding} if source.encoding else {}
     parse = getattr(pyreadstat, function)
+    # Only the formats that are never compressed leave their length unsaid.
+    about = parse(str(path), output_format="dict", metadataonly=True, **options)[1]
+    check_shape(about.number_rows or 0, about.number_columns)
     data, about = parse(str(path), output_format="dict", disable_datetime_conversion=True, **options)
     formats = about.value_labels
     # SAS keeps value labels in a file of their own.

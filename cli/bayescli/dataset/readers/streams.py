@@ -1,13 +1,19 @@
 """A file's bytes or text, whatever its compression and encoding."""
 
+import codecs
 import importlib
 import io
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
+from bayescli import limits
 from bayescli.dataset.readers.cells import Unreadable
+from bayescli.dataset.readers.sizes import check_bytes, check_shape, check_values
 from bayescli.errors import listing
 from bayescli.spec.tables import Source
 
@@ -23,6 +29,7 @@ _SIGNATURES = {
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]{1,3}")
 _SEPARATOR = re.compile(r'[,;|"\t\r\n]')
 _REACH = 15
+_BLOCK_BYTES = 1 << 19
 
 
 def compression_of(path: Path) -> str | None:
@@ -64,12 +71,55 @@ def _only_member(path: Path) -> IO[bytes]:
         return archive.open(names[0])
 
 
+def blocks_of(path: Path, is_whole: bool) -> Iterator[bytes]:
+    """Its content, unpacked. That ends at the limit, however well it was compressed."""
+    check_bytes(path.stat().st_size, is_whole)
+    size = 0
+    with open_bytes(path) as file:
+        while block := file.read(_BLOCK_BYTES):
+            check_bytes(size := size + len(block), is_whole)
+            yield block
+
+
+@dataclass(frozen=True)
+class Survey:
+    lines: int
+    is_utf8: bool
+
+
+def survey(path: Path, is_json: bool) -> Survey:
+    """One quick pass over a text file, which holds none of it and stops as soon as a limit is passed."""
+    lines = unbroken = records = values = 0
+    decoder, is_utf8 = codecs.getincrementaldecoder("utf-8")(), True
+    for block in blocks_of(path, is_whole=is_json):
+        ending = b"\n" if b"\n" in block else b"\r"
+        lines += _count(block, ending)
+        if is_json:
+            records, values = records + _count(block, b"{"), values + _count(block, b",")
+            check_shape(records - 1, 0)
+            check_values(values)
+        else:
+            check_shape(lines - 1, 0)
+            unbroken = len(block) - block.rfind(ending) - 1 + unbroken * (ending not in block)
+            if unbroken > limits.LINE_BYTES:
+                problem = f"line {lines + 1:,} passes the limit of {limits.LINE_BYTES // 10**6} MB"
+                raise Unreadable(problem, "Check that this is a table, with each row on a line of its own.")
+        if is_utf8 and (not block.isascii() or decoder.getstate()[0]):
+            try:
+                decoder.decode(block)
+            except UnicodeError:
+                is_utf8 = False
+    return Survey(lines + 1, is_utf8 and not decoder.getstate()[0])
+
+
+def _count(block: bytes, byte: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte)))  # quicker than bytes.count
+
+
 def with_encoding(path: Path, source: Source) -> tuple[Source, tuple[str, ...]]:
     """Unless the text is UTF-8, a note shows its words as read, so that a garbled label is seen."""
     with open_bytes(path) as file:
         content = file.read()
-    if content.isascii():  # most files, and the library takes a tenth of a small job to load
-        return source, ()
     from bs4.dammit import UnicodeDammit
 
     # A byte-order mark decides, or else the first that fits. Statistics misjudge a table's few words.
