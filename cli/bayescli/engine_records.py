@@ -64,3 +64,11 @@ class Draws:
 
     variables: Mapping[str, Floats]
     sampler: Mapping[str, Floats]
+
+    def halved_before(self, later: "Draws") -> "Draws":
+        """In each chain, every second one of these draws, and then the later ones."""
+
+        def joined(first: Mapping[str, Floats], second: Mapping[str, Floats]) -> dict[str, Floats]:
+            return {name: np.concatenate([first[name][:, 1::2], second[name]], axis=1) for name in first}
+
+        return Draws(joined(self.variables, later.variables), joined(self.sampler, later.sampler))

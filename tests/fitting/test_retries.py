@@ -12,7 +12,8 @@ from bayescli.engines.embedded import Embedded
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis, Health
 from bayescli.fitting.retries import first_attempt, next_attempt
-from bayescli.model.fitted import Attempt, Posterior
+from bayescli.fitting.sampling import fit_model
+from bayescli.model.fitted import Attempt, Posterior, Problem
 from bayescli.spec.records import Sampling
 from components.examples import build
 
@@ -84,17 +85,17 @@ def test_only_a_long_warm_up_replaces_the_metric(engine):
     assert steps(300) < 10
 
 
-def problems_after(name, spoil):
-    model, rng = build(name), np.random.default_rng(1)
+def diagnosis_of(spoil, name="slopes", seed=1):
+    model, rng = build(name), np.random.default_rng(seed)
     blocks = {key: rng.normal(size=(len(block.names), 4000)) for key, block in model.layout.items()}
-    sampler = {
-        "lp__": rng.normal(size=(4, 1000)),
-        "divergent__": np.zeros((4, 1000)),
-        "n_leapfrog__": np.ones(1),
-    }
+    sampler = {"lp__": rng.normal(size=(4, 1000)), "divergent__": np.zeros((4, 1000))}
     spoil(blocks, sampler["divergent__"].reshape(-1))
     posterior = Posterior(model.layout, blocks, {}, sampler)
-    return list(Diagnosis(model, posterior, convergence_of(posterior)).problems())
+    return Diagnosis(model, posterior, convergence_of(posterior))
+
+
+def problems_after(name, spoil):
+    return diagnosis_of(spoil, name).problems()
 
 
 @pytest.mark.parametrize(
@@ -131,3 +132,35 @@ def test_a_single_group_is_named_by_its_term():
         blocks["r_1"][5, :1000] += 1
 
     assert "the effects of x|school" in problems_after("slopes", spoil)[0].finding
+
+
+@pytest.mark.parametrize(
+    ("count", "floor", "passes"), [(1, -9, True), (2, -9, True), (3, -9, False), (1, -1.8, False)]
+)
+def test_a_rare_divergence_passes_only_if_shorter_steps_found_no_more_tail(count, floor, passes):
+    """The run with longer steps never got below `floor`, as in the neck of a funnel."""
+    coarser = diagnosis_of(lambda blocks, _: blocks["sd_1"].clip(floor, out=blocks["sd_1"]), seed=2)
+
+    def diverge_at_high_scales(blocks, diverged):
+        diverged[np.flatnonzero(np.vstack([blocks["sd_1"], blocks["sigma"]]).min(axis=0) > 0)[:count]] = 1
+
+    strict = diagnosis_of(diverge_at_high_scales)
+    assert strict.outlives_divergences(coarser.posterior) == passes
+
+
+def test_a_lone_divergence_at_a_low_scale_never_passes():
+    coarser = diagnosis_of(lambda *_: None, seed=2).posterior
+    strict = diagnosis_of(lambda blocks, diverged: diverged.put(blocks["sd_1"][0].argsort()[200], 1))
+    assert not strict.outlives_divergences(coarser)
+
+
+def test_a_longer_run_keeps_the_sound_draws(monkeypatch):
+    model, sampling = build("interactions"), Sampling(draws=301)
+    first = fit_model(model, sampling).posterior.blocks["b"].reshape(-1, 4, 301)
+    verdicts = iter([[Problem("too alike", "")], []])
+    monkeypatch.setattr(Diagnosis, "problems", lambda _: next(verdicts))
+    fit = fit_model(model, sampling)
+    longer = fit.posterior.blocks["b"].reshape(-1, 4, 301)
+    assert [each.thin for each in fit.attempts] == [1, 2]
+    np.testing.assert_array_equal(longer[..., :150], first[..., 1::2])
+    assert not np.isin(longer[..., 150:], first).any()

@@ -17,6 +17,8 @@ HIGHEST_RHAT = 1.01
 _FEW_PARAMETERS, _GROWTH = 10, 0.12
 LEAST_ESS_A_CHAIN = 100
 
+_RARE, _TAIL, _ESS_FOR_TAILS = 1 / 2000, 0.01, 1000
+_NECK = 0.1  # a divergence among the lowest values of a scale may hide the neck of a funnel
 _MOST_NAMED = 3
 _TRADE_OFF = 0.9
 _FAR_APART_RHAT = 1.2
@@ -73,6 +75,25 @@ class Diagnosis:
             float(self._rhats.max()),
             float(self._sizes.min()),
         )
+
+    def outlives_divergences(self, coarser: Posterior) -> bool:
+        """Whether they are so rare, and the tails so like those of a run with longer steps, as not to matter.
+
+        Where divergences do keep a sampler out of a tail, shorter steps take it further in.
+        """
+        health = self.health
+        if health.divergences > _RARE * health.draws or health.ess < _ESS_FOR_TAILS:
+            return False
+        highest = _TAIL + 3 * np.sqrt(2 * _TAIL / health.ess)
+        for key in (key for key, block in self.model.layout.items() if block.main and block.names):
+            low, high = np.quantile(coarser.blocks[key], [_TAIL, 1 - _TAIL], axis=1, keepdims=True)
+            draws = self.posterior.blocks[key]
+            if max((draws < low).mean(axis=1).max(), (draws > high).mean(axis=1).max()) > highest:
+                return False
+            at_divergences = draws[:, self.posterior.diverged.ravel()]
+            if self.model.layout[key].least == 0 and (at_divergences.T < np.quantile(draws, _NECK, 1)).any():
+                return False
+        return len(list(self._problems())) == 1
 
     def problems(self) -> list[Problem]:
         first = [_JUMP] * any(formula.compares_unknowns for formula in self.model.nonlinear.values())

@@ -40,6 +40,16 @@ def _quick_adapt_delta(model: Model) -> float:
     return 0.75 if size > _VERY_MANY_EFFECTS else 0.62 if size > _MANY_EFFECTS else 0.7
 
 
+def is_strict(attempt: Attempt) -> bool:
+    return (attempt.adapt_delta or 0) >= _ADAPT_DELTAS[1]
+
+
+def only_lengthens(last: Attempt, following: Attempt) -> bool:
+    """If so, the last run's draws are sound but too few, and every second one is worth keeping."""
+    same = (last.warmup, last.adapt_delta) == (following.warmup, following.adapt_delta)
+    return same and following.thin == 2 * last.thin
+
+
 def next_attempt(sampling: Sampling, attempts: list[Attempt], health: Health) -> Attempt | None:
     """None if another would not help. Settings that the spec states are never changed."""
     last = replace(attempts[-1], problems=())

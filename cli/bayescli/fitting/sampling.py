@@ -16,12 +16,12 @@ from bayescli.fitting.exact.choice import exact_fit, sampler_for
 from bayescli.fitting.modes.hidden import hidden_problems
 from bayescli.fitting.refinement import shortfalls, sized
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
-from bayescli.fitting.retries import first_attempt, next_attempt
+from bayescli.fitting.retries import first_attempt, is_strict, next_attempt, only_lengthens
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.metric import metric_of, scattered
 from bayescli.fitting.tuning.tuner import Tuned, non_centred, tune
 from bayescli.limits import SEED
-from bayescli.model.fitted import Attempt, Fitted, Problem
+from bayescli.model.fitted import Attempt, Fitted, Posterior, Problem
 from bayescli.model.model import Model
 from bayescli.model.program import posterior_of, reported_variables
 from bayescli.model.resolution import at_resolutions, finest, resolutions_of
@@ -105,12 +105,16 @@ def sample_model(
     tuned = tune(model, stream(sampling.seed, "tuning"))
     attempts: list[Attempt] = []
     attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
+    sound: Draws | None = None  # too few, but to be kept
+    coarser: Posterior | None = None  # of the last run with longer steps
     while attempt:
-        stage = "Sampling again, more strictly" if attempts else "Sampling"
-        run = _run(tuned, sampling, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
+        stage = "Sampling" + (" further" if sound else " again, more strictly" if attempts else "")
+        wanted = replace(sampling, draws=(sampling.draws + 1) // 2) if sound else sampling
+        run = _run(tuned, wanted, attempt, stream(sampling.seed, "attempt", len(attempts)), threads)
         engine, program = engine_for(sampling.engine, tuned.built), tuned.built.program
         report = partial(progress, stage) if progress else None
         draws = engine.sample(run, [*reported_variables(model), *(program.start if declared else ())], report)
+        draws = sound.halved_before(draws) if sound else draws
         posterior = posterior_of(model, program, draws)
         convergence = convergence_of(posterior, threads)
         rivals = [(tuned.target.point(mode.position), mode.share) for mode in tuned.found if mode.share < 1]
@@ -118,16 +122,26 @@ def sample_model(
         health = diagnosis.health
         for own in model.by_outcome if health.divergences and not model.prior_only else ():
             refuse_lost_tails(own, tuned.point, diverged=True)
-        attempts.append(replace(attempt, problems=tuple(diagnosis.problems())))
+        excused = (
+            health.divergences and is_strict(attempt) and coarser and diagnosis.outlives_divergences(coarser)
+        )
+        attempts.append(last := replace(attempt, problems=() if excused else tuple(diagnosis.problems())))
         found = shortfalls(fit := Fitted(model, posterior, convergence, program, tuple(attempts)))
         attempt = next_attempt(sampling, attempts, health) if fit.problems and not any(found) else None
-        if rivals and health.rhat > _APART_RHAT and any(each.family.multimodal for each in model.outcomes):
+        if not attempt or (rivals and health.rhat > _APART_RHAT and _has_modes_by_nature(model)):
             break
-        if attempt and tuned.guided and model.effects and health.rhat > _MISLED_RHAT:
+        # Draws from separate modes, or from chains that are far apart, are no part of a sound run.
+        sound = draws if only_lengthens(last, attempt) and not rivals and health.rhat < _APART_RHAT else None
+        coarser = coarser if attempt.adapt_delta == last.adapt_delta else posterior
+        if tuned.guided and model.effects and health.rhat > _MISLED_RHAT:
             tuned = non_centred(tuned, stream(sampling.seed, "non-centred"))
     hidden = hidden_problems(model, posterior, stream(sampling.seed, "hidden modes"))
     attempts[-1] = replace(attempts[-1], problems=(*hidden, *attempts[-1].problems))
     return Sampled(replace(fit, attempts=tuple(attempts)), tuned.target, draws, found)
+
+
+def _has_modes_by_nature(model: Model) -> bool:
+    return any(each.family.multimodal for each in model.outcomes)
 
 
 def _run(
