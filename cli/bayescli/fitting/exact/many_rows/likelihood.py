@@ -23,8 +23,7 @@ from bayescli.terms.base import Term, TermDesign
 
 T = TypeVar("T")
 
-VALUES_AT_ONCE = 2**16
-_POINTS_AT_ONCE = 128
+_VALUES_AT_ONCE, _ROWS_AT_ONCE, _POINTS_AT_ONCE = 2**16, 2**13, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +126,7 @@ def _units(design: TermDesign) -> TermDesign:
 
 def _columns(design: TermDesign, width: int) -> Floats:
     if design.index is None:
-        return design.values
+        return np.asarray(design.values)
     count, own = design.values.shape
     columns = np.zeros((count, width // own, own))
     columns[np.arange(count), design.index] = design.values
@@ -160,7 +159,7 @@ class RowSum:
         return self.inputs.columns(self.rows)
 
     def in_blocks(self, work: Callable[["RowSum"], T], values_a_row: int) -> Iterator[T]:
-        blocks = line_blocks(len(self), values_a_row, VALUES_AT_ONCE)
+        blocks = line_blocks(len(self), max(values_a_row, _VALUES_AT_ONCE // _ROWS_AT_ONCE), _VALUES_AT_ONCE)
         quiet = np.errstate(all="ignore")(lambda some: work(self.take(some)))
         return map(quiet, blocks) if len(blocks) < 2 else self.pool.map(quiet, blocks)
 

@@ -3,14 +3,16 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bayescli.fitting.exact.base import Chains, InDoubt
 from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.fitting.exact.many_rows.interpolation import Interpolated
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.peak import Density
-from bayescli.fitting.exact.many_rows.proposal import Proposal
+from bayescli.fitting.exact.many_rows.proposal import Heights, Proposal
 from bayescli.fitting.refusals import refuse_exact_fit, refuse_lost_tails
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
@@ -18,6 +20,7 @@ from bayescli.model.model import Model
 
 _PILOT, _PILOT_FOR_A_PARAMETER, _MOST_PILOTS = 200, 6, 3
 _MOST_STEPS_A_DRAW = 6
+_EXPLORING = 1000  # about how many points are scored besides those of the draws
 # How many draws are worth one independent draw: what is planned for, and what is put up with.
 _PLANNED_TIME, _LONGEST_TIME = 1.6, 2.5
 # The draws for which a chain may expect to stay at the heaviest proposal.
@@ -63,13 +66,15 @@ def draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
             refuse_exact_fit(own, point := density.point(peak.position))
             refuse_lost_tails(own, point)
         wanted.progress(0.2)
-        proposal, steps = _piloted(Proposal.around(peak, density.heights), density, rng)
+        quick = Interpolated(density.likelihood, peak, wanted.chains * wanted.draws + _EXPLORING, rng)
+        guide = partial(density.heights, total=quick.total)
+        proposal, steps = _piloted(Proposal.around(peak, guide), guide, rng)
         proposal.check_tails(density.heights)
         wanted.progress(0.4)
         length = (warmup + wanted.draws) * steps
         positions, own_heights = proposal.at(proposal.noise(wanted.chains * length, rng))
         scored = density.scored(positions)
-        heights = scored.log_prior + density.likelihood.total(scored.coefficients)
+        heights = scored.log_prior + quick.checked_total(scored.coefficients, scored.log_prior - own_heights)
     weights = Weights.of(log_weights := heights - own_heights)
     if weights.time(steps) > _LONGEST_TIME or weights.longest_stay(steps) > _LONGEST_STAY:
         raise InDoubt("a few of its proposals had far more weight than the rest")
@@ -91,13 +96,13 @@ def visited(log_weights: Floats, rng: np.random.Generator) -> Indices:
     return np.reshape(found, log_weights.shape)
 
 
-def _piloted(proposal: Proposal, density: Density, rng: np.random.Generator) -> tuple[Proposal, int]:
+def _piloted(proposal: Proposal, heights: Heights, rng: np.random.Generator) -> tuple[Proposal, int]:
     """The best of a few, and the steps that it needs for a draw. The pilots' proposals are thrown away."""
     tried = []
     for _ in range(_MOST_PILOTS):
         noise = proposal.noise(max(_PILOT, _PILOT_FOR_A_PARAMETER * len(proposal.centre)), rng)
         positions, own_heights = proposal.at(noise)
-        weights = Weights.of(log_weights := density.heights(positions) - own_heights)
+        weights = Weights.of(log_weights := heights(positions) - own_heights)
         tried.append((proposal, weights))
         if weights.time(1) < _PLANNED_TIME:
             break

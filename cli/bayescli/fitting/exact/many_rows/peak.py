@@ -1,5 +1,6 @@
 """The posterior's mode and its curvature there, by Newton's method; and a search for rival modes."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -69,9 +70,10 @@ class Density:
         blocks = {key: block.read(variables.get(key, nothing)) for key, block in layout}
         return Scored(log_prior, variables, self.likelihood.inputs.coefficients(blocks))
 
-    def heights(self, positions: Floats) -> Floats:
+    def heights(self, positions: Floats, total: Callable[[Floats], Floats] | None = None) -> Floats:
+        """`total` may stand in for the likelihood's."""
         scored = self.scored(positions)
-        return scored.log_prior + self.likelihood.total(scored.coefficients)
+        return scored.log_prior + (total or self.likelihood.total)(scored.coefficients)
 
     def point(self, position: Floats) -> Blocks:
         return point_of(self.main.model, self.main.built.constrain(position))
