@@ -13,7 +13,6 @@ import numpy as np
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.peak import Peak
 from bayescli.fitting.exact.many_rows.polynomials import (
-    REACH,
     Basis,
     Monomial,
     RowPolynomials,
@@ -29,7 +28,8 @@ from bayescli.slicing import evenly_spaced, line_blocks
 TOLERANCE = 1e-3
 
 _DEGREES, _MOST_NODES = (3, 4, 5, 6, 8, 10), 800
-_TESTS, _PLANNING_ROWS, _FIRST_CHECKS = 6, 256, 30
+_TESTS = np.array([-3.9, -2.2, -0.9, 1.3, 3.0, 4.0])  # in sds, away from the nodes
+_PLANNING_ROWS, _FIRST_CHECKS = 256, 24
 _ROW_ERRORS = TOLERANCE / 50 / 2.0 ** np.arange(30)
 # Rough nanoseconds for a row's density at a point, for each predictor; and for the upkeep of a monomial.
 _DENSITY, _UPKEEP = 35.0, 1e6
@@ -68,7 +68,7 @@ class Interpolated:
         self._exact, self._centre, self._points = exact, peak.coefficients, points
         moves = peak.rates @ peak.root
         self._scales = [_Scale.of(moves[own]) for own in exact.inputs.places]
-        self._tests = np.clip(1.5 * rng.standard_normal((_TESTS, len(self._scales))), -REACH, REACH)
+        self._tests = np.array([rng.permutation(_TESTS) for _ in self._scales]).T
         self._parts: list[_Part] = []
         in_full = np.ones(len(exact), dtype=bool)
         for rows, shared in self._by_shared_inputs():
@@ -174,13 +174,13 @@ class Interpolated:
     def _plan(self, rows: RowSum, shared: tuple[int, ...]) -> tuple[Basis, float] | None:
         """The cheapest degree, and the error past which a row is scored in full. None if all should be."""
         some = rows.take(evenly_spaced(min(len(rows), _PLANNING_ROWS), len(rows)))
-        density, budget = _DENSITY * len(rows.inputs.units), TOLERANCE * len(some) / len(self._exact)
+        density, budget = _DENSITY * len(rows.inputs.units), TOLERANCE / 2 * len(some) / len(self._exact)
         plan, least = None, 0.8 * self._points * density
         for degree in _DEGREES:
             basis = Basis(self._widths, shared, degree, self._points)
             if not 1 < len(basis) <= _MOST_NODES:
                 break
-            cost = (len(basis) + _TESTS) * density + basis.cost + _UPKEEP * len(basis.parts) / len(rows)
+            cost = (len(basis) + len(_TESTS)) * density + basis.cost + _UPKEEP * len(basis.parts) / len(rows)
             if cost > least:
                 break
             errors = self._fitted(some, basis)[1]

@@ -19,9 +19,9 @@ from bayescli.slicing import line_blocks
 
 Monomial = tuple[int, ...]
 
-REACH = 4.5  # in sds: as far as the nodes go
+_REACH = 4.5  # in sds: as far as the nodes go
 # Rough nanoseconds for a multiplication within a matrix product, and for one in a pass over an array.
-_PRODUCT, _PASS = 0.1, 1.0
+_PRODUCT, _PASS = 0.05, 0.6
 _VALUES_AT_ONCE, _POINTS_AT_ONCE = 2**16, 256
 
 
@@ -53,7 +53,9 @@ class Basis:
     @cached_property
     def parts(self) -> dict[Monomial, list[Monomial]]:
         """Each monomial in the predictors, with those in the shared inputs that may multiply it."""
-        return {own: _up_to(self.degree - len(own), self.shared) for own in _up_to(self.degree, [*self.widths])}
+        return {
+            own: _up_to(self.degree - len(own), self.shared) for own in _up_to(self.degree, [*self.widths])
+        }
 
     @cached_property
     def _exponents(self) -> Indices:
@@ -63,7 +65,7 @@ class Basis:
     @property
     def nodes(self) -> Floats:
         """A sparse grid with a node for each monomial, shaped (nodes, inputs)."""
-        return REACH * _leja(self.degree + 1)[self._exponents]
+        return _REACH * _leja(self.degree + 1)[self._exponents]
 
     def at(self, points: Floats) -> Floats:
         powers = points[:, :, None] ** np.arange(self.degree + 1)
@@ -72,7 +74,7 @@ class Basis:
     @cached_property
     def interpolation(self) -> Floats:
         """From values at the nodes to the monomials' coefficients."""
-        return np.linalg.inv(self.at(self.nodes / REACH)) / REACH ** self._exponents.sum(axis=1)[:, None]
+        return np.linalg.inv(self.at(self.nodes / _REACH)) / _REACH ** self._exponents.sum(axis=1)[:, None]
 
     def split(self, coefficients: Floats) -> dict[Monomial, Floats]:
         stops = np.cumsum([len(others) for others in self.parts.values()])
@@ -80,7 +82,7 @@ class Basis:
 
     @cached_property
     def by_moments(self) -> set[Monomial]:
-        """The others are summed in single precision, which suits only the small terms past the squares."""
+        """The others are summed row by row at every point."""
         return {own for own in self.parts if len(own) <= 2 or self._by_moments(own) < self._by_rows(own)}
 
     @property
@@ -98,7 +100,7 @@ class Basis:
 
     def _by_rows(self, own: Monomial) -> float:
         values = _PRODUCT * sum(self.widths.values()) / max(1, len(self.widths) * (self.degree - 2))
-        return self.points * (values + _PASS + _PRODUCT * len(self.parts[own])) / 2
+        return self.points * (values + _PASS + _PRODUCT * len(self.parts[own]))
 
 
 def _up_to(degree: int, inputs: Sequence[int]) -> list[Monomial]:
@@ -169,16 +171,18 @@ def _power(monomial: Monomial, known: dict[Monomial, Floats]) -> Floats:
 def summarised(
     basis: Basis, directions: Mapping[int, Floats], coefficients: Floats
 ) -> tuple[dict[Monomial, Floats], RowPolynomials | None]:
-    """Some rows' moments, and the rest of their polynomials. The rows lie along the last axes."""
-    features, parts = _Features(directions, coefficients.shape[1], False), basis.split(coefficients)
+    """Some rows' moments, and the rest of their polynomials. The rows lie along the last axes.
+
+    The terms past the squares are small, so single precision does for them.
+    """
+    count, single = coefficients.shape[1], {k: own.astype(np.float32) for k, own in directions.items()}
+    fine, rough = _Features(directions, count, False), _Features(single, count, False)
+    parts = {k: own.astype(np.float32) if len(k) > 2 else own for k, own in basis.split(coefficients).items()}
     moments = {}
     for own in [own for own in parts if own in basis.by_moments]:
-        left, right = _halves(own)
-        moments[own] = _crossed(parts.pop(own), features[left]) @ features[right].T
-    if not parts:
-        return moments, None
-    single = {k: own.astype(np.float32) for k, own in directions.items()}
-    return moments, RowPolynomials(single, {own: each.astype(np.float32) for own, each in parts.items()})
+        left, right = ((rough if len(own) > 2 else fine)[half] for half in _halves(own))
+        moments[own] = (_crossed(parts.pop(own), left) @ right.T).astype(float)
+    return moments, RowPolynomials(single, parts) if parts else None
 
 
 def moment_sums(moments: Mapping[Monomial, Floats], scores: Mapping[int, Floats]) -> dict[Monomial, Floats]:
@@ -190,7 +194,9 @@ def moment_sums(moments: Mapping[Monomial, Floats], scores: Mapping[int, Floats]
     return found
 
 
-def terms(basis: Basis, sums: Mapping[Monomial, Floats], scores: Mapping[int, Floats]) -> Iterator[tuple[int, Floats]]:
+def terms(
+    basis: Basis, sums: Mapping[Monomial, Floats], scores: Mapping[int, Floats]
+) -> Iterator[tuple[int, Floats]]:
     """The degree of each monomial, and its sum over the rows at each point."""
     shared = _Features(scores, next(iter(scores.values())).shape[1], False)
     for own, found in sums.items():
