@@ -31,10 +31,15 @@ class Embedded:
         return {name: values[0] for name, values in self.constrain_each(point[None]).items()}
 
     def constrain_each(self, points: Floats) -> dict[str, Floats]:
-        """Every variable at each. stanli has no call for this, so chains take one step of no length."""
+        """Every variable at each, and the log density as `lp__`. It must be finite.
+
+        stanli has no call for this, so chains take one step of no length.
+        """
         settings = {"warmup": 0, "samples": 1, "step_size": 1e-300, "max_depth": 1, "adapt_engaged": False}
-        fit = self._model.sample(chains=len(points), inits=points, parallel_chains=1, refresh=0, **settings)
-        return {name: fit.draws(name)[:, 0] for name in fit.variables}
+        fit = self._model.sample(
+            chains=len(points), inits=points, metric="unit_e", parallel_chains=1, refresh=0, **settings
+        )
+        return {name: fit.draws(name)[:, 0] for name in fit.variables} | {"lp__": fit.sampler_stats[:, 0, 0]}
 
     def density(self, point: Floats) -> tuple[float, Floats]:
         """The log density and its gradient; minus infinity where either is undefined."""

@@ -36,7 +36,7 @@ class MainParameters:
         return np.array([self.built.density(position)[0] for position in positions])
 
     def variables(self, positions: Floats) -> dict[str, Floats]:
-        """The program's, with the positions along the first axis."""
+        """The program's, with the positions along the first axis. `lp__` is their `log_prior`."""
         return self.built.constrain_each(positions)
 
     def blocks(self, variables: Mapping[str, Floats]) -> dict[str, Floats]:
