@@ -24,12 +24,12 @@ WRITERS = {
 }
 
 
-def study(rows: int, seed: int) -> pd.DataFrame:
+def study(rows: int, seed: int, sites: int | None = None) -> pd.DataFrame:
     """Predictors, grouping factors that grow with the rows, and an outcome of every kind."""
     rng = np.random.default_rng(seed)
     x, z, arm = rng.normal(size=rows), rng.normal(size=rows), rng.integers(3, size=rows)
-    groups = 2 * math.isqrt(rows)
-    site, item = rng.integers(groups, size=rows), rng.integers(groups // 4, size=rows)
+    groups = sites or 2 * math.isqrt(rows)
+    site, item = rng.integers(groups, size=rows), rng.integers(max(1, groups // 4), size=rows)
     signal = 0.5 * x - 0.3 * z + 0.2 * arm
     effects = rng.normal(0, 0.5, (4, groups))
     grouped = (

@@ -31,8 +31,8 @@ class Lap:
         return f"{self.seconds:6.2f} s {self.megabytes:5.0f} MB"
 
 
-def timed(command: str, folder: Path) -> tuple[float, float, int]:
-    measured = [sys.executable, "-S", Path(__file__).with_name("measure.py"), PROGRAM, *command.split()]
+def timed(command: list[str], folder: Path) -> tuple[float, float, int]:
+    measured = [sys.executable, "-S", Path(__file__).with_name("measure.py").resolve(), *command]
     seconds, megabytes, status = json.loads(subprocess.check_output(measured, cwd=folder))
     return seconds, megabytes, status
 
@@ -53,8 +53,8 @@ def lap(case: Case, folder: Path) -> Lap:
     (folder / "job.yaml").write_text(json.dumps(spec))
     (folder / "other.yaml").write_text(json.dumps(spec | {"formula": "y ~ x"}))
     if case.before:
-        timed(case.before, folder)
-    seconds, megabytes, status = timed(case.command, folder)
+        timed([PROGRAM, *case.before.split()], folder)
+    seconds, megabytes, status = timed([PROGRAM, *case.command.split()], folder)
     remarks = [f"exit {status}"] * bool(status)
     if not case.before and (folder / "outputs/job/run.json").exists():
         remarks.append(stages(folder / "outputs/job", seconds))
