@@ -108,11 +108,16 @@ def _na_is_label(table: Table, name: str, column: Column, like: Value | None) ->
     return column.form == "typed" or (reading.value.kind == "label" and not (reading.fault or reading.note))
 
 
-def read_as_written(source: Source, rows: Indices) -> list[tuple[str, list[str]]]:
-    """Each column's header and cells as the file has them, for these `source_rows` of its table."""
+def read_as_written(source: Source, table: Table) -> list[tuple[str, list[str]]]:
+    """Each column's header and cells as the file has them, for the rows of a table read from it.
+
+    After `longer`, one more column says which of the stacked ones each row is about.
+    """
     cells = read_cells(replace(source, na=source.na or ()), lambda header: True)[1]
+    rows, stacked = table.file_cells
     places = np.searchsorted(_row_numbers(cells), rows)
-    return [(c.header, _as_written(c.value.take(places))) for c in cells.columns if not _is_blank(c)]
+    written = [(c.header, _as_written(c.value.take(places))) for c in cells.columns if not _is_blank(c)]
+    return written + ([("column", [table.stacked[n] for n in stacked.tolist()])] if table.stacked else [])
 
 
 def _row_numbers(cells: Cells) -> Indices:

@@ -61,7 +61,7 @@ def cases_from_file(
 ) -> Cases:
     """The dataset's own file goes through the dataset's steps. Any other holds final values."""
     own = dataset.spec.source
-    if own and is_file_of(own, source.path) and (source.sheet, source.object) == (own.sheet, own.object):
+    if own and is_file_of(own, source.path) and source.part == own.part:
         table, given = all_rows(dataset, source)
         return Cases(
             table.as_start(given, is_record=True), source.place, groups, given, recipe=dataset.recipe

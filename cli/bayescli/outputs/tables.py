@@ -112,7 +112,9 @@ def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:
 
 def fitted_columns(model: Model, metrics: FitMetrics) -> list[tuple[str, CsvColumn]]:
     """A row's outcomes are scored together."""
-    columns: list[tuple[str, CsvColumn]] = [("row", model.table.source_rows)]
+    (rows, places), stacked = model.table.file_cells, model.table.stacked
+    columns: list[tuple[str, CsvColumn]] = [("row", rows)]
+    columns += [("column", [stacked[place] for place in places.tolist()])] if stacked else []
     for margin, own in zip(model.by_outcome, metrics.by_outcome or [metrics], strict=True):
         named = Namespace(margin.joint.label).qualified
         columns += [(named(name), getattr(own, name)) for name in ("outcome", "fitted", "residual")]

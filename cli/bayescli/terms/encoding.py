@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayescli.errors import UserError, row_listing
+from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.degrees import Degrees, degrees
 from bayescli.language.nodes import LAG, Call, Node
@@ -87,7 +87,7 @@ def varying_numbers(node: Node, scope: ColumnScope, least: int) -> Floats:
 
 def _refuse_rows(bad: np.ndarray, node: Node, scope: ColumnScope) -> None:
     if bad.any():
-        rows = row_listing(scope.table.source_rows[bad].tolist())
+        rows = scope.table.name_rows(bad)
         problem = f"{node.text} is missing, infinite or undefined in {rows} of {scope.table.name}"
         remedy = "Mend or filter out those rows, or change the expression."
         if any(isinstance(part, Call) and part.function == LAG for part in node.walk()):

@@ -48,7 +48,7 @@ def predict_file(
     absent = _absent_mediators(saved.prepared.model, dataset, cases.table)
     cases = replace(cases, simulate=tuple(Located(name, cases.place) for name in absent))
     predictions = predict_cases(spec, dataset, saved.fits, cases)
-    written = read_as_written(source, cases.table.source_rows)
+    written = read_as_written(source, cases.table)
     drawn = (
         f"{cases.table.name} has no {name}, so the outcomes that need it use its predictions."
         for name in absent

@@ -69,9 +69,7 @@ def read_rows(prepared: Prepared, file: HeldOutFile) -> HeldOutRows:
     dataset, model, own = prepared.dataset, prepared.model, prepared.spec.dataset.source
     source = replace(like_the_dataset(file.path, own), **file.reading)
     table, read = read_held_out(source, dataset, file.filtered)
-    is_own = bool(
-        own and is_file_of(own, file.path) and (own.sheet, own.object) == (source.sheet, source.object)
-    )
+    is_own = bool(own and is_file_of(own, file.path) and own.part == source.part)
     cases = Cases(table, source.place, file.groups, recipe=dataset.recipe)
     return usable_rows(
         prepared, cases, read, np.isin(table.source_rows, model.table.source_rows) if is_own else None

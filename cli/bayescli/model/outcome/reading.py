@@ -29,7 +29,7 @@ class RowFaults:
     ) -> None:
         if not wrong.any():
             return
-        rows = self.table.source_rows[wrong].tolist()
+        rows = self.table.row_names(wrong)
         where = f"{row_listing(rows)} of {self.table.name}"
         first = np.nan if shown is None else shown[wrong][0]
         example = "" if np.isnan(first) else f" (row {rows[0]} has {number_text(first)})"

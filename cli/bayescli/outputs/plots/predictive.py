@@ -157,7 +157,7 @@ def _classes(check: Replicates, data: ObservedData) -> FigureGrid:
 
 
 def _row_by_row(check: Replicates, data: ObservedData) -> FigureGrid:
-    names = tuple(map(str, data.model.table.source_rows[check.rows]))
+    names = tuple(map(str, data.model.table.row_names(check.rows)))
     rows = PlotGrouping("Row of the data", names, np.arange(len(names)))
     label, trials = data.outcome_label, check.observed.trials
     scale = Scale(label) if trials is None else Scale(f"{label}, as a share of the trials", "percent")

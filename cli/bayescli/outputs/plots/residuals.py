@@ -155,7 +155,7 @@ def _category_calibration(y: Floats, probabilities: Floats, data: ObservedData) 
 
 
 def pareto_picture(metrics: FitMetrics, data: ObservedData) -> Picture:
-    k, limit, row = metrics.scores.pareto_k, metrics.scores.k_limit, data.model.table.source_rows
+    k, limit, row = metrics.scores.pareto_k, metrics.scores.k_limit, data.model.table.file_cells[0]
     figure = FigureGrid.of(Scale("Row of the data", "whole"), Scale("Pareto k"), height=2)
     high, axes = k > limit, figure.axes[0]
     if np.isposinf(k).any():

@@ -181,7 +181,9 @@ def _influential_rows(results: Results, support: DataSupport) -> CellTable:
     columns = [table.columns[name].texts() for name in every[:_MOST_COLUMNS]]
     rows = [
         [str(number), decimals(own, 2), *(text or "" for text in texts)]
-        for number, own, *texts in zip(table.source_rows, k[support.influential], *columns, strict=True)
+        for number, own, *texts in zip(
+            table.row_names(slice(None)), k[support.influential], *columns, strict=True
+        )
     ]
     notes = ["Rows are numbered as in the data, from 1."]
     if len(rows) < (results.metrics.scores.pareto_k > results.metrics.scores.k_limit).sum():

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from bayescli import mathml
 from bayescli.dataset.matrices import same_numbers
-from bayescli.errors import UserError, listing, row_listing
+from bayescli.errors import UserError, listing
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask
@@ -120,7 +120,7 @@ def _members(varying: Varying, scope: ColumnScope) -> tuple[Indices, list[Group]
 
 def _refuse(bad: Mask, scope: ColumnScope, node: Node, problem: str, remedy: str) -> None:
     if bad.any():
-        rows = row_listing(scope.table.source_rows[bad].tolist())
+        rows = scope.table.name_rows(bad)
         raise UserError(node.place, f"{problem} in {rows} of {scope.table.name}", remedy).in_rows(bad)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli import limits
-from bayescli.errors import UserError, nearest, row_listing
+from bayescli.errors import UserError, nearest
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, constants
@@ -55,7 +55,7 @@ class Process:
         past = np.abs(points) - 0.5
         if (far := past > self.beyond + 1e-9).any():
             column = int(far.any(axis=0).argmax())
-            rows = row_listing(scope.table.source_rows[far[:, column]].tolist())
+            rows = scope.table.name_rows(far[:, column])
             reach, most = (self.ranges[column] * x for x in (self.beyond[column], past[:, column].max()))
             step = 10 ** (math.floor(math.log10(most)) - 1)
             raise UserError(
