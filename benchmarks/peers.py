@@ -44,20 +44,33 @@ JOBS = {
     "small: Wells": Job("carData/Wells", "bernoulli", "switch ~ distance * arsenic + education"),
     "small: sleepstudy": Job("lme4/sleepstudy", "gaussian", "Reaction ~ Days + (Days | Subject)"),
     "small: epil": Job("MASS/epil", "poisson", "y ~ lbase * trt + lage + (1 | subject)"),
-    "small: Contraception": Job("mlmRev/Contraception", "bernoulli", "use ~ age + urban + (urban | district)"),
-    "large: logistic": Job((200_000, 1), "bernoulli", f"won ~ ({_SLOPES})^2", "glm(formula, binomial, table)"),
+    "small: Contraception": Job(
+        "mlmRev/Contraception", "bernoulli", "use ~ age + urban + (urban | district)"
+    ),
+    "large: logistic": Job(
+        (200_000, 1), "bernoulli", f"won ~ ({_SLOPES})^2", "glm(formula, binomial, table)"
+    ),
     "large: counts": Job((200_000, 1), "negbinomial", f"count ~ {_SLOPES}", "MASS::glm.nb(formula, table)"),
     "large: ordinal": Job(
-        (200_000, 1), "cumulative", f"grade ~ {_SLOPES}",
+        (200_000, 1),
+        "cumulative",
+        f"grade ~ {_SLOPES}",
         "{table$grade <- ordered(table$grade); ordinal::clm(formula, data = table)}",
     ),
-    "large: many groups": Job((50_000, 10_000), "gaussian", "yg ~ x + z + (1 | site)", "lme4::lmer(formula, table)"),
-    "large: logistic slopes": Job(
-        (50_000, 2_000), "bernoulli", "wong ~ x + z + (x | site)", "glmmTMB::glmmTMB(formula, table, binomial)"
+    "large: many groups": Job(
+        (50_000, 10_000), "gaussian", "yg ~ x + z + (1 | site)", "lme4::lmer(formula, table)"
     ),
-    "large: InstEval": Job("lme4/InstEval", "gaussian", "y ~ service + (1 | s) + (1 | d)", "lme4::lmer(formula, table)"),
+    "large: logistic slopes": Job(
+        (50_000, 2_000),
+        "bernoulli",
+        "wong ~ x + z + (x | site)",
+        "glmmTMB::glmmTMB(formula, table, binomial)",
+    ),
+    "large: InstEval": Job(
+        "lme4/InstEval", "gaussian", "y ~ service + (1 | s) + (1 | d)", "lme4::lmer(formula, table)"
+    ),
     "large: wide factor": Job((15_000, 1_500), "gaussian", "yg ~ x + factor(site)", "lm(formula, table)"),
-}  # fmt: skip
+}
 
 
 def write_job(job: Job, folder: Path, seed: int) -> None:
