@@ -6,10 +6,12 @@ from typing import Self
 from bayescli.fitting.exact.base import Chains, ExactSampler
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
+from bayescli.model.outcome import Observed
 
-_FEWEST_DISTINCT_ROWS = 1000
+# Distinct rows times what each reads, at which NUTS takes about half a second. Tails cost it far more.
+_LEAST_WORK, _TAILS = 2000, 4
 # With more parameters, or fewer rows for each, the posterior is too far from normal for a proposal to fit.
-_MOST_PARAMETERS, _ROWS_FOR_A_PARAMETER = 250, 40
+_MOST_PARAMETERS, _ROWS_FOR_A_PARAMETER = 250, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,9 @@ class Independence(ExactSampler):
         rows, size = self.model.rows, len(self.model.names)
         if size > _MOST_PARAMETERS or len(rows) < _ROWS_FOR_A_PARAMETER * size:
             return False
-        return len(rows.distinct.rows) >= _FEWEST_DISTINCT_ROWS
+        inputs = len(self.model.predictors) + size - self.model.coefficients.size
+        tails = _TAILS if any(map(_reads_tails, rows.outcomes)) else 1
+        return len(rows.distinct.rows) * inputs * tails >= _LEAST_WORK
 
     def sample(self, wanted: Chains) -> Posterior:
         from bayescli.fitting.exact.many_rows.metropolis import draw
@@ -39,12 +43,14 @@ class Independence(ExactSampler):
         return draw(self.model, wanted, self.warmup)
 
 
+def _reads_tails(seen: Observed) -> bool:
+    return bool(seen.censored.any() or {"lb", "ub"} & set(seen.known))
+
+
 def _is_least_squares(model: Model) -> bool:
     """Then a few rows stand for all, and their number costs NUTS nothing."""
     means = [key for each in model.outcomes for key in each.mean_keys]
-    plain = not any(
-        seen.censored.any() or {"se", "lb", "ub"} & set(seen.known) for seen in model.rows.outcomes
-    )
+    plain = not any(_reads_tails(seen) or "se" in seen.known for seen in model.rows.outcomes)
     return (
         plain and all(each.family.least_squares for each in model.outcomes) and [*model.predictors] == means
     )

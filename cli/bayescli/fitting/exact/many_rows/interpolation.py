@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.peak import Peak
 from bayescli.fitting.exact.many_rows.polynomials import (
@@ -30,15 +31,17 @@ TOLERANCE = 1e-3
 _DEGREES, _MOST_NODES = (3, 4, 5, 6, 8, 10), 800
 _TESTS = np.array([-3.9, -2.2, -0.9, 1.3, 3.0, 4.0])  # in sds, away from the nodes
 _PLANNING_ROWS, _FIRST_CHECKS = 256, 24
+_MOST_CHECKS = 3  # times the points that were planned for
 _ROW_ERRORS = TOLERANCE / 50 / 2.0 ** np.arange(30)
 # Rough nanoseconds for a row's density at a point, for each predictor; and for the upkeep of a monomial.
 _DENSITY, _UPKEEP = 35.0, 1e6
+_PRIORS = 40_000.0  # likewise, for a point's priors
 _VALUES_A_ROW, _POINTS_AT_ONCE = 48, 2048
 
 
 @dataclass(frozen=True, eq=False)
 class _Scale:
-    """An input's coefficients are those at the peak plus `root` times its scores, which are standard normal."""
+    """An input's coefficients are the peak's plus `root` times its nearly standard normal scores."""
 
     root: Floats
     to_scores: Floats
@@ -77,9 +80,17 @@ class Interpolated:
                 in_full[rows] = self._add(some, *plan)
         self.in_full = exact if in_full.all() else exact.take(np.flatnonzero(in_full))
 
+    @property
+    def speed(self) -> float:
+        """Roughly how many points it scores, priors and all, while the full sum scores one."""
+        density = _DENSITY * len(self._exact.inputs.units)
+        rest = sum(part.basis.cost_at(sum(each.count for each in part.rest)) for part in self._parts)
+        return len(self._exact) * density / (_PRIORS + len(self.in_full) * density + rest)
+
     def total(self, coefficients: Floats) -> Floats:
         return self._total(coefficients)[0]
 
+    @np.errstate(all="ignore")
     def checked_total(self, coefficients: Floats, log_rest: Floats) -> Floats:
         """Held against the full sum, at the points most open to doubt, until a whole batch of them agrees.
 
@@ -93,12 +104,19 @@ class Interpolated:
         doubts = [sizes.sum(axis=0), sizes.max(axis=0), np.abs(highest_terms), found + log_rest]
         ranks = [np.argsort(np.argsort(-each)) for each in doubts]
         order = np.argsort(np.min([*ranks, np.arange(len(found))], axis=0), kind="stable")
-        batch = _FIRST_CHECKS
+        batch, allowed, usual = _FIRST_CHECKS, TOLERANCE, np.median(found + log_rest)
         while len(some := order[:batch]):
             quick, found[some] = found[some], self._exact.total(coefficients[:, some])
-            if np.allclose(quick, found[some], rtol=0, atol=TOLERANCE):
+            # A point that a chain would hardly ever accept counts for that much less.
+            chances = np.exp(np.minimum(np.maximum(quick, found[some]) + log_rest[some] - usual, 0))
+            if (
+                (quick == found[some]) | (np.minimum(np.abs(quick - found[some]), 1) * chances <= allowed)
+            ).all():
                 break
-            order, batch = order[batch:], 2 * batch
+            # Once some have missed, those next in doubt must agree with room to spare.
+            order, batch, allowed = order[batch:], 2 * batch, TOLERANCE / 4
+            if min(len(found), len(found) - len(order) + batch) > _MOST_CHECKS * self._points:
+                raise InDoubt("the likelihood was too rough to interpolate")
         return found
 
     def _scores(self, coefficients: Floats) -> dict[int, Floats]:

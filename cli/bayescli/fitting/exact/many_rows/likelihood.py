@@ -60,6 +60,11 @@ class Inputs:
         sizes += [1] * len(self.shared)
         return [slice(stop - size, stop) for size, stop in zip(sizes, accumulate(sizes), strict=True)]
 
+    @property
+    def first_shared(self) -> int:
+        """Its place among the coefficients."""
+        return self.places[len(self.units) - 1].stop
+
     def coefficients(self, blocks: Blocks) -> Floats:
         """Shaped (coefficients, points)."""
         links = self.model.links

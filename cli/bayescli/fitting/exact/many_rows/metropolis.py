@@ -1,9 +1,11 @@
 """Chains whose proposals do not depend on where they are, so that all can be scored before any is judged."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -18,13 +20,15 @@ from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
-_PILOT, _PILOT_FOR_A_PARAMETER, _MOST_PILOTS = 200, 6, 3
-_MOST_STEPS_A_DRAW = 6
+_SMALL_PILOT, _LARGE_PILOT, _PILOT_FOR_A_PARAMETER, _SMALL_PILOTS = 250, 800, 6, 2
+_STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+# What all its runs may cost together, in passes over the rows: about half of what NUTS would take.
+_GRADIENTS_A_DRAW = 5
 _EXPLORING = 1000  # about how many points are scored besides those of the draws
 # How many draws are worth one independent draw: what is planned for, and what is put up with.
 _PLANNED_TIME, _LONGEST_TIME = 1.6, 2.5
 # The draws for which a chain may expect to stay at the heaviest proposal.
-_LONGEST_STAY = 12.0
+_EVEN_STAY, _LONGEST_STAY = 2.5, 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +53,23 @@ class Weights:
     def longest_stay(self, steps: int) -> float:
         return float(1 / (1 - self.staying[-1] ** steps))
 
-    def steps_needed(self) -> int:
-        for steps in range(1, _MOST_STEPS_A_DRAW + 1):
-            if self.time(steps) < _PLANNED_TIME and self.longest_stay(steps) < _LONGEST_STAY / 3:
-                return steps
-        raise InDoubt("the posterior is too far from normal for its proposals")
+    def steps_needed(self) -> float:
+        """For each draw, with room to spare."""
+        enough = (self.time(n) < _PLANNED_TIME and self.longest_stay(n) < _LONGEST_STAY / 3 for n in _STEPS)
+        return next(compress(_STEPS, enough), math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """Some draws of a proposal's `noise`, scored."""
+
+    proposal: Proposal
+    noise: Floats
+    log_weights: Floats
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights.of(self.log_weights)
 
 
 def draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
@@ -68,20 +84,32 @@ def draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
         wanted.progress(0.2)
         quick = Interpolated(density.likelihood, peak, wanted.chains * wanted.draws + _EXPLORING, rng)
         guide = partial(density.heights, total=quick.total)
-        proposal, steps = _piloted(Proposal.around(peak, guide), guide, rng)
-        proposal.check_tails(density.heights)
-        wanted.progress(0.4)
-        length = (warmup + wanted.draws) * steps
-        positions, own_heights = proposal.at(proposal.noise(wanted.chains * length, rng))
-        scored = density.scored(positions)
-        heights = scored.log_prior + quick.checked_total(scored.coefficients, scored.log_prior - own_heights)
-    weights = Weights.of(log_weights := heights - own_heights)
-    if weights.time(steps) > _LONGEST_TIME or weights.longest_stay(steps) > _LONGEST_STAY:
-        raise InDoubt("a few of its proposals had far more weight than the rest")
-    kept = visited(log_weights.reshape(wanted.chains, length), rng)[:, (warmup + 1) * steps - 1 :: steps]
-    variables = {name: values[kept.ravel()] for name, values in scored.variables.items()}
-    wanted.progress(1)
-    return density.main.posterior(variables, {}, {"lp__": heights[kept]})
+        pilot = _piloted(Proposal.around(peak, guide), guide, rng)
+        proposal, needed = pilot.proposal, pilot.weights.steps_needed()
+        affordable = max(1, _GRADIENTS_A_DRAW * quick.speed)
+        wanted.progress(0.5)
+        while needed <= affordable:
+            proposal.check_tails(density.heights)
+            steps = int(needed)
+            noise = proposal.noise(wanted.chains * (warmup + wanted.draws) * steps, rng)
+            positions, own_heights = proposal.at(noise)
+            scored = density.scored(positions)
+            heights = scored.log_prior + quick.checked_total(
+                scored.coefficients, scored.log_prior - own_heights
+            )
+            weights = Weights.of(log_weights := heights - own_heights)
+            if weights.time(steps) < _LONGEST_TIME and weights.longest_stay(steps) < _LONGEST_STAY:
+                kept = visited(log_weights.reshape(wanted.chains, -1), rng)[
+                    :, (warmup + 1) * steps - 1 :: steps
+                ]
+                variables = {name: values[kept.ravel()] for name, values in scored.variables.items()}
+                return density.main.posterior(variables, {}, {"lp__": heights[kept]})
+            # The run becomes a pilot, which has found a region that the proposals slighted.
+            pilot = _tried(proposal.widened(noise, log_weights), _LARGE_PILOT, guide, rng)
+            proposal, affordable = pilot.proposal, affordable - steps
+            needed = max(pilot.weights.steps_needed(), 2 * steps)
+            needed = needed if needed <= _STEPS[-1] else math.inf
+    raise InDoubt("the posterior is too far from normal for its proposals")
 
 
 def visited(log_weights: Floats, rng: np.random.Generator) -> Indices:
@@ -96,16 +124,19 @@ def visited(log_weights: Floats, rng: np.random.Generator) -> Indices:
     return np.reshape(found, log_weights.shape)
 
 
-def _piloted(proposal: Proposal, heights: Heights, rng: np.random.Generator) -> tuple[Proposal, int]:
-    """The best of a few, and the steps that it needs for a draw. The pilots' proposals are thrown away."""
-    tried = []
-    for _ in range(_MOST_PILOTS):
-        noise = proposal.noise(max(_PILOT, _PILOT_FOR_A_PARAMETER * len(proposal.centre)), rng)
-        positions, own_heights = proposal.at(noise)
-        weights = Weights.of(log_weights := heights(positions) - own_heights)
-        tried.append((proposal, weights))
-        if weights.time(1) < _PLANNED_TIME:
-            break
-        proposal = proposal.adapted(noise, log_weights)
-    proposal, weights = min(tried, key=lambda pair: pair[1].time(1))
-    return proposal, weights.steps_needed()
+def _tried(proposal: Proposal, count: int, heights: Heights, rng: np.random.Generator) -> _Trial:
+    noise = proposal.noise(max(count, _PILOT_FOR_A_PARAMETER * len(proposal.centre)), rng)
+    positions, own_heights = proposal.at(noise)
+    return _Trial(proposal, noise, heights(positions) - own_heights)
+
+
+def _piloted(proposal: Proposal, heights: Heights, rng: np.random.Generator) -> _Trial:
+    """Light tails are kept only if a small pilot finds the weights even. No pilot gives a draw."""
+    for _ in range(_SMALL_PILOTS):
+        pilot = _tried(proposal, _SMALL_PILOT, heights, rng)
+        if pilot.weights.time(1) < _PLANNED_TIME and pilot.weights.longest_stay(1) < _EVEN_STAY:
+            return pilot
+        proposal = proposal.adapted(pilot.noise, pilot.log_weights)
+    light = _tried(proposal, _LARGE_PILOT, heights, rng)
+    heavy = _tried(proposal.widened(light.noise, light.log_weights), _LARGE_PILOT, heights, rng)
+    return light if 2 * light.weights.steps_needed() < heavy.weights.steps_needed() else heavy

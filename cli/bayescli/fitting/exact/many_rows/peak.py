@@ -17,10 +17,12 @@ from bayescli.model.program import point_of
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 
-_MOST_STEPS, _MOST_HALVINGS = 50, 25
+_MOST_STEPS, _FEW_HALVINGS, _MOST_HALVINGS = 50, 3, 25
+_SHELF = 1.5  # in sds
 _NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.02, 1.0
 _FEW_ROWS, _THINNING = 2000, 16
-_NUDGE, _SHARED_STEP, _WIDEST_STEP = 1e-6, 1e-4, 0.02
+_NUDGE, _SHARED_STEP, _WIDEST_STEP = 1e-6, 1e-4, 0.05
+_BENDING_STEP, _MOST_BENDS = 1e-3, 2000
 # In squared sds, and in log density.
 _SAME_PEAK, _NO_RIVAL = 1.0, 20.0
 
@@ -61,10 +63,14 @@ class Density:
 
     @np.errstate(all="ignore")
     def scored(self, positions: Floats) -> Scored:
-        log_prior = self.main.log_prior(positions)
-        if not (possible := np.isfinite(log_prior)).any():
-            raise InDoubt("the priors are not defined where it looked")
-        variables = self.main.variables(np.where(possible[:, None], positions, positions[possible.argmax()]))
+        try:
+            log_prior = (variables := self.main.variables(positions))["lp__"]
+        except RuntimeError:  # some position is impossible, and another must stand in for it
+            if not (possible := np.isfinite(log_prior := self.main.log_prior(positions))).any():
+                raise InDoubt("the priors are not defined where it looked") from None
+            variables = self.main.variables(
+                positions[np.where(possible, range(len(possible)), possible.argmax())]
+            )
         layout = self.main.model.layout.items()
         nothing = np.empty((len(positions), 0))
         blocks = {key: block.read(variables.get(key, nothing)) for key, block in layout}
@@ -102,16 +108,28 @@ class Density:
                 return reached
             peak, slope = self._quadratic(position, steps)
             step = peak.root @ (peak.root.T @ slope)
-            if (gain := slope @ step / 2) < _NEGLIGIBLE_GAIN:
-                return peak
-            tried = (position + step / 2**halvings for halvings in range(_MOST_HALVINGS))
+            gain = slope @ step / 2
+            halvings = (
+                0 if gain < _NEGLIGIBLE_GAIN else _FEW_HALVINGS if gain < _SMALL_GAIN else _MOST_HALVINGS
+            )
+            tried = (position + step / 2**n for n in range(halvings))
             better = next((each for each in tried if self._height(each) > peak.height), None)
-            if better is None:
-                if gain < _SMALL_GAIN:
-                    return peak
+            if better is None and gain >= _SMALL_GAIN:
                 break
+            if better is None and (better := self._off_a_shelf(peak)) is None:
+                return peak
             position, steps = better, self._steps_at(peak)
         raise InDoubt("it found no mode")
+
+    def _off_a_shelf(self, peak: Peak) -> Floats | None:
+        """A higher position close by, if the slope vanishes where there is no peak, as for no skew."""
+        moves = (peak.rates @ peak.root)[self.likelihood.inputs.first_shared :]
+        moves = moves[moves.any(axis=1)]
+        if not len(moves):
+            return None
+        ridges = _SHELF * moves / np.linalg.norm(moves, axis=1, keepdims=True) @ peak.root.T
+        heights = self.heights(tried := peak.position + np.vstack([ridges, -ridges]))
+        return tried[heights.argmax()] if heights.max() > peak.height else None
 
     def _height(self, position: Floats) -> float:
         with suppress(InDoubt):
@@ -156,11 +174,11 @@ class Density:
         return np.array(own + [_SHARED_STEP] * len(inputs.shared))
 
     def _steps_at(self, peak: Peak) -> Floats:
-        """A predictor's posterior sd, which sees past the kink of a density such as Laplace's."""
+        """Two posterior sds of a predictor, which see past the kink of a density such as Laplace's."""
         some = self.likelihood.take(slice(None, None, 1 + len(self.likelihood) // 100))
         moves = some.inputs.values(some.columns, peak.rates @ peak.root)
         spreads = np.array([np.sqrt((each**2).sum(axis=1).mean()) for each in moves])
-        return np.clip(spreads, 1e-4 * self._widest_steps, self._widest_steps)
+        return np.clip(2 * spreads, 1e-4 * self._widest_steps, self._widest_steps)
 
     def _quadratic(self, position: Floats, steps: Floats) -> tuple[Peak, Floats]:
         """The density about a position, as if that were the peak; and its slope."""
@@ -173,10 +191,26 @@ class Density:
         parts = self.likelihood.in_blocks(lambda block: _derivatives(block, here, steps), 2 * len(steps) + 1)
         height, slope, curvature, convex = map(sum, zip(*parts, strict=True))
         precision = -rates.T @ curvature @ rates - (slopes[1:] - slopes[0]) / nudges[:, None]
+        precision -= self._bending(position, slope)
         if not (np.isfinite(height) and np.isfinite(precision).all()):
             raise InDoubt("the density is not smooth where it looked for the mode")
         peak = Peak(position, height + scored.log_prior[0], inverse_root(precision), here, rates, not convex)
         return peak, slope @ rates + slopes[0]
+
+    def _bending(self, position: Floats, slope: Floats) -> Floats:
+        """The curvature that comes of bounds, orders and simplexes, which bend the coefficients' paths."""
+        steps = _BENDING_STEP * np.eye(size := len(position))
+        found = self.scored(np.vstack([position, position + steps, position - steps])).coefficients
+        here, up, down = np.hsplit(found, [1, 1 + size])
+        is_bent = np.abs(up + down - 2 * here) > 1e-6 * np.abs(up - down) + 1e-12 * np.abs(here)
+        bent, bending = np.flatnonzero(is_bent.any(axis=0)), np.zeros((size, size))
+        if 0 < len(bent) * size <= _MOST_BENDS:
+            pairs = (position + steps[bent, None] + steps).reshape(-1, size)
+            both = (slope @ (self.scored(pairs).coefficients - here)).reshape(-1, size)
+            bending[bent] = both - (slope @ (up - here))[bent, None] - slope @ (up - here)
+            bending[:, bent] = bending[bent].T
+        bending[bent, bent] = (slope @ (up + down - 2 * here))[bent]
+        return bending / _BENDING_STEP**2
 
 
 def _some(rows: Rows, rng: np.random.Generator) -> Rows:

@@ -91,6 +91,14 @@ class Basis:
         each = (self._by_moments(own) if own in self.by_moments else self._by_rows(own) for own in self.parts)
         return sum(each)
 
+    def cost_at(self, rows: int) -> float:
+        """Of a point, likewise."""
+        each = (
+            self._by_moments(k) if k in self.by_moments else rows * self._by_rows(k) / self.points
+            for k in self.parts
+        )
+        return sum(each)
+
     def _by_moments(self, own: Monomial) -> float:
         left, right = (
             math.prod(math.comb(self.widths[k] + n - 1, n) for k, n in Counter(half).items())
@@ -120,7 +128,7 @@ def _choices(width: int, power: int) -> tuple[Indices, Floats]:
 
 
 class _Features(dict[Monomial, Floats]):
-    """A monomial in the predictors is the product of the directions' features and the scores' `counted` ones."""
+    """A monomial is the inner product of the directions' features and the scores' `counted` ones."""
 
     def __init__(self, vectors: Mapping[int, Floats], count: int, counted: bool) -> None:
         super().__init__({(): np.ones((1, count))})
@@ -150,11 +158,15 @@ class RowPolynomials:
     directions: Mapping[int, Floats]
     coefficients: Mapping[Monomial, Floats]
 
+    @property
+    def count(self) -> int:
+        return next(iter(self.directions.values())).shape[1]
+
     def sums(self, scores: Mapping[int, Floats]) -> dict[Monomial, Floats]:
         single = {k: scores[k].astype(np.float32) for k in self.directions}
-        count, points = next(iter(self.directions.values())).shape[1], next(iter(single.values())).shape[1]
+        points = next(iter(single.values())).shape[1]
         found = {own: np.zeros((len(each), points)) for own, each in self.coefficients.items()}
-        for rows in line_blocks(count, min(points, _POINTS_AT_ONCE), _VALUES_AT_ONCE):
+        for rows in line_blocks(self.count, min(points, _POINTS_AT_ONCE), _VALUES_AT_ONCE):
             for some in line_blocks(points, 1, _POINTS_AT_ONCE):
                 powers = {(k,): own[:, rows].T @ single[k][:, some] for k, own in self.directions.items()}
                 for own, each in self.coefficients.items():

@@ -13,7 +13,7 @@ from bayescli.language.values import Floats
 Heights = Callable[[Floats], Floats]
 
 # A depth is the number of sds at which a normal density has fallen as far.
-_DEPTHS, _DEEPEST, _MOST_PROBES = (1.0, 2.0, 3.2, 4.6), 5.5, 14
+_DEPTHS, _MOST_PROBES = (1.0, 2.0, 3.2, 4.6, 6.6), 24
 _KNOTS = np.linspace(-4.5, 4.5, 37)
 _FAR = 8.0
 # In log density.
@@ -33,6 +33,7 @@ class Proposal:
     distances: Floats
     shift: Floats
     mixing: Floats
+    freedom: float
 
     @classmethod
     def around(cls, peak: Peak, heights: Heights) -> "Proposal":
@@ -40,13 +41,13 @@ class Proposal:
         reach, depths = _probed(peak, np.hstack([-axes, axes]).T, heights)
         sides = [(reach[:, [n, size + n]], depths[:, [n, size + n]]) for n in range(size)]
         return cls(
-            peak.position, axes, np.array([_quantiles(*own) for own in sides]), np.zeros(size), np.eye(size)
+            peak.position,
+            axes,
+            np.array([_quantiles(*own) for own in sides]),
+            np.zeros(size),
+            np.eye(size),
+            _light(size),
         )
-
-    @property
-    def freedom(self) -> float:
-        """The fewest degrees at which nine in ten proposals would be accepted for a normal posterior."""
-        return 4.0 * len(self.centre) + 8
 
     def noise(self, count: int, rng: np.random.Generator) -> Floats:
         normal = rng.standard_normal((count, len(self.centre)))
@@ -81,6 +82,17 @@ class Proposal:
         shift = self.shift + self.mixing @ root @ root @ fit[1 : 1 + size]
         return replace(self, shift=shift, mixing=self.mixing @ root)
 
+    def widened(self, noise: Floats, log_weights: Floats) -> "Proposal":
+        """With heavy tails, and the mean and covariance that a pilot found, as far as it can tell them."""
+        size, weights = noise.shape[1], np.exp(log_weights - log_weights.max())
+        weights = np.minimum(weights, weights.mean() * np.sqrt(len(weights)))
+        worth, mean = weights.sum() ** 2 / (weights @ weights), np.average(noise, axis=0, weights=weights)
+        trust = worth / (worth + size**2)
+        found = np.cov(noise.T, aweights=weights, bias=True).reshape(size, size)
+        root = np.linalg.cholesky(trust * found + (1 - trust) * np.eye(size))
+        shift = self.shift + self.mixing @ mean * worth / (worth + size)
+        return replace(self, shift=shift, mixing=self.mixing @ root, freedom=3 + size / 2)
+
     def check_tails(self, heights: Heights) -> None:
         """Far out along each axis, the posterior must be negligible or no heavier than the proposal."""
         size = len(self.centre)
@@ -89,6 +101,11 @@ class Proposal:
         found = heights(positions)
         if (found[0] - found[1:] < np.minimum(own[0] - own[1:] - _MOST_EXCESS, _NEGLIGIBLE_FALL)).any():
             raise InDoubt("the posterior has a heavier tail than the proposals")
+
+
+def _light(size: int) -> float:
+    """The fewest degrees of freedom at which nine in ten proposals are accepted for a normal posterior."""
+    return 4.0 * size + 8
 
 
 def _axes(peak: Peak, heights: Heights) -> Floats:
@@ -105,9 +122,9 @@ def _axes(peak: Peak, heights: Heights) -> Floats:
 
 def _probed(peak: Peak, directions: Floats, heights: Heights) -> tuple[Floats, Floats]:
     """Distances along each direction and the depths there, shaped (probes, directions). NaN pads them."""
-    count, goals = len(directions), np.array([*_DEPTHS, _DEEPEST])
+    count, goals = len(directions), np.array([*_DEPTHS, _DEPTHS[-1]])
     reach, depths = np.full((2, _MOST_PROBES, count), np.nan)
-    distance, stage = np.ones(count), np.zeros(count, np.intp)
+    distance, (stage, tries) = np.ones(count), np.zeros((2, count), np.intp)
     for probe in range(_MOST_PROBES):
         if not len(going := np.flatnonzero(stage < len(_DEPTHS))):
             break
@@ -117,8 +134,10 @@ def _probed(peak: Peak, directions: Floats, heights: Heights) -> tuple[Floats, F
         depth = np.sqrt(2 * np.clip(falls, 1e-6, 1e3))
         reach[probe, going], depths[probe, going] = distance[going], depth
         ratio = depth / goals[stage[going]]
-        stage[going] += (ratio > 0.85) & ((ratio < 1.5) | (stage[going] > 0) | (probe > 4))
-        distance[going] *= np.clip(goals[stage[going]] / depth, 0.4, 3)
+        reached = (ratio > 0.85) & ((ratio < 1.5) | (stage[going] > 0) | (probe > 4))
+        stage[going] += reached
+        tries[going] = np.where(reached | (stage[going] == 0), 0, tries[going] + 1)
+        distance[going] *= np.clip((goals[stage[going]] / depth) ** (1 + tries[going]), 0.4, 3)
     if (stage < len(_DEPTHS)).any():
         raise InDoubt("the posterior has a heavier tail than the proposals")
     return reach, depths
