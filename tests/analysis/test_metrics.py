@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.loo import pointwise
+from bayescli.analysis.loo import pointwise, row_pass
+from bayescli.analysis.loo.few_draws import few_draws
 from bayescli.analysis.loo.metrics import fit_metrics
 from bayescli.spec.records import Report
 from projects import line_data
@@ -82,7 +83,7 @@ def test_each_imputation_is_scored_and_imputed_outcomes_are_not(fit_of):
 
 def test_the_number_of_threads_changes_no_bit(fit_of, monkeypatch):
     _, fits = fit_of(line_data())
-    monkeypatch.setattr(pointwise, "_BLOCK_VALUES", 20_000)
+    monkeypatch.setattr(row_pass, "_BLOCK_VALUES", 20_000)
     found = []
     for threads in (1, 5):
         monkeypatch.setattr(os, "cpu_count", lambda threads=threads: threads)
@@ -91,34 +92,78 @@ def test_the_number_of_threads_changes_no_bit(fit_of, monkeypatch):
     assert found[0] == found[1]
 
 
-def test_thinning_keeps_the_total_and_spares_influential_rows(fit_of, monkeypatch):
+def in_every_draw(fit, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(pointwise, "_SMALL", np.inf)
+        return pointwise.pointwise_loo(fit, np.ones(len(fit.model.rows)))
+
+
+def test_few_draws_keep_the_figures_and_spare_influential_rows(fit_of, monkeypatch):
     data = line_data(3000)
     data["x"][0], data["y"][0] = 80, 162
-    _, fits = fit_of(data)
-    whole = fit_metrics(fits, None, Report())
-    monkeypatch.setattr(pointwise, "_AFFORDABLE", 1)
-    thinned = fit_metrics(fits, None, Report())
-    assert (whole.thin, thinned.thin) == (1, 16)
-    assert thinned.scores.elpd[0] == pytest.approx(whole.scores.elpd[0])
-    assert thinned.scores.elpd.sum() == pytest.approx(whole.scores.elpd.sum(), abs=4 * np.sqrt(4 / (2 * 250)))
-    assert (thinned.scores.pareto_k > 0.7).tolist() == (whole.scores.pareto_k > 0.7).tolist()
+    data["w"] = np.where(np.arange(3000) % 2, 0.4, 1)
+    _, (fit,) = fit_of(data, formula="y | weights(w) ~ x")
+    whole, few = in_every_draw(fit, monkeypatch), pointwise.pointwise_loo(fit, np.ones(3000))
+    has_k = ~np.isnan(few.pareto_k)
+    assert has_k[whole.p_loo > 0.02].all() and has_k[0] and 100 <= has_k.sum() < 200
+    assert few.pareto_k[has_k] == pytest.approx(whole.pareto_k[has_k])
+    assert few.elpd[0] == pytest.approx(whole.elpd[0])
+    assert few.elpd == pytest.approx(whole.elpd, abs=0.003)
+    assert few.elpd @ data["w"] == pytest.approx(whole.elpd @ data["w"], abs=0.15)
+    assert few.fitted == pytest.approx(whole.fitted, abs=1e-9)
+    assert few.predicted == pytest.approx(whole.predicted, abs=0.002)
+    assert few.log_likelihood == pytest.approx(whole.log_likelihood, abs=0.01)
+    assert few.r_squared == pytest.approx(whole.r_squared, abs=0.5 * whole.r_squared.std())
 
 
-def test_thinning_keeps_the_total_when_the_influential_rows_all_pull_one_way(fit_of):
+def test_few_draws_keep_the_total_when_the_influential_rows_all_pull_one_way(fit_of, monkeypatch):
     data = {"x": np.random.default_rng(0).normal(size=3000), "y": (np.arange(3000) < 60) * 1}
     _, (fit,) = fit_of(data, formula="y ~ x", family="bernoulli")
-    whole, errors = pointwise.pointwise_loo(fit, np.ones(3000), 1).elpd.sum(), []
-    for first in range(16):
-        blocks = {key: np.roll(block, -first, axis=1) for key, block in fit.posterior.blocks.items()}
-        rolled = replace(fit, posterior=replace(fit.posterior, blocks=blocks))
-        errors.append(pointwise.pointwise_loo(rolled, np.ones(3000), 16).elpd.sum() - whole)
-    assert np.sqrt(np.mean(np.square(errors))) < 0.25
+    whole, errors, posterior = in_every_draw(fit, monkeypatch).elpd.sum(), [], fit.posterior
+    for first in range(12):
+        parts = {
+            part: {
+                key: np.roll(draws, -first, axis=None if part == "sampler" else -1)
+                for key, draws in getattr(posterior, part).items()
+            }
+            for part in ("blocks", "log_priors", "sampler")
+        }
+        rolled = replace(fit, posterior=replace(posterior, **parts))
+        errors.append(pointwise.pointwise_loo(rolled, np.ones(3000)).elpd.sum() - whole)
+    assert np.sqrt(np.mean(np.square(errors))) < 0.1
+
+
+def test_a_figure_that_few_draws_do_not_settle_is_not_guessed(fit_of):
+    posterior = fit_of(line_data())[1][0].posterior
+    few = next(few_draws(posterior, 10**6))
+    slope = posterior.parameters["x"]
+    assert few.in_every_draw(slope[few.places]) == pytest.approx(slope)
+    noise = np.random.default_rng(0).normal(size=len(few.places))
+    found = few.in_every_draw(noise)
+    assert found[few.places].tolist() == noise.tolist()
+    assert np.isnan(found).sum() == posterior.draws - len(noise)
+
+
+@pytest.mark.parametrize(("shift", "unit", "is_single"), [(0, 1, True), (1e6, 1, False), (0, 1e-25, False)])
+def test_single_precision_is_used_only_where_it_changes_nothing(fit_of, monkeypatch, shift, unit, is_single):
+    data = line_data()
+    data["y"][0] += 12
+    _, (fit,) = fit_of(data | {"y": shift + unit * data["y"]})
+    whole = in_every_draw(fit, monkeypatch)
+    monkeypatch.setattr(pointwise, "_SMALL", 0)
+    found = pointwise.pointwise_loo(fit, np.ones(60))
+    assert (found.elpd.tolist() != whole.elpd.tolist()) == is_single
+    assert found.elpd[0] == pytest.approx(whole.elpd[0], abs=1e-12) and whole.pareto_k[0] > 0.5
+    assert found.elpd == pytest.approx(whole.elpd, abs=1e-5)
+    assert found.pareto_k == pytest.approx(whole.pareto_k, abs=1e-3)
+    assert found.fitted == pytest.approx(whole.fitted, abs=1e-5 * unit)
+    assert found.r_squared == pytest.approx(whole.r_squared, abs=1e-5)
 
 
 _COUNT_PAGE_FAULTS = """
 import resource
 import numpy as np
-from bayescli.analysis.loo.pointwise import over_blocks
+from bayescli.analysis.loo.row_pass import over_blocks
 
 def faults(run):
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt

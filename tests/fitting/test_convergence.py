@@ -33,3 +33,20 @@ def test_a_constant_has_no_measures_and_stuck_chains_fail():
     assert np.isnan([rhat[0], bulk[0]]).all()
     assert rhat[1] > 10
     assert bulk[1] < 10
+
+
+@pytest.mark.parametrize(
+    "kind", ["single precision", "far from zero", "heavy tails", "whole numbers", "sticky"]
+)
+def test_agrees_with_arviz_where_rounded_ranks_might_not(kind):
+    draws = autoregressive(np.random.default_rng(2), 0.3, (3, 4, 1000))
+    draws = {
+        "single precision": draws.astype(np.float32),
+        "far from zero": 1e9 + draws,
+        "heavy tails": np.exp(8 * draws),
+        "whole numbers": np.round(2 * draws),
+        "sticky": np.repeat(draws[:, :, ::5], 5, axis=2),
+    }[kind]
+    rhat, bulk, _ = measures(draws)
+    np.testing.assert_allclose(rhat, array_stats.rhat(draws), atol=2e-4)
+    np.testing.assert_allclose(bulk, array_stats.ess(draws, method="bulk"), rtol=0.01)

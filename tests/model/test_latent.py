@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from bayescli.analysis.loo.metrics import fit_metrics
-from bayescli.analysis.loo.pointwise import likelihood_and_mean
+from bayescli.analysis.loo.row_pass import likelihood_and_mean
 from bayescli.engines.embedded import Embedded
 from bayescli.errors import UserError
 from bayescli.fitting.sampling import fit_model

@@ -100,7 +100,7 @@ def assert_moments(draws, mean, wanted):
 @pytest.mark.parametrize("family", ["gaussian", "student"])
 @pytest.mark.parametrize("kind", [1, 3, "unstr"])
 def test_joint_left_out_and_held_out_densities(kind, family, monkeypatch):
-    monkeypatch.setattr("bayescli.analysis.loo.pointwise._BLOCK_VALUES", 600)
+    monkeypatch.setattr("bayescli.analysis.loo.row_pass._BLOCK_VALUES", 600)
     data, fit, _ = made_up(kind, family, draws=40)
     every = np.arange(len(data["y"]))
 
@@ -108,7 +108,7 @@ def test_joint_left_out_and_held_out_densities(kind, family, monkeypatch):
         own = others[data["g"][others] == data["g"][row]]
         return joint_density(kind, family, data, np.append(own, row)) - joint_density(kind, family, data, own)
 
-    loo = pointwise_loo(fit, np.ones(len(every)), 1)
+    loo = pointwise_loo(fit, np.ones(len(every)))
     np.testing.assert_allclose(loo.log_likelihood, joint_density(kind, family, data, every))
     np.testing.assert_allclose(loo.elpd[::3], [density(row, every[every != row]) for row in every[::3]])
     np.testing.assert_allclose(loo.fitted, 1 + data["x"] / 2)

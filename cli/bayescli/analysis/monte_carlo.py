@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.analysis.results import Answer, Errors, Summary
 from bayescli.analysis.summaries import pooled
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.slicing import line_blocks
 
@@ -91,10 +91,14 @@ def _sizes_between(draws: Floats, imputations: int) -> Floats:
     return np.array([size(draws), np.minimum(size(draws <= low), size(draws <= high))])
 
 
-def parameter_errors(summary: Summary, fits: Sequence[Fitted]) -> Errors:
-    blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in fits[0].posterior.layout)
-    mean, sd = np.hstack([_pooled_errors(block, len(fits)) for block in blocks])
-    return _of_summary(summary, mean, sd, fits)
+def parameter_errors(summary: Summary, fits: Sequence[Fitted], chosen: Mask) -> Errors:
+    """Of the `chosen` parameters, which are whole blocks."""
+    layout = fits[0].posterior.layout
+    ends = np.cumsum([len(block.names) for block in layout.values()])
+    keys = [key for key, end in zip(layout, ends, strict=True) if layout[key].names and chosen[end - 1]]
+    blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in keys)
+    mean, sd = np.hstack([np.empty((2, 0)), *(_pooled_errors(block, len(fits)) for block in blocks)])
+    return _of_summary(summary.take(chosen), mean, sd, fits)
 
 
 def answer_errors(answer: Answer, fits: Sequence[Fitted]) -> Errors:

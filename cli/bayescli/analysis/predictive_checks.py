@@ -64,7 +64,7 @@ def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, 
     simulated = np.empty((count, len(rows)))
     for number in np.unique(which).tolist():
         fit, own = fits[number], which == number
-        blocks = {key: block[:, draw[own]] for key, block in fit.posterior.blocks.items()}
+        blocks = fit.posterior.copied_at(draw[own])
         rng = stream(seed, "replicates", number)
         simulated[own] = simulate(fit.model, fit.model.rows.take(rows), blocks, rng)
     return rows, simulated

@@ -49,6 +49,10 @@ class Summary:
     def all_quantiles(self) -> Floats:
         return np.array([self.median, self.lower, self.upper, *self.quantiles.values()])
 
+    def take(self, chosen: Mask) -> "Summary":
+        figures = {name: getattr(self, name)[chosen] for name in FIGURES}
+        return Summary(self.interval, quantiles={p: x[chosen] for p, x in self.quantiles.items()}, **figures)
+
 
 @dataclass(frozen=True, eq=False)
 class Errors:
@@ -173,8 +177,8 @@ class Scores:
     Each array has an entry for each row used. A row counts as `weights` rows, and its figures are those of
     one of them. One with an imputed value, or whose weight is 0, is not scored: it has 0, and then NaN.
     `predicted` is the held-out mean (NaN for categories), and `p_loo` the row's share of the effective number
-    of parameters. A `pareto_k` above `k_limit` marks an elpd that cannot be trusted. `withheld` says why the
-    scores have no meaningful total, if they have none.
+    of parameters. A `pareto_k` above `k_limit` marks an elpd that cannot be trusted. It is NaN for a row of
+    a large table that is too slight to need one. `withheld` says why the scores have no total, if so.
     """
 
     weights: Floats
@@ -216,7 +220,7 @@ class FitMetrics:
     `outcome` is NaN where it was imputed. `residual` is NaN for rows that are not `scored`, for categories
     and for censored rows. `elpd` is each row's share of the total, and so includes its weight.
     `outcome_sd` is the RMSE of guessing the outcome's average for every row.
-    `log_likelihood` is that of all the rows, shaped (imputations, draws), in every `thin`-th draw.
+    `log_likelihood` is that of all the rows, shaped (imputations, draws). It may be NaN in some draws.
     Several outcomes are scored together, and have no one fitted value: `by_outcome` has each one's figures.
     """
 
@@ -231,7 +235,6 @@ class FitMetrics:
     scores: Scores
     loo: LooTotals
     log_likelihood: Floats
-    thin: int
     by_outcome: "tuple[FitMetrics, ...]" = ()
 
 
@@ -261,7 +264,7 @@ class Results:
     fits: tuple[Fitted, ...]
     names: tuple[str, ...]
     parameters: Summary
-    errors: Errors
+    errors: Callable[[Mask], Errors]  # of some of the parameters
     checksums: tuple[Checksums, ...]
     convergence: Convergence
     answers: tuple[Answer, ...]

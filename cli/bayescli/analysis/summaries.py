@@ -1,6 +1,6 @@
 """Means, medians, intervals and quantiles of draws, all from one sort."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
@@ -11,11 +11,12 @@ from bayescli.analysis.precision import rounded
 from bayescli.analysis.results import FIGURES, Summary
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted, Posterior
-from bayescli.slicing import line_blocks
+from bayescli.model.large_blocks import release
+from bayescli.slicing import line_blocks, on_threads
 from bayescli.spec.records import Report
 
 MAD_TO_SD = 1.482602218505602
-_BLOCK_VALUES = 2**16
+_BLOCK_VALUES = 2**17
 _MOST_NOISE = 1e-6
 
 IntervalKind = Literal["central", "hdi"]
@@ -27,15 +28,21 @@ def summarise(
     kind: IntervalKind = "central",
     quantiles: Sequence[float] = (),
     tail_limits: Floats | float = NO_LIMIT,
+    threads: int | None = 1,
 ) -> Summary:
     """`draws` is shaped (quantities, draws). One whose tails pass its limit has NaN for its mean and sd."""
     figures, limits = np.empty((6 + len(quantiles), len(draws))), np.broadcast_to(tail_limits, len(draws))
-    with np.errstate(invalid="ignore", over="ignore"):
-        for some in line_blocks(len(draws), draws.shape[1], _BLOCK_VALUES):
-            ordered = np.array(draws[some], dtype=float, order="C")
-            ordered.sort(axis=1)
-            _remove_rounding_noise(ordered)
-            figures[:, some] = _figures(ordered, interval, kind, quantiles, limits[some])
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def fill(some: slice) -> None:
+        ordered = np.array(draws[some], dtype=np.float32 if draws.dtype == np.float32 else float, order="C")
+        release(draws)
+        ordered.sort(axis=1)
+        _remove_rounding_noise(ordered := ordered.astype(float, copy=False))
+        figures[:, some] = _figures(ordered, interval, kind, quantiles, limits[some])
+
+    parts = line_blocks(len(draws), draws.shape[1], _BLOCK_VALUES)
+    list(on_threads(fill, parts, threads))
     mean, sd, median, mad_sd, lower, upper, *rest = figures
     return Summary(interval, mean, sd, median, mad_sd, lower, upper, dict(zip(quantiles, rest, strict=True)))
 
@@ -46,13 +53,22 @@ def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[
     names = tuple(name for block in layout.values() for name in block.names)
     summary = partial(summarise, interval=report.interval, kind=report.kind, quantiles=report.quantiles)
     blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in layout)
-    return names, joined([summary(block, tail_limits=limit_for(fits[0].model)) for block in blocks])
+    return names, joined(
+        [summary(block, tail_limits=limit_for(fits[0].model), threads=None) for block in blocks]
+    )
 
 
 def main_names(posterior: Posterior) -> list[str]:
     """All the parameters but the effects of single groups and the penalised coefficients of smooths."""
     blocks = [block for block in posterior.layout.values() if block.main]
     return [name for block in blocks for name in block.names]
+
+
+def main_draws(fits: Sequence[Fitted]) -> Iterator[tuple[str, Floats]]:
+    """Each of `main_names` with its pooled draws."""
+    for key, block in fits[0].posterior.layout.items():
+        if block.main:
+            yield from zip(block.names, pooled([fit.posterior.blocks[key] for fit in fits]), strict=True)
 
 
 def pooled(draws: Sequence[Floats]) -> Floats:

@@ -26,14 +26,12 @@ _DECIMALS = {"rhat": 3, "ess_bulk": 0, "ess_tail": 0}
 def results_document(results: Results, record: Mapping[str, Any], single_effects: bool = False) -> Document:
     """With `single_effects` they are listed among the parameters, as format 1 had them."""
     fits, model, report = results.fits, results.fits[0].model, results.spec.report
-    blocks = [block for block in model.layout.values() for _ in block.names]
-    diagnostics = {name: getattr(results.convergence, name).round(n) for name, n in _DECIMALS.items()}
-    cells = _cells(results.parameters, results.errors, diagnostics)
-    parameters = {
-        name: {"kind": block.kind, **cell}
-        for name, block, cell in zip(results.names, blocks, cells, strict=True)
-        if single_effects or block.main
-    }
+    listed = np.array(model.is_main, dtype=bool) | single_effects
+    blocks = (block for block in model.layout.values() if single_effects or block.main)
+    kinds = ((name, block.kind) for block in blocks for name in block.names)
+    diagnostics = {name: getattr(results.convergence, name)[listed].round(n) for name, n in _DECIMALS.items()}
+    cells = _cells(results.parameters.take(listed), results.errors(listed), diagnostics)
+    parameters = {name: {"kind": kind, **cell} for (name, kind), cell in zip(kinds, cells, strict=True)}
     return {
         "format": FORMAT,
         **model_part(results.spec, model),

@@ -40,7 +40,7 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         fits=tuple(fits),
         names=names,
         parameters=parameters,
-        errors=parameter_errors(parameters, fits),
+        errors=partial(parameter_errors, parameters, fits),
         checksums=tuple(checksums(fits)),
         convergence=pooled_convergence(fits),
         answers=answers,

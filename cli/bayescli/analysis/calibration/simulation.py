@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.analysis.calibration.records import Trial
-from bayescli.analysis.loo.pointwise import over_blocks
+from bayescli.analysis.loo.row_pass import over_blocks
 from bayescli.analysis.predictive_checks import simulate
 from bayescli.analysis.summaries import main_names, summarise
 from bayescli.errors import NOWHERE, UserError

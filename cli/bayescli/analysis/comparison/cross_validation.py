@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.analysis.loo.pointwise import likelihood_and_mean, over_blocks
 from bayescli.analysis.loo.psis import log_mean_exp
+from bayescli.analysis.loo.row_pass import likelihood_and_mean, over_blocks
 from bayescli.analysis.scoring.pointwise import ENOUGH_DRAWS, MOST_ROUNDS
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_fitted

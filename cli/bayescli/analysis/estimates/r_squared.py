@@ -33,8 +33,7 @@ def marginal_r_squared(fits: Sequence[Fitted], weights: Floats, report: Report) 
 def _draws(fit: Fitted, weights: Floats, imputations: int) -> Floats:
     model, distinct = fit.model, fit.model.rows.distinct
     wanted = max(_LEAST_DRAWS, _AFFORDABLE // len(distinct.rows)) // imputations
-    blocks = fit.posterior.at(slice(0, None, max(1, fit.posterior.draws // wanted)))
-    blocks = {key: np.ascontiguousarray(block) for key, block in blocks.items()}
+    blocks = fit.posterior.copied_at(slice(0, None, max(1, fit.posterior.draws // wanted)))
     shares, draws = np.bincount(distinct.copy_of, weights) / weights.sum(), blocks["b"].shape[1]
     counted = np.flatnonzero(shares)
     centre = shares[counted] @ distinct.rows.observed.y[counted]

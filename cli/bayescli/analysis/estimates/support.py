@@ -6,9 +6,9 @@ from contextlib import suppress
 import numpy as np
 
 from bayescli.analysis.estimates.records import DataSupport, Leaning
-from bayescli.analysis.loo.pointwise import likelihood_and_mean
+from bayescli.analysis.loo.row_pass import likelihood_and_mean
 from bayescli.analysis.results import Answer, FitMetrics
-from bayescli.analysis.summaries import main_names, pooled
+from bayescli.analysis.summaries import main_draws, pooled
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.errors import UserError
@@ -75,8 +75,7 @@ def _log_densities(fit: Fitted, chosen: Indices) -> Floats:
 
 
 def _quantities(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[tuple[str, Floats]]:
-    for name in main_names(fits[0].posterior):
-        yield name, pooled([fit.posterior.parameters[name] for fit in fits])[None]
+    yield from ((name, draws[None]) for name, draws in main_draws(fits))
     for answer in answers:
         if answer.draws.size and answer.draws.shape[1] == sum(fit.posterior.draws for fit in fits):
             yield answer.question.name.text, answer.draws.astype(float)

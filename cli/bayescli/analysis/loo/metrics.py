@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.analysis.loo.pointwise import pointwise_loo, thinning
+from bayescli.analysis.loo.pointwise import pointwise_loo
 from bayescli.analysis.loo.psis import k_limit
 from bayescli.analysis.results import FitMetrics, LooTotals, ParetoCounts, Scores
 from bayescli.analysis.summaries import pooled, summarise
@@ -26,8 +26,8 @@ def fit_metrics(
     everywhere = np.ones(len(observed), dtype=bool)
     given, unseen = scored, np.all([each.gaps for each in model.rows.outcomes], axis=0)
     scored = ~unseen if given is None else given & ~unseen
-    weights, thin = observed.row_weights * scored, thinning(fits)
-    parts = [pointwise_loo(fit, weights, thin) for fit in fits]
+    weights = observed.row_weights * scored
+    parts = [pointwise_loo(fit, weights, len(fits)) for fit in fits]
 
     def each(field: str) -> Floats:
         return np.array([getattr(one, field) for one in parts])
@@ -38,7 +38,7 @@ def fit_metrics(
         weights,
         np.where(counts, elpd, np.nan),
         np.where(counts, each("p_loo").mean(axis=0), np.nan),
-        np.where(counts, each("pareto_k").max(axis=0), np.nan),
+        np.where(counts, np.fmax.reduce(each("pareto_k")), np.nan),
         k_limit(fits[0].posterior.draws),
         np.where(counts & (not outcome.categories), each("predicted").mean(axis=0), np.nan),
         why_no_total(model, elpd, counts),
@@ -60,7 +60,6 @@ def fit_metrics(
         scores,
         _totals(scores),
         each("log_likelihood"),
-        thin,
         tuple(fit_metrics(own, given, report, has_outcome) for own in margins),
     )
 

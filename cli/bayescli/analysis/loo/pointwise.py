@@ -1,41 +1,37 @@
-"""Each row's log-likelihood, mean and leave-one-out score, in one pass over blocks of rows."""
+"""Each row's mean and leave-one-out score, with no more draws and digits than it needs."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TypeVar
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from bayescli.analysis.loo.few_draws import FewDraws, few_draws, slight_scores
 from bayescli.analysis.loo.psis import leave_one_out
-from bayescli.families.base import Values
+from bayescli.analysis.loo.row_pass import RowPass, Scored
+from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices
-from bayescli.model.conditioning import conditioned, given_others, row_log_likelihood
-from bayescli.model.fitted import Fitted
-from bayescli.model.latent.scoring import averaged_scores
-from bayescli.model.model import Model
-from bayescli.model.rows import Rows
-from bayescli.parameters.blocks import Blocks
-from bayescli.progress import UNNAMED_STAGE, report
-from bayescli.slicing import line_blocks
+from bayescli.model.fitted import Fitted, Posterior
+from bayescli.model.latent.variables import variables_of
+from bayescli.slicing import evenly_spaced
 
-# Past this many rows times draws, fewer draws are used. The error that adds to the total elpd is about
-# sqrt(parameters / (2 * draws)) however many rows there are, so these floors keep it under a quarter.
-_AFFORDABLE = 200_000_000
-_LEAST_DRAWS = 250
-_DRAWS_FOR_A_PARAMETER = 10
-# A row with more influence than this, or a heavier tail, always gets every draw.
-_SLIGHT_P_LOO, _LIGHT_K = 0.01, 0.5
-Result = TypeVar("Result")
-
-_BLOCK_VALUES = 2**18
-_MOST_THREADS = 8
+# Up to this many distinct rows times draws, every row is scored in every draw and in double precision.
+_SMALL = 4_000_000
+# A row gets every draw if its p_loo is higher, or if its log-likelihood strays further from its mean.
+_SLIGHT_P_LOO, _SLIGHT_REACH = 0.01, 0.5
+_LEAST_IN_FULL = 100
+# Single precision is tried on a few draws. It may move a row's log-likelihood so far, and R² a tenth as far.
+_TRIAL_DRAWS, _MOST_ROUNDING = 4, 1e-4
+# A row with a heavier tail or a higher p_loo is scored again in double precision.
+_LIGHT_K, _MODEST_P_LOO = 0.5, 2
 
 
 @dataclass(frozen=True, eq=False)
 class PointwiseLoo:
-    """The first five have an entry for each row, and the last two one for each draw that was used."""
+    """The first five have an entry for each row. `pareto_k` is NaN for one too slight to need a tail's fit.
+
+    `log_likelihood` has one for each draw, NaN where it is not known, and `r_squared` one for each used.
+    """
 
     fitted: Floats
     predicted: Floats
@@ -46,107 +42,86 @@ class PointwiseLoo:
     r_squared: Floats
 
 
-def thinning(fits: Sequence[Fitted]) -> int:
-    rows = sum(len(fit.model.rows.distinct.rows) for fit in fits)
-    parameters = sum(len(block) for block in fits[0].posterior.blocks.values())
-    kept = max(_AFFORDABLE // rows, _LEAST_DRAWS, _DRAWS_FOR_A_PARAMETER * parameters)
-    return max(1, fits[0].posterior.draws // kept)
-
-
-def pointwise_loo(fit: Fitted, weights: Floats, thin: int) -> PointwiseLoo:
+def pointwise_loo(fit: Fitted, weights: Floats, imputations: int = 1) -> PointwiseLoo:
     """`weights` say how much each row counts towards R². Equal rows are computed once."""
-    model, distinct = fit.model, fit.model.rows.distinct
-    shares = np.bincount(distinct.copy_of, weights) / (weights.sum() or 1)
-    y = distinct.rows.outcomes[0].y
-    centre = float(shares @ y)
-    sums = np.stack([distinct.counts * distinct.rows.row_weights, shares, shares * (y - centre)])
-    kept = {key: np.ascontiguousarray(block) for key, block in fit.posterior.at(slice(0, None, thin)).items()}
-    by_row, (_, log_likelihood, first, product, second) = _pass(model, np.arange(len(y)), kept, sums, centre)
-    if thin > 1:
-        _redo_doubtful_rows(fit, by_row, sums, centre, thin)
-    with np.errstate(all="ignore"):
-        explained = np.maximum(second - first**2, 0)
-        residual = shares @ (y - centre) ** 2 - 2 * product + explained
-        r_squared = explained / (explained + residual)
-    fitted, predicted, elpd, p_loo, pareto_k = by_row[:, distinct.copy_of]
-    return PointwiseLoo(fitted, predicted, elpd, p_loo, pareto_k, log_likelihood, r_squared)
+    distinct = fit.model.rows.distinct
+    scoring = RowPass(fit.model, np.bincount(distinct.copy_of, weights) / (weights.sum() or 1))
+    found = _scored(scoring, fit.posterior, imputations)
+    fitted, predicted, elpd, p_loo, pareto_k = found.by_row[:, distinct.copy_of]
+    return PointwiseLoo(fitted, predicted, elpd, p_loo, pareto_k, found.log_likelihood, found.r_squared)
 
 
-def _redo_doubtful_rows(fit: Fitted, by_row: Floats, sums: Floats, centre: float, thin: int) -> None:
-    *_, elpd, p_loo, pareto_k = by_row
-    doubtful = ~((p_loo <= _SLIGHT_P_LOO) & (pareto_k <= _LIGHT_K))
-    if not doubtful.any():
-        return
-    rows, blocks = np.flatnonzero(doubtful), fit.posterior.blocks
-    by_row[:, doubtful], (likelihood, *_) = _pass(fit.model, rows, blocks, sums[:, doubtful], centre)
-    # The rows' errors cancel in the total. Those just mended no longer do, so the others take them over.
-    error = likelihood[::thin].mean() - likelihood.mean()
+def _scored(scoring: RowPass, posterior: Posterior, imputations: int) -> Scored:
+    rows, parameters = len(scoring.shares), sum(map(len, posterior.blocks.values()))
+    # The rows' p_loo add up to about the number of parameters, so with more of those few rows are slight.
+    if rows * posterior.draws > _SMALL and parameters < 2 * _SLIGHT_P_LOO * rows:
+        for few in few_draws(posterior, imputations * rows):
+            if found := _screened(scoring, posterior, few):
+                return found
+    return _in_full(scoring, posterior, np.arange(rows))
+
+
+def _screened(scoring: RowPass, posterior: Posterior, few: FewDraws) -> Scored | None:
+    """Only the influential rows get every draw. None if the others need more draws than these."""
+    every, blocks = np.arange(len(scoring.shares)), posterior.copied_at(few.places)
+    found = scoring.run(every, blocks, partial(slight_scores, few.weights), few.weights)
+    likelihood = few.in_every_draw(found.log_likelihood)
+    if np.isnan(likelihood).any() and not few.is_enough:
+        return None
+    *_, elpd, p_loo, reach = found.by_row
+    doubtful = ~((p_loo <= _SLIGHT_P_LOO) & (reach <= _SLIGHT_REACH))
+    doubtful[np.argpartition(-reach, min(_LEAST_IN_FULL, len(every) - 1))[:_LEAST_IN_FULL]] = True
     spread = np.sqrt(np.where(doubtful, 0, np.maximum(p_loo, 0)))
-    if spread @ sums[0] > 0 and np.isfinite(error):
-        elpd += error * spread / (spread @ sums[0])
+    reach[:] = np.nan  # its place is the Pareto k's
+    mended = _in_full(scoring, posterior, every[doubtful])
+    found.by_row[:, doubtful] = mended.by_row
+    # The rows' errors cancel in the total. Those just mended no longer do, so the others take them over.
+    with np.errstate(invalid="ignore"):
+        error = few.weights @ mended.log_likelihood[few.places] - mended.log_likelihood.mean()
+    if scoring.model.independent and spread @ scoring.counts > 0 and np.isfinite(error):
+        elpd += error * spread / (spread @ scoring.counts)
+    r_squared = few.in_every_draw(found.r_squared)
+    return Scored(found.by_row, likelihood, found.r_squared if np.isnan(r_squared).any() else r_squared)
 
 
-def _pass(model: Model, rows: Indices, blocks: Blocks, sums: Floats, centre: float) -> tuple[Floats, Floats]:
-    """Over some of the distinct rows. By draw come the sum of their scores, their share of the joint
-    log-likelihood, and the sums for R².
-    """
-    draws, distinct = next(iter(blocks.values())).shape[1], model.rows.distinct.rows
-
-    @np.errstate(invalid="ignore", over="ignore")
-    def one(block: slice) -> tuple[Floats, Floats]:
-        some, (counts, shares, _) = distinct.take(rows[block]), sums[:, block]
-        linear = model.linear(some.designs, blocks)
-        values = model.each_values(model.with_means(linear, some.covariates), blocks)
-        given, joint = ([], None) if model.independent else given_others(model, rows[block], blocks)
-        plain = likelihood_and_mean(model, some, conditioned(given, values) or values)
-        likelihood, mean = averaged_scores(likelihood_and_mean, plain, model, some, linear, blocks)
-        if (weights := some.weights) is not None:
-            likelihood = np.where(weights[:, None] > 0, likelihood, 0)
-        left_out = leave_one_out(likelihood, None if weights is None else np.minimum(weights, 1))
-        mean = np.subtract(mean, centre, order="C")
-        predicted = np.vecdot(left_out.weights, mean) / left_out.weights.sum(axis=1)
-        if given:  # Fitted values are the regression's, which owe nothing to a row's neighbours.
-            mean = np.subtract(_mean(model, some, values, likelihood.shape), centre, order="C")
-        total = counts @ likelihood
-        scores = left_out.elpd, left_out.p_loo, left_out.pareto_k
-        by_row = [mean.mean(axis=1) + centre, predicted + centre, *scores]
-        by_draw = [
-            total,
-            total if joint is None else joint,
-            *(sums[1:, block] @ mean),
-            shares @ np.square(mean, out=mean),
-        ]
-        return np.stack(by_row), np.stack(by_draw)
-
-    parts, totals = [], np.zeros((5, draws))
-    for by_row, by_draw in over_blocks(one, len(rows), draws):
-        parts.append(by_row)
-        totals += by_draw
-        report("Scoring the rows", min(1, len(parts) * parts[0].shape[1] / len(rows)))
-    report(UNNAMED_STAGE, 0)
-    return np.concatenate(parts, axis=1), totals
+def _in_full(scoring: RowPass, posterior: Posterior, rows: Indices) -> Scored:
+    if len(rows) * posterior.draws > _SMALL:
+        with suppress(UserError):  # a parameter may round to the end of its range
+            if found := _in_single(scoring, posterior, rows):
+                return found
+    return scoring.run(rows, posterior.blocks, _smoothed_scores)
 
 
-def over_blocks(task: Callable[[slice], Result], rows: int, draws: int) -> Iterator[Result]:
-    """The results come in the rows' order, and the blocks do not depend on the number of threads."""
-    # Once glibc has freed a large array it reuses smaller ones, instead of faulting in new pages for each.
-    # On 20,000 rows that leaves 6,000 page faults of 300,000 or more, and saves over a quarter of the time.
-    np.empty(30 * 2**20, dtype=np.uint8)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        yield from threads.map(task, line_blocks(rows, draws, _BLOCK_VALUES))
+def _in_single(scoring: RowPass, posterior: Posterior, rows: Indices) -> Scored | None:
+    """None if single precision, which is twice as quick or more, will not do."""
+    model, single = scoring.model, replace(scoring, single=True)
+    if not model.independent or variables_of(model.whole or model):
+        return None
+    trial = posterior.copied_at(evenly_spaced(_TRIAL_DRAWS, posterior.draws))
+    coarse, fine = (each.run(rows, trial, _first_draws) for each in (single, scoring))
+    close = partial(np.allclose, equal_nan=True)
+    if not (
+        close(coarse.by_row[1:], fine.by_row[1:], rtol=0, atol=_MOST_ROUNDING)
+        and close(coarse.by_row[0], fine.by_row[0], rtol=0, atol=_MOST_ROUNDING * fine.by_row[0].std())
+        and close(coarse.r_squared, fine.r_squared, rtol=0, atol=_MOST_ROUNDING / 10)
+    ):
+        return None
+    found = single.run(rows, posterior.blocks, _smoothed_scores)
+    has_r_squared = np.isfinite(found.r_squared).all() or not np.isfinite(fine.r_squared).all()
+    if not (np.isfinite(found.log_likelihood).all() and has_r_squared):
+        return None
+    *_, p_loo, pareto_k = found.by_row
+    if (doubtful := ~((pareto_k <= _LIGHT_K) & (p_loo <= _MODEST_P_LOO))).any():
+        found.by_row[:, doubtful] = scoring.run(rows[doubtful], posterior.blocks, _smoothed_scores).by_row
+    return found
 
 
-def likelihood_and_mean(model: Model, rows: Rows, values: Sequence[Values]) -> tuple[Floats, Floats]:
-    """Both shaped (rows, draws), and as if each weight were 1. For categories the mean is the probability of
-    the row's own. Several outcomes have no one mean. Where rows hang together, give `conditioned` values.
-    """
-    log_likelihood = row_log_likelihood(model, rows.weighted(None).outcomes, values).T
-    if len(values) == 1 and model.outcome.categories:
-        return log_likelihood, np.exp(log_likelihood)
-    return log_likelihood, _mean(model, rows, values, log_likelihood.shape)
+def _first_draws(likelihood: Floats, mean: Floats, shares: Floats | None) -> list[Floats]:
+    """In a scorer's place, the log-likelihoods themselves."""
+    return list(likelihood.T[:_TRIAL_DRAWS])
 
 
-def _mean(model: Model, rows: Rows, values: Sequence[Values], shape: tuple[int, ...]) -> Floats:
-    has_mean = len(values) == 1 and model.outcome.has_mean
-    mean = model.outcome.mean(rows.observed, values[0]).T if has_mean else np.nan
-    return np.broadcast_to(mean, shape)
+def _smoothed_scores(likelihood: Floats, mean: Floats, shares: Floats | None) -> list[Floats]:
+    left_out = leave_one_out(likelihood, shares)
+    predicted = np.vecdot(left_out.weights, mean) / left_out.weights.sum(axis=1)
+    return [predicted, left_out.elpd, left_out.p_loo, left_out.pareto_k]

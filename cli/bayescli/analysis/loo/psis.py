@@ -14,7 +14,8 @@ _ROUNDING = 1e-12
 # of the draws effective, whatever that shape is.
 _SLIGHT_VARIATION = 0.15
 _PRIOR_DRAWS, _PRIOR_SHAPE = 10, 0.5
-_BLOCK_VALUES = 2**17
+_PAIRS_IN_A_PRODUCT = 16
+_BLOCK_VALUES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ def leave_one_out(log_likelihood: Floats, shares: Floats | None = None) -> LeftO
     """`log_likelihood` is shaped (rows, draws). Only the largest weights are sorted and smoothed.
 
     A row with a share under 1 entered the fit with only that power, so only that much can be left out.
+    The weights have the precision of `log_likelihood`; tails are always fitted in double precision.
     """
     draws = log_likelihood.shape[1]
     body = draws - math.ceil(min(draws / 5, 3 * math.sqrt(draws)))
@@ -46,20 +48,20 @@ def leave_one_out(log_likelihood: Floats, shares: Floats | None = None) -> LeftO
             weights *= shares[:, None]
         np.exp(weights, out=weights)
         parted = np.partition(weights, body - 1, axis=1)
-        tail = np.sort(parted[:, body:], axis=1)
-        smoothed, pareto_k = _smoothed(tail, parted[:, body - 1])
-        if tail.shape[1] >= _SHORTEST_TAIL:
-            high = np.flatnonzero(pareto_k > k_limit(draws))
+        cutoff = parted[:, body - 1].astype(float)
+        tail = np.sort(parted[:, body:], axis=1).astype(float, copy=False)
+        smoothed, pareto_k = _smoothed(tail, cutoff)
+        if tail.shape[1] >= _SHORTEST_TAIL and len(high := np.flatnonzero(pareto_k > k_limit(draws))):
             level = high[weights[high].std(axis=1) < _SLIGHT_VARIATION * weights[high].mean(axis=1)]
             smoothed[level], pareto_k[level] = tail[level], 0
         # A raw weight times its likelihood is the same in every draw, so the body needs only counting.
         density = body + np.where(smoothed == tail, 1, smoothed / tail).sum(axis=1)
         elpd = least + np.log(density / (parted[:, :body].sum(axis=1) + smoothed.sum(axis=1)))
-        within = least + np.log(np.reciprocal(parted, out=parted).mean(axis=1))
-        np.minimum(weights, smoothed[:, -1:], out=weights)
+        within = least + np.log(np.reciprocal(parted, out=parted).mean(axis=1), dtype=float)
+        np.minimum(weights, smoothed[:, -1:].astype(weights.dtype), out=weights)
         partial = np.zeros(len(elpd), dtype=bool) if shares is None else shares < 1
         if partial.any():
-            log_weights = np.log(weights[partial])
+            log_weights = np.log(weights[partial], dtype=float)
             elpd[partial] = log_mean_exp(log_weights + log_likelihood[partial]) - log_mean_exp(log_weights)
         if (direct := partial | ~np.isfinite(within)).any():
             within[direct] = log_mean_exp(log_likelihood[direct])
@@ -99,12 +101,13 @@ def fit_tails(excess: Floats) -> tuple[Floats, Floats]:
     scaled = excess / quartile[:, None]
     points = 30 + math.isqrt(length)
     grid = 1 / scaled[:, -1:] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / 3
-    shapes = _shapes_on(grid, scaled)
+    pairs = _paired(scaled)
+    shapes = _shapes_on(grid, pairs) / length
     profile = length * (np.log(-grid / shapes) - shapes)
     weights = np.exp(profile - np.fmax.reduce(profile, axis=1, keepdims=True))
     weights[np.isnan(weights)] = 0
     rate = np.vecdot(weights, grid) / weights.sum(axis=1)
-    shape = np.log1p(scaled * -rate[:, None]).mean(axis=1)
+    shape = _shapes_on(rate[:, None], pairs)[:, 0] / length
     return (length * shape + _PRIOR_DRAWS * _PRIOR_SHAPE) / (length + _PRIOR_DRAWS), -shape / rate * quartile
 
 
@@ -115,22 +118,23 @@ def first_quartile(excess: Floats) -> Floats:
 def expected_order(shape: Floats, scale: Floats, length: int) -> Floats:
     """`length` evenly spaced quantiles of each distribution."""
     exponential = -np.log1p(-(np.arange(length) + 0.5) / length)
-    return np.expm1(shape[:, None] * exponential) * (scale / shape)[:, None]
+    return (np.exp(shape[:, None] * exponential) - 1) * (scale / shape)[:, None]
 
 
-def _shapes_on(grid: Floats, scaled: Floats) -> Floats:
-    """The likeliest shape at each point: the mean of log(1 - point * value) over the values.
+def _paired(scaled: Floats) -> Floats:
+    """Each small value with a large one: (1 + ra)(1 + rb) = 1 + r(a + b) + r²ab has these coefficients."""
+    rows, length = scaled.shape
+    count = math.ceil(length / 2 / _PAIRS_IN_A_PRODUCT) * _PAIRS_IN_A_PRODUCT
+    padded = np.concatenate([np.zeros((rows, 2 * count - length)), scaled], axis=1)
+    small, large = padded[:, :count], padded[:, : count - 1 : -1]
+    return np.stack([np.ones_like(small), small + large, small * large], axis=1).mT
 
-    These only weigh the points, so single precision will do. Each small value shares a logarithm with a large
-    one, as (1 + ra)(1 + rb) = 1 + r(a + b) + r²ab.
-    """
-    length = scaled.shape[1]
-    even = np.concatenate([np.zeros((len(scaled), length % 2)), scaled], axis=1, dtype=np.float32)
-    small, large = np.split(even, 2, axis=1)
-    pairs = np.stack([small + large[:, ::-1], small * large[:, ::-1]], axis=1)
-    rates = np.stack([-grid, grid**2], axis=2, dtype=np.float32)
-    shapes, ones = np.empty(grid.shape), np.ones(small.shape[1], dtype=np.float32)
-    for some in line_blocks(len(grid), grid.shape[1] * len(ones), _BLOCK_VALUES):
-        terms = rates[some] @ pairs[some]
-        shapes[some] = np.log1p(terms, out=terms) @ ones
-    return shapes / length
+
+def _shapes_on(grid: Floats, pairs: Floats) -> Floats:
+    """At each point, the sum of log(1 - point * value) over the values, many of which share a logarithm."""
+    powers, sums = np.stack([np.ones_like(grid), -grid, grid**2], axis=1), np.empty(grid.shape)
+    for some in line_blocks(len(grid), grid.shape[1] * pairs.shape[1], _BLOCK_VALUES):
+        factors = pairs[some] @ powers[some]
+        products = factors.reshape(len(factors), _PAIRS_IN_A_PRODUCT, -1, grid.shape[1]).prod(axis=1)
+        sums[some] = np.log(products, out=products).sum(axis=1)
+    return sums

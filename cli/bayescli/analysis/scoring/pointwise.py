@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from bayescli.analysis.loo.pointwise import over_blocks
 from bayescli.analysis.loo.psis import log_mean_exp
+from bayescli.analysis.loo.row_pass import over_blocks
 from bayescli.analysis.questions.context import unfitted
 from bayescli.analysis.scoring.records import RowScores
 from bayescli.dataset.table import Cases, Table

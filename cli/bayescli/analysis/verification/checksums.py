@@ -8,10 +8,12 @@ import numpy as np
 from bayescli.analysis.monte_carlo import Batching, monte_carlo_errors
 from bayescli.analysis.results import Checksums
 from bayescli.analysis.summaries import pooled
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
+from bayescli.model.large_blocks import pieces
 
 _LEAST_IN_A_SUM, _MOST_SUMS = 3, 24
+_BLOCK_VALUES = 2**21
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -23,17 +25,21 @@ def checksums(fits: Sequence[Fitted]) -> Iterator[Checksums]:
             own = slice(number * count, (number + 1) * count)
             names = block.names[own]
             # By name, so that the order of the file's rows does not matter.
-            weights = _weights(count)[:, np.argsort(sorted(range(count), key=names.__getitem__))]
-            draws = pooled([weights @ fit.posterior.blocks[key][own] for fit in fits])
+            places = np.argsort(sorted(range(count), key=names.__getitem__))
+            draws = pooled([_sums(fit.posterior.blocks[key][own], places) for fit in fits])
             of_mean, of_sd = monte_carlo_errors(draws, Batching(len(fits)))
             digest = hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()[:16]
             figures = draws.mean(axis=1), draws.std(axis=1, ddof=1), of_mean, of_sd
             yield Checksums(column, block.kind, count, digest, draws, *figures)
 
 
-def _weights(count: int) -> Floats:
+def _sums(effects: Floats, places: Indices) -> Floats:
     """Each effect enters one sum. No two weights are equal, and their signs cancel a shift that all share."""
-    sums, places = int(np.clip(count // _LEAST_IN_A_SUM, 1, _MOST_SUMS)), np.arange(count)
-    weights = np.zeros((sums, count))
-    weights[places % sums, places] = (-1) ** (places // sums) * (1 + places * _GOLDEN_RATIO % 1 / 2)
-    return weights
+    count = int(np.clip(len(places) // _LEAST_IN_A_SUM, 1, _MOST_SUMS))
+    weights = (-1) ** (places // count) * (1 + places * _GOLDEN_RATIO % 1 / 2)
+    sums = np.zeros((count, effects.shape[1]))
+    for some in pieces(effects, _BLOCK_VALUES):
+        for number, total in enumerate(sums):
+            own = places[some] % count == number
+            total += weights[some][own] @ effects[some][own]
+    return sums

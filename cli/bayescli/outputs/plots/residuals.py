@@ -160,6 +160,8 @@ def pareto_picture(metrics: FitMetrics, data: ObservedData) -> Picture:
     high, axes = k > limit, figure.axes[0]
     if np.isposinf(k).any():
         figure.notes.append("An infinite k is drawn at the top.")
+    if slight := int((np.isnan(k) & (metrics.scores.weights > 0)).sum()):
+        figure.notes.append(f"Not drawn: {counted(slight, 'row')} with too little influence to need a k.")
     k = np.minimum(k, k[np.isfinite(k)].max(initial=1.0))
     for rows, colour in ((np.flatnonzero(k <= limit), MAIN), (np.flatnonzero(high), ALERT)):
         shown = rows[some_rows(len(rows), figure)]
