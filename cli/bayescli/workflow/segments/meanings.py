@@ -1,0 +1,138 @@
+"""What a segment's rows decide about the meaning of its figures: reference labels, centres, knots.
+
+Where segments differ in these, one name stands for different quantities, and the table must say so.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from bayescli.errors import listing
+from bayescli.language.columns import Frozen
+from bayescli.language.nodes import Name
+from bayescli.outputs.numbers import significant
+from bayescli.spec.records import Spec
+from bayescli.terms.encoding import Encoding
+from bayescli.workflow.prepare import Prepared
+from bayescli.workflow.segments.specs import with_dependent_questions
+from bayescli.workflow.stored.folder import digest
+
+_STATISTIC = re.compile(r"(\w+) at \S+ in (.+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """Of one variable. `key` is equal where the meaning is. It `decides` these parameters and questions."""
+
+    words: str
+    key: str
+    decides: frozenset[str]
+
+
+def meanings_of(prepared: Prepared) -> dict[str, Meaning]:
+    learned: dict[str, list[tuple[str, str]]] = {}
+    for variable, words, key in _learned(prepared):
+        learned.setdefault(variable, []).append((words, key))
+    return {
+        variable: Meaning(
+            ", ".join(dict.fromkeys(words for words, _ in found)),
+            " ".join(key for _, key in found),
+            frozenset(_decided_by(variable, prepared)),
+        )
+        for variable, found in learned.items()
+    }
+
+
+def unlike(meanings: Collection[Mapping[str, Meaning]]) -> list[str]:
+    """The variables whose meaning is not the same in all of these."""
+    variables = dict.fromkeys(variable for own in meanings for variable in own)
+    return [name for name in variables if len({own[name].key for own in meanings if name in own}) > 1]
+
+
+def _learned(prepared: Prepared) -> Iterator[tuple[str, str, str]]:
+    """A variable, something that was learned about it in words, and the same exactly."""
+    model = prepared.model
+    effects = [effect for own in model.coefficients.effects.values() for effect in own]
+    factors = [factor for effect in effects for factor in effect.factors]
+    for factor in factors:
+        yield from ((factor.node.text, *found) for found in _of_encoding(factor))
+    yield from _statistics(model.frozen)
+    derived: dict[str, list[tuple[str, str]]] = {}
+    for step in prepared.dataset.recipe.derivations:
+        inherited = [found for name in step.inputs for found in derived.get(name, [])]
+        derived[step.name] = [*inherited, *((words, key) for _, words, key in _statistics(step.frozen))]
+    yield from ((name, *found) for name in model.columns for found in derived.get(name, []))
+    for outcome in model.outcomes:
+        if categories := outcome.family.categories:
+            yield outcome.name, f"the categories are {listing(categories)}", ascii(categories)
+    # A label may have slopes in a group term alone, as in sd(arm[B]|site).
+    slopes = " ".join(column for block in model.layout.values() for column in block.columns)
+    for name in sorted(set(model.columns) - {factor.node.text for factor in factors}):
+        levels = model.table.columns[name].levels
+        if levels and f"{name}[" in slopes and f"{name}[{levels[0]}]" not in slopes:
+            yield name, f'the reference is "{levels[0]}"', levels[0]
+
+
+def _of_encoding(factor: Encoding) -> Iterator[tuple[str, str]]:
+    if factor.labelled and factor.reads_alone:
+        if len(factor.names()) < len(factor.levels):
+            yield f'the reference is "{factor.levels[0]}"', factor.levels[0]
+    elif factor.levels:
+        yield f"the labels are {listing(factor.levels)}", ascii(factor.levels)
+    elif not factor.reads_alone or not isinstance(factor.node, Name):
+        own = [getattr(factor, field.name) for field in fields(factor) if field.name != "node"]
+        with np.printoptions(threshold=10**6, precision=12):
+            key = digest(ascii([each for each in own if not hasattr(each, "place")]).encode())
+        if len(own) > 1 and factor.steady:
+            yield "the basis is learned from its own rows", key
+
+
+def _statistics(frozen: Frozen) -> Iterator[tuple[str, str, str]]:
+    """One that is taken within groups means the same wherever the group is, so it is left out."""
+    for key, value in frozen.items():
+        if not isinstance(value, np.ndarray | np.floating | float):
+            continue
+        numbers, statistic = np.ravel(value).tolist(), _STATISTIC.fullmatch(key)
+        name, variable = statistic.groups() if statistic else ("breaks", key)
+        shown = listing([significant(number, 4) for number in numbers], quote="")
+        yield variable, f"{name} {shown}", " ".join(f"{number:.12g}" for number in numbers)
+
+
+def _decided_by(variable: str, prepared: Prepared) -> set[str]:
+    """Its own parameters, those of what it is multiplied with, and the intercepts. An outcome's are all."""
+    model, spec = prepared.model, prepared.spec
+    names = [name for block in model.layout.values() if block.main for name in block.names]
+    if any(_mentions(formula.text.partition("~")[0], variable) for formula in spec.formulas):
+        return {*names, *(question.name.text for question in spec.questions)}
+    products = [effect for own in model.coefficients.effects.values() for effect in own]
+    partners = {
+        f.node.text for effect in products if _mentions(effect.name, variable) for f in effect.factors
+    }
+    words = {variable, "Intercept", *partners}
+    is_linear = not model.nonlinear
+    own = [name for name in names if not is_linear or any(_mentions(name, word) for word in words)]
+    # Predictions do not depend on how a variable is coded, unless the cases are given in the coded units.
+    is_derived = any(step.name == variable for step in prepared.dataset.recipe.derivations)
+    units = [variable, *_tables_that_give(variable, spec)] if is_derived else []
+    return with_dependent_questions([*own, *units], spec)
+
+
+def _tables_that_give(column: str, spec: Spec) -> set[str]:
+    tables = spec.newdata.items()
+    found = {
+        name
+        for name, table in tables
+        if table.file
+        or any(n.text == column for n in (*(table.rows or table.grid or ()), *table.set, *table.cross))
+    }
+    while more := {name for name, table in tables if table.origin and table.origin.text in found} - found:
+        found |= more
+    return found
+
+
+def _mentions(text: str, variable: str) -> bool:
+    """However either is spaced."""
+    text, variable = ("".join(each.split()) for each in (text, variable))
+    return bool(re.search(rf"(?<![\w.]){re.escape(variable)}(?![\w.])", text))
