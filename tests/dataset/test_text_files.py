@@ -179,9 +179,11 @@ def test_numbers_come_back_to_the_last_bit(read):
     np.testing.assert_array_equal([value.numbers for value in table.columns.values()], numbers.T)
 
 
-def test_cells_as_written_match_the_rows_read(folder):
+def test_cells_as_written_match_the_rows_read(folder, read):
     (folder / "new.csv").write_text("id;x\n" + "007;1,50\n;\n" * 20)
-    assert read_as_written(Source(NOWHERE, folder / "new.csv"), np.arange(1, 40, 2)) == [
+    table = read(name="new.csv")
+    assert table.source_rows.tolist() == list(range(1, 40, 2))
+    assert read_as_written(Source(NOWHERE, folder / "new.csv"), table) == [
         ("id", ["007"] * 20),
         ("x", ["1,50"] * 20),
     ]

@@ -61,7 +61,10 @@ def read(path: Path, source: Source, as_text: Callable[[str], bool], length: int
             deque(numbered_rows(rows(), source)[1], maxlen=0)
         if cells:
             return cells
-    columns, source_rows, notes = split_grid(rows(), source)
+    # Without quotes, each line is a row.
+    is_plain = not is_large and separator != " " and '"' not in start
+    grid = csv.reader(lines, delimiter=separator, skipinitialspace=True) if is_plain else rows()
+    columns, source_rows, notes = split_grid(grid, source)
     written = [Column(header, text_column(cells), "written") for header, cells in columns]
     return Cells(written, source_rows, notes, separator)
 

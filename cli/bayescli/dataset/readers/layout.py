@@ -237,14 +237,16 @@ def numbered_rows(rows: Iterable[Row], source: Source) -> tuple[Header, Iterator
     header = find_header(sample, source)
     below = enumerate(chain(sample[header.position + 1 :], rows), 1)
     # A single cell may yet prove to be a footnote.
-    return header, ((n, r if len(r) == 1 else _fitted(n, r, header)) for n, r in below if has_content(r))
+    fine = (1, len(header.names))
+    return header, ((n, r if len(r) in fine else _fitted(n, r, header)) for n, r in below if has_content(r))
 
 
 def split_grid(rows: Iterable[Row], source: Source) -> tuple[list[tuple[str, Row]], Indices, tuple[str, ...]]:
     """Each column's header and cells, the numbers of the rows kept, and notes."""
     header, numbered = numbered_rows(rows, source)
     body, notes = without_footnotes(list(numbered), header)
-    fitted = (_fitted(number, row, header) for number, row in body)
+    width = len(header.names)
+    fitted = [row if len(row) == width else _fitted(number, row, header) for number, row in body]
     columns = list(zip(*fitted, strict=True)) or [()] * len(header.names)
     numbers = np.array([number for number, _ in body], dtype=np.intp)
     return list(zip(header.names, columns, strict=True)), numbers, header.notes + notes
@@ -263,7 +265,10 @@ def without_footnotes(body: list[Numbered], header: Header) -> tuple[list[Number
 
 
 def has_content(row: Row) -> bool:
-    return any(not isinstance(cell, str) or cell.strip() for cell in row)
+    for cell in row:  # noqa: SIM110 (asked of every row, and any() takes four times as long)
+        if not isinstance(cell, str) or cell.strip():
+            return True
+    return False
 
 
 def _fitted(number: int, row: Row, header: Header) -> Row:

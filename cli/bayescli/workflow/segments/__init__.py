@@ -160,15 +160,24 @@ def _clear_stale(folder: Folder, jobs: Sequence[_Job]) -> Iterator[str]:
     for path in sorted((folder.path / _SEGMENTS).iterdir()):
         stale = Folder(path, folder.owners)
         if not (path.is_symlink() or _is_among(path, jobs)) and stale.is_owned(stale.manifest()):
-            stale.publish({})
-            shutil.rmtree(stale.spare.parent, ignore_errors=True)
-            with suppress(OSError):
-                path.rmdir()
+            _remove(stale)
             if path.exists():
                 yield f"{path} is of a segment that is gone. Only files edited or put there are left."
     for job in jobs:
         if job.error and job.folder.manifest().files:
             yield f"{job.folder.path} is from an earlier run, and is not in the table."
+
+
+def _remove(folder: Folder) -> None:
+    """Only the files that are as we wrote them, and the folders that this leaves empty."""
+    manifest = folder.manifest()
+    ours = [folder.path / name for name in manifest.files if folder.read(name, manifest) is not None]
+    for file in ours:
+        file.unlink()
+    shutil.rmtree(folder.spare.parent, ignore_errors=True)
+    for path in sorted({folder.path, *(file.parent for file in ours)}, reverse=True):
+        with suppress(OSError):
+            path.rmdir()
 
 
 def _is_among(path: Path, jobs: Sequence[_Job]) -> bool:
