@@ -1,6 +1,7 @@
 """Means, medians, intervals and quantiles of draws, all from one sort."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -18,6 +19,7 @@ from bayescli.spec.records import Report
 MAD_TO_SD = 1.482602218505602
 _BLOCK_VALUES = 2**17
 _MOST_NOISE = 1e-6
+_MOST_IN_FULL = 2_000  # single effects of one term that keep every digit
 
 IntervalKind = Literal["central", "hdi"]
 
@@ -52,10 +54,19 @@ def summarise_parameters(fits: Sequence[Fitted], report: Report) -> tuple[tuple[
     layout = fits[0].posterior.layout
     names = tuple(name for block in layout.values() for name in block.names)
     summary = partial(summarise, interval=report.interval, kind=report.kind, quantiles=report.quantiles)
-    blocks = (pooled([fit.posterior.blocks[key] for fit in fits]) for key in layout)
-    return names, joined(
-        [summary(block, tail_limits=limit_for(fits[0].model), threads=None) for block in blocks]
-    )
+    parts = []
+    for key, block in layout.items():
+        draws = pooled([fit.posterior.blocks[key] for fit in fits])
+        part = summary(draws, tail_limits=limit_for(fits[0].model), threads=None)
+        parts.append(part if block.main or len(draws) <= _MOST_IN_FULL else _shortened(part))
+    return names, joined(parts)
+
+
+def _shortened(summary: Summary) -> Summary:
+    """To a thousandth of each one's spread, far within its Monte Carlo error. That halves the tables."""
+    short = partial(rounded, errors=summary.mad_sd / 1000)
+    quantiles = {level: short(values) for level, values in summary.quantiles.items()}
+    return replace(summary, quantiles=quantiles, **{name: short(getattr(summary, name)) for name in FIGURES})
 
 
 def main_names(posterior: Posterior) -> list[str]:

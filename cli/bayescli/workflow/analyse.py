@@ -1,21 +1,23 @@
-"""Fits to results."""
+"""Fits to results. What only questions, plots or the report need is imported when they do."""
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bayescli.analysis.checks.checking import check_model
-from bayescli.analysis.estimates.support import data_support
 from bayescli.analysis.estimates.table import results_tables
 from bayescli.analysis.loo.metrics import fit_metrics, scoring_notes
 from bayescli.analysis.monte_carlo import parameter_errors, pooled_convergence
-from bayescli.analysis.predictive_checks import plot_data
-from bayescli.analysis.questions import answer_questions
-from bayescli.analysis.results import Results
+from bayescli.analysis.results import Answer, FitMetrics, Results
 from bayescli.analysis.sensitivity import sensitivity
 from bayescli.analysis.summaries import summarise_parameters
 from bayescli.analysis.verification.checksums import checksums
 from bayescli.model.fitted import Fitted
 from bayescli.workflow.prepare import Prepared
+
+if TYPE_CHECKING:
+    from bayescli.analysis.estimates.records import DataSupport
+    from bayescli.analysis.plot_records import PlotData
 
 _POOLED_ESS = (
     "The ESS counts the variation between imputations. To raise it, ask for more imputations, not draws."
@@ -25,7 +27,7 @@ _POOLED_ESS = (
 def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
     spec = prepared.spec
     names, parameters = summarise_parameters(fits, spec.report)
-    answers = answer_questions(spec, prepared.dataset, fits)
+    answers = _answers(prepared, fits) if spec.questions else ()
     complete, notes, metrics = prepared.completion.complete, [*prepared.notes], None
     if not prepared.model.prior_only:
         metrics = fit_metrics(fits, complete, spec.report, prepared.scored)
@@ -49,6 +51,26 @@ def analyse(prepared: Prepared, fits: Sequence[Fitted]) -> Results:
         checks=checks,
         residuals=residuals,
         tables=results_tables(fits, parameters, metrics, spec.report),
-        support=partial(data_support, spec, prepared.dataset, fits, metrics, answers),
-        plot_data=partial(plot_data, spec, prepared.dataset, fits),
+        support=partial(_support, prepared, fits, metrics, answers),
+        plot_data=partial(_plot_data, prepared, fits),
     )
+
+
+def _answers(prepared: Prepared, fits: Sequence[Fitted]) -> tuple[Answer, ...]:
+    from bayescli.analysis.questions import answer_questions
+
+    return answer_questions(prepared.spec, prepared.dataset, fits)
+
+
+def _support(
+    prepared: Prepared, fits: Sequence[Fitted], metrics: FitMetrics | None, answers: Sequence[Answer]
+) -> "DataSupport":
+    from bayescli.analysis.estimates.support import data_support
+
+    return data_support(prepared.spec, prepared.dataset, fits, metrics, answers)
+
+
+def _plot_data(prepared: Prepared, fits: Sequence[Fitted]) -> "list[PlotData]":
+    from bayescli.analysis.predictive_checks import plot_data
+
+    return plot_data(prepared.spec, prepared.dataset, fits)

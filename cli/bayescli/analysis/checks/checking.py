@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bayescli.analysis.checks.extrapolation import extrapolation_checks
 from bayescli.analysis.checks.hazards import follow_up
 from bayescli.analysis.checks.outcome import OutcomeChecks
 from bayescli.analysis.checks.predictors import columns_read, predictor_columns
@@ -33,7 +32,11 @@ def check_model(
         return (), ()
     found = [_of_outcome(Remedies(spec, dataset, matrices, own.model), own) for own in fit.by_outcome]
     checks = [check for own, _ in found for check in own]
-    return (*checks, *extrapolation_checks(spec, dataset, fit.model)), tuple(each for _, each in found)
+    if spec.newdata:
+        from bayescli.analysis.checks.extrapolation import extrapolation_checks
+
+        checks += extrapolation_checks(spec, dataset, fit.model)
+    return tuple(checks), tuple(each for _, each in found)
 
 
 def _of_outcome(remedies: Remedies, fit: Fitted) -> tuple[list[Check], QuantileResiduals | None]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from bayescli.analysis.estimates.records import DataSupport, Leaning
+from bayescli.analysis.estimates.table import groups_with_rows
 from bayescli.analysis.loo.row_pass import likelihood_and_mean
 from bayescli.analysis.results import Answer, FitMetrics
 from bayescli.analysis.summaries import main_draws, pooled
@@ -79,17 +80,6 @@ def _quantities(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[t
     for answer in answers:
         if answer.draws.size and answer.draws.shape[1] == sum(fit.posterior.draws for fit in fits):
             yield answer.question.name.text, answer.draws.astype(float)
-
-
-def groups_with_rows(model: Model) -> dict[str, set[str]]:
-    """The labels that some fitted row reads, under the name of their grouping."""
-    found: dict[str, set[str]] = {}
-    for term in model.groups:
-        labels, own = term.grouping.labels, found.setdefault(term.grouping.name, set())
-        for key in (key for key in term.predictors if key in model.rows.designs):
-            for design in model.rows.designs[key][term].lookups():
-                own.update(labels[place] for place in np.unique(np.asarray(design.index)).tolist())
-    return found
 
 
 def _without_data(spec: Spec, dataset: Dataset, model: Model) -> dict[str, tuple[str, ...]]:

@@ -8,8 +8,6 @@ import numpy as np
 
 from bayescli.analysis.estimates.r_squared import marginal_r_squared
 from bayescli.analysis.estimates.records import Effect, Estimate, Interval, ResultsTable
-from bayescli.analysis.estimates.support import groups_with_rows
-from bayescli.analysis.plot_records import is_time_to_event
 from bayescli.analysis.results import FitMetrics, Summary
 from bayescli.analysis.summaries import pooled, summarise
 from bayescli.families.ratios import Ratio
@@ -51,10 +49,25 @@ def results_tables(
     return *tables, *[ResultsTable("", tuple(left.values()), None, None, rows, {})] * bool(left)
 
 
+def groups_with_rows(model: Model) -> dict[str, set[str]]:
+    """The labels that some fitted row reads, under the name of their grouping."""
+    found: dict[str, set[str]] = {}
+    for term in model.groups:
+        labels, own = term.grouping.labels, found.setdefault(term.grouping.name, set())
+        for key in (key for key in term.predictors if key in model.rows.designs):
+            for design in model.rows.designs[key][term].lookups():
+                own.update(labels[place] for place in np.unique(np.asarray(design.index)).tolist())
+    return found
+
+
 def _events(model: Model) -> int | None:
+    observed = model.rows.observed
+    if not (model.outcome.is_open_ended or observed.censored.any()):
+        return None
+    from bayescli.analysis.plot_records import is_time_to_event
+
     if not is_time_to_event(model):
         return None
-    observed = model.rows.observed
     return int(np.sum((observed.row_censoring != RIGHT) & np.logical_not(observed.gaps)))
 
 
