@@ -45,14 +45,21 @@ def terminal_width() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
+def _width(text: str) -> int:
+    """In a terminal's cells. Importing rich takes a thirtieth of a small job, and most need none of it."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 def _wrapped(line: str, indent: str, width: int | None) -> list[str]:
     """Broken only at spaces, so that figures and paths stay whole."""
     line = indent + printable(line)
     if width is None:
         return [line]
-    from rich.cells import cell_len
-
-    if cell_len(line) <= width or " " * _GAP in line[len(indent) :]:  # a table has been fitted already
+    if _width(line) <= width or " " * _GAP in line[len(indent) :]:  # a table has been fitted already
         return [line]
     hanging = indent + _INDENT
     return textwrap.wrap(
@@ -67,13 +74,11 @@ def aligned(
 
     On a narrow terminal text wraps. Figures never do: those that find no room go to a further table below.
     """
-    from rich.cells import cell_len
-
     columns = []
     for number, given in enumerate(zip(*rows, strict=True)):
         cells, is_text = [*map(printable, given)], not labels <= number < len(rows[0]) - remarks
-        full = max(map(cell_len, cells))
-        longest_word = max(cell_len(word) for cell in cells for word in cell.split(" "))
+        full = max(map(_width, cells))
+        longest_word = max(_width(word) for cell in cells for word in cell.split(" "))
         least = min(full, max(_TEXT_WIDTH, min(longest_word, 2 * _TEXT_WIDTH))) if is_text else full
         columns.append(_Column(cells, is_text, least, full))
     width = terminal_width() if for_terminal else None
@@ -99,6 +104,17 @@ def _span(widths: Iterable[int]) -> int:
 
 
 def _table(columns: Sequence[_Column], room: int) -> list[str]:
+    if _span(column.full for column in columns) > room:
+        return _squeezed(columns, room)
+    return [(" " * _GAP).join(row).rstrip() for row in zip(*map(_padded, columns), strict=True)]
+
+
+def _padded(column: _Column) -> list[str]:
+    spaces = ((cell, " " * (column.full - _width(cell))) for cell in column.cells)
+    return [cell + space if column.is_text else space + cell for cell, space in spaces]
+
+
+def _squeezed(columns: Sequence[_Column], room: int) -> list[str]:
     """The widths are set here, because rich, when short of room, would cut figures too."""
     from rich.console import Console
     from rich.padding import Padding
@@ -112,10 +128,7 @@ def _table(columns: Sequence[_Column], room: int) -> list[str]:
     table = Table(box=None, show_header=False, padding=0)
     for column, width in zip(columns, widths, strict=True):
         table.add_column(width=width + _GAP, justify="left" if column.is_text else "right", overflow="fold")
-    rows = list(zip(*(column.cells for column in columns), strict=True))
-    if widths == [column.full for column in columns]:  # nothing wraps, and one tall row is much quicker
-        rows = [tuple("\n".join(column.cells) for column in columns)]
-    for row in rows:
+    for row in zip(*(column.cells for column in columns), strict=True):
         table.add_row(*(Padding(Text(cell), (0, _GAP, 0, 0)) for cell in row))
     console = Console(file=io.StringIO(), width=_span(widths) + _GAP, height=1, legacy_windows=False)
     return ["".join(part.text for part in line).rstrip() for line in console.render_lines(table)]

@@ -28,7 +28,7 @@ from bayescli.workflow.stored.cache import DRAWS, RESULTS
 from bayescli.workflow.stored.folder import Folder, digest, picture_files
 
 _REPORT = "report.html"
-_NEEDED_AFTER_SAMPLING = ("h5netcdf", "filelock", "rich.console", "rich.table")
+_NEEDED_AFTER_SAMPLING = ("h5netcdf", "filelock")
 
 
 @dataclass(frozen=True)

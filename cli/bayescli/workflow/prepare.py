@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from bayescli import limits
 from bayescli.analysis.checks.timeline import check_time
-from bayescli.analysis.questions import check_questions
 from bayescli.dataset.files import read_table
 from bayescli.dataset.loading import Dataset, load_dataset, with_formula_lags
 from bayescli.dataset.matrices import Matrix, read_matrix
@@ -102,7 +101,10 @@ def prepare(
 
     completion = complete(dataset, formulas, learn)
     dataset, model = completion.dataset, completion.model
-    check_questions(spec, dataset, model)
+    if spec.questions or spec.newdata:
+        from bayescli.analysis.questions import check_questions
+
+        check_questions(spec, dataset, model)
     check_time(spec, dataset.table)
     check_plots(spec, dataset.table)
     used = formulas.columns(dataset.table)

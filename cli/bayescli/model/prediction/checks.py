@@ -12,11 +12,12 @@ from bayescli.language.calendar import periods_as_dates
 from bayescli.language.values import Value
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
-from bayescli.model.prediction.drawn_columns import check_simulated
 from bayescli.terms.new_levels import check_factors
 
 
 def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
+    from bayescli.model.prediction.drawn_columns import check_simulated  # every fit needs only the rest
+
     check_simulated(cases, model)
     check_factors(cases, model.groups)
     of_groups = behind(group_columns(model), dataset)
