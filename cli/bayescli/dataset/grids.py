@@ -10,6 +10,7 @@ import numpy as np
 from bayescli import limits
 from bayescli.dataset.conforming import read_written
 from bayescli.dataset.numerals import parse_number
+from bayescli.dataset.outline import distinct_values, require_rows
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError
 from bayescli.language import calendar
@@ -44,9 +45,9 @@ def refuse_too_many(rows: float, place: Place) -> None:
 
 def _axis(title: str, name: Located, axis: Axis, like: Value | None, fitted: Table) -> Value:
     if isinstance(axis, Range):
-        return _range(title, name, axis, like)
+        return _range(title, name, axis, like, fitted)
     if axis == "all":
-        column = fitted.column(name.text, name.place)
+        column = distinct_values(fitted, name.text, name.place)
         if column.kind == "label":
             value = replace(column, numbers=np.arange(len(column.levels), dtype=float))
         else:
@@ -58,7 +59,7 @@ def _axis(title: str, name: Located, axis: Axis, like: Value | None, fitted: Tab
     return value
 
 
-def _range(title: str, name: Located, axis: Range, like: Value | None) -> Value:
+def _range(title: str, name: Located, axis: Range, like: Value | None, fitted: Table) -> Value:
     ends = read_written(title, name, [axis.start, axis.stop], like)
     if ends.kind not in ("number", "date") or ends.missing.any():
         remedy = "A range runs between two numbers or dates. For labels, list them or write all."
@@ -70,6 +71,8 @@ def _range(title: str, name: Located, axis: Range, like: Value | None) -> Value:
         return replace(ends, numbers=_tidied(np.linspace(start, stop, axis.points)))
     size, unit = _step(axis.by, ends)
     if unit in _MONTHS:
+        if like is not None and calendar.is_month_end(start) and calendar.day(start) < 31:
+            require_rows(fitted, f"telling whether {name.text} keeps to the ends of months", axis.by.place)
         return replace(ends, numbers=_monthly(start, stop, size * _MONTHS[unit], like))
     size *= _DAYS.get(unit, 1)
     slack = 0.5 / calendar.MILLISECONDS if ends.kind == "date" else 1e-9 * size

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.dataset.derivations import Derivation, derivation
+from bayescli.dataset.outline import needs_rows
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
 from bayescli.language.arguments import bind
@@ -23,7 +24,10 @@ _BEFORE_THE_FILTER = "lag() also reads the rows that the filter drops."
 
 @dataclass(frozen=True, eq=False)
 class Lag:
-    """The past is the value of `x` at each of the dataset's `past_positions` in each of its `past_series`."""
+    """The past is the value of `x` at each of the dataset's `past_positions` in each of its `past_series`.
+
+    A fit that stands alone has no past, and knows only its first and last positions: `withheld`.
+    """
 
     name: str
     steps: int
@@ -34,6 +38,12 @@ class Lag:
     past: Value
     past_series: Value
     past_positions: Indices
+    withheld: tuple[int, int] | None = None
+
+    def without_past(self) -> "Lag":
+        span = self.withheld or (int(self.past_positions.min()), int(self.past_positions.max()))
+        past, series = (replace(each, numbers=np.full(1, np.nan)) for each in (self.past, self.past_series))
+        return replace(self, past=past, past_series=series, past_positions=np.zeros(1, np.intp), withheld=span)
 
     @property
     def keys(self) -> list[str]:
@@ -64,17 +74,21 @@ class Lag:
         rows = np.flatnonzero(~time.missing & ~series.missing)
         series = series.take(rows)
         positions = self.step.positions(time.take(rows), self.time.node, series)
+        codes = series.codes + (0 if copies is None else copies[rows] * len(series.levels))
+        keys = _keys(codes, positions)
         if moved or self.name not in table.sound_columns:
             wanted = _keys(series.relevelled(self.past_series.levels).codes, positions - self.steps)
+            if self.withheld:
+                first, last = self.withheld
+                lost = (wanted.real >= 0) & (wanted.imag >= first) & (wanted.imag <= last)
+                if (lost := lost & ~(tells & np.isin(keys - 1j * self.steps, keys))).any():
+                    raise _past_withheld(self, table, rows[lost])
             found = _find(wanted, _keys(self.past_series.codes, self.past_positions))
             lags = replace(self.past, numbers=np.full(len(table), np.nan))
             lags.numbers[rows] = np.append(self.past.numbers, np.nan)[found]
         else:
             lags = table.columns[self.name]
-        if not tells:
-            return lags
-        codes = series.codes + (0 if copies is None else copies[rows] * len(series.levels))
-        return self._from_own_rows(table, rows, _keys(codes, positions), lags)
+        return self._from_own_rows(table, rows, keys, lags) if tells else lags
 
     def _from_own_rows(self, table: Table, rows: Indices, keys: np.ndarray, lags: Value) -> Value:
         found = _find(keys - 1j * self.steps, keys)
@@ -98,6 +112,12 @@ class Lag:
         merged = lags.numbers.copy()
         merged[rows[within]] = values[found[within]]
         return replace(lags, numbers=merged)
+
+
+def _past_withheld(lag: Lag, table: Table, rows: Indices) -> UserError:
+    error = needs_rows(f"the earlier time of {table.name_rows(rows)} in {table.name}", lag.x.node.place)
+    remedy = "Or give the earlier rows too, and let predict --missing keep leave the first ones empty."
+    return UserError(error.place, error.problem, f"{error.remedy} {remedy}")
 
 
 def lag_calls(nodes: Iterable[Node], known: Collection[str] = ()) -> list[Call]:

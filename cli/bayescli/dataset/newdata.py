@@ -13,6 +13,7 @@ from bayescli.dataset.files import read_table
 from bayescli.dataset.grids import combinations, refuse_too_many
 from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
 from bayescli.dataset.numerals import parse_number
+from bayescli.dataset.outline import BESIDE_THE_DATA, require_rows
 from bayescli.dataset.recoding import recode
 from bayescli.dataset.setting import set_value
 from bayescli.dataset.table import Cases, Table
@@ -21,14 +22,26 @@ from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Source
 
 
-def build_cases(specs: Mapping[str, NewdataSpec], dataset: Dataset, fitted: Table) -> dict[str, Cases]:
-    """Every table of the spec, and "data": the rows that the model was fitted to."""
-    data = fitted.as_start((), is_record=True)
-    built = {"data": Cases(data, dataset.spec.place, origin="data", recipe=dataset.recipe)}
-    for name in specs:
-        for needed in reversed(_lineage(name, specs, built)):
-            built[needed] = _build(needed, specs[needed], dataset, built)
-    return {name: _with_simulations(name, specs, built) for name in ("data", *specs)}
+def build_cases(
+    specs: Mapping[str, NewdataSpec],
+    dataset: Dataset,
+    fitted: Table,
+    wanted: Collection[str] | None = None,
+) -> dict[str, Cases]:
+    """The `wanted` tables, or else every table of the spec and "data": the rows that were fitted."""
+    wanted, built = ("data", *specs) if wanted is None else wanted, dict[str, Cases]()
+    waiting = list(wanted)
+    for name in waiting:
+        lineage = _lineage(name, specs, ["data", *built])
+        if "data" not in built and "data" in (name, *(o.text for x in lineage if (o := specs[x].origin))):
+            require_rows(fitted, 'the table "data"' if name == "data" else f'the table "{name}"')
+            data = fitted.as_start((), is_record=True)
+            built["data"] = Cases(data, dataset.spec.place, origin="data", recipe=dataset.recipe)
+        for needed in reversed(lineage):
+            built[needed] = _build(needed, specs[needed], dataset, built, fitted)
+            if isinstance(others := specs[needed].simulate, Mapping):
+                waiting += [each.text for each in others.values() if each.text in ("data", *specs)]
+    return {name: _with_simulations(name, specs, built) for name in wanted}
 
 
 def _with_simulations(
@@ -44,7 +57,7 @@ def _with_simulations(
     found = {}
     for outcome in (each for each in cases.simulate if others[each.text].text != name):
         if (other := others[outcome.text]).text not in built:
-            raise UserError(other.place, f'there is no table "{other.text}"', nearest(other.text, built))
+            raise UserError(other.place, f'there is no table "{other.text}"', nearest(other.text, ["data", *specs]))
         if other.text in asking:
             problem = f'"{name}" and "{other.text}" draw outcomes in each other'
             raise UserError(other.place, problem, "Name a table that draws its own.")
@@ -66,7 +79,13 @@ def cases_from_file(
         return Cases(
             table.as_start(given, is_record=True), source.place, groups, given, recipe=dataset.recipe
         )
-    table = read_table(source, like=dataset.table.sound_columns)
+    return cases_from_table(read_table(source, like=dataset.table.sound_columns), dataset, source.place, groups)
+
+
+def cases_from_table(
+    table: Table, dataset: Dataset, place: Place, groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
+) -> Cases:
+    """It holds final values, read like the dataset's columns."""
     for name, changes in dataset.spec.recode.items():
         # A number that stands for a missing value is no final value.
         news = {new.text for new in changes.values() if new}
@@ -75,8 +94,8 @@ def cases_from_file(
             table = recode(table, name, {old: None for old in codes if parse_number(old.text)}, strict=False)
     table = with_suspects_as_faults(table, dataset.spec, dataset.table, dataset.group_labels)
     given = tuple(table.columns)
-    table = _completed(table, given, dataset, source.place).as_start(given, is_record=True)
-    return Cases(table, source.place, groups, given, recipe=dataset.recipe)
+    table = _completed(table, given, dataset, place).as_start(given, is_record=True)
+    return Cases(table, place, groups, given, recipe=dataset.recipe)
 
 
 def is_file_of(source: Source, path: Path | None) -> bool:
@@ -98,12 +117,15 @@ def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]
     return lineage
 
 
-def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, Cases]) -> Cases:
-    title, like, fitted = f'the table "{name}"', dataset.table.sound_columns, built["data"].table
+def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, Cases], fitted: Table) -> Cases:
+    title, like = f'the table "{name}"', dataset.table.sound_columns
     if spec.origin:
         cases = built[spec.origin.text]
         cases = replace(cases, table=replace(cases.table, name=title))
     elif spec.file:
+        if not (spec.file.path or spec.file.url):
+            problem = f"{title} is read from a file, which a saved fit does not hold"
+            raise UserError(spec.place, problem, BESIDE_THE_DATA)
         cases = cases_from_file(spec.file, dataset)
     else:
         table = (

@@ -1,25 +1,27 @@
-"""draws.nc: the draws as ArviZ reads them, and all else that a saved fit needs, as numbers and JSON."""
+"""draws.nc: the draws as ArviZ reads them, and beside them an index in JSON and one run of numbers.
 
-import io
-import json
-from collections.abc import Iterator, Mapping, Sequence
+netCDF 4 is HDF5 with a few conventions for axes. They are written here with h5py, which takes a tenth of the
+time that a netCDF library needs for each variable. Large blocks go to and from the disk in pieces.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayescli import __version__
-from bayescli.engine_records import Program
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Attempt, Convergence, Fitted, Posterior, Problem
-from bayescli.model.model import Model
-from bayescli.model.resolution import at_resolutions, resolutions_of
+from bayescli.model.fitted import Posterior
+from bayescli.model.large_blocks import new_block, pieces
+from bayescli.model.model import Learned
 from bayescli.outputs.text import printable
 
-FORMAT = 2
 _AXES = ("chain", "draw")
+_VALUES_AT_ONCE = 2**18
 _ARVIZ_NAMES = {
     "lp__": "lp",
     "accept_stat__": "acceptance_rate",
@@ -37,117 +39,178 @@ class _Variable:
 
     name: str
     block: str
-    rows: int | slice
+    rows: slice
     axis: str = ""
     labels: Sequence[str] = ()
 
 
+def write_draws(
+    path: Path, model: Learned, posteriors: Sequence[Posterior], index: Callable[[int], bytes], numbers: Floats
+) -> None:
+    """Each imputation's chains follow the last one's. `index` is given the checksum of the draws."""
+    import h5py
+
+    with h5py.File(path, "w", track_order=True, locking=False, rdcc_nbytes=0) as file:
+        groups = _Groups(file)
+        checksum = _write_posterior(groups.of_draws("posterior", posteriors), model, posteriors)
+        statistics = groups.of_draws("sample_stats", posteriors)
+        for name in sorted(posteriors[0].sampler.keys() & _ARVIZ_NAMES.keys()):
+            values = np.concatenate([each.sampler[name] for each in posteriors])
+            statistics.add(_ARVIZ_NAMES[name], values.astype(np.int8) if name == "divergent__" else values)
+        if "diverging" in statistics.group:
+            statistics.group["diverging"].attrs["dtype"] = "bool"  # netCDF has no such type; xarray marks it so
+        saved = groups.new("saved_fit")
+        saved.add_axis("index", np.frombuffer(index(checksum), np.uint8))
+        saved.add_axis("numbers", numbers)
+
+
+def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Posterior]) -> int:
+    import h5py
+
+    chains, checksum = posteriors[0].chains, 0
+    for each in _variables(model):
+        parts = [own.blocks[each.block][each.rows] for own in posteriors]
+        kind = np.result_type(*parts)
+        if not each.axis:
+            values = np.concatenate(parts).reshape(len(parts) * chains, -1)
+            group.add(each.name, values)
+            checksum = zlib.crc32(values, checksum)
+            continue
+        if each.axis not in group.axes:
+            group.add_axis(each.axis, np.array([*map(printable, each.labels)], h5py.string_dtype()))
+        lines, draws = parts[0].shape
+        step = -(-lines // -(-lines * draws // max(draws, _VALUES_AT_ONCE)))
+        variable = group.add_empty(each.name, each.axis, kind, (chains, draws // chains, step))
+        for number, part in enumerate(parts):
+            for some in pieces(part, step * draws):
+                piece = np.ascontiguousarray(part[some], kind)
+                checksum = zlib.crc32(piece, checksum)
+                variable[number * chains : (number + 1) * chains, :, some] = piece.T.reshape(
+                    chains, -1, len(piece)
+                )
+    return checksum
+
+
+class _Groups:
+    """A file's axes are numbered across all its groups."""
+
+    def __init__(self, file: Any) -> None:
+        self.file, self.axes = file, 0
+
+    def new(self, name: str) -> "_Group":
+        return _Group(self.file.create_group(name, track_order=True), self)
+
+    def of_draws(self, name: str, posteriors: Sequence[Posterior]) -> "_Group":
+        made, first = self.new(name), posteriors[0]
+        made.add_axis("chain", np.arange(len(posteriors) * first.chains))
+        made.add_axis("draw", np.arange(first.draws // first.chains))
+        made.group.attrs.update(
+            inference_library="bayescli", inference_library_version=__version__, imputations=len(posteriors)
+        )
+        return made
+
+
+class _Group:
+    """Variables name their axes directly: HDF5's own call for that takes longer with each variable."""
+
+    def __init__(self, group: Any, owner: _Groups) -> None:
+        from h5py import h5p, h5t, ref_dtype, vlen_dtype
+
+        self.group, self.owner, self.axes = group, owner, dict[str, Any]()
+        self._links, self._untimed = h5p.create(h5p.LINK_CREATE), h5p.create(h5p.DATASET_CREATE)
+        self._links.set_char_encoding(h5t.CSET_UTF8)
+        self._untimed.set_obj_track_times(False)
+        self._list_kind = vlen_dtype(ref_dtype)
+        self._list_type = h5t.py_create(self._list_kind, logical=True)
+        self._references: dict[str, np.ndarray] = {}
+
+    def add_axis(self, name: str, values: np.ndarray) -> None:
+        from h5py import ref_dtype
+
+        axis = self.axes[name] = self.group.create_dataset(name, data=values)
+        axis.make_scale(name)
+        axis.attrs["_Netcdf4Dimid"] = np.int32(self.owner.axes)
+        self._references[name] = np.array([axis.ref], ref_dtype)
+        self.owner.axes += 1
+
+    def add(self, name: str, values: np.ndarray) -> None:
+        """Shaped (chains, draws)."""
+        from h5py import h5d, h5s, h5t
+
+        kind, space = h5t.py_create(values.dtype), h5s.create_simple(values.shape)
+        made = h5d.create(self.group.id, name.encode(), kind, space, self._untimed, self._links)
+        made.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))
+        self._attach(made, _AXES)
+
+    def add_empty(self, name: str, axis: str, kind: np.dtype, piece: tuple[int, ...]) -> Any:
+        shape = tuple(len(self.axes[each]) for each in (*_AXES, axis))
+        made = self.group.create_dataset(name, shape, kind, chunks=None if piece[2] == shape[2] else piece)
+        self._attach(made.id, (*_AXES, axis))
+        return made
+
+    def _attach(self, variable: Any, axes: Sequence[str]) -> None:
+        from h5py import h5a, h5s
+
+        lists = np.empty(len(axes), self._list_kind)
+        for place, axis in enumerate(axes):
+            lists[place] = self._references[axis]
+        h5a.create(variable, b"DIMENSION_LIST", self._list_type, h5s.create_simple(lists.shape)).write(lists)
+
+
 @dataclass(frozen=True, eq=False)
-class Provenance:
-    """`key` is of all that decides the draws, and `spec` of the part that the user gave.
+class DrawsFile:
+    """An open file of `size` bytes. What it lacks or misstates raises LookupError, OSError or ValueError."""
 
-    `cells` holds, for each imputation that bayescli drew, the values put into each column's gaps.
-    """
+    file: Any
+    size: int
 
-    key: str
-    spec: str
-    cells: Sequence[Mapping[str, Floats]]
+    @property
+    def is_ours(self) -> bool:
+        return "saved_fit" in self.file
 
+    def index(self, most_bytes: int) -> bytes:
+        return self._whole("saved_fit/index", min(most_bytes, self.size)).tobytes()
 
-def draws_file(fits: Sequence[Fitted], provenance: Provenance) -> bytes:
-    """Each imputation's chains follow the last one's."""
-    import h5netcdf
-    import h5py
+    def numbers(self) -> Floats:
+        return self._whole("saved_fit/numbers", self.size)
 
-    with _new_hdf5(image := io.BytesIO()) as hdf5, h5netcdf.File(hdf5, "w") as file:
-        posterior, statistics = (_group_of_draws(file, name, fits) for name in ("posterior", "sample_stats"))
-        variables = list(_variables(fits[0].model))
-        for axis, labels in {each.axis: each.labels for each in variables if each.axis}.items():
-            _add_axis(posterior, axis, np.array([*map(printable, labels)], h5py.string_dtype()))
-        for each in variables:
-            draws = np.concatenate([fit.posterior.blocks[each.block][each.rows].T for fit in fits])
-            by_chain = draws.reshape(len(fits) * fits[0].posterior.chains, -1, *draws.shape[1:])
-            posterior.create_variable(each.name, (*_AXES, each.axis) if each.axis else _AXES, data=by_chain)
-        for name in sorted(fits[0].posterior.sampler.keys() & _ARVIZ_NAMES.keys()):
-            values = np.concatenate([fit.posterior.sampler[name] for fit in fits])
-            kind = np.int8 if name == "divergent__" else values.dtype
-            statistics.create_variable(_ARVIZ_NAMES[name], _AXES, data=values.astype(kind))
-        if "diverging" in statistics:
-            statistics["diverging"].attrs["dtype"] = "bool"  # netCDF has no such type, and xarray marks it so
-        entries, numbers = _packed(fits, provenance.cells)
-        index = {"format": FORMAT, "key": provenance.key, "spec": provenance.spec, "fits": entries}
-        saved = file.create_group("saved_fit")
-        _add_axis(saved, "index", np.frombuffer(json.dumps(index).encode(), np.uint8))
-        _add_axis(saved, "numbers", numbers)
-    return image.getvalue()
+    def blocks(self, model: Learned, count: int) -> tuple[list[dict[str, Floats]], int]:
+        """Those of each of `count` imputations, and their checksum. Formats 1 and 2 hold the draws alike."""
+        group, checksum = self.file["posterior"], 0
+        chains, length = group["chain"].size // count, group["draw"].size
+        if 4 * count * chains * length * sum(len(block.names) for block in model.layout.values()) > self.size:
+            raise ValueError("too many draws for a file of this size")
+        found = [{key: np.empty((0, chains * length)) for key in model.layout} for _ in range(count)]
+        for each in _variables(model):
+            variable, lines = group[each.name], len(model.layout[each.block].names)
+            kind = np.float32 if variable.dtype == np.float32 else np.float64
+            for number, blocks in enumerate(found):
+                if not len(blocks[each.block]):
+                    blocks[each.block] = new_block(lines, chains * length, kind)
+                part, own = blocks[each.block][each.rows], slice(number * chains, (number + 1) * chains)
+                step = variable.chunks[-1] * chains * length if variable.chunks else part.size
+                for some in pieces(part, step):
+                    values = variable[own, :, some] if each.axis else variable[own]
+                    part[some] = values.reshape(chains * length, len(part[some])).T
+                    checksum = zlib.crc32(part[some], checksum)
+        return found, checksum
 
-
-def read_provenance(content: bytes) -> Provenance | None:
-    """None if the file has another format."""
-    with _opened(content) as (file, index):
-        if index["format"] != FORMAT:
-            return None
-        cells = [_arrays_of(entry, file["saved_fit/numbers"], "imputed") for entry in index["fits"]]
-    return Provenance(index["key"], index["spec"], cells)
-
-
-def read_fits(content: bytes, models: Sequence[Model]) -> tuple[Fitted, ...]:
-    """Formats 1 and 2 hold the draws alike."""
-    with _opened(content) as (file, index):
-        numbers, posterior = file["saved_fit/numbers"][:], file["posterior"]
-        models = [at_resolutions(model, index["fits"][0].get("resolutions", ())) for model in models]
-        draws = posterior["chain"].size * posterior["draw"].size // len(models)
-        blocks = {k: np.empty((len(models), len(b.names), draws)) for k, b in models[0].layout.items()}
-        for each in _variables(models[0]):
-            target = blocks[each.block][:, each.rows]
-            target[...] = posterior[each.name][:].reshape(len(models), draws, -1).mT.reshape(target.shape)
-    return tuple(
-        _unpacked(model, {name: block[number] for name, block in blocks.items()}, entry, numbers)
-        for number, (model, entry) in enumerate(zip(models, index["fits"], strict=True))
-    )
-
-
-def _new_hdf5(image: io.BytesIO) -> Any:
-    import h5py
-
-    class File(h5py.File):
-        """h5netcdf looks up each axis again and again. With this, 1,000 variables take 1.9 s, not 3.7 s."""
-
-        def __getitem__(self, path: Any) -> Any:
-            if path not in opened or opened[path].name is None:  # a deleted dataset has no name
-                opened[path] = super().__getitem__(path)
-            return opened[path]
-
-    opened: dict[Any, Any] = {}
-    return File(image, "w", track_order=True)
+    def _whole(self, name: str, most_bytes: int) -> np.ndarray:
+        variable = self.file[name]
+        if variable.nbytes > most_bytes or variable.dtype.kind not in "uf":
+            raise ValueError(f"{name} is too large, or holds no numbers")
+        return variable[:]
 
 
 @contextmanager
-def _opened(content: bytes) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """The file and its index. It is read as plain HDF5, because h5netcdf would first visit every variable."""
+def opened(path: Path) -> Iterator[DrawsFile]:
     import h5py
 
-    with h5py.File(io.BytesIO(content), "r") as file:
-        yield file, json.loads(file["saved_fit/index"][:].tobytes())
+    with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
+        yield DrawsFile(file, path.stat().st_size)
 
 
-def _group_of_draws(file: Any, name: str, fits: Sequence[Fitted]) -> Any:
-    group, posterior = file.create_group(name), fits[0].posterior
-    _add_axis(group, "chain", np.arange(len(fits) * posterior.chains))
-    _add_axis(group, "draw", np.arange(posterior.draws // posterior.chains))
-    group.attrs.update(
-        inference_library="bayescli", inference_library_version=__version__, imputations=len(fits)
-    )
-    return group
-
-
-def _add_axis(group: Any, name: str, values: np.ndarray) -> None:
-    """Call it before any variable uses the axis, or h5netcdf detaches and attaches each of them again."""
-    group.dimensions[name] = len(values)
-    group.create_variable(name, (name,), data=values)
-
-
-def _variables(model: Model) -> Iterator[_Variable]:
+def _variables(model: Learned) -> Iterator[_Variable]:
     """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], as we do."""
     taken = set(_AXES)
     labels: Sequence[str]
@@ -161,62 +224,13 @@ def _variables(model: Model) -> Iterator[_Variable]:
             yield _Variable(name, key, slice(None), _free_name(f"{name} {block.kind}", taken), labels)
             continue
         if key not in grouped:
-            yield from (_Variable(_free_name(name, taken), key, row) for row, name in enumerate(block.names))
+            for row, name in enumerate(block.names):
+                yield _Variable(_free_name(name, taken), key, slice(row, row + 1))
             continue
         axis, labels = _free_name(grouped[key].grouping.name, taken), grouped[key].grouping.labels
         for number, column in enumerate(grouped[key].column_names()):
             name = _free_name(column, taken)
             yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
-
-
-def _packed(
-    fits: Sequence[Fitted], cells: Sequence[Mapping[str, Floats]]
-) -> tuple[list[dict[str, Any]], Floats]:
-    """All arrays go into one run of numbers, and an entry for each fit says where each is."""
-    arrays: list[np.ndarray] = []
-    end = 0
-
-    def stored(named: Mapping[str, Any]) -> dict[str, Any]:
-        nonlocal end
-        places = {}
-        for name, value in named.items():
-            arrays.append(array := np.asarray(value))
-            places[name] = [end, end := end + array.size, array.shape, array.dtype.name]
-        return places
-
-    entries = [
-        {
-            "attempts": [asdict(attempt) for attempt in fit.attempts],
-            "resolutions": resolutions_of(fit.model),
-            "code": fit.program.code,
-            "data": stored(fit.program.data),
-            "start": stored(fit.program.start),
-            "convergence": stored(vars(fit.convergence)),
-            "log_priors": stored(fit.posterior.log_priors),
-            "sampler": stored(fit.posterior.sampler),
-            "imputed": stored(imputed),
-        }
-        for fit, imputed in zip(fits, cells or [{}] * len(fits), strict=True)
-    ]
-    return entries, np.concatenate([array.ravel() for array in arrays], dtype=float)
-
-
-def _arrays_of(entry: dict[str, Any], numbers: Any, part: str) -> dict[str, Any]:
-    return {
-        name: numbers[start:end].reshape(shape).astype(kind, copy=False)[()]
-        for name, (start, end, shape, kind) in entry[part].items()
-    }
-
-
-def _unpacked(model: Model, blocks: dict[str, Floats], entry: dict[str, Any], numbers: Floats) -> Fitted:
-    arrays = partial(_arrays_of, entry, numbers)
-    attempts = tuple(
-        Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
-        for attempt in entry["attempts"]
-    )
-    posterior = Posterior(model.layout, blocks, arrays("log_priors"), arrays("sampler"))
-    program = Program(entry["code"], arrays("data"), arrays("start"))
-    return Fitted(model, posterior, Convergence(**arrays("convergence")), program, attempts)
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:

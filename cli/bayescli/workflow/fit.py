@@ -14,7 +14,6 @@ from bayescli.analysis.results import Results
 from bayescli.errors import UserError
 from bayescli.outputs.answer_tables import answers_files
 from bayescli.outputs.document import results_document
-from bayescli.outputs.draws_file import Provenance, draws_file
 from bayescli.outputs.json_text import json_bytes, results_bytes
 from bayescli.outputs.results_table import results_files
 from bayescli.outputs.tables import fitted_csv, quantiles_csv, questions_csv, summary_csv
@@ -24,11 +23,12 @@ from bayescli.workflow.analyse import analyse
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.stored import cache
-from bayescli.workflow.stored.cache import DRAWS, RESULTS
+from bayescli.workflow.stored.cache import RESULTS
 from bayescli.workflow.stored.folder import Folder, digest, picture_files
+from bayescli.workflow.stored.saved import Saved
 
 _REPORT = "report.html"
-_NEEDED_AFTER_SAMPLING = ("h5netcdf", "filelock")
+_NEEDED_AFTER_SAMPLING = ("h5py", "filelock")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def start_prepared(
     key = cache.cache_key(prepared)
     if not force and (unchanged := _unchanged(prepared, folder, key, plots)):
         return lambda: unchanged
-    saved = None if force else cache.saved_fits(prepared, folder, key)
+    found = None if force else cache.find_saved(prepared, folder, key)
+    stan_data = found.stan_data() if found else None
+    saved = found.fits if found and stan_data is not None else None
     sample = (lambda: saved) if saved else prepared.start_fits(pool)
     preparing = time.perf_counter() - began
 
@@ -70,15 +72,18 @@ def start_prepared(
             seconds = {"prepare": preparing, "fit": 0.0 if saved else time.perf_counter() - resumed}
         report("Answering and writing", 1)
         try:
-            record, origin = cache.record_of(prepared), cache.provenance(prepared, key)
-            files = _output_files(analyse(prepared, fits), record, origin, plots)
+            record = cache.record_of(prepared)
+            files = _output_files(analyse(prepared, fits), record, plots)
+            of_fit = cache.fit_files(Saved.of(prepared, fits), key, stan_data)
             seconds["total"] = preparing + time.perf_counter() - resumed
             files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": bool(saved)})
             remarks = _replacing_recorded(folder, record)
-            facts = {"fit": key, "spec": origin.spec, "outputs": _outputs_key(prepared, key)}
-            folder.publish(files, facts | {"seed": spec.sampling.seed, "engine": spec.sampling.engine})
+            facts: dict[str, Any] = {"fit": key, "spec": cache.spec_key_of(prepared), "outputs": _outputs_key(prepared, key)}
+            facts |= {"seed": spec.sampling.seed, "engine": spec.sampling.engine}
+            folder.publish({**files, **of_fit}, facts)
         except UserError:
-            cache.keep_unpublished(prepared, fits, folder, key)
+            if not saved:
+                cache.keep_unpublished(prepared, fits, folder, key)
             raise
         if _REPORT not in files and (page := folder.path / _REPORT).exists():
             remarks += (f"{page} is not from this run. It was edited or put there, so it has been left.",)
@@ -92,7 +97,7 @@ def _unchanged(prepared: Prepared, folder: Folder, key: str, plots: bool) -> Wri
     same = manifest.facts.get("outputs") == _outputs_key(prepared, key) and folder.is_owned(manifest)
     if not same or (plots and _REPORT not in manifest.files):
         return None
-    intact = all(folder.read(name, manifest) is not None for name in manifest.files)
+    intact = all(folder.holds(name, manifest) for name in manifest.files)
     results = folder.read(RESULTS, manifest)
     return Written(folder.path, json.loads(results), reused=True) if intact and results else None
 
@@ -134,18 +139,14 @@ def _replacing_recorded(folder: Folder, record: dict[str, Any]) -> tuple[str, ..
 
 
 def _output_files(
-    results: Results, record: Mapping[str, Any], provenance: Provenance, plots: bool
+    results: Results, record: Mapping[str, Any], plots: bool
 ) -> dict[str, bytes]:
-    program = results.fits[0].program
     files = {
         "summary.csv": summary_csv(results),
         "questions.csv": questions_csv(results.answers),
         "quantiles.csv": quantiles_csv(results),
-        "model.stan": program.code.encode(),
-        DRAWS: draws_file(results.fits, provenance),
+        "model.stan": results.fits[0].program.code.encode(),
     }
-    if program.data:
-        files["data.json"] = program.json()
     if results.metrics:
         files["fitted.csv"] = fitted_csv(results.fits[0].model, results.metrics)
     document = results_document(results, record)

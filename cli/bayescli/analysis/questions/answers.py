@@ -21,12 +21,13 @@ from bayescli.spec.records import QuestionSpec, Report
 
 _QUANTITIES_IN_FULL = 500
 _LEAST_DRAWS_KEPT = 10
+_MOST_DRAWS_GIVEN = 100_000_000
 
 Labels = tuple[str, ...]
 
 
 def answer(
-    question: QuestionSpec, parts: Sequence[Quantity], sources: Sequence[DrawSource], report: Report
+    question: QuestionSpec, parts: Sequence[Quantity], sources: Sequence[DrawSource], report: Report, every_draw: bool = False
 ) -> Answer:
     """`parts` has the quantity in each imputation."""
     draws = [source.posterior.draws for source in sources]
@@ -36,7 +37,13 @@ def answer(
     categories = like.levels if like.kind == "label" else quantity.categories
     depth = len(categories) or 1
     first, copy_of = _distinct(parts)
-    kept = _evenly(total, quantity.rows * depth)
+    if every_draw and quantity.rows * depth * total > _MOST_DRAWS_GIVEN:
+        problem = (
+            f"this answer has {quantity.rows * depth * total:,} draws in all, "
+            f"above the limit of {_MOST_DRAWS_GIVEN:,} for giving them"
+        )
+        raise UserError(question.ask.place, problem, "Ask about fewer rows at a time.")
+    kept = np.arange(total) if every_draw else _evenly(total, quantity.rows * depth)
     interval = question.interval or report.interval
     quantiles = sorted({*report.quantiles, *question.quantiles})
     by_row = quantity.row_tail_limits if like.kind in ("number", "date") else np.full(quantity.rows, NO_LIMIT)

@@ -1,8 +1,9 @@
 """A spec's questions, checked before sampling and answered after it; and those that `predict` asks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +37,11 @@ _REMEMBERED_VALUES = 2**18
 
 def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     """Raises any error in `newdata` and `questions` that does not depend on the draws."""
-    context = _context(spec, dataset, unfitted(model), is_rehearsal=True)
-    for question, quantity in zip(spec.questions, _read(spec.questions, context), strict=True):
+    tables = build_cases(spec.newdata, dataset, model.population or model.table)
+    for cases in tables.values():
+        check_cases(cases, model, dataset)
+    context = QuestionContext(unfitted(model), dataset, tables, is_rehearsal=True)
+    for question, quantity in _read(spec.questions, spec.questions, context).items():
         if isinstance(quantity, Hypothesis):
             quantity.check()
         else:
@@ -45,40 +49,59 @@ def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
 
 
 def answer_questions(
-    spec: Spec, dataset: Dataset, fits: Sequence[Fitted], questions: Sequence[QuestionSpec] | None = None
+    spec: Spec,
+    dataset: Dataset,
+    fits: Sequence[Fitted],
+    questions: Sequence[QuestionSpec] | None = None,
+    given: Mapping[str, Cases] | None = None,
+    every_draw: bool = False,
 ) -> tuple[Answer, ...]:
-    """The spec's questions that are not hidden, or else these, which may use the spec's by name."""
+    """The spec's questions that are not hidden, or else these, which may use the spec's by name.
+
+    `given` are tables beside the spec's. Unless `every_draw`, a long answer keeps only some of its draws.
+    """
     asked = [each for each in spec.questions if not each.hide] if questions is None else questions
     if not asked:
         return ()
     every = list(dict.fromkeys([*spec.questions, *asked]))
     sources = sources_of(fits, spec.sampling.seed)
-    contexts = [_context(spec, dataset, source) for source in sources]
-    parts = dict(zip(every, zip(*(_read(every, context) for context in contexts), strict=True), strict=True))
+    read = [_read(every, asked, _context(spec, dataset, source, given or {})) for source in sources]
 
     def answered(question: QuestionSpec) -> Answer:
-        if isinstance(parts[question][0], Hypothesis):
-            return bayes_factors(question, parts[question], spec.report)
-        found = answer(question, parts[question], sources, spec.report)
+        parts: list[Any] = [each[question] for each in read]
+        if isinstance(parts[0], Hypothesis):
+            return bayes_factors(question, parts, spec.report)
+        found = answer(question, parts, sources, spec.report, every_draw)
         return replace(found, errors=answer_errors(found, fits))
 
     return tuple(map(answered, asked))
 
 
-def _context(spec: Spec, dataset: Dataset, source: DrawSource, is_rehearsal: bool = False) -> QuestionContext:
-    tables = build_cases(spec.newdata, dataset, source.model.population or source.model.table)
-    return QuestionContext(source, dataset, tables, is_rehearsal)
+def _context(spec: Spec, dataset: Dataset, source: DrawSource, given: Mapping[str, Cases]) -> QuestionContext:
+    """A table is built when a question first reads it, as a fit that stands alone cannot build them all."""
+    model = source.model
+
+    def table(name: str) -> Cases:
+        cases = given.get(name) or build_cases(spec.newdata, dataset, model.population or model.table, [name])[name]
+        check_cases(cases, model, dataset)
+        return cases
+
+    return QuestionContext(source, dataset, Lazy(["data", *spec.newdata, *given], table))
 
 
-def _read(questions: Sequence[QuestionSpec], context: QuestionContext) -> list[Quantity | Hypothesis]:
-    roots, found = [parse(question.ask) for question in questions], list[Quantity | Hypothesis]()
-    earlier = _Earlier(questions, roots, context)
-    for place, root in enumerate(roots):
+def _read(
+    questions: Sequence[QuestionSpec], asked: Sequence[QuestionSpec], context: QuestionContext
+) -> dict[QuestionSpec, Quantity | Hypothesis]:
+    roots, found = [parse(question.ask) for question in questions], dict[QuestionSpec, Quantity | Hypothesis]()
+    earlier, wanted = _Earlier(questions, roots, context), set(asked)
+    for place, (question, root) in enumerate(zip(questions, roots, strict=True)):
+        if question not in wanted:
+            continue
         if (quantity := earlier.quantity(place)) is None:
             assert isinstance(root, Call)
-            found.append(_hypothesis(root, place, earlier))
+            found[question] = _hypothesis(root, place, earlier)
         else:
-            found.append(quantity)
+            found[question] = quantity
     return found
 
 

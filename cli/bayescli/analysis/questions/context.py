@@ -13,7 +13,6 @@ from bayescli.language.nodes import Call, Constant, Member, Name, Node
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
-from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import DrawSource, Scenario
 
 
@@ -25,10 +24,6 @@ class QuestionContext:
     dataset: Dataset
     tables: Mapping[str, Cases]
     is_rehearsal: bool = False
-
-    def __post_init__(self) -> None:
-        for cases in self.tables.values():
-            check_cases(cases, self.source.model, self.dataset)
 
     @property
     def draws(self) -> int:

@@ -13,6 +13,7 @@ from bayescli.analysis.questions.functions import ask_model
 from bayescli.analysis.questions.populations import Population, every_combination
 from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, blocks
 from bayescli.analysis.questions.reductions import over_strata
+from bayescli.dataset.outline import require_rows
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.families.base import Family
@@ -20,7 +21,7 @@ from bayescli.families.links import IDENTITY
 from bayescli.language.evaluator import as_kind_of, choices
 from bayescli.language.nodes import Call, Member, Name, Node
 from bayescli.language.values import Floats, Indices, Value, numbers
-from bayescli.model.prediction.checks import behind
+from bayescli.model.prediction.checks import behind, check_cases
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.rows import equal_rows
 from bayescli.slicing import line_blocks
@@ -35,6 +36,7 @@ _POLICIES: dict[str, NewLevelPolicy] = {"typical": "typical", "average": "averag
 def means(call: Call, context: QuestionContext, read: Reader) -> Quantity:
     if len(dict(call.named)) < len(call.named):
         raise UserError(call.place, "means() is given one name twice", "Keep one.")
+    require_rows(context.source.model.table, "means()", call.place)
     options, data = {key: node for key, node in call.named if key in _OPTIONS}, Name(call.place, "data")
     whole = None if "outcome" in options else next(iter(context.parts_of_whole(data).values()), None)
     model = (whole or context.scenario(data, options.get("outcome"), call)).model
@@ -64,6 +66,7 @@ def means(call: Call, context: QuestionContext, read: Reader) -> Quantity:
         kept = {name: column for name, column in changed.columns.items() if name not in without}
         rows = replace(changed, name="the rows of means()", columns=kept)
         cases = Cases(rows, call.place, policy, tuple(axes), origin="data", recipe=context.dataset.recipe)
+        check_cases(cases, context.source.model, context.dataset)
         own = replace(context, tables={"data": cases})
         x = ask_model(expected, own, read)
         mean = over_strata("mean", x, RowLayout(), [np.arange(len(table))], weights, context.draws)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.analysis.heavy_tails import NO_LIMIT, SMALL_NU, STRICT_LIMIT, USUAL_LIMIT
 from bayescli.analysis.questions.quantity import Quantity, blocks, joint_inputs, layout_of, with_depth
+from bayescli.dataset.outline import without_rows
 from bayescli.errors import UserError, listing
 from bayescli.families.links import LOG
 from bayescli.language.evaluator import as_kind_of, choices, constants
@@ -95,7 +96,7 @@ def outcome_like(scenario: Scenario) -> Value:
     outcome = scenario.model.outcome
     if not outcome.categories:
         return numbers(np.zeros(1))
-    raw = scenario.model.scope(scenario.model.table).column(outcome.raw)
+    raw = scenario.model.scope(without_rows(scenario.model.table)).column(outcome.raw)
     is_ordered = outcome.family.ordered or raw.kind != "label" or raw.order == "declared"
     return Value(np.zeros(1), "label", outcome.categories, "declared" if is_ordered else "sorted", raw.coding)
 

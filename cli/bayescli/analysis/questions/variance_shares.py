@@ -14,6 +14,7 @@ from bayescli.analysis.questions.outcomes import measured
 from bayescli.analysis.questions.populations import row_weights
 from bayescli.analysis.questions.quantity import Quantity, RowLayout
 from bayescli.analysis.questions.reductions import over_strata
+from bayescli.dataset.outline import require_rows
 from bayescli.errors import UserError
 from bayescli.language.arguments import bind
 from bayescli.language.nodes import Call, Name
@@ -25,6 +26,7 @@ from bayescli.terms.catalog.groups import Groups
 
 
 def icc(call: Call, context: QuestionContext) -> Quantity:
+    require_rows(context.source.model.table, "icc()", call.place)
     scenario = context.scenario(Name(call.place, "data"), bind(call, "", "outcome").get("outcome"), call)
     model, key = scenario.model, scenario.model.outcome.key("mu")
     if key not in model.predictors:

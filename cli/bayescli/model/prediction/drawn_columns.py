@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from bayescli.dataset.outline import Outline
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.language.values import Floats, Indices, Mask, Value, numbers
@@ -72,7 +73,8 @@ def _simulation(name: str, scenario: Scenario, cases: Cases) -> Callable[[], Sim
 
 def _outcome(name: str, scenario: Scenario, cases: Cases) -> DrawnColumn:
     own = _model_of(name, scenario)
-    column, labels, seen = own.table.columns[name], own.outcome.labels, own.rows.observed.y
+    column, labels = own.table.columns[name], own.outcome.labels
+    seen = np.empty(0) if isinstance(own.table, Outline) else own.rows.observed.y
     # An outcome of labels is drawn as a position among them.
     codes = np.array([label_code(column, label, seen == place) for place, label in enumerate(labels)])
 
@@ -97,6 +99,8 @@ def _outcome(name: str, scenario: Scenario, cases: Cases) -> DrawnColumn:
 def label_code(column: Value, label: str, rows: np.ndarray) -> float:
     if rows.any():
         return float(column.numbers[rows][0])
+    if column.kind == "logical":
+        return float(label in ("TRUE", "1"))
     return float(column.levels.index(label) if column.kind == "label" else label)
 
 

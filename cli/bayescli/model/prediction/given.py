@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescli.dataset.outline import Outline, needs_rows, require_rows
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError, listing
 from bayescli.families.base import Values
@@ -92,7 +93,7 @@ class Given:
 def given_to(scenario: Scenario, from_table: bool = True) -> Given:
     """A table that has the outcome drawn by `simulate`, or one that is tied to it, gives nothing."""
     model, cases = scenario.model, scenario.cases
-    fitted = model.rows.take(slice(0)) if model.prior_only else model.rows
+    fitted = _fitted_rows(scenario)
     rows = Informed(fitted.observed, np.arange(len(fitted)), scenario.conditions)
     given = Given(scenario, fitted, rows, None, {})
     is_drawn = any(name.text in scenario.tied_outcomes for name in cases.simulate)
@@ -106,6 +107,18 @@ def given_to(scenario: Scenario, from_table: bool = True) -> Given:
     if not model.independent:
         return _with_own_rows(given)
     return replace(given, others=_others(scenario)) if scenario.dependence.model.joint.informs else given
+
+
+def _fitted_rows(scenario: Scenario) -> Rows:
+    """A fit that stands alone has none, which is right only for cases that rest on none."""
+    model = scenario.model
+    if not isinstance(model.table, Outline):
+        return model.rows.take(slice(0)) if model.prior_only else model.rows
+    if not model.prior_only and not model.independent:
+        raise needs_rows("predicting a series that the fit has seen", scenario.cases.place)
+    designs = {key: own.design.take(slice(0)) for key, own in scenario.inputs.items() if not model.independent}
+    covariates = {} if model.independent else {text: x[:0] for text, x in scenario.covariates.items()}
+    return Rows(designs, covariates, (scenario.conditions.take(slice(0)),), False)
 
 
 def _with_own_rows(given: Given) -> Given:
@@ -193,6 +206,7 @@ def _refuse_news_of_latent_series(scenario: Scenario, is_empty: Mask) -> None:
     """Only a new fit can learn from an outcome what a latent series did."""
     model, table, name = scenario.model, scenario.cases.table, scenario.model.outcome.name
     for term in (term for term in model.terms if term.is_noise):
+        require_rows(model.table, f"checking the {name} that {table.name} gives", scenario.cases.place)
         series = [column for column in term.open_columns() if column in table]
         columns = [*series, *(column for column in term.time_columns() if column in table), name]
         fitted, labels = set(_cells(model.table, columns)), _cells(table, series)

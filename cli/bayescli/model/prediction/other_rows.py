@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescli.dataset.derivations import Derivation, derivation
 from bayescli.dataset.lags import Lag
+from bayescli.dataset.outline import require_rows
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError
 from bayescli.language.columns import ColumnScope, Frozen, GroupStatistic, group_statistics, rows_by_level
@@ -79,7 +80,7 @@ def _earlier_rows(lag: Lag, cases: Cases) -> Indices:
     if not count or not all(name in cases.table for name in lag.keys):
         return np.full(count, -1)
     table = cases.table.with_columns({x.name: numbers(np.arange(count, dtype=float))})
-    own = replace(lag, x=derivation(table, lag.name, x), past=numbers(np.nan * lag.past.numbers))
+    own = replace(lag, x=derivation(table, lag.name, x), past=numbers(np.nan * lag.past.numbers), withheld=None)
     found = own.apply(table, tells=True, copies=_histories(cases, lag.keys)).column(lag.name, cases.place)
     return np.nan_to_num(found.numbers, nan=-1).astype(np.intp)
 
@@ -150,6 +151,7 @@ def _whole_groups(
     step: GroupStatistic, scope: ColumnScope, cases: Cases, model: Model
 ) -> tuple[Indices, list[Indices]]:
     """Each row's group within its history, and each group's rows. Some of a group cannot stand for all."""
+    require_rows(model.table, f"simulating {step.call.text}", cases.place)
     by = step.bound["by"]
     labels = scope.column(by).as_labels()
     first, group = equal_rows(

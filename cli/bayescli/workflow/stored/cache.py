@@ -3,12 +3,13 @@
 `fit` reuses one that sampling would give again; questions take any that is the spec's.
 """
 
+import json
 import os
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +21,29 @@ from bayescli.engines import engine_version
 from bayescli.errors import Place, UserError
 from bayescli.fitting.identity import fit_key, program_hash, spec_key
 from bayescli.model.fitted import Fitted
-from bayescli.outputs.draws_file import Provenance, draws_file, read_fits, read_provenance
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.specs import with_sampling
-from bayescli.workflow.stored.folder import Folder, digest, write_whole
+from bayescli.workflow.stored.folder import Content, Folder, digest, write_whole
+from bayescli.workflow.stored.model_file import reading, write_fit
+from bayescli.workflow.stored.saved import Saved
 
 DRAWS, RESULTS = "draws.nc", "results.json"
+# These hold rows, and so lie beside draws.nc, which has their hashes.
+STAN_DATA, IMPUTED = "data.json", "imputed.json"
 
 
 @dataclass(frozen=True, eq=False)
-class Saved:
-    prepared: Prepared
+class Found:
+    """Saved fits, and the hashes of the files that belong beside them in their `folder`."""
+
     fits: tuple[Fitted, ...]
+    folder: Path
+    beside: Mapping[str, str]
+
+    def stan_data(self) -> bytes | None:
+        """Empty if the sampler had none, and None if it has been lost."""
+        return _intact(self.folder, STAN_DATA, self.beside) if STAN_DATA in self.beside else b""
 
 
 def fit_folder(out: Path, spec: Spec, prior_only: bool = False) -> Folder:
@@ -49,20 +60,37 @@ def cache_key(prepared: Prepared) -> str:
     return digest(" ".join(keys).encode())
 
 
-def provenance(prepared: Prepared, key: str) -> Provenance:
-    return Provenance(key, spec_key_of(prepared), prepared.completion.cells)
+def fit_files(saved: Saved, key: str, stan_data: bytes | None = None) -> dict[str, Content]:
+    """draws.nc and the files beside it. A fit that was read back must be given its `stan_data`."""
+    prepared, program = saved.prepared, saved.fits[0].program
+    cells = [{name: own.tolist() for name, own in each.items()} for each in prepared.completion.cells]
+    files = {
+        STAN_DATA: program.json() if program.data else stan_data,
+        IMPUTED: json.dumps(cells).encode() if cells else None,
+    }
+    beside = {name: content for name, content in files.items() if content}
+    hashes = {name: digest(content) for name, content in beside.items()}
+    origin = {"key": key, "spec": spec_key_of(prepared), "beside": hashes}
+    return {**beside, DRAWS: partial(write_fit, saved, origin)}
+
+
+def find_saved(prepared: Prepared, folder: Folder, key: str) -> Found | None:
+    """Those that sampling would give again. `prepared` takes on their imputations."""
+    folders = _folders(folder, published=folder.manifest().facts.get("fit") == key)
+    return _read(prepared, folders, lambda origin: origin.get("key") == key)
 
 
 def saved_fits(prepared: Prepared, folder: Folder, key: str) -> tuple[Fitted, ...] | None:
-    """Those that sampling would give again. `prepared` takes on their imputations."""
-    contents = _contents(folder, published=folder.manifest().facts.get("fit") == key)
-    return _read(prepared, contents, lambda stored: stored.key == key)
+    found = find_saved(prepared, folder, key)
+    return found.fits if found else None
 
 
 def keep_unpublished(prepared: Prepared, fits: Sequence[Fitted], folder: Folder, key: str) -> None:
     """For a later command: these were made by `compare`, or a question failed only after sampling."""
+    folder.clear_spare()
     with suppress(UserError):
-        write_whole(folder.spare, draws_file(fits, provenance(prepared, key)))
+        for name, content in fit_files(Saved.of(prepared, fits), key).items():
+            write_whole(folder.spare / name, content)
 
 
 def load_saved(spec: Spec, out: Path, prior_only: bool = False) -> Saved:
@@ -75,32 +103,45 @@ def load_saved(spec: Spec, out: Path, prior_only: bool = False) -> Saved:
         from bayescli.workflow.stored.format_1 import open_format_1
 
         if opened := open_format_1(spec, dataset, folder, prior_only):
-            return Saved(*opened)
+            return Saved.of(*opened)
     prepared = prepare(spec, prior_only, dataset)
     own = spec_key_of(prepared)
-    if fits := _read(prepared, _contents(folder), lambda x: x.spec == own or x.key == cache_key(prepared)):
-        return Saved(prepared, fits)
+
+    def suits(origin: Mapping[str, Any]) -> bool:
+        return origin.get("spec") == own or origin.get("key") == cache_key(prepared)
+
+    if found := _read(prepared, _folders(folder), suits):
+        return Saved.of(prepared, found.fits)
     problem = f"the fit in {folder.path} is out of date" if facts else f"{folder.path} holds no saved fit"
     options = " --prior-only" * prior_only + f" --out {out}" * (out != Path("outputs"))
     raise UserError(Place(str(spec.path)), problem, f"Run: bayescli fit {spec.path}{options}")
 
 
-def _contents(folder: Folder, published: bool = True) -> Iterator[bytes]:
-    if published and (content := folder.read(DRAWS, folder.manifest())):
-        yield content
-    if folder.spare.exists():
-        with suppress(OSError):
-            yield folder.spare.read_bytes()
+def _folders(folder: Folder, published: bool = True) -> Iterator[Path]:
+    if published and folder.holds(DRAWS, folder.manifest()):
+        yield folder.path
+    if (folder.spare / DRAWS).exists():
+        yield folder.spare
 
 
 def _read(
-    prepared: Prepared, contents: Iterator[bytes], suits: Callable[[Provenance], bool]
-) -> tuple[Fitted, ...] | None:
-    for content in contents:
-        with suppress(OSError):
-            if (stored := read_provenance(content)) and suits(stored):
-                prepared.completion.fill(stored.cells)
-                return read_fits(content, prepared.models)
+    prepared: Prepared, folders: Iterator[Path], suits: Callable[[Mapping[str, Any]], bool]
+) -> Found | None:
+    for folder in folders:
+        with suppress(UserError), reading(folder / DRAWS) as file:
+            beside = file.origin.get("beside", {})
+            cells = _intact(folder, IMPUTED, beside) if IMPUTED in beside else b"[]"
+            if suits(file.origin) and cells:
+                filled = [{name: np.array(own) for name, own in each.items()} for each in json.loads(cells)]
+                prepared.completion.fill(filled)
+                return Found(file.fits_of(prepared.models), folder, beside)
+    return None
+
+
+def _intact(folder: Path, name: str, hashes: Mapping[str, str]) -> bytes | None:
+    with suppress(OSError):
+        if digest(content := (folder / name).read_bytes()) == hashes[name]:
+            return content
     return None
 
 

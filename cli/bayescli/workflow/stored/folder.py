@@ -8,7 +8,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -23,6 +24,9 @@ MANIFEST = "manifest.json"
 _OWN = ".bayescli"
 _FAR = "sha256-"
 
+# A file's bytes, or for a large one a function that writes it at a path.
+Content = bytes | Callable[[Path], object]
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -35,6 +39,15 @@ class Manifest:
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def file_digest(path: Path) -> str | None:
+    """None if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -71,10 +84,19 @@ class Folder:
                 return content
         return None
 
+    def holds(self, name: str, manifest: Manifest) -> bool:
+        """Whether one of our files is as we wrote it."""
+        return name in manifest.files and file_digest(self.path / name) == manifest.files[name]
+
     @property
     def spare(self) -> Path:
-        """A file for work that could not be published. It goes when something next is."""
+        """A folder for work that could not be published. It goes when something next is."""
         return self.path / _OWN / "unpublished"
+
+    def clear_spare(self) -> None:
+        shutil.rmtree(self.spare, ignore_errors=True)
+        with suppress(OSError):
+            self.spare.unlink()  # format 1 kept a file there
 
     def is_owned(self, manifest: Manifest) -> bool:
         return manifest.owners == self._owner_names()
@@ -89,7 +111,7 @@ class Folder:
                 Place(str(existing)), "this is not a folder that can be written", "Give another --out."
             )
 
-    def publish(self, files: Mapping[str, bytes], facts: Mapping[str, Any] | None = None) -> None:
+    def publish(self, files: Mapping[str, Content], facts: Mapping[str, Any] | None = None) -> None:
         """Replaces our earlier files with these. A name may have folders in it, as in plots/age.png."""
         staging = self.path / _OWN / "staging"
         with self._locked():
@@ -101,16 +123,19 @@ class Folder:
             try:
                 for name, content in files.items():
                     (staging / "files" / name).parent.mkdir(parents=True, exist_ok=True)
-                    (staging / "files" / name).write_bytes(content)
+                    _write(staging / "files" / name, content)
                     (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                hashes = {name: digest(content) for name, content in files.items()}
+                hashes = {
+                    name: digest(own) if isinstance(own, bytes) else str(file_digest(staging / "files" / name))
+                    for name, own in files.items()
+                }
                 manifest = Manifest(hashes, self._owner_names(), dict(facts or {}))
                 (staging / MANIFEST).write_text(json.dumps(asdict(manifest), indent=2))
                 staging.rename(staging.with_name("ready"))
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
                 self._finish_despite_interruption()
-            self.spare.unlink(missing_ok=True)
+            self.clear_spare()
             self._remember_far_owners()
 
     def _finish_despite_interruption(self) -> None:
@@ -126,7 +151,7 @@ class Folder:
         if (ready / MANIFEST).exists():
             earlier, latest = read_manifest(self.path / _OWN), read_manifest(ready)
             for name in earlier.files.keys() - latest.files.keys():
-                if self.read(name, earlier) is not None:
+                if self.holds(name, earlier):
                     (self.path / name).unlink()
             for name in latest.files:
                 if (ready / "files" / name).exists():
@@ -159,7 +184,7 @@ class Folder:
                     Place(str(self.owners[0])), f"{self.path} holds the outputs of {other}", remedy
                 )
 
-    def _refuse_foreign_files(self, files: Mapping[str, bytes], earlier: Manifest) -> None:
+    def _refuse_foreign_files(self, files: Mapping[str, Content], earlier: Manifest) -> None:
         # Results from version control come without a manifest.
         adopted = not earlier.files and _is_recorded(self.path / "results.json")
         ours = {name.casefold() for name in earlier.files}
@@ -185,7 +210,7 @@ class Folder:
         try:
             yield
         except OSError as error:
-            problem = f"cannot write the outputs: {error.strerror or error}"
+            problem = f"cannot write the outputs: {_reason(error)}"
             raise UserError(
                 Place(str(self.path)), problem, "Put that right, or give another --out."
             ) from None
@@ -212,22 +237,34 @@ def _is_recorded(path: Path) -> bool:
         return False
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def _reason(error: OSError) -> str:
+    """HDF5 and Arrow put a page of detail in place of the system's few words."""
+    return os.strerror(error.errno) if error.errno else str(error.strerror or error)
+
+
+def _write(path: Path, content: Content) -> None:
+    if isinstance(content, bytes):
+        path.write_bytes(content)
+    else:
+        content(path)
+
+
+def write_whole(path: Path, content: Content) -> None:
     try:
         if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
-            path.write_bytes(content)
+            _write(path, content)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".bayescli-{os.getpid()}.partial")
+        partial = target.with_name(f".bayescli-{os.getpid()}-{threading.get_ident()}.partial")
         try:
-            partial.write_bytes(content)
+            _write(partial, content)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(
-            Place(str(path)), f"cannot write this file: {error.strerror}", "Name another."
+            Place(str(path)), f"cannot write this file: {_reason(error)}", "Name another."
         ) from None
 
 

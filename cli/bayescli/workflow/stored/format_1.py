@@ -10,21 +10,25 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import combinations, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayescli.dataset.loading import Dataset, fingerprint_of
 from bayescli.dataset.table import Table
-from bayescli.model.fitted import Fitted
+from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
+from bayescli.model.model import Model
 from bayescli.model.formulas import read_formulas
 from bayescli.model.outcome.distribution import Distribution
-from bayescli.outputs.draws_file import read_fits
+from bayescli.outputs.draws_file import opened
 from bayescli.randomness import stream
 from bayescli.slicing import line_blocks
 from bayescli.spec.records import Spec
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.stored.folder import Folder, digest
+from bayescli.workflow.stored.model_file import MOST_INDEX_BYTES
+from bayescli.workflow.stored.standalone import Sampled
 
 _SETTINGS = ("seed", "chains", "draws", "warmup", "adapt_delta", "max_treedepth", "engine")
 _MOST_EARLIER_SPECS = 4096
@@ -36,8 +40,8 @@ def open_format_1(
 ) -> tuple[Prepared, tuple[Fitted, ...]] | None:
     """None unless the fit is this spec's."""
     manifest = folder.manifest()
-    draws, text = (folder.read(name, manifest) for name in ("draws.nc", "results.json"))
-    if not (draws and text) or (results := json.loads(text))["format"] != 1:
+    text = folder.read("results.json", manifest)
+    if not (text and folder.holds("draws.nc", manifest)) or (results := json.loads(text))["format"] != 1:
         return None
     record, formulas = results["record"], [formula.text for formula in spec.formulas]
     if any(record[name] != getattr(spec.sampling, name) for name in _SETTINGS):
@@ -51,9 +55,31 @@ def open_format_1(
     prepared = prepare(spec, prior_only, dataset)
     if prepared.imputes or not _same_model(results, prepared):
         return None
-    fits = read_fits(draws, prepared.models)
+    fits = _read_fits(folder.path / "draws.nc", prepared.models)
     is_same = _same_hashes(results, prepared) or _same_likelihood(results, prepared, fits)
     return (prepared, fits) if is_same else None
+
+
+def _read_fits(path: Path, models: Sequence[Model]) -> tuple[Fitted, ...]:
+    with opened(path) as file:
+        entries, numbers = json.loads(file.index(MOST_INDEX_BYTES))["fits"], file.numbers()
+        parts = zip(entries, models, file.blocks(models[0], len(models))[0], strict=True)
+    return tuple(_sampled(entry, numbers).fitted(model, blocks) for entry, model, blocks in parts)
+
+
+def _sampled(entry: Mapping[str, Any], numbers: np.ndarray) -> Sampled:
+    def arrays(part: str) -> dict[str, Any]:
+        return {
+            name: numbers[start:end].reshape(shape).astype(kind)
+            for name, (start, end, shape, kind) in entry[part].items()
+        }
+
+    attempts = tuple(
+        Attempt(**{**attempt, "problems": tuple(Problem(**problem) for problem in attempt["problems"])})
+        for attempt in entry["attempts"]
+    )
+    convergence = Convergence(**arrays("convergence"))
+    return Sampled(attempts, convergence, arrays("log_priors"), arrays("sampler"), entry["code"])
 
 
 def _matched_again(spec: Spec, dataset: Dataset) -> tuple[Table, ...]:

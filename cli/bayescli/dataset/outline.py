@@ -1,0 +1,96 @@
+"""What a fit that stands alone knows of its table: the columns' kinds, labels and ranges, and no row."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from bayescli.dataset.table import Table
+from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.language.values import Value
+
+BESIDE_THE_DATA = "Use the fit beside its spec and data: name the spec in place of the saved file."
+_MOST_LISTED, _LEAST_SHARING, _STAND_INS = 20, 3, 12
+
+
+def needs_rows(what: str, place: Place = NOWHERE) -> UserError:
+    problem = f"{what} needs the rows that the model was fitted to, and a saved fit does not hold them"
+    return UserError(place, problem, BESIDE_THE_DATA)
+
+
+def require_rows(table: Table, what: str, place: Place = NOWHERE) -> None:
+    if isinstance(table, Outline):
+        raise needs_rows(what, place)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """Each of the `listed` columns holds its distinct values, and any other a few that evenly span its range.
+
+    Of the `unread` ones, only the name and kind are kept.
+    """
+
+    name: str
+    columns: Mapping[str, Value]
+    listed: tuple[str, ...]
+    unread: tuple[str, ...]
+
+    @classmethod
+    def of(cls, table: Table, read: Collection[str], groups: Collection[str]) -> "Ranges":
+        """Numbers are listed if they name `groups`, or if they are few and several rows share each."""
+        if isinstance(table, Outline):
+            return table.ranges
+        columns, listed, unread = {}, [], []
+        for name, value in table.columns.items():
+            if name not in read or name in table.faults:
+                columns[name] = Value(np.empty(0), value.kind)
+                unread.append(name)
+                continue
+            values, counts = np.unique(value.numbers[np.isfinite(value.numbers)], return_counts=True)
+            is_shared = len(values) <= _MOST_LISTED and bool((counts >= _LEAST_SHARING).all())
+            if value.is_categorical or name in groups or is_shared:
+                listed.append(name)
+            else:
+                even = np.linspace(values[0], values[-1], min(len(values), _STAND_INS))
+                values = even if (values % 1).any() else np.rint(even)
+            columns[name] = replace(value, numbers=values)
+        return cls(table.name, columns, tuple(listed), tuple(unread))
+
+
+class Outline(Table):
+    """Its columns say how to read new rows. Whatever would take them for rows is an error."""
+
+    ranges: Ranges
+
+    def __init__(self, ranges: Ranges) -> None:
+        faults = dict.fromkeys(ranges.unread, (needs_rows("this").problem, BESIDE_THE_DATA))
+        empty = Table(ranges.name, ranges.columns, np.empty(0, dtype=np.intp), faults)
+        vars(self).update(vars(empty), ranges=ranges)
+
+    def __len__(self) -> NoReturn:
+        raise needs_rows("this")
+
+    @property
+    def source_rows(self) -> NoReturn:  # type: ignore[override]
+        raise needs_rows("this")
+
+    def column(self, name: str, place: Place) -> NoReturn:
+        raise needs_rows("this", place)
+
+    def take(self, rows: Any) -> NoReturn:
+        raise needs_rows("this")
+
+
+def distinct_values(table: Table, name: str, place: Place) -> Value:
+    """A column with all of its values, each at least once."""
+    if not isinstance(table, Outline):
+        return table.column(name, place)
+    if name in table and name not in table.ranges.listed:
+        raise needs_rows(f'finding every value of "{name}"', place)
+    return without_rows(table).column(name, place) and table.columns[name]
+
+
+def without_rows(table: Table) -> Table:
+    columns = {name: value.take(slice(0)) for name, value in table.columns.items()}
+    return Table(table.name, columns, np.empty(0, dtype=np.intp), table.faults)
