@@ -4,7 +4,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from bayescli.analysis.effect_curves import effect_curves
-from bayescli.analysis.questions.asking import predict_cases
+from bayescli.analysis.questions.predictions import predict_cases
 from bayescli.dataset.newdata import build_cases
 
 

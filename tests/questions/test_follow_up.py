@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayescli.analysis.questions.asking import predict_cases
+from bayescli.analysis.questions.predictions import predict_cases
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.analysis.questions.asking import predict_cases
+from bayescli.analysis.questions.predictions import predict_cases
 from bayescli.dataset.newdata import build_cases
 from bayescli.errors import UserError
 from bayescli.outputs.tables import predictions_csv

@@ -4,19 +4,20 @@ from pathlib import Path
 
 import click
 
-from bayescli.commands import options
+from bayescli.commands import options, saved_fit
 from bayescli.commands.console import report_problems, say
 
 
 # An expression may start with a minus, even as -height.
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@options.spec
+@saved_fit.argument
 @click.argument("expression")
 @options.out
 @options.interval
 @click.option(
     "--quantile", "quantiles", type=options.PROBABILITY, multiple=True, metavar="P", help="One to add."
 )
+@click.option("--draws", type=options.PATH, metavar="FILE", help="Also write the draws, as CSV or Parquet.")
 @options.prior_only_fit
 @options.as_json
 def ask(
@@ -25,30 +26,32 @@ def ask(
     out: Path,
     interval: float | None,
     quantiles: tuple[float, ...],
+    draws: Path | None,
     prior_only: bool,
     as_json: bool,
 ) -> None:
     """Ask one more question of a saved fit.
 
-    The expression may use the spec's tables, questions and parameters. Nothing is sampled or written.
+    The expression may use the spec's tables, questions and parameters. Nothing is sampled.
 
     \b
     Examples:
       bayescli ask cars.yaml "speed > 3"
       bayescli ask cars.yaml "predicted(fast) - predicted(slow)" --quantile 0.9
+      bayescli ask model.nc "expected(fast)" --draws fast.parquet
     """
-    from bayescli.workflow.specs import load_spec
-
-    spec = load_spec(path)
-    from bayescli.outputs.document import problems_of
+    saved_fit.check_suffix("--draws", draws)
+    saved = saved_fit.open_saved(path, out, prior_only, draws)
+    from bayescli.outputs.document import answers_part, problems_of
     from bayescli.outputs.json_text import json_bytes
     from bayescli.outputs.terminal import answer_sections
     from bayescli.outputs.text import sections
-    from bayescli.workflow.ask import ask_saved
-    from bayescli.workflow.stored.cache import load_saved
+    from bayescli.workflow import ask as asking
 
-    saved = load_saved(spec, out, prior_only)
-    answer = ask_saved(saved, expression, quantiles, interval)
+    found = asking.ask(saved, expression, quantiles=quantiles, interval=interval, every_draw=bool(draws))
+    if draws:
+        asking.write_draws(saved, found, draws)
+    answer = answers_part([found], saved.spec.report, every_digit=True)
     if as_json:
         say(json_bytes(answer["questions"][expression]).rstrip())
     else:

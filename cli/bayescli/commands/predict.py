@@ -1,15 +1,13 @@
 """bayescli predict"""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bayescli.commands import options
+from bayescli.commands import options, saved_fit
 from bayescli.commands.console import complain, report_problems, say
-
-if TYPE_CHECKING:
-    from bayescli.spec.records import Spec
 
 groups_option = click.option(
     "--groups",
@@ -19,11 +17,23 @@ groups_option = click.option(
 
 
 @click.command()
-@options.spec
+@saved_fit.argument
 @click.argument("file", type=options.PATH)
 @options.out
-@click.option("--output", "-o", type=options.PATH, metavar="CSV", help="Write this file instead of printing.")
+@click.option(
+    "--output",
+    "-o",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write this CSV or Parquet file instead of printing.",
+)
 @groups_option
+@click.option(
+    "--missing",
+    type=click.Choice(["error", "keep"]),
+    default="error",
+    help="With keep, a row that lacks a predictor gets empty answers.",
+)
 @options.interval
 @options.prior_only_fit
 @options.reading
@@ -33,52 +43,38 @@ def predict(
     out: Path,
     output: Path | None,
     groups: Any,
+    missing: str,
     interval: float | None,
     prior_only: bool,
     **reading: Any,
 ) -> None:
     """Predict the rows of a file from a saved fit.
 
-    Prints them as CSV, with expected values, their intervals, and prediction intervals.
+    Prints them as CSV, with expected values, their intervals, and prediction intervals. A FILE of - is the
+    standard input.
 
     \b
     Examples:
       bayescli predict cars.yaml cars.csv
       bayescli predict sleep.yaml patients.xlsx --groups new -o predictions.csv
+      bayescli predict model.nc orders.parquet --missing keep -o scored.parquet
     """
-    from bayescli.workflow.specs import load_spec
-
-    spec = load_spec(path)
-    if output:
-        _check_output(output, file, spec, out)
+    output = None if str(output) == "-" else output
+    saved_fit.check_suffix("--output", output)
+    saved = saved_fit.open_saved(path, out, prior_only, output, [file])
     from bayescli.outputs.document import problems_of
-    from bayescli.workflow.ask import predict_file
-    from bayescli.workflow.stored.cache import load_saved
+    from bayescli.workflow.ask import PARQUET_SUFFIXES, write_parts
+    from bayescli.workflow.predict_file import Request, predict_file
     from bayescli.workflow.stored.folder import write_whole
 
-    saved = load_saved(spec, out, prior_only)
-    table, notes = predict_file(saved, file, groups, interval, options.stated(reading))
-    for note in notes:
-        complain(note)
-    if output:
-        write_whole(output, table)
-    else:
-        say(table.removesuffix(b"\n"))
+    as_parquet = bool(output and output.suffix.lower() in PARQUET_SUFFIXES)
+    request = Request(file, options.stated(reading), groups, interval, missing == "keep", as_parquet)
+    with predict_file(saved, request) as found:
+        for note in found.notes:
+            complain(note)
+        if output:
+            write_whole(output, found.write_parquet if as_parquet else partial(write_parts, found.csv()))
+        else:
+            for part in found.csv():
+                say(part.removesuffix(b"\n"))
     raise SystemExit(report_problems(path, problems_of(saved.fits)))
-
-
-def _check_output(output: Path, file: Path, spec: "Spec", out: Path) -> None:
-    from bayescli.workflow.stored.cache import fit_folder
-
-    if output.suffix.lower() not in (".csv", ".txt", ""):
-        raise click.UsageError("--output is written as CSV. Give a name that ends in .csv.")
-    joined = [each.source for each in spec.dataset.joins]
-    sources = [spec.dataset.source, *joined, *(table.file for table in spec.newdata.values())]
-    folders = [fit_folder(out, spec, prior_only) for prior_only in (False, True)]
-    kept = {
-        "the inputs": [spec.path, file, *(source.path for source in sources if source and source.path)],
-        "the fit's outputs": [folder.path / name for folder in folders for name in folder.manifest().files],
-    }
-    for what, paths in kept.items():
-        if output.exists() and any(each.exists() and output.samefile(each) for each in paths):
-            raise click.UsageError(f"--output names one of {what}. Name another file.")

@@ -43,7 +43,9 @@ class Lag:
     def without_past(self) -> "Lag":
         span = self.withheld or (int(self.past_positions.min()), int(self.past_positions.max()))
         past, series = (replace(each, numbers=np.full(1, np.nan)) for each in (self.past, self.past_series))
-        return replace(self, past=past, past_series=series, past_positions=np.zeros(1, np.intp), withheld=span)
+        return replace(
+            self, past=past, past_series=series, past_positions=np.zeros(1, np.intp), withheld=span
+        )
 
     @property
     def keys(self) -> list[str]:

@@ -1,6 +1,8 @@
 """A spec's `newdata`, and the file given to `predict`, as tables of cases."""
 
+import hashlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +13,7 @@ from bayescli.dataset.conforming import read_written
 from bayescli.dataset.derivations import Counted, passes
 from bayescli.dataset.files import read_table
 from bayescli.dataset.grids import combinations, refuse_too_many
+from bayescli.dataset.held_out import read_held_out
 from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
 from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.outline import BESIDE_THE_DATA, require_rows
@@ -57,7 +60,9 @@ def _with_simulations(
     found = {}
     for outcome in (each for each in cases.simulate if others[each.text].text != name):
         if (other := others[outcome.text]).text not in built:
-            raise UserError(other.place, f'there is no table "{other.text}"', nearest(other.text, ["data", *specs]))
+            raise UserError(
+                other.place, f'there is no table "{other.text}"', nearest(other.text, ["data", *specs])
+            )
         if other.text in asking:
             problem = f'"{name}" and "{other.text}" draw outcomes in each other'
             raise UserError(other.place, problem, "Name a table that draws its own.")
@@ -75,15 +80,23 @@ def cases_from_file(
     """The dataset's own file goes through the dataset's steps. Any other holds final values."""
     own = dataset.spec.source
     if own and is_file_of(own, source.path) and source.part == own.part:
-        table, given = all_rows(dataset, source)
+        if own.path:
+            table, given = all_rows(dataset, source)
+        else:
+            given = tuple((table := read_held_out(source, dataset, filtered=False)[0]).columns)
         return Cases(
             table.as_start(given, is_record=True), source.place, groups, given, recipe=dataset.recipe
         )
-    return cases_from_table(read_table(source, like=dataset.table.sound_columns), dataset, source.place, groups)
+    return cases_from_table(
+        read_table(source, like=dataset.table.sound_columns), dataset, source.place, groups
+    )
 
 
 def cases_from_table(
-    table: Table, dataset: Dataset, place: Place, groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
+    table: Table,
+    dataset: Dataset,
+    place: Place,
+    groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None,
 ) -> Cases:
     """It holds final values, read like the dataset's columns."""
     for name, changes in dataset.spec.recode.items():
@@ -92,13 +105,37 @@ def cases_from_table(
         codes = {old: None for old, new in changes.items() if new is None and old.text not in news}
         if name.text in table.sound_columns and table.columns[name.text].kind == "number":
             table = recode(table, name, {old: None for old in codes if parse_number(old.text)}, strict=False)
+        elif name.text in table.sound_columns and table.columns[name.text].kind == "label":
+            table = _with_old_labels_recoded(table, name, changes, dataset)
     table = with_suspects_as_faults(table, dataset.spec, dataset.table, dataset.group_labels)
     given = tuple(table.columns)
     table = _completed(table, given, dataset, place).as_start(given, is_record=True)
     return Cases(table, place, groups, given, recipe=dataset.recipe)
 
 
+def _with_old_labels_recoded(
+    table: Table, name: Located, changes: Mapping[Located, Located | None], dataset: Dataset
+) -> Table:
+    """Only if none of the labels that are replaced could be a final value."""
+    final, own = dataset.table.sound_columns.get(name.text), table.columns[name.text].without_empty_levels()
+    olds = {old.text for old, new in changes.items() if new is None or new.text != old.text}
+    if (
+        final is None
+        or olds.isdisjoint(own.levels)
+        or any(step.name == name.text for step in dataset.recipe.derivations)
+    ):
+        return table
+    finals = {*final.levels, *(new.text for new in changes.values() if new)}
+    if olds & finals or (final.kind != "label" and any(parse_number(old) is not None for old in olds)):
+        return table
+    return dataset.recipe.with_final_levels(recode(table, name, changes, strict=False), [name.text])
+
+
 def is_file_of(source: Source, path: Path | None) -> bool:
+    """A fit that stands alone may know its file by a hash."""
+    if source.sha256 and not (source.path or source.url) and path and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == source.sha256
     return bool(source.path and path and path.exists() and path.samefile(source.path))
 
 
@@ -117,7 +154,9 @@ def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]
     return lineage
 
 
-def _build(name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, Cases], fitted: Table) -> Cases:
+def _build(
+    name: str, spec: NewdataSpec, dataset: Dataset, built: Mapping[str, Cases], fitted: Table
+) -> Cases:
     title, like = f'the table "{name}"', dataset.table.sound_columns
     if spec.origin:
         cases = built[spec.origin.text]

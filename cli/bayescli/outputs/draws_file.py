@@ -45,7 +45,11 @@ class _Variable:
 
 
 def write_draws(
-    path: Path, model: Learned, posteriors: Sequence[Posterior], index: Callable[[int], bytes], numbers: Floats
+    path: Path,
+    model: Learned,
+    posteriors: Sequence[Posterior],
+    index: Callable[[int], bytes],
+    numbers: Floats,
 ) -> None:
     """Each imputation's chains follow the last one's. `index` is given the checksum of the draws."""
     import h5py
@@ -58,7 +62,9 @@ def write_draws(
             values = np.concatenate([each.sampler[name] for each in posteriors])
             statistics.add(_ARVIZ_NAMES[name], values.astype(np.int8) if name == "divergent__" else values)
         if "diverging" in statistics.group:
-            statistics.group["diverging"].attrs["dtype"] = "bool"  # netCDF has no such type; xarray marks it so
+            statistics.group["diverging"].attrs["dtype"] = (
+                "bool"  # netCDF has no such type; xarray marks it so
+            )
         saved = groups.new("saved_fit")
         saved.add_axis("index", np.frombuffer(index(checksum), np.uint8))
         saved.add_axis("numbers", numbers)

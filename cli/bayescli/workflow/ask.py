@@ -1,71 +1,65 @@
-"""More questions of a saved fit: an expression, or the rows of a file."""
+"""More questions of a saved fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from bayescli.analysis.questions import answer_questions
-from bayescli.analysis.questions.asking import predict_cases
-from bayescli.dataset.files import read_as_written
-from bayescli.dataset.loading import Dataset
-from bayescli.dataset.newdata import cases_from_file, is_file_of
+from bayescli.analysis.results import Answer
+from bayescli.dataset.newdata import cases_from_table, is_file_of
 from bayescli.dataset.table import Table
-from bayescli.errors import NOWHERE, Located, Place
-from bayescli.language.nodes import names_in
-from bayescli.model.model import Model
-from bayescli.model.prediction.checks import behind
-from bayescli.model.prediction.dependence import right_sides
-from bayescli.outputs.document import Document, answers_part
-from bayescli.outputs.tables import predictions_csv
+from bayescli.errors import NOWHERE, Located, Place, UserError
+from bayescli.outputs.predictions import csv_parts, draws_columns
 from bayescli.spec.records import QuestionSpec
 from bayescli.spec.tables import NewLevelPolicy, Source
-from bayescli.workflow.stored.cache import Saved
+from bayescli.workflow.stored.folder import write_whole
+from bayescli.workflow.stored.saved import Saved
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-def ask_saved(
-    saved: Saved, expression: str, quantiles: tuple[float, ...], interval: float | None
-) -> Document:
-    """The answer as results.json would hold it, but unrounded, and named by its expression."""
-    spec, text = saved.prepared.spec, Located(expression, Place(key="the question"))
-    question = QuestionSpec(text, text, quantiles, interval)
-    answers = answer_questions(spec, saved.prepared.dataset, saved.fits, [question])
-    return answers_part(answers, spec.report, every_digit=True)
-
-
-def predict_file(
+def ask(
     saved: Saved,
-    path: Path,
-    groups: NewLevelPolicy | None,
-    interval: float | None,
-    reading: Mapping[str, Any],
-) -> tuple[bytes, tuple[str, ...]]:
-    """The CSV, and the notes on it and on how the file was read."""
-    spec, dataset = saved.prepared.spec, saved.prepared.dataset
-    spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
-    source = replace(like_the_dataset(path, spec.dataset.source), **reading)
-    cases = cases_from_file(source, dataset, groups)
-    absent = _absent_mediators(saved.prepared.model, dataset, cases.table)
-    cases = replace(cases, simulate=tuple(Located(name, cases.place) for name in absent))
-    predictions = predict_cases(spec, dataset, saved.fits, cases)
-    written = read_as_written(source, cases.table)
-    drawn = (
-        f"{cases.table.name} has no {name}, so the outcomes that need it use its predictions."
-        for name in absent
-    )
-    notes = (*cases.table.notes, *drawn, *(note for own in predictions for note in own.notes))
-    return predictions_csv(written, predictions), notes
+    expression: str,
+    tables: Mapping[str, Table] | None = None,
+    groups: NewLevelPolicy | None = None,
+    quantiles: tuple[float, ...] = (),
+    interval: float | None = None,
+    every_draw: bool = True,
+) -> Answer:
+    """It is named by its expression, which may also read these `tables`. `groups` is for them alone."""
+    text, given = Located(expression, Place(key="the question")), {}
+    for name, table in (tables or {}).items():
+        if name == "data" or name in saved.spec.newdata:
+            raise UserError(NOWHERE, f'the fit has a table "{name}" already', "Give yours another name.")
+        given[name] = replace(cases_from_table(table, saved.dataset, NOWHERE, groups), origin=name)
+    question = QuestionSpec(text, text, quantiles, interval)
+    [found] = answer_questions(saved.spec, saved.dataset, saved.fits, [question], given, every_draw)
+    return found
 
 
-def _absent_mediators(model: Model, dataset: Dataset, table: Table) -> list[str]:
-    """The outcomes that predict others, and that the table lacks."""
-    read = behind(names_in(right_sides(model)), dataset)
-    names = (outcome.name for outcome in model.outcomes if len(model.outcomes) > 1)
-    return [name for name in names if name in read and name not in table and name not in table.faults]
+def write_draws(saved: Saved, answer: Answer, path: Path) -> None:
+    """As Parquet or CSV, by the end of the name."""
+    if answer.bayes_factors:
+        raise UserError(
+            answer.question.ask.place, "a Bayes factor has no draws", "Ask for the quantity itself."
+        )
+    parts = draws_columns(answer, sum(fit.posterior.chains for fit in saved.fits))
+    if path.suffix.lower() not in PARQUET_SUFFIXES:
+        return write_whole(path, partial(write_parts, csv_parts(parts)))
+    from bayescli.outputs.arrow_table import arrow_table, write_parquet
+
+    return write_whole(path, partial(write_parquet, map(arrow_table, parts)))
+
+
+def write_parts(parts: Iterable[bytes], path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(parts)
 
 
 def like_the_dataset(path: Path, own: Source | None) -> Source:
     """The dataset's own file is read as the spec says. Another shares only its words for missing."""
     if own and is_file_of(own, path):
-        return replace(own, place=NOWHERE)
+        return replace(own, place=NOWHERE, path=own.path or path)
     return Source(NOWHERE, path, na=own.na if own else None)

@@ -78,7 +78,11 @@ def start_prepared(
             seconds["total"] = preparing + time.perf_counter() - resumed
             files["run.json"] = json_bytes({"seconds": seconds, "reused_fit": bool(saved)})
             remarks = _replacing_recorded(folder, record)
-            facts: dict[str, Any] = {"fit": key, "spec": cache.spec_key_of(prepared), "outputs": _outputs_key(prepared, key)}
+            facts: dict[str, Any] = {
+                "fit": key,
+                "spec": cache.spec_key_of(prepared),
+                "outputs": _outputs_key(prepared, key),
+            }
             facts |= {"seed": spec.sampling.seed, "engine": spec.sampling.engine}
             folder.publish({**files, **of_fit}, facts)
         except UserError:
@@ -138,9 +142,7 @@ def _replacing_recorded(folder: Folder, record: dict[str, Any]) -> tuple[str, ..
     return (f"{remark} It has been replaced.",) if recorded != record["spec"] else ()
 
 
-def _output_files(
-    results: Results, record: Mapping[str, Any], plots: bool
-) -> dict[str, bytes]:
+def _output_files(results: Results, record: Mapping[str, Any], plots: bool) -> dict[str, bytes]:
     files = {
         "summary.csv": summary_csv(results),
         "questions.csv": questions_csv(results.answers),

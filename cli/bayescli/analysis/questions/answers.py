@@ -13,6 +13,7 @@ from bayescli.analysis.results import Answer, AnswerKind, Summary
 from bayescli.analysis.summaries import joined, pooled, summarise
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices, Value
+from bayescli.model.model import Model
 from bayescli.model.prediction.scenario import DrawSource
 from bayescli.model.rows import equal_rows
 from bayescli.progress import tracked
@@ -27,7 +28,11 @@ Labels = tuple[str, ...]
 
 
 def answer(
-    question: QuestionSpec, parts: Sequence[Quantity], sources: Sequence[DrawSource], report: Report, every_draw: bool = False
+    question: QuestionSpec,
+    parts: Sequence[Quantity],
+    sources: Sequence[DrawSource],
+    report: Report,
+    every_draw: bool = False,
 ) -> Answer:
     """`parts` has the quantity in each imputation."""
     draws = [source.posterior.draws for source in sources]
@@ -46,9 +51,12 @@ def answer(
     kept = np.arange(total) if every_draw else _evenly(total, quantity.rows * depth)
     interval = question.interval or report.interval
     quantiles = sorted({*report.quantiles, *question.quantiles})
-    by_row = quantity.row_tail_limits if like.kind in ("number", "date") else np.full(quantity.rows, NO_LIMIT)
+    by_row = (
+        tail_limits_of(quantity, sources[0].model)
+        if like.kind in ("number", "date")
+        else np.full(quantity.rows, NO_LIMIT)
+    )
     limits = np.repeat(by_row[first], depth)
-    limits[limits == USUAL_LIMIT] = limit_for(sources[0].model)
     summaries, thinned, is_whole, done = [], [], True, 0
     for values in _tables(question, parts, draws, first, categories if like.kind == "label" else ()):
         own, done = limits[done : done + len(values)], done + len(values)
@@ -77,6 +85,10 @@ def answer(
     )
 
 
+def tail_limits_of(quantity: Quantity, model: Model) -> Floats:
+    return np.where(quantity.row_tail_limits == USUAL_LIMIT, limit_for(model), quantity.row_tail_limits)
+
+
 def sample(question: QuestionSpec, quantity: Quantity) -> Value:
     """One row in one draw. It shows what kind of value the question has, and any mistake in it."""
     value = quantity.at(slice(0, 1), np.arange(1))
@@ -92,7 +104,7 @@ def _tables(
     """Blocks shaped (quantities, draws). A value that is one of `labels` becomes an indicator of each."""
     for block in tracked(f"Answering {question.name.text}", blocks(len(rows), sum(draws) * parts[0].depth)):
         each = zip(parts, draws, strict=True)
-        values = pooled([_table(question, part, count, rows[block], labels) for part, count in each])
+        values = pooled([draws_of(question, part, count, rows[block], labels) for part, count in each])
         if not labels:
             yield values
             continue
@@ -101,7 +113,10 @@ def _tables(
             yield indicators.reshape(-1, sum(draws)).astype(float)
 
 
-def _table(question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, labels: Labels) -> Floats:
+def draws_of(
+    question: QuestionSpec, quantity: Quantity, draws: int, rows: Indices, labels: Labels = ()
+) -> Floats:
+    """Shaped (quantities, draws)."""
     value = quantity.at(slice(0, draws), rows)
     if not np.isfinite(value.numbers).all():
         raise _undefined(question, quantity, ~np.isfinite(value.numbers), rows)

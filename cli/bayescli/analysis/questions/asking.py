@@ -1,4 +1,4 @@
-"""A spec's questions, checked before sampling and answered after it; and those that `predict` asks."""
+"""A spec's questions, checked before sampling and answered after it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +11,12 @@ from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.questions.answers import answer, sample
 from bayescli.analysis.questions.bayes_factors import Hypothesis, bayes_factors
 from bayescli.analysis.questions.context import QuestionContext, sources_of, unfitted
-from bayescli.analysis.questions.follow_up import within_follow_up
-from bayescli.analysis.questions.outcomes import expected_outcome, measured, predicted_outcome
 from bayescli.analysis.questions.quantity import Quantity, remembered
 from bayescli.analysis.questions.reading import BAYES_FACTOR, QuestionReader
-from bayescli.analysis.results import Answer, Predictions, Summary
+from bayescli.analysis.results import Answer
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.table import Cases
-from bayescli.errors import Located, UserError
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import constant, numbers_of
 from bayescli.language.nodes import Call, Node
@@ -28,9 +25,8 @@ from bayescli.model.fitted import Fitted
 from bayescli.model.lazy import Lazy
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import check_cases
-from bayescli.model.prediction.measure import Measure, mean_forecast
-from bayescli.model.prediction.scenario import DrawSource, Scenario
-from bayescli.spec.records import QuestionSpec, Report, Spec
+from bayescli.model.prediction.scenario import DrawSource
+from bayescli.spec.records import QuestionSpec, Spec
 
 _REMEMBERED_VALUES = 2**18
 
@@ -82,7 +78,10 @@ def _context(spec: Spec, dataset: Dataset, source: DrawSource, given: Mapping[st
     model = source.model
 
     def table(name: str) -> Cases:
-        cases = given.get(name) or build_cases(spec.newdata, dataset, model.population or model.table, [name])[name]
+        cases = (
+            given.get(name)
+            or build_cases(spec.newdata, dataset, model.population or model.table, [name])[name]
+        )
         check_cases(cases, model, dataset)
         return cases
 
@@ -92,7 +91,10 @@ def _context(spec: Spec, dataset: Dataset, source: DrawSource, given: Mapping[st
 def _read(
     questions: Sequence[QuestionSpec], asked: Sequence[QuestionSpec], context: QuestionContext
 ) -> dict[QuestionSpec, Quantity | Hypothesis]:
-    roots, found = [parse(question.ask) for question in questions], dict[QuestionSpec, Quantity | Hypothesis]()
+    roots, found = (
+        [parse(question.ask) for question in questions],
+        dict[QuestionSpec, Quantity | Hypothesis](),
+    )
     earlier, wanted = _Earlier(questions, roots, context), set(asked)
     for place, (question, root) in enumerate(zip(questions, roots, strict=True)):
         if question not in wanted:
@@ -145,42 +147,3 @@ def _hypothesis(call: Call, place: int, earlier: _Earlier) -> Hypothesis:
     x = earlier.reader(place)(node)
     numbers_of(x.at(slice(0, 1), np.arange(1)), node)
     return Hypothesis(node, x, (x.null or 0.0) if at is None else at, context.source, under)
-
-
-def predict_cases(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], cases: Cases) -> list[Predictions]:
-    """Of each outcome."""
-    check_cases(cases, fits[0].model, dataset)
-    if not len(cases.table):
-        raise UserError(cases.place, f"{cases.table.name} has no rows", "Give at least one case.")
-    margins = zip(*(source.by_outcome for source in sources_of(fits, spec.sampling.seed)), strict=True)
-    return [_predictions(sources, cases, replace(spec.report, quantiles=())) for sources in margins]
-
-
-def _predictions(sources: Sequence[DrawSource], cases: Cases, report: Report) -> Predictions:
-    scenarios, model = [Scenario(source, cases) for source in sources], sources[0].model
-
-    def summary(parts: list[Quantity] | None) -> Summary | None:
-        question = QuestionSpec(Located("predict"), Located("predict", cases.place))
-        return answer(question, parts, sources, report).summary if parts else None
-
-    expected = [expected_outcome(each) for each in scenarios] if model.outcome.has_mean else None
-    predicted = None if model.outcome.categories else [predicted_outcome(each, "") for each in scenarios]
-    simulated = (found := summary(predicted)) and within_follow_up(found, model.outcome)
-    onward, forecast = [each.continued() for each in scenarios], None
-    if expected and (onward[0].continues or onward[0].given.others):
-        forecast = list(map(_forecast_mean, onward, expected))
-    given, names = onward[0].given, list(onward[0].dependence.reads)
-    told = [model.outcome.name] * bool(given.own) + [names[number] for number in given.others]
-    return Predictions(
-        model.outcome.categories,
-        summary(expected),
-        simulated,
-        model.joint.label,
-        summary(forecast),
-        tuple(told),
-    )
-
-
-def _forecast_mean(scenario: Scenario, expected: Quantity) -> Quantity:
-    mean = measured(Measure(mean_forecast, scenario), scenario, expected.categories)
-    return replace(mean, tail_limits=expected.tail_limits)

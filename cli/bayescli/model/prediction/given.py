@@ -116,7 +116,9 @@ def _fitted_rows(scenario: Scenario) -> Rows:
         return model.rows.take(slice(0)) if model.prior_only else model.rows
     if not model.prior_only and not model.independent:
         raise needs_rows("predicting a series that the fit has seen", scenario.cases.place)
-    designs = {key: own.design.take(slice(0)) for key, own in scenario.inputs.items() if not model.independent}
+    designs = {
+        key: own.design.take(slice(0)) for key, own in scenario.inputs.items() if not model.independent
+    }
     covariates = {} if model.independent else {text: x[:0] for text, x in scenario.covariates.items()}
     return Rows(designs, covariates, (scenario.conditions.take(slice(0)),), False)
 

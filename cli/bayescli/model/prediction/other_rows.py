@@ -80,7 +80,9 @@ def _earlier_rows(lag: Lag, cases: Cases) -> Indices:
     if not count or not all(name in cases.table for name in lag.keys):
         return np.full(count, -1)
     table = cases.table.with_columns({x.name: numbers(np.arange(count, dtype=float))})
-    own = replace(lag, x=derivation(table, lag.name, x), past=numbers(np.nan * lag.past.numbers), withheld=None)
+    own = replace(
+        lag, x=derivation(table, lag.name, x), past=numbers(np.nan * lag.past.numbers), withheld=None
+    )
     found = own.apply(table, tells=True, copies=_histories(cases, lag.keys)).column(lag.name, cases.place)
     return np.nan_to_num(found.numbers, nan=-1).astype(np.intp)
 

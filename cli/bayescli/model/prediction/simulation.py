@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.language.values import Floats, Indices
 from bayescli.model.likelihoods.base import Forecast
+from bayescli.model.prediction.common_numbers import AlikeInEveryRow
 from bayescli.model.prediction.given import given_to
 from bayescli.model.prediction.measure import Point, View, population
 from bayescli.model.prediction.scenario import Scenario
@@ -46,6 +47,13 @@ class Simulation:
     def at(self, draws: slice, rows: Indices) -> Floats:
         """Shaped (draws, rows)."""
         return self._assembled(self._tile, draws, rows)
+
+    def alike(self, rows: Indices) -> Floats:
+        """Every draw of cases that are independent, each from the same random numbers."""
+        if len(rows) > 1 and "trunc" in self.scenario.model.outcome.left.calls:  # whose draws are picked out
+            return np.hstack([self.alike(row) for row in rows[:, None]])
+        rng = AlikeInEveryRow(self.scenario.source.stream("every row alike").bit_generator)
+        return self._outcomes(View(self.scenario, slice(0, self.draws), rows), rng)
 
     def residuals(self, draws: slice, rows: Indices) -> Floats:
         """Those of `at`, in units of their scale, if they are correlated with other outcomes'."""

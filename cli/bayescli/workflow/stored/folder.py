@@ -126,7 +126,9 @@ class Folder:
                     _write(staging / "files" / name, content)
                     (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 hashes = {
-                    name: digest(own) if isinstance(own, bytes) else str(file_digest(staging / "files" / name))
+                    name: digest(own)
+                    if isinstance(own, bytes)
+                    else str(file_digest(staging / "files" / name))
                     for name, own in files.items()
                 }
                 manifest = Manifest(hashes, self._owner_names(), dict(facts or {}))
@@ -258,6 +260,7 @@ def write_whole(path: Path, content: Content) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".bayescli-{os.getpid()}-{threading.get_ident()}.partial")
         try:
+            partial.touch()  # so that what is wrong with the folder is said in the same words
             _write(partial, content)
             partial.replace(target)
         finally:

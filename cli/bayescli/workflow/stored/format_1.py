@@ -18,8 +18,8 @@ import numpy as np
 from bayescli.dataset.loading import Dataset, fingerprint_of
 from bayescli.dataset.table import Table
 from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
-from bayescli.model.model import Model
 from bayescli.model.formulas import read_formulas
+from bayescli.model.model import Model
 from bayescli.model.outcome.distribution import Distribution
 from bayescli.outputs.draws_file import opened
 from bayescli.randomness import stream

@@ -114,7 +114,9 @@ def _checked(file: DrawsFile, place: Place) -> ModelFile:
         raise UserError(place, problem, "Open it with the newer bayescli that wrote it.")
     if found < FORMAT:
         problem = f"this saved fit has format {found}, which opens only beside its spec and data"
-        raise UserError(place, problem, "Name the spec in its place. Or fit again, for a file that stands alone.")
+        raise UserError(
+            place, problem, "Name the spec in its place. Or fit again, for a file that stands alone."
+        )
     numbers = file.numbers()
     if zlib.crc32(numbers, zlib.crc32(text)) != head["checksum"]:
         raise ValueError("the records have changed")

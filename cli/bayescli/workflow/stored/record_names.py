@@ -22,6 +22,7 @@ CLASSES = {
     "Checks": "spec.records.Checks",
     "DatasetSpec": "spec.tables.DatasetSpec",
     "Join": "spec.tables.Join",
+    "Longer": "spec.tables.Longer",
     "Missing": "spec.tables.Missing",
     "NewdataSpec": "spec.tables.NewdataSpec",
     "Range": "spec.tables.Range",

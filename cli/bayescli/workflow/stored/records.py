@@ -79,7 +79,9 @@ class Packer:
         if is_dataclass(kind):
             state = {field.name: getattr(thing, field.name) for field in fields(kind)}
         else:
-            state = {k: v for k, v in vars(thing).items() if not isinstance(getattr(kind, k, 0), cached_property)}
+            state = {
+                k: v for k, v in vars(thing).items() if not isinstance(getattr(kind, k, 0), cached_property)
+            }
         name = name_of(kind)
         state |= {key: np.empty(0) for key in WITHHELD.get(name, ())}
         assert not any(isinstance(value, PurePath) for value in state.values())

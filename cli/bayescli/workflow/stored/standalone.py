@@ -25,6 +25,7 @@ from bayescli.model.prediction.checks import group_columns
 from bayescli.model.rows import Rows
 from bayescli.spec.records import Checks, OutcomeSpec, QuestionSpec, Report, Sampling, Spec
 from bayescli.spec.tables import DatasetSpec, Join, NewdataSpec, Source
+from bayescli.workflow.stored.folder import file_digest
 from bayescli.workflow.stored.saved import Saved
 
 
@@ -60,6 +61,7 @@ class StoredSpec:
     sampling: Sampling
     report: Report
     checks: Checks
+    called: str
 
     @classmethod
     def of(cls, spec: Spec) -> "StoredSpec":
@@ -73,7 +75,15 @@ class StoredSpec:
         )
         report = replace(spec.report, summary=None)
         return cls(
-            spec.path.name, spec.outcomes, spec.rescor, newdata, questions, spec.sampling, report, spec.checks
+            spec.path.name,
+            spec.outcomes,
+            spec.rescor,
+            newdata,
+            questions,
+            spec.sampling,
+            report,
+            spec.checks,
+            spec.called,
         )
 
     def spec(self, dataset: DatasetSpec) -> Spec:
@@ -99,7 +109,7 @@ class StoredDataset:
     def of(cls, dataset: Dataset, read: Collection[str], groups: Collection[str]) -> "StoredDataset":
         recipe = dataset.recipe
         return cls(
-            _without_files(dataset.spec),
+            _without_files(dataset),
             Ranges.of(dataset.table, read, groups),
             (dataset.rows_read, dataset.rows_filtered_out),
             dataset.fingerprint,
@@ -140,7 +150,9 @@ class Standalone:
         read, groups = _columns_read(saved), group_columns(model)
         learned = Learned(**{field.name: getattr(model, field.name) for field in fields(Learned)})
         # A row's true value starts at its measurement.
-        layout = {k: b if b.main else replace(b, start=np.zeros(len(b.start))) for k, b in model.layout.items()}
+        layout = {
+            k: b if b.main else replace(b, start=np.zeros(len(b.start))) for k, b in model.layout.items()
+        }
         return cls(
             StoredSpec.of(saved.spec),
             StoredDataset.of(saved.dataset, read, groups),
@@ -200,20 +212,24 @@ def _names_in(text: Located) -> list[str]:
         return []
 
 
-def _without_files(spec: DatasetSpec) -> DatasetSpec:
+def _without_files(dataset: Dataset) -> DatasetSpec:
     """The labels that `recode` replaces are kept, as held-out rows have them."""
-    return DatasetSpec(
-        _line_of(spec.place),
-        spec.source and Source(NOWHERE, na=spec.source.na),
-        joins=tuple(Join(Source(NOWHERE), each.by) for each in spec.joins),
-        filters=spec.filters,
-        recode=spec.recode,
-        derive=spec.derive,
-        levels=spec.levels,
-        contrasts=spec.contrasts,
-        missing=spec.missing,
-        imputations=spec.imputations,
-    )
+    spec = dataset.spec
+    joins = tuple(Join(Source(NOWHERE), each.by) for each in spec.joins)
+    source = spec.source and _known_by_its_hash(spec.source, dataset)
+    return replace(spec, place=_line_of(spec.place), source=source, rows=None, joins=joins)
+
+
+def _known_by_its_hash(source: Source, dataset: Dataset) -> Source:
+    """Where the dataset's own file is read otherwise than another would be, it must be recognised."""
+    if not (source.path or source.url or source.held):
+        return source
+    plain, spec = Source(NOWHERE, na=source.na), dataset.spec
+    bare = replace(source, place=NOWHERE, path=None, url=None, sha256=None, held=None)
+    is_changed = spec.recode or spec.longer or any(step.overwrites for step in dataset.recipe.derivations)
+    if source.path and (is_changed or bare != plain) and (found := file_digest(source.path)):
+        return replace(bare, sha256=found)
+    return plain
 
 
 def _line_of(place: Place) -> Place:
@@ -223,6 +239,8 @@ def _line_of(place: Place) -> Place:
 
 def _absent_lookup(title: str, by: tuple[str, ...], added: tuple[str, ...]) -> Lookup:
     remedy = f"Give that column too. Or {BESIDE_THE_DATA[0].lower()}{BESIDE_THE_DATA[1:]}"
-    faults = {name: (f'"{name}" is joined from {title}, which a saved fit does not hold', remedy) for name in added}
+    faults = {
+        name: (f'"{name}" is joined from {title}, which a saved fit does not hold', remedy) for name in added
+    }
     columns = {name: numbers([np.nan]) for name in (*by, *added)}
     return Lookup(Table(title, columns, np.zeros(1, dtype=np.intp), faults), by)

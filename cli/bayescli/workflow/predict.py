@@ -1,0 +1,191 @@
+"""A saved fit's predictions for a table of cases."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.analysis.checks.predictors import predictor_columns
+from bayescli.analysis.questions.predictions import predict_cases
+from bayescli.analysis.results import Predictions
+from bayescli.analysis.scoring import dependence
+from bayescli.dataset.loading import Dataset
+from bayescli.dataset.newdata import cases_from_table
+from bayescli.dataset.table import Cases, Table
+from bayescli.errors import NOWHERE, Located, UserError, counted
+from bayescli.language.nodes import names_in
+from bayescli.language.values import Floats, Mask, Value
+from bayescli.model.formulas import read_formulas
+from bayescli.model.latent.variables import name_of, variables_of
+from bayescli.model.prediction.checks import behind, group_columns
+from bayescli.model.prediction.dependence import right_sides
+from bayescli.outputs.predictions import idle_medians, prediction_columns
+from bayescli.progress import report
+from bayescli.slicing import line_blocks
+from bayescli.spec.tables import NewLevelPolicy
+from bayescli.terms.latent_values import Measured
+from bayescli.workflow.stored.saved import Saved
+
+ROWS_AT_ONCE = 8192
+_FAR = 1 / 3  # of the fitted range
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Each column has an entry for each row of the table."""
+
+    columns: dict[str, Floats]
+    notes: tuple[str, ...]
+
+
+def predict_table(
+    saved: Saved,
+    table: Table,
+    groups: NewLevelPolicy | None = None,
+    interval: float | None = None,
+    keep_missing: bool = False,
+) -> Predicted:
+    """With `keep_missing`, a row that lacks a predictor gets no answers, and is no error."""
+    predictor = Predictor(saved, interval, keep_missing)
+    parts = list(predictor.pieces(cases_from_table(table, predictor.dataset, NOWHERE, groups)))
+    columns = {name: np.concatenate([own.get(name, own[""]) for own in parts]) for name in predictor.names()}
+    return Predicted(columns, predictor.notes())
+
+
+class Predictor:
+    """Predicts any number of tables in turn, and gathers what is to be said of them all."""
+
+    def __init__(self, saved: Saved, interval: float | None, keep_missing: bool) -> None:
+        spec, self.model = saved.spec, saved.model
+        self.spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
+        self.dataset = _with_unknown_past_missing(saved.dataset) if keep_missing else saved.dataset
+        self.fits, self.keep_missing = saved.fits, keep_missing
+        self._notes: dict[str, str] = {}
+        self._found: Sequence[Predictions] = ()
+        self._heavy, self._far, self._gaps = Counter[tuple[int, str]](), Counter[str](), Counter[str]()
+        self._empty, self._title = 0, ""
+
+    def reads_other_rows(self, table: Table | None = None) -> bool:
+        """Whether a case's prediction can rest on the other cases, which must then come all at once."""
+        model = self.model
+        is_series = not model.independent or any(term.is_noise for term in model.terms)
+        draws_outcomes = table is not None and bool(self._absent_mediators(table))
+        return is_series or model.joint.informs or draws_outcomes
+
+    def pieces(self, cases: Cases) -> Iterator[dict[str, Floats]]:
+        """The figures of some rows at a time. The key "" has an empty column, for any name that is absent."""
+        table, absent = cases.table, self._absent_mediators(cases.table)
+        if not len(table):
+            raise UserError(cases.place, f"{table.name} has no rows", "Give at least one case.")
+        self._title, cases = (
+            table.name,
+            replace(cases, simulate=tuple(Located(x, cases.place) for x in absent)),
+        )
+        for note in table.notes:
+            self._notes.setdefault(table.subjects.get(note, note), note)
+        for name in absent:
+            note = f"{table.name} has no {name}, so the outcomes that need it use its predictions."
+            self._notes[note] = note
+        gaps = self._gaps_in(cases)
+        incomplete = np.any([np.zeros(len(table), dtype=bool), *gaps.values()], axis=0)
+        self._gaps.update({name: int(own.sum()) for name, own in gaps.items()} if self.keep_missing else {})
+        for some in line_blocks(len(table), 1, len(table) if self.reads_other_rows(table) else ROWS_AT_ONCE):
+            if len(table) > ROWS_AT_ONCE:
+                report("Predicting", some.start / len(table))
+            rows = np.arange(len(table))[some]
+            kept = ~(incomplete[some] & self.keep_missing)
+            self._empty += int((~kept).sum())
+            try:
+                found = self._figures(replace(cases, table=table.take(rows[kept]))) if kept.any() else {}
+            except UserError as error:
+                if incomplete[some][kept].any() and "missing" in error.problem:
+                    remedy = f"{error.remedy} To leave such rows' answers empty, add --missing keep."
+                    raise UserError(error.place, error.problem, remedy.strip()) from None
+                raise
+            columns = {name: np.full(len(rows), np.nan) for name in ("", *found)}
+            for name, own in found.items():
+                columns[name][kept] = own
+            yield columns
+
+    def names(self) -> list[str]:
+        """Of the columns to give, once all rows have been seen."""
+        if not self._found:
+            problem = f"every row of {self._title} lacks a value ({self._gap_counts()})"
+            raise UserError(NOWHERE, problem, "Give at least one complete row.")
+        idle = idle_medians(self._with_all_heavy_rows())
+        return [name for name in prediction_columns(self._found) if name not in idle]
+
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self._notes.values(), *(note for own in self._with_all_heavy_rows() for note in own.notes)]
+        if self._empty:
+            notes.append(f"The answers are empty in {counted(self._empty, 'row')} ({self._gap_counts()}).")
+        for name, count in self._far.items():
+            fitted = self.model.table.columns[name].numbers
+            notes.append(
+                f"In {counted(count, 'row')} {name} lies far outside the fitted values, which run from "
+                f"{np.nanmin(fitted):.6g} to {np.nanmax(fitted):.6g}."
+            )
+        return tuple(notes)
+
+    def _figures(self, cases: Cases) -> dict[str, Floats]:
+        self._found = predict_cases(self.spec, self.dataset, self.fits, cases)
+        for number, own in enumerate(self._found):
+            for part in ("expected", "forecast"):
+                if summary := getattr(own, part):
+                    self._heavy[number, part] += int(summary.heavy_tails.sum())
+        self._far += self._far_outside(cases.table.sound_columns)
+        return prediction_columns(self._found)
+
+    def _with_all_heavy_rows(self) -> list[Predictions]:
+        """The last rows' predictions, with as many means withheld as in all the rows together."""
+        found = list(self._found)
+        for (number, part), count in self._heavy.items():
+            summary = replace(getattr(found[number], part), mean=np.broadcast_to(np.nan, count))
+            found[number] = replace(found[number], **{part: summary})  # type: ignore[arg-type]
+        return found
+
+    def _gap_counts(self) -> str:
+        return "missing: " + ", ".join(f"{name} in {count:,}" for name, count in self._gaps.items())
+
+    def _gaps_in(self, cases: Cases) -> dict[str, Mask]:
+        """In the columns that a prediction needs. mi() fills its own, and `groups` may explain a group's."""
+        model, columns = self.model, cases.table.sound_columns
+        if not any(columns[name].missing.any() for name in model.columns if name in columns):
+            return {}
+        weights = names_in(node for each in model.outcomes if (node := each.left.arguments.get("weights")))
+        read = {*dependence.predictor_columns(model)}.difference(weights).union(names_in(right_sides(model)))
+        read -= {name_of(each) for each in variables_of(model) if not isinstance(each, Measured)}
+        read -= {*(group_columns(model) if cases.groups else ())}
+        formulas = read_formulas(self.spec, self.dataset.table, self.dataset.bookkeeping)
+        needed = (
+            name for name in formulas.required_columns(self.dataset.table) if name in read & columns.keys()
+        )
+        return {name: columns[name].missing for name in needed if columns[name].missing.any()}
+
+    def _far_outside(self, columns: Mapping[str, Value]) -> Counter[str]:
+        """A forecast has to leave the fitted times, and so gets no note."""
+        model, found = self.model, Counter[str]()
+        read = (name for own in model.by_outcome for name in predictor_columns(own, with_offsets=False))
+        exempt = {*dependence.time_columns(model, self.dataset), *group_columns(model)}
+        for name in dict.fromkeys(name for name in read if name in columns and name not in exempt):
+            asked, fitted = columns[name], model.table.columns[name]
+            if asked.kind == fitted.kind == "number" and not fitted.missing.all():
+                low, high = np.nanmin(fitted.numbers), np.nanmax(fitted.numbers)
+                found[name] = int(
+                    (np.maximum(low - asked.numbers, asked.numbers - high) > _FAR * (high - low)).sum()
+                )
+        return found
+
+    def _absent_mediators(self, table: Table) -> list[str]:
+        """The outcomes that predict others, and that the table lacks."""
+        model = self.model
+        read = behind(names_in(right_sides(model)), self.dataset)
+        names = (outcome.name for outcome in model.outcomes if len(model.outcomes) > 1)
+        return [name for name in names if name in read and name not in table and name not in table.faults]
+
+
+def _with_unknown_past_missing(dataset: Dataset) -> Dataset:
+    """A lag that only the fitted rows could give is then one more missing value."""
+    lags = {name: replace(lag, withheld=None) for name, lag in dataset.recipe.lags.items()}
+    return replace(dataset, recipe=replace(dataset.recipe, lags=lags))
