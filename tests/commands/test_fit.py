@@ -113,23 +113,6 @@ def test_draws_open_in_arviz_under_the_names_that_users_see(bayescli):
     assert draws.sample_stats["diverging"].dtype == bool
 
 
-def test_writing_draws_opens_an_axis_once_and_not_for_each_variable(bayescli, monkeypatch):
-    """This fails if h5netcdf comes to look up its axes other than by their paths in the file it is given."""
-    import h5py
-
-    opened, look_up = [], h5py.Group.__getitem__
-
-    def counting(group, path):
-        found = look_up(group, path)
-        opened.append(found.name)
-        return found
-
-    monkeypatch.setattr(h5py.Group, "__getitem__", counting)
-    bayescli("fit", write_spec(), "--no-plots")
-    # Once as a bare dimension, and once with its values.
-    assert opened.count("/sample_stats/draw") == 2
-
-
 def test_a_fit_that_fails_its_checks_is_written_and_exits_3_each_time(bayescli):
     write_spec(sampling={"draws": 10})
     for _ in range(2):

@@ -1,20 +1,20 @@
 """What every term, family and likelihood must meet. A new one needs only a line in examples/."""
 
-import importlib
 import json
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, replace
+from functools import cache
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from bayescli.engine_records import Draws
+from bayescli.engine_records import Draws, Program
 from bayescli.engines.embedded import Embedded
-from bayescli.families.base import Family
+from bayescli.errors import UserError
 from bayescli.families.catalog import family_names
-from bayescli.families.links import Link, link_named
 from bayescli.fitting.tuning.tuner import tune
 from bayescli.language.nodes import Call
+from bayescli.model.fitted import Attempt, Convergence, Fitted
 from bayescli.model.joint import joint_classes
 from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.model import Learned
@@ -22,8 +22,13 @@ from bayescli.model.program import assemble, observation_model, plain_program, p
 from bayescli.outputs.equation import equation_lines
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.terms.catalog import encodings, term_classes
+from bayescli.workflow.ask import ask
+from bayescli.workflow.predict import predict_table
+from bayescli.workflow.stored import records
+from bayescli.workflow.stored.model_file import open_fit, save_fit
+from bayescli.workflow.stored.saved import Saved
 from components.examples import MODELS, build, columns_for
-from modelling import model_of
+from modelling import model_of, prepared_of
 
 
 def points_near(centre, count=3, spread=0.4):
@@ -73,49 +78,23 @@ def derivatives(function, point, step=1e-6):
     )
 
 
+@cache
+def sampled_example(name):
+    prepared = prepared_of(columns_for(name), *MODELS[name])
+    return prepared, some_posterior(prepared.model)
+
+
 def some_draws(model):
+    return some_posterior(model).blocks
+
+
+def some_posterior(model):
     """As they are reported, from near the start."""
     plain = Embedded(plain_program(model))
     points = points_near(plain.unconstrain(plain.program.start), spread=0.02)
     each = [plain.constrain(point) for point in points]
     variables = {name: np.array([[values[name] for values in each]]) for name in each[0]}
-    return posterior_of(model, plain.program, Draws(variables, {"lp__": np.zeros((1, len(each)))})).blocks
-
-
-def to_json(thing):
-    """Fails on anything but records, containers, arrays, numbers and text."""
-    if isinstance(thing, Link):
-        return {"link": thing.name}
-    if isinstance(thing, np.ndarray):
-        return {"array": thing.ravel().tolist(), "shape": thing.shape, "type": thing.dtype.name}
-    if isinstance(thing, dict):
-        return {"items": {key: to_json(value) for key, value in thing.items()}}
-    if isinstance(thing, tuple | list):
-        return [to_json(value) for value in thing]
-    if is_dataclass(thing) or isinstance(thing, Family):
-        assert type(thing).__name__ not in ("Table", "Rows", "Observed", "Value")
-        state = (
-            {f.name: getattr(thing, f.name) for f in fields(thing)} if is_dataclass(thing) else vars(thing)
-        )
-        return {"class": [type(thing).__module__, type(thing).__name__], "state": to_json(state)}
-    return thing.item() if isinstance(thing, np.generic) else thing
-
-
-def from_json(data):
-    match data:
-        case {"link": name}:
-            return link_named(name)
-        case {"array": values, "shape": shape, "type": kind}:
-            return np.array(values, dtype=kind).reshape(shape)
-        case {"items": items}:
-            return {key: from_json(value) for key, value in items.items()}
-        case {"class": [module, name], "state": state}:
-            thing = object.__new__(getattr(importlib.import_module(module), name))
-            vars(thing).update(from_json(state))
-            return thing
-        case list():
-            return tuple(map(from_json, data))
-    return data
+    return posterior_of(model, plain.program, Draws(variables, {"lp__": np.zeros((1, len(each)))}))
 
 
 def test_every_registered_component_has_an_example():
@@ -145,16 +124,50 @@ def test_blocks_are_well_formed_and_every_start_is_possible(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_what_was_learned_is_plain_data_and_replays_on_a_few_rows(name):
-    model, some = build(name), np.array([70, 3, 41, 8, 3])
-    learned = Learned(*(getattr(model, field.name) for field in fields(Learned)))
-    loaded, draws = from_json(json.loads(json.dumps(to_json(learned)))), some_draws(model)
+def test_what_was_learned_is_plain_data_and_replays_on_a_few_rows(name, monkeypatch):
+    monkeypatch.setattr(records, "WITHHELD", {})  # the fitted rows' likelihood needs their measurements
+    prepared, posterior = sampled_example(name)
+    model, draws, some = prepared.model, posterior.blocks, np.array([70, 3, 41, 8, 3])
+    packer = records.Packer()
+    root = packer.pack(Learned(*(getattr(model, field.name) for field in fields(Learned))))
+    loaded = records.Unpacker(json.loads(json.dumps(packer.entries)), packer.numbers()).unpack(root)
     if model.independent:
         wanted = model.log_likelihood(model.rows, draws)[:, some]
     else:  # A row cannot come twice, and its density is given the other rows that are there.
         wanted = model.log_likelihood(model.rows.take(some := some[:-1]), draws)
     replayed = loaded.log_likelihood(loaded.read(model.table.take(some).without_empty_levels()), draws)
     np.testing.assert_allclose(replayed, wanted, equal_nan=False)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_fit_holds_no_column_and_predicts_the_same_elsewhere(name, tmp_path):
+    (prepared, posterior), columns = sampled_example(name), columns_for(name)
+    model, checks = prepared.model, Convergence(*np.ones((3, len(prepared.model.names))))
+    fit = Fitted(model, posterior, checks, Program("", {}, {}), (Attempt(1, 0.8, 10, 1),))
+    save_fit(beside := Saved.of(prepared, [fit]), tmp_path / "here.nc")
+    alone, rows = (
+        open_fit((tmp_path / "here.nc").rename(tmp_path / "there.nc")),
+        model.table.take([70, 3, 41, 8]),
+    )
+
+    content = (tmp_path / "there.nc").read_bytes()
+    for column in (np.unique(own) for own in map(np.asarray, columns.values()) if own.dtype == float):
+        if len(column := column[column % 1 > 0]) > 20:
+            assert (
+                np.mean([x.tobytes() in content or repr(float(x)).encode() in content for x in column]) < 0.2
+            )
+
+    assert alone.model.names == model.names
+    mean = f'expected(new, outcome = "{model.outcomes[-1].name}")'
+    if model.outcomes[-1].has_mean:
+        np.testing.assert_array_equal(*(ask(each, mean, {"new": rows}).draws for each in (alone, beside)))
+    if not model.independent:
+        with pytest.raises(UserError, match="needs the rows that the model was fitted to"):
+            predict_table(alone, rows)
+        return
+    found, wanted = (predict_table(each, rows) for each in (alone, beside))
+    np.testing.assert_equal((found.columns, found.notes), (wanted.columns, wanted.notes))
+    assert np.isfinite([*found.columns.values()]).any()
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,8 +1,5 @@
 """Empty outcomes given a table's others, against dense matrices. The draws are made up."""
 
-import csv
-import io
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,7 +7,7 @@ from scipy import stats
 from bayescli.analysis.questions.predictions import predict_cases
 from bayescli.dataset.newdata import build_cases
 from bayescli.errors import UserError
-from bayescli.outputs.tables import predictions_csv
+from bayescli.outputs.predictions import idle_medians, prediction_columns
 
 RNG = np.random.default_rng(8)
 ROWS = 24
@@ -63,8 +60,9 @@ def fitted_residuals(group):
 def predictions(fit):
     cases = build_cases(fit.prepared.spec.newdata, fit.prepared.dataset, fit.prepared.model.table)["new"]
     found = predict_cases(*fit.arguments, cases)
-    lines = list(csv.DictReader(io.StringIO(predictions_csv([], found).decode("utf-8-sig"))))
-    return {name: np.array([float(line[name]) for line in lines]) for name in lines[0]}, found
+    return {
+        name: own for name, own in prediction_columns(found).items() if name not in idle_medians(found)
+    }, found
 
 
 def series(study, rows, family="gaussian", formula=FORMULA, draws=3, **keys):

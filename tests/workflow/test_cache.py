@@ -70,7 +70,9 @@ def test_a_changed_newdata_file_changes_the_answer(bayescli, sampled):
     assert means[1] - means[0] == pytest.approx(2, abs=0.2) and len(sampled) == 1
 
 
-@pytest.mark.parametrize("name", ["draws.nc", "summary.csv", "results.json", ".bayescli/manifest.json"])
+@pytest.mark.parametrize(
+    "name", ["draws.nc", "data.json", "summary.csv", "results.json", ".bayescli/manifest.json"]
+)
 def test_a_damaged_file_is_made_again(bayescli, name):
     fit(bayescli)
     before, path = contents("outputs"), Path("outputs/line", name)
@@ -81,7 +83,7 @@ def test_a_damaged_file_is_made_again(bayescli, name):
 
 def test_a_saved_fit_of_another_format_is_not_read(bayescli, sampled, monkeypatch):
     fit(bayescli)
-    monkeypatch.setattr("bayescli.outputs.draws_file.FORMAT", 3)
+    monkeypatch.setattr("bayescli.workflow.stored.model_file.FORMAT", 3)
     fit(bayescli, title="New")
     assert len(sampled) == 2
 

@@ -18,7 +18,7 @@ argument = click.argument("path", metavar="SPEC|MODEL.nc", type=options.PATH)
 def open_saved(
     path: Path, out: Path, prior_only: bool = False, output: Path | None = None, inputs: Sequence[Path] = ()
 ) -> "Saved":
-    """From a saved fit's own file, or from a spec's output folder. `output` is a file that will be written."""
+    """From its own file, or from a spec's output folder. `output` is a file that will be written."""
     from bayescli.workflow.stored.folder import Folder
     from bayescli.workflow.stored.model_file import is_model_file, open_fit
 

@@ -75,20 +75,15 @@ class Outline(Table):
     def source_rows(self) -> NoReturn:  # type: ignore[override]
         raise needs_rows("this")
 
-    def column(self, name: str, place: Place) -> NoReturn:
-        raise needs_rows("this", place)
-
     def take(self, rows: Any) -> NoReturn:
         raise needs_rows("this")
 
 
 def distinct_values(table: Table, name: str, place: Place) -> Value:
     """A column with all of its values, each at least once."""
-    if not isinstance(table, Outline):
-        return table.column(name, place)
-    if name in table and name not in table.ranges.listed:
+    if isinstance(table, Outline) and name in table and name not in table.ranges.listed:
         raise needs_rows(f'finding every value of "{name}"', place)
-    return without_rows(table).column(name, place) and table.columns[name]
+    return table.column(name, place)
 
 
 def without_rows(table: Table) -> Table:

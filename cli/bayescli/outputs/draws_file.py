@@ -4,6 +4,7 @@ netCDF 4 is HDF5 with a few conventions for axes. They are written here with h5p
 time that a netCDF library needs for each variable. Large blocks go to and from the disk in pieces.
 """
 
+import io
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,7 +55,7 @@ def write_draws(
     """Each imputation's chains follow the last one's. `index` is given the checksum of the draws."""
     import h5py
 
-    with h5py.File(path, "w", track_order=True, locking=False, rdcc_nbytes=0) as file:
+    with _Disk(path, "w+") as disk, h5py.File(disk, "w", track_order=True, rdcc_nbytes=0) as file:
         groups = _Groups(file)
         checksum = _write_posterior(groups.of_draws("posterior", posteriors), model, posteriors)
         statistics = groups.of_draws("sample_stats", posteriors)
@@ -68,6 +69,36 @@ def write_draws(
         saved = groups.new("saved_fit")
         saved.add_axis("index", np.frombuffer(index(checksum), np.uint8))
         saved.add_axis("numbers", numbers)
+
+
+class _Disk(io.FileIO):
+    """HDF5 cannot close a file after a failed write, and may crash. So a failure is raised only later."""
+
+    failure: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        size = len(left := memoryview(content))
+        with self._noting_failure():
+            while left and not self.failure:
+                left = left[super().write(left) :]
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._noting_failure():
+            super().truncate(size)
+        return size or 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.failure:
+            raise self.failure
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = self.failure or error
 
 
 def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Posterior]) -> int:

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -132,14 +133,12 @@ def _whole(saved: Saved, source: Source, request: Request, figures: _Figures) ->
         figures.add(piece)
         ends.append(ends[-1] + len(piece[""]))
     names, table = predictor.names(), cases.table
-    columns: list[tuple[str, Any]] = [*read_as_written(source, rows := table.file_cells[0])]
-    if table.stacked and (longer := saved.spec.dataset.longer):
-        columns.append((longer.names.text, table.columns[longer.names.text].texts()))
+    columns: list[tuple[str, Any]] = [*read_as_written(source, table)]
     if request.as_parquet:
-        columns = _typed(columns, source, rows)
+        columns = _typed(columns, source, table.file_cells[0])
 
     def given() -> Iterator[Columns]:
-        return ([(name, own[a:b]) for name, own in columns] for a, b in zip(ends, ends[1:], strict=False))
+        return ([(name, own[a:b]) for name, own in columns] for a, b in pairwise(ends))
 
     return PredictedFile(given, figures, names, predictor.notes())
 

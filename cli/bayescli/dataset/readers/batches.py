@@ -5,7 +5,7 @@ This serves only plain files. Whatever needs a second look raises `NotPlain`, an
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from bayescli.spec.tables import Source
 
 _SAMPLE_BYTES, _BLOCK_BYTES = 2**15, 2**20
 _PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_MAY_BE_THOUSANDS, _DECIMALS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$", r"^-?0\.|\.([0-9]{1,2}|[0-9]{4,})$"
 _PLAIN_DATE = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]+)?)?$"
 
 
@@ -113,7 +114,7 @@ def _of_text(path: Path, source: Source) -> Iterator[Batch]:
             filled = None
             for texts in block.columns:
                 # A stray quote swallows rows, and pyarrow cannot pass over padding before a quote.
-                if pc.match_substring_regex(texts, '\n|^ +"').true_count:
+                if _has(texts, '\n|^ +"'):
                     raise NotPlain
                 own = pc.match_substring_regex(texts, r"\S")
                 filled = own if filled is None else pc.or_(filled, own)
@@ -137,6 +138,10 @@ def _layout(path: Path, source: Source) -> tuple[list[str], str]:
     return names, str(separator)
 
 
+def _has(texts: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(texts, pattern).true_count)
+
+
 def _text_column(name: str, texts: pa.ChunkedArray, like: Value, source: Source, separator: str) -> Column:
     """Nothing is taken from a batch that could be read otherwise in the light of the rest."""
     texts = pc.ascii_trim_whitespace(texts.combine_chunks())
@@ -146,21 +151,16 @@ def _text_column(name: str, texts: pa.ChunkedArray, like: Value, source: Source,
     if like.kind == "number":
         if mark == "," and not pc.match_substring(present, ".").true_count:
             present = pc.replace_substring(present, ",", ".")
-        elif (
-            mark != "." and pc.match_substring_regex(present, r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").true_count
-        ):
-            if (
-                mark == ","
-                or not pc.match_substring_regex(present, r"^-?0\.|\.([0-9]{1,2}|[0-9]{4,})$").true_count
-            ):
-                raise NotPlain  # 1.234 may show thousands
-        if not pc.match_substring_regex(present, _PLAIN_NUMBER).false_count:
-            with suppress(pa.ArrowInvalid):
-                values = np.full(len(texts), np.nan)
-                values[~as_truths(absent)] = as_floats(present)
-                if not (np.abs(values) >= 2**53).any():
-                    return Column(name, Value(values))
-        raise NotPlain
+        elif mark == "," or (not mark and _has(present, _MAY_BE_THOUSANDS) and not _has(present, _DECIMALS)):
+            raise NotPlain
+        if pc.match_substring_regex(present, _PLAIN_NUMBER).false_count:
+            raise NotPlain
+        values = np.full(len(texts), np.nan)
+        with _failing_as_not_plain():
+            values[~as_truths(absent)] = as_floats(present)
+        if (np.abs(values) >= 2**53).any():
+            raise NotPlain
+        return Column(name, Value(values))
     if "NA" in like.levels or (
         like.kind == "date" and pc.match_substring_regex(present, _PLAIN_DATE).false_count
     ):
