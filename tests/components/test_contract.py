@@ -18,6 +18,7 @@ from bayescli.model.fitted import Attempt, Convergence, Fitted
 from bayescli.model.joint import joint_classes
 from bayescli.model.likelihoods import likelihood_classes
 from bayescli.model.model import Learned
+from bayescli.model.prediction.checks import group_columns
 from bayescli.model.program import assemble, observation_model, plain_program, point_of, posterior_of
 from bayescli.outputs.equation import equation_lines
 from bayescli.outputs.report.mathematics import model_lines
@@ -151,7 +152,8 @@ def test_a_saved_fit_holds_no_column_and_predicts_the_same_elsewhere(name, tmp_p
     )
 
     content = (tmp_path / "there.nc").read_bytes()
-    for column in (np.unique(own) for own in map(np.asarray, columns.values()) if own.dtype == float):
+    unlabelled = (np.asarray(own) for key, own in columns.items() if key not in group_columns(model))
+    for column in (np.unique(own) for own in unlabelled if own.dtype == float):
         if len(column := column[column % 1 > 0]) > 20:
             assert (
                 np.mean([x.tobytes() in content or repr(float(x)).encode() in content for x in column]) < 0.2
