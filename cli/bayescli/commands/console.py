@@ -45,7 +45,7 @@ def complain(trouble: str | BaseException) -> None:
     click.echo("\n".join(map(printable, in_words(trouble).split("\n"))), err=True)
 
 
-def report_problems(path: Path, problems: Sequence[Mapping[str, Any]]) -> Status:
+def report_problems(path: Path | str, problems: Sequence[Mapping[str, Any]]) -> Status:
     """`problems` are as in results.json."""
     if not problems:
         return Status.DONE

@@ -1,11 +1,11 @@
 """The regular step that times lie on, so that "one step earlier" has a meaning and gaps count."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from bayescli.errors import UserError, counted, row_listing
+from bayescli.errors import UserError, counted
 from bayescli.language import calendar
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask, Value, number_text
@@ -17,8 +17,7 @@ _SPANS = {"week": 604_800_000, "day": 86_400_000, "hour": 3_600_000, "minute": 6
 class Rows(Protocol):
     @property
     def name(self) -> str: ...
-    @property
-    def source_rows(self) -> Indices: ...
+    def name_rows(self, chosen: Any) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def refuse_repeats(positions: Indices, series: Value | None, node: Node, table: 
     first = repeated.min()
     rows = (positions == positions[first]) & (codes == codes[first])
     within = "" if series is None else f' within "{series.take([first]).texts()[0]}"'
-    where = f"{row_listing(table.source_rows[rows].tolist())} of {table.name}"
+    where = f"{table.name_rows(rows)} of {table.name}"
     remedy = "Keep one row for each time, or name the column that tells the series apart."
     raise UserError(node.place, f"{node.text} has the same time{within} in {where}", remedy).in_rows(rows)
 
