@@ -189,3 +189,27 @@ def test_names_that_differ_in_meaning_are_found(split, formula, marked):
     )
     meanings = [meanings_of(prepare(spec, dataset=part)) for part in parts.values()]
     assert {name for variable in unlike(meanings) for name in meanings[1][variable].decides} - {"t"} == marked
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "comparable"),
+    [
+        ("y ~ day + s(x, k = 4)", "gaussian", {"day", "sigma"}),
+        ("y ~ day + t2(x, y2, k = 3)", "gaussian", {"day", "sigma"}),
+        ("y ~ day + (arm | site)", "gaussian", {"day", "sigma"}),
+        ("y ~ x + fourier(day, period = 7, k = 1)", "gaussian", None),
+        ("grade ~ day + cs(arm)", "acat", {"day"}),
+        ("time ~ day", "cox", {"day"}),
+    ],
+)
+def test_what_other_terms_and_families_learn_is_found(split, formula, family, comparable):
+    data = regions({"a": 60, "b": 60})
+    data["arm"][(data["g"] == "b") & (data["arm"] == "A")] = "B"
+    day = data["day"]
+    data |= {"site": day % 5, "grade": day % 4 + 1, "time": np.exp(data["x"] / 5), "y2": np.sin(day)}
+    spec, parts = split(data, formula=formula, family=family)
+    prepared = [prepare(spec, dataset=part) for part in parts.values()]
+    meanings, model = list(map(meanings_of, prepared)), prepared[1].model
+    names = {name for name, is_main in zip(model.names, model.is_main, strict=True) if is_main}
+    marked = {name for variable in unlike(meanings) for name in meanings[1][variable].decides}
+    assert names - marked == (comparable or names)

@@ -113,7 +113,7 @@ def _report_segments(path: Path, results: dict[str, Any]) -> list[Status]:
             failed.setdefault(segment["error"], []).append(segment["label"])
         else:
             name = f"{path}, for {results['by']} = {segment['label']}"
-            statuses.append(report_problems(Path(name), segment["problems"]))
+            statuses.append(report_problems(name, segment["problems"]))
     for error, labels in failed.items():
         complain(f"Not fitted, for {results['by']} = {listing(labels)}:\n{error}")
     return statuses + [Status.WRONG_INPUT] * bool(failed)

@@ -1,6 +1,7 @@
 """segments.json and segments.csv."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def _records(segment: Document, document: Document) -> Iterator[Document]:
         yield shared | {"remark": reason_of(segment)}
         return
 
-    def record(name: str, cell: Document, asked: Document | None) -> Document:
+    def record(name: str, cell: Document, asked: Document | None) -> dict[str, Any]:
         own = {"name": name, "estimate": estimate_of(cell, asked)}
         if has_interval(asked):
             own |= {figure: cell[figure] for figure in ("lower", "upper", "mean", "sd", "median")}

@@ -5,13 +5,13 @@ Where segments differ in these, one name stands for different quantities, and th
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 
 import numpy as np
 
 from bayescli.errors import listing
 from bayescli.language.columns import Frozen
-from bayescli.language.nodes import Name
+from bayescli.language.nodes import Node
 from bayescli.outputs.numbers import significant
 from bayescli.spec.records import Spec
 from bayescli.terms.encoding import Encoding
@@ -35,7 +35,15 @@ def meanings_of(prepared: Prepared) -> dict[str, Meaning]:
     learned: dict[str, list[tuple[str, str]]] = {}
     for variable, words, key in _learned(prepared):
         learned.setdefault(variable, []).append((words, key))
-    return {
+    model = prepared.model
+    rows = digest(model.table.source_rows.tobytes())
+    # Such as a baseline hazard's weights, which are of splines on this fit's own knots.
+    own_terms = {
+        block.kind: Meaning("has a meaning only within one fit", rows, frozenset(decided))
+        for block in model.layout.values()
+        if (decided := with_dependent_questions(block.not_for_tables, prepared.spec))
+    }
+    return own_terms | {
         variable: Meaning(
             ", ".join(dict.fromkeys(words for words, _ in found)),
             " ".join(key for _, key in found),
@@ -67,8 +75,8 @@ def _learned(prepared: Prepared) -> Iterator[tuple[str, str, str]]:
     for outcome in model.outcomes:
         if categories := outcome.family.categories:
             yield outcome.name, f"the categories are {listing(categories)}", ascii(categories)
-    # A label may have slopes in a group term alone, as in sd(arm[B]|site).
-    slopes = " ".join(column for block in model.layout.values() for column in block.columns)
+    # A label may have slopes outside the coefficients, as in sd(arm[B]|site).
+    slopes = " ".join(name for block in model.layout.values() for name in block.columns or block.names)
     for name in sorted(set(model.columns) - {factor.node.text for factor in factors}):
         levels = model.table.columns[name].levels
         if levels and f"{name}[" in slopes and f"{name}[{levels[0]}]" not in slopes:
@@ -81,12 +89,20 @@ def _of_encoding(factor: Encoding) -> Iterator[tuple[str, str]]:
             yield f'the reference is "{factor.levels[0]}"', factor.levels[0]
     elif factor.levels:
         yield f"the labels are {listing(factor.levels)}", ascii(factor.levels)
-    elif not factor.reads_alone or not isinstance(factor.node, Name):
-        own = [getattr(factor, field.name) for field in fields(factor) if field.name != "node"]
-        with np.printoptions(threshold=10**6, precision=12):
-            key = digest(ascii([each for each in own if not hasattr(each, "place")]).encode())
-        if len(own) > 1 and factor.steady:
-            yield "the basis is learned from its own rows", key
+    elif arrays := list(_arrays_in(factor)):
+        yield "the basis is learned from its own rows", digest(b"".join(arrays))
+
+
+def _arrays_in(part: object) -> Iterator[bytes]:
+    """Such as knots, however deep in an encoding they lie."""
+    if isinstance(part, np.ndarray):
+        yield part.tobytes()
+    elif isinstance(part, tuple | list):
+        for each in part:
+            yield from [each.hex().encode()] if isinstance(each, float) else _arrays_in(each)
+    elif is_dataclass(part) and not isinstance(part, Node):
+        for field in fields(part):
+            yield from _arrays_in(getattr(part, field.name))
 
 
 def _statistics(frozen: Frozen) -> Iterator[tuple[str, str, str]]:
@@ -107,10 +123,9 @@ def _decided_by(variable: str, prepared: Prepared) -> set[str]:
     if any(_mentions(formula.text.partition("~")[0], variable) for formula in spec.formulas):
         return {*names, *(question.name.text for question in spec.questions)}
     products = [effect for own in model.coefficients.effects.values() for effect in own]
-    partners = {
-        f.node.text for effect in products if _mentions(effect.name, variable) for f in effect.factors
-    }
-    words = {variable, "Intercept", *partners}
+    partners = [f for effect in products if _mentions(effect.name, variable) for f in effect.factors]
+    # A smooth's parameters are named without its options.
+    words = {variable, "Intercept", "threshold", *(n.partition("[")[0] for f in partners for n in f.names())}
     is_linear = not model.nonlinear
     own = [name for name in names if not is_linear or any(_mentions(name, word) for word in words)]
     # Predictions do not depend on how a variable is coded, unless the cases are given in the coded units.

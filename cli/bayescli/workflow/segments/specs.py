@@ -25,10 +25,10 @@ class SegmentSpecs:
     def of(cls, spec: Spec, split: Split) -> "SegmentSpecs":
         _refuse_as_a_term(spec, split.column)
         for table in spec.newdata.values():
-            for name in (name for name in (*table.set, *table.cross) if name.text == split.column):
-                problem = f'"{name.text}" cannot be changed, as each of its labels has a fit of its own'
+            for key in (key for key in (*table.set, *table.cross) if key.text == split.column):
+                problem = f'"{key.text}" cannot be changed, as each of its labels has a fit of its own'
                 remedy = "Remove it: each segment answers for itself. To contrast them, fit one model."
-                raise UserError(name.place, problem, remedy)
+                raise UserError(key.place, problem, remedy)
         covered = {}
         for name, cases in build_cases(spec.newdata, split.whole, split.whole.table).items():
             start = cases.lineage.start
