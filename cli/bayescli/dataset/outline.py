@@ -72,7 +72,7 @@ class Outline(Table):
         raise needs_rows("this")
 
     @property
-    def source_rows(self) -> NoReturn:  # type: ignore[override]
+    def source_rows(self) -> NoReturn:
         raise needs_rows("this")
 
     def take(self, rows: Any) -> NoReturn:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bayescli.dataset.readers.arrow import string_array
-from bayescli.language.values import Value
+from bayescli.language.values import Value, labels
 from bayescli.outputs.csv_table import CsvColumn
 
 # What text may be, from the narrowest. A leading zero or a very long number marks an identifier.
@@ -46,9 +46,7 @@ def arrow_array(column: CsvColumn) -> pa.Array:
         values = pa.py_buffer(np.ascontiguousarray(column))
         return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), [valid, values])
     if not isinstance(column, Value):
-        places = {text: place for place, text in enumerate(dict.fromkeys(column)) if text is not None}
-        codes = np.array([places.get(text, np.nan) for text in column], dtype=float)
-        column = Value(codes, "label", tuple(text or "" for text in dict.fromkeys(column)))
+        column = labels(column)
     if column.kind == "label":
         levels = string_array([level.encode(errors="replace").decode() for level in column.levels])
         return levels.take(arrow_array(column.numbers).cast(pa.int64()))

@@ -111,7 +111,7 @@ def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Poste
         if not each.axis:
             values = np.concatenate(parts).reshape(len(parts) * chains, -1)
             group.add(each.name, values)
-            checksum = zlib.crc32(values, checksum)
+            checksum = zlib.crc32(values.data, checksum)
             continue
         if each.axis not in group.axes:
             group.add_axis(each.axis, np.array([*map(printable, each.labels)], h5py.string_dtype()))
@@ -121,7 +121,7 @@ def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Poste
         for number, part in enumerate(parts):
             for some in pieces(part, step * draws):
                 piece = np.ascontiguousarray(part[some], kind)
-                checksum = zlib.crc32(piece, checksum)
+                checksum = zlib.crc32(piece.data, checksum)
                 variable[number * chains : (number + 1) * chains, :, some] = piece.T.reshape(
                     chains, -1, len(piece)
                 )
@@ -229,7 +229,7 @@ class DrawsFile:
                 for some in pieces(part, step):
                     values = variable[own, :, some] if each.axis else variable[own]
                     part[some] = values.reshape(chains * length, len(part[some])).T
-                    checksum = zlib.crc32(part[some], checksum)
+                    checksum = zlib.crc32(part[some].data, checksum)
         return found, checksum
 
     def _whole(self, name: str, most_bytes: int) -> np.ndarray:

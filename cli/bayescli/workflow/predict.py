@@ -142,7 +142,7 @@ class Predictor:
         found = list(self._found)
         for (number, part), count in self._heavy.items():
             summary = replace(getattr(found[number], part), mean=np.broadcast_to(np.nan, count))
-            found[number] = replace(found[number], **{part: summary})  # type: ignore[arg-type]
+            found[number] = replace(found[number], **{part: summary})
         return found
 
     def _gap_counts(self) -> str:

@@ -58,7 +58,7 @@ def write_fit(saved: Saved, origin: Mapping[str, Any], path: Path) -> None:
         """Two lines of JSON. The first has the checksum of the second and of the numbers."""
         body = {"origin": origin, "draws": of_draws, "fit": root, "records": packer.entries}
         text = json.dumps(body, separators=(",", ":"), allow_nan=False).encode()
-        head = {"format": FORMAT, "checksum": zlib.crc32(numbers, zlib.crc32(text))}
+        head = {"format": FORMAT, "checksum": zlib.crc32(numbers.data, zlib.crc32(text))}
         return json.dumps(head).encode() + b"\n" + text
 
     write_draws(path, saved.model, [fit.posterior for fit in saved.fits], index, numbers)
@@ -118,7 +118,7 @@ def _checked(file: DrawsFile, place: Place) -> ModelFile:
             place, problem, "Name the spec in its place. Or fit again, for a file that stands alone."
         )
     numbers = file.numbers()
-    if zlib.crc32(numbers, zlib.crc32(text)) != head["checksum"]:
+    if zlib.crc32(numbers.data, zlib.crc32(text)) != head["checksum"]:
         raise ValueError("the records have changed")
     body = json.loads(text)
     if not isinstance(standalone := Unpacker(body["records"], numbers).unpack(body["fit"]), Standalone):

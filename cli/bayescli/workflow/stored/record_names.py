@@ -134,8 +134,8 @@ _NAMES = {f"bayescli.{place}": name for name, place in CLASSES.items()}
 def name_of(kind: type) -> str:
     if name := _NAMES.get(f"{kind.__module__}.{kind.__name__}"):
         return name
-    if issubclass(kind, Family) and family_class(name := kind.__module__.rpartition(".")[2]) is kind:
-        return _FAMILY + name
+    if issubclass(kind, Family) and family_class(own := kind.__module__.rpartition(".")[2]) is kind:
+        return _FAMILY + own
     raise TypeError(f"{kind.__module__}.{kind.__name__} needs a line in {__name__}")
 
 

@@ -73,7 +73,7 @@ class Packer:
         return ["array", [start, array.shape, array.dtype.name, "F" if is_by_columns else "C"]]
 
     def _record(self, thing: Any) -> list[Any]:
-        kind = type(thing)
+        kind: Any = type(thing)
         if kind is Place:
             thing = replace(thing, file=PureWindowsPath(thing.file).name)
         if is_dataclass(kind):
@@ -148,6 +148,6 @@ class Unpacker:
             is_sound = not any(key.startswith("__") or callable(getattr(kind, key, None)) for key in state)
         if not is_sound:
             raise ValueError(f"{name} has other fields")
-        thing = object.__new__(kind)
+        thing: Any = object.__new__(kind)
         vars(thing).update(state)
         return thing

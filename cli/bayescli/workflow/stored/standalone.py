@@ -178,7 +178,7 @@ class _NoRows(Rows):
     def __getattr__(self, name: str) -> NoReturn:
         raise needs_rows("this") if name in Rows.__annotations__ else AttributeError(name)
 
-    def of(self, *_: Any) -> Rows:  # type: ignore[override]
+    def of(self, *_: Any) -> Rows:
         return self
 
 
