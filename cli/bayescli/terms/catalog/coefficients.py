@@ -140,7 +140,7 @@ class Coefficients(Term):
             shrunk = [place for place in self.places[key] if block.priors[place].shrinks]
             for prior_key in dict.fromkeys(block.priors[place].key for place in shrunk):
                 together = [place for place in shrunk if block.priors[place].key == prior_key]
-                yield from _shrunk(block, together, predictor, program)
+                yield from shrunk_coefficients(block, together, predictor, program)
                 computed[f"shrunk_{together[0] + 1}"] = together
         yield from (declarations.vector(block, computed), gaps.fragment())
         moved = not np.array_equal(block.to_original, np.eye(self.size))
@@ -241,7 +241,7 @@ def _whitening(tuning: Tuning, free: list[int], gaps: RisingGaps) -> Fragment:
     return render("whitening", data, {"z_b": whitened}, size=len(free), widening=widening)
 
 
-def _shrunk(
+def shrunk_coefficients(
     block: ParameterBlock, places: list[int], predictor: Predictor, program: ProgramContext
 ) -> Iterator[Fragment]:
     """A horseshoe or R2D2 prior, with brms's meaning of each argument."""
