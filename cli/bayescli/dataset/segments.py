@@ -1,6 +1,7 @@
 """A dataset split by the labels of one column. Each part is what a filter on that label would leave."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,11 @@ from bayescli import limits
 from bayescli.dataset.derivations import Derivation
 from bayescli.dataset.loading import Dataset, Filtered, finish_dataset, only_rows, read_and_filter
 from bayescli.dataset.missing import complete_rows
+from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
-from bayescli.language.columns import rows_by_level
+from bayescli.language.columns import ColumnScope, rows_by_level
+from bayescli.language.evaluator import evaluate_truths
+from bayescli.language.parser import parse
 from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import DatasetSpec
 
@@ -73,6 +77,19 @@ def split_dataset(spec: DatasetSpec, by: Located) -> Split:
     if value.missing.any():
         notes.append(f'No segment has {table.name_rows(value.missing)}, where "{by.text}" is missing.')
     return Split(by.text, whole, segments, tuple(notes), filtered)
+
+
+def notes_on_other_segments(table: Table, spec: DatasetSpec) -> list[str]:
+    """For cases given to one segment's fit, whose condition is its last filter."""
+    if spec.segmented_by not in table.sound_columns:
+        return []
+    condition = spec.filters[-1]
+    with suppress(UserError):  # a column of another kind has none of its rows
+        if not (evaluate_truths(parse(condition), ColumnScope(table)) == 0).any():
+            return []
+    return [
+        f"This fit is only of rows with {condition.text}. It is used for the other rows of {table.name} too."
+    ]
 
 
 def _condition(column: str, label: str, first: Value) -> str:
