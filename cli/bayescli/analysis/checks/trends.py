@@ -96,7 +96,7 @@ def _curved(name: str, column: Value) -> Axis | None:
         return None
     # Halfway between values and ranks, so that neither a far value nor a crowd takes up all the detail.
     position = (places - places[0]) / np.ptp(places) + (np.cumsum(counts) - counts / 2) / counts.sum() - 1
-    basis = _orthonormal(np.polynomial.legendre.legvander(position, degree), counts)
+    basis = _orthonormal(np.vander(position, degree + 1, increasing=True), counts)
     return Axis(name, "curve", column, codes, places, basis)
 
 
