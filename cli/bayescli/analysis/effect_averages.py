@@ -43,6 +43,40 @@ class _EffectScenario(TypicalScenario):
 
 
 @dataclass(frozen=True, eq=False)
+class _Column:
+    """What every picture needs of a column over all the rows, worked out once."""
+
+    value: Value
+    weights: Floats
+
+    @cached_property
+    def _distinct(self) -> Floats:
+        return np.unique(np.nan_to_num(self.value.numbers[self.weights > 0]))
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether it alone sets so many rows apart that merging equal ones would gain little."""
+        return len(self._distinct) > 10 * _CASES
+
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        x = np.nan_to_num(self.value.numbers[self.weights > 0])
+        return x.mean(), x.std() or 1
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.array([x @ self.weights for x in self.moments(slice(None))]) / self.weights.sum()
+
+    def moments(self, rows: Indices | slice) -> Iterator[Floats]:
+        x = np.nan_to_num(self.value.numbers[rows])
+        if self.value.is_categorical:
+            yield from (1.0 * (x == code) for code in self._distinct[:_MOST_ROWS])
+        else:
+            yield (x := (x - self._scale[0]) / self._scale[1])
+            yield x**2
+
+
+@dataclass(frozen=True, eq=False)
 class Averager:
     """`sources` has one outcome of each imputation. The rows are those of the first."""
 
@@ -120,17 +154,24 @@ class Averager:
 
     def _distinct_rows(self, cells: Cells, rng: np.random.Generator) -> tuple[Indices, Floats]:
         """Of very many, a sample in which each column has the mean, the spread and the labels of all."""
-        columns = [axis.column for axis in self.axes if axis.name not in cells]
-        columns += self._behind_overwritten(cells).values()
-        first, kind = equal_rows([column.numbers for column in columns], len(self._weights))
-        totals = np.bincount(kind, self._weights)
+        columns = [own for name, own in self._columns.items() if name not in cells]
+        columns += [_Column(own, self._weights) for own in self._behind_overwritten(cells).values()]
+        if any(each.is_varied for each in columns):
+            first, totals = np.arange(len(self._weights)), self._weights
+        else:
+            first, kind = equal_rows([each.value.numbers for each in columns], len(self._weights))
+            totals = np.bincount(kind, self._weights)
         rows, weights = first[totals > 0], totals[totals > 0] / totals.sum()
         if len(rows) <= _CASES:
             return rows, weights
         drawn = rng.multinomial(_CASES, weights)
-        found = [(x[drawn > 0], x @ weights) for each in columns for x in _moments(each.take(rows))]
-        sample, means = map(np.array, zip(*found, strict=True))
+        sample = np.array([x for each in columns for x in each.moments(rows[drawn > 0])])
+        means = np.concatenate([each.means for each in columns])
         return rows[drawn > 0], calibrated(sample, drawn[drawn > 0] / _CASES, means)
+
+    @cached_property
+    def _columns(self) -> dict[str, _Column]:
+        return {axis.name: _Column(axis.column, self._weights) for axis in self.axes}
 
     def _tried(self, cells: Cells, function: Callable[[Point], Floats], depth: int, rows: Indices) -> Floats:
         """Shaped (some draws, cells and their depth, rows). Lines with many cells are tried at intervals."""
@@ -185,15 +226,6 @@ class Averager:
     def _thinned(self, draws: int) -> list[DrawSource]:
         step = max(1, sum(source.posterior.draws for source in self.sources) // draws)
         return [replace(source, posterior=_every(source.posterior, step)) for source in self.sources]
-
-
-def _moments(column: Value) -> Iterator[Floats]:
-    x = np.nan_to_num(column.numbers)
-    if column.is_categorical:
-        yield from (1.0 * (x == code) for code in np.unique(x)[:_MOST_ROWS])
-    else:
-        yield (x := (x - x.mean()) / (x.std() or 1))
-        yield x**2
 
 
 def _every(posterior: Posterior, step: int) -> Posterior:

@@ -90,14 +90,17 @@ def slight_scores(weights: Floats, likelihood: Floats, mean: Floats, shares: Flo
 
     Where that is not far, three cumulants give what importance sampling would.
     """
-    level = likelihood @ weights
-    change = np.subtract(likelihood, level[:, None], order="C")
+    # Measured from one draw, the weighted sums lose no digits in single precision.
+    weights, share = weights.astype(likelihood.dtype), 1 if shares is None else shares
+    change, moved = (np.subtract(each, each[:, :1], order="C") for each in (likelihood, mean))
+    level, shift = change @ weights, moved @ weights
+    change -= level[:, None]
     power = np.square(change)
-    variance, reach, share = power @ weights, np.sqrt(power.max(axis=1)), 1 if shares is None else shares
-    fitted, weighted = mean @ weights, mean * weights
-    predicted = fitted - share * np.vecdot(weighted, change)
-    predicted += share**2 / 2 * (np.vecdot(weighted, power) - fitted * variance)
+    variance, reach = power @ weights, np.sqrt(power.max(axis=1))
+    moved *= weights
+    shift += share**2 / 2 * (np.vecdot(moved, power) - shift * variance) - share * np.vecdot(moved, change)
     power *= change
     skew = power @ weights
     p_loo = share * variance + share * (1 - share) / 2 * skew
-    return [predicted, level + variance / 2 + skew / 6 - p_loo, p_loo, reach]
+    elpd = likelihood[:, 0].astype(float) + (level + variance / 2 + skew / 6 - p_loo)
+    return [mean[:, 0] + shift, elpd, p_loo, reach]

@@ -8,11 +8,12 @@ import numpy as np
 
 from bayescli.analysis.loo.few_draws import FewDraws, few_draws, slight_scores
 from bayescli.analysis.loo.psis import leave_one_out
-from bayescli.analysis.loo.row_pass import RowPass, Scored
+from bayescli.analysis.loo.row_pass import RowPass, Scored, Scorer
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.latent.variables import variables_of
+from bayescli.parameters.blocks import Blocks
 from bayescli.slicing import evenly_spaced
 
 # Up to this many distinct rows times draws, every row is scored in every draw and in double precision.
@@ -64,7 +65,7 @@ def _scored(scoring: RowPass, posterior: Posterior, imputations: int) -> Scored:
 def _screened(scoring: RowPass, posterior: Posterior, few: FewDraws) -> Scored | None:
     """Only the influential rows get every draw. None if the others need more draws than these."""
     every, blocks = np.arange(len(scoring.shares)), posterior.copied_at(few.places)
-    found = scoring.run(every, blocks, partial(slight_scores, few.weights), few.weights)
+    found, _ = _quickly(scoring, posterior, every, blocks, partial(slight_scores, few.weights), few.weights)
     likelihood = few.in_every_draw(found.log_likelihood)
     if np.isnan(likelihood).any() and not few.is_enough:
         return None
@@ -85,35 +86,43 @@ def _screened(scoring: RowPass, posterior: Posterior, few: FewDraws) -> Scored |
 
 
 def _in_full(scoring: RowPass, posterior: Posterior, rows: Indices) -> Scored:
-    if len(rows) * posterior.draws > _SMALL:
-        with suppress(UserError):  # a parameter may round to the end of its range
-            if found := _in_single(scoring, posterior, rows):
-                return found
-    return scoring.run(rows, posterior.blocks, _smoothed_scores)
-
-
-def _in_single(scoring: RowPass, posterior: Posterior, rows: Indices) -> Scored | None:
-    """None if single precision, which is twice as quick or more, will not do."""
-    model, single = scoring.model, replace(scoring, single=True)
-    if not model.independent or variables_of(model.whole or model):
-        return None
-    trial = posterior.copied_at(evenly_spaced(_TRIAL_DRAWS, posterior.draws))
-    coarse, fine = (each.run(rows, trial, _first_draws) for each in (single, scoring))
-    close = partial(np.allclose, equal_nan=True)
-    if not (
-        close(coarse.by_row[1:], fine.by_row[1:], rtol=0, atol=_MOST_ROUNDING)
-        and close(coarse.by_row[0], fine.by_row[0], rtol=0, atol=_MOST_ROUNDING * fine.by_row[0].std())
-        and close(coarse.r_squared, fine.r_squared, rtol=0, atol=_MOST_ROUNDING / 10)
-    ):
-        return None
-    found = single.run(rows, posterior.blocks, _smoothed_scores)
-    has_r_squared = np.isfinite(found.r_squared).all() or not np.isfinite(fine.r_squared).all()
-    if not (np.isfinite(found.log_likelihood).all() and has_r_squared):
-        return None
+    found, is_single = _quickly(scoring, posterior, rows, posterior.blocks, _smoothed_scores)
     *_, p_loo, pareto_k = found.by_row
-    if (doubtful := ~((pareto_k <= _LIGHT_K) & (p_loo <= _MODEST_P_LOO))).any():
+    if is_single and (doubtful := ~((pareto_k <= _LIGHT_K) & (p_loo <= _MODEST_P_LOO))).any():
         found.by_row[:, doubtful] = scoring.run(rows[doubtful], posterior.blocks, _smoothed_scores).by_row
     return found
+
+
+def _quickly(
+    scoring: RowPass,
+    posterior: Posterior,
+    rows: Indices,
+    blocks: Blocks,
+    scorer: Scorer,
+    averaging: Floats | None = None,
+) -> tuple[Scored, bool]:
+    """Also whether it is in single precision, which is twice as quick or more."""
+    model, single = scoring.model, replace(scoring, single=True)
+    is_plain = model.independent and not variables_of(model.whole or model)
+    if is_plain and len(rows) * blocks["b"].shape[1] > _SMALL:
+        trial = posterior.copied_at(evenly_spaced(_TRIAL_DRAWS, posterior.draws))
+        fine = scoring.run(rows, trial, _first_draws)
+        with suppress(UserError):  # a parameter may round to the end of its range
+            if _agree(single.run(rows, trial, _first_draws), fine):
+                found = single.run(rows, blocks, scorer, averaging)
+                has_r_squared = np.isfinite(found.r_squared).all() or not np.isfinite(fine.r_squared).all()
+                if has_r_squared and np.isfinite(found.log_likelihood).all():
+                    return found, True
+    return scoring.run(rows, blocks, scorer, averaging), False
+
+
+def _agree(coarse: Scored, fine: Scored) -> bool:
+    close, fitted = partial(np.allclose, rtol=0, equal_nan=True), fine.by_row[0]
+    return (
+        close(coarse.by_row[1:], fine.by_row[1:], atol=_MOST_ROUNDING)
+        and close(coarse.by_row[0], fitted, atol=_MOST_ROUNDING * np.nan_to_num(fitted.std()))
+        and close(coarse.r_squared, fine.r_squared, atol=_MOST_ROUNDING / 10)
+    )
 
 
 def _first_draws(likelihood: Floats, mean: Floats, shares: Floats | None) -> list[Floats]:

@@ -81,7 +81,7 @@ class RowPass:
             predicted, *scores = scorer(likelihood, mean, None if weights is None else np.minimum(weights, 1))
             if given:  # Fitted values are the regression's, which owe nothing to a row's neighbours.
                 mean = _mean(model, some, values, likelihood.shape)
-            fitted = mean.mean(axis=1) if averaging is None else mean @ averaging
+            fitted = mean.mean(axis=1) if averaging is None else mean @ averaging.astype(mean.dtype)
             mean, own = np.subtract(mean, centre, order="C"), sums[:, rows[block]].astype(mean.dtype)
             total = own[0] @ likelihood if joint is None else joint
             by_draw = [total, own[1] @ mean, own[2] @ mean, own[1] @ np.square(mean, out=mean)]
