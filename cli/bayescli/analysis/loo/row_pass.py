@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 Scorer = Callable[[Floats, Floats, Floats | None], list[Floats]]
 
 _BLOCK_VALUES = 2**18
+_LEAST_ACROSS = 64  # sums over longer blocks of rows would lose digits in single precision
 _MOST_CONVERTED = 2**23  # values of a block of parameters
 
 
@@ -90,7 +91,7 @@ class RowPass:
             return np.array([fitted, predicted, *scores], dtype=float), np.stack(by_draw)
 
         parts, totals = [], np.zeros((4, draws))
-        for by_row, by_draw in over_blocks(one, len(rows), max(1, draws // (1 + self.single))):
+        for by_row, by_draw in over_blocks(one, len(rows), max(_LEAST_ACROSS, draws // (1 + self.single))):
             parts.append(by_row)
             totals += by_draw
             report("Scoring the rows", min(1, len(parts) * parts[0].shape[1] / len(rows)))
