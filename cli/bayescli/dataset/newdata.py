@@ -162,7 +162,7 @@ def _build(
         cases = built[spec.origin.text]
         cases = replace(cases, table=replace(cases.table, name=title))
     elif spec.file:
-        if not (spec.file.path or spec.file.url):
+        if not (spec.file.path or spec.file.url or spec.file.held):
             problem = f"{title} is read from a file, which a saved fit does not hold"
             raise UserError(spec.place, problem, BESIDE_THE_DATA)
         cases = cases_from_file(spec.file, dataset)

@@ -23,7 +23,7 @@ from bayescli.outputs.text import printable
 
 _AXES = ("chain", "draw")
 _VALUES_AT_ONCE = 2**18
-_ARVIZ_NAMES = {
+ARVIZ_NAMES = {
     "lp__": "lp",
     "accept_stat__": "acceptance_rate",
     "stepsize__": "step_size",
@@ -59,9 +59,9 @@ def write_draws(
         groups = _Groups(file)
         checksum = _write_posterior(groups.of_draws("posterior", posteriors), model, posteriors)
         statistics = groups.of_draws("sample_stats", posteriors)
-        for name in sorted(posteriors[0].sampler.keys() & _ARVIZ_NAMES.keys()):
+        for name in sorted(posteriors[0].sampler.keys() & ARVIZ_NAMES.keys()):
             values = np.concatenate([each.sampler[name] for each in posteriors])
-            statistics.add(_ARVIZ_NAMES[name], values.astype(np.int8) if name == "divergent__" else values)
+            statistics.add(ARVIZ_NAMES[name], values.astype(np.int8) if name == "divergent__" else values)
         if "diverging" in statistics.group:
             statistics.group["diverging"].attrs["dtype"] = (
                 "bool"  # netCDF has no such type; xarray marks it so
@@ -105,7 +105,7 @@ def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Poste
     import h5py
 
     chains, checksum = posteriors[0].chains, 0
-    for each in _variables(model):
+    for each in variables_of(model):
         parts = [own.blocks[each.block][each.rows] for own in posteriors]
         kind = np.result_type(*parts)
         if not each.axis:
@@ -218,7 +218,7 @@ class DrawsFile:
         if 4 * count * chains * length * sum(len(block.names) for block in model.layout.values()) > self.size:
             raise ValueError("too many draws for a file of this size")
         found = [{key: np.empty((0, chains * length)) for key in model.layout} for _ in range(count)]
-        for each in _variables(model):
+        for each in variables_of(model):
             variable, lines = group[each.name], len(model.layout[each.block].names)
             kind = np.float32 if variable.dtype == np.float32 else np.float64
             for number, blocks in enumerate(found):
@@ -247,7 +247,7 @@ def opened(path: Path) -> Iterator[DrawsFile]:
         yield DrawsFile(file, path.stat().st_size)
 
 
-def _variables(model: Learned) -> Iterator[_Variable]:
+def variables_of(model: Learned) -> Iterator[_Variable]:
     """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], as we do."""
     taken = set(_AXES)
     labels: Sequence[str]
@@ -255,22 +255,22 @@ def _variables(model: Learned) -> Iterator[_Variable]:
     for key, block in model.layout.items():
         if block.is_basis:
             name, labels = (
-                _free_name(block.columns[0], taken),
+                free_name(block.columns[0], taken),
                 tuple(map(str, range(1, len(block.names) + 1))),
             )
-            yield _Variable(name, key, slice(None), _free_name(f"{name} {block.kind}", taken), labels)
+            yield _Variable(name, key, slice(None), free_name(f"{name} {block.kind}", taken), labels)
             continue
         if key not in grouped:
             for row, name in enumerate(block.names):
-                yield _Variable(_free_name(name, taken), key, slice(row, row + 1))
+                yield _Variable(free_name(name, taken), key, slice(row, row + 1))
             continue
-        axis, labels = _free_name(grouped[key].grouping.name, taken), grouped[key].grouping.labels
+        axis, labels = free_name(grouped[key].grouping.name, taken), grouped[key].grouping.labels
         for number, column in enumerate(grouped[key].column_names()):
-            name = _free_name(column, taken)
+            name = free_name(column, taken)
             yield _Variable(name, key, slice(number * len(labels), (number + 1) * len(labels)), axis, labels)
 
 
-def _free_name(wanted: str, taken: set[str]) -> str:
+def free_name(wanted: str, taken: set[str]) -> str:
     """A name that netCDF allows and that is not in `taken`, to which it is added."""
     name = printable(wanted).replace("/", "∕")
     while name in taken or name == ".":

@@ -86,6 +86,18 @@ def score_document(score: Score) -> dict[str, Any]:
     }
 
 
+def total_columns(score: Score) -> list[tuple[str, CsvColumn]]:
+    """A line for each outcome. The elpd is of them all together, and a measure that none has is left out."""
+    count = len(score.measures)
+    totals = {"rows": len(score.rows), "elpd": score.elpd, "se": score.se}
+    measures = {name: np.array([getattr(each, name) for each in score.measures], float) for name in MEASURES}
+    return [
+        ("outcome", [each.outcome for each in score.measures]),
+        *((name, np.full(count, figure)) for name, figure in totals.items()),
+        *((name, own) for name, own in measures.items() if not np.isnan(own).all()),
+    ]
+
+
 def pointwise_columns(score: Score) -> list[tuple[str, CsvColumn]]:
     scores = score.scores
     columns: list[tuple[str, CsvColumn]] = [("row", score.rows), ("elpd", scores.weights * scores.elpd)]
