@@ -62,6 +62,11 @@ def test_each_segment_is_the_filtered_fit_and_a_failure_loses_no_other(bayescli,
     assert float(rows["north", "x"]["estimate"]) == alone["parameters"]["x"]["median"]
     assert rows['../"x', ""]["remark"]
 
+    model = OUT / found["north"]["folder"] / "draws.nc"
+    assert 'only of rows with g == "north"' in bayescli("predict", model, "data.csv").stderr
+    write_data("own.csv", {"g": ["north"], "x": [5]})
+    assert not bayescli("predict", model, "own.csv").stderr
+
     # One segment changes, one goes, and the third stays as it was.
     sampled.clear()
     gone, kept = OUT / found["North"]["folder"], OUT / found["north"]["folder"]

@@ -73,7 +73,8 @@ class Value:
         counts = np.bincount(self.codes.ravel() + 1, minlength=len(self.levels) + 1)[1:]
         if counts.all():
             return self
-        return self.relevelled([level for level, count in zip(self.levels, counts, strict=True) if count])
+        levels = tuple(self.levels[place] for place in np.flatnonzero(counts).tolist())
+        return replace(self, numbers=np.append(np.cumsum(counts > 0) - 1, np.nan)[self.codes], levels=levels)
 
     def texts(self) -> list[str | None]:
         """Each row as a person would write it; None where it is missing."""

@@ -12,6 +12,7 @@ from bayescli.analysis.results import Predictions
 from bayescli.analysis.scoring import dependence
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_table
+from bayescli.dataset.segments import notes_on_other_segments
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, UserError, counted
 from bayescli.language.nodes import names_in
@@ -82,7 +83,7 @@ class Predictor:
             table.name,
             replace(cases, simulate=tuple(Located(x, cases.place) for x in absent)),
         )
-        for note in table.notes:
+        for note in (*table.notes, *notes_on_other_segments(table, self.dataset.spec)):
             self._notes.setdefault(table.subjects.get(note, note), note)
         for name in absent:
             note = f"{table.name} has no {name}, so the outcomes that need it use its predictions."
