@@ -1,9 +1,8 @@
 """A Program to Draws. Each engine's `sample` runs NUTS, and keeps the wanted variables that exist."""
 
-import stanli
-
 from bayescli.engines import cmdstan
 from bayescli.engines.embedded import Embedded
+from bayescli.engines.threads import stanli
 
 
 def engine_for(name: str, built: Embedded) -> Embedded | cmdstan.CmdStan:

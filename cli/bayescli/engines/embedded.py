@@ -1,16 +1,16 @@
 """Stan inside this process, through stanli. It needs no compiler."""
 
 import contextlib
-import io
+import os
 import re
 from collections.abc import Collection, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
-import stanli
 
 from bayescli.engine_records import Draws, Program, Run, ShareDone
+from bayescli.engines.threads import has_tape, on_tape, overhearing, stanli
 from bayescli.language.values import Floats
 
 _UPDATES_A_CHAIN = 50
@@ -22,10 +22,10 @@ class Embedded:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._model = stanli.Model(mir=_compiled(program.code), data=_UnwrittenJson(program))
+        self._model = on_tape(stanli.Model, mir=_compiled(program.code), data=_UnwrittenJson(program))
 
     def unconstrain(self, values: Mapping[str, Any]) -> Floats:
-        return self._model.unconstrain(dict(values))
+        return on_tape(self._model.unconstrain, dict(values))
 
     def constrain(self, point: Floats) -> dict[str, Floats]:
         return {name: values[0] for name, values in self.constrain_each(point[None]).items()}
@@ -36,15 +36,21 @@ class Embedded:
         stanli has no call for this, so chains take one step of no length.
         """
         settings = {"warmup": 0, "samples": 1, "step_size": 1e-300, "max_depth": 1, "adapt_engaged": False}
-        fit = self._model.sample(
-            chains=len(points), inits=points, metric="unit_e", parallel_chains=1, refresh=0, **settings
+        fit = on_tape(
+            self._model.sample,
+            chains=len(points),
+            inits=points,
+            metric="unit_e",
+            parallel_chains=1,
+            refresh=0,
+            **settings,
         )
         return {name: fit.draws(name)[:, 0] for name in fit.variables} | {"lp__": fit.sampler_stats[:, 0, 0]}
 
     def density(self, point: Floats) -> tuple[float, Floats]:
         """The log density and its gradient; minus infinity where either is undefined."""
         with contextlib.suppress(RuntimeError):
-            value, gradient = self._model.log_prob_grad(point)
+            value, gradient = on_tape(self._model.log_prob_grad, point)
             if np.isfinite(value) and np.isfinite(gradient).all():
                 return value, gradient
         return -np.inf, np.full(len(point), np.nan)
@@ -53,15 +59,19 @@ class Embedded:
         """Towards the mode by L-BFGS. A search that fails, as at a kink, returns nothing: so stop sooner."""
         while steps:
             with contextlib.suppress(RuntimeError):
-                return self._model.optimize(init=point, iter=steps).unconstrained
+                return on_tape(self._model.optimize, init=point, iter=steps).unconstrained
             steps = int(steps * retreat)
         return point
 
     def sample(self, run: Run, wanted: Collection[str], progress: ShareDone | None) -> Draws:
         """stanli has no setting for Stan's windows, but documents that it does as `run.keeps_metric` says."""
-        iterations = run.warmup + run.draws * run.thin
-        with contextlib.redirect_stdout(_Listener(run, progress)) if progress else contextlib.nullcontext():
-            fit = self._model.sample(
+        iterations, threads = run.warmup + run.draws * run.thin, run.threads
+        # stanli's own threads have tapes, so chains that run on those keep no other fit waiting.
+        sample = self._model.sample if run.chains > 1 else partial(on_tape, self._model.sample)
+        if not has_tape():
+            threads = max(2, threads or os.cpu_count() or 1)
+        with overhearing(_Listener(run, progress)) if progress else contextlib.nullcontext():
+            fit = sample(
                 chains=run.chains,
                 seed=run.seed,
                 warmup=run.warmup,
@@ -74,7 +84,7 @@ class Embedded:
                 inv_metric=run.metric,
                 step_size=run.step_size,
                 adapt_engaged=run.step_size is None,
-                parallel_chains=run.threads,
+                parallel_chains=threads,
                 refresh=max(1, iterations // _UPDATES_A_CHAIN) if progress else 0,
             )
         sampler = dict(zip(stanli.SAMPLER_COLUMNS, np.moveaxis(fit.sampler_stats, -1, 0), strict=True))
@@ -99,16 +109,14 @@ class _UnwrittenJson(str):
         return text
 
 
-class _Listener(io.StringIO):
+class _Listener:
     """stanli reports progress only by printing it."""
 
     def __init__(self, run: Run, progress: ShareDone) -> None:
-        super().__init__()
         self._shares, self._progress = np.zeros(run.chains), progress
 
-    def write(self, text: str) -> int:
+    def __call__(self, text: str) -> None:
         if match := _ITERATION.match(text):
             chain, done, total = map(int, match.groups())
             self._shares[chain - 1] = done / total
             self._progress(float(self._shares.mean()))
-        return len(text)

@@ -160,7 +160,7 @@ def _versions() -> tuple[str, str]:
 def _run_in_child(task: bytes, versions: tuple[str, str]) -> bytes | None:
     """From a pickled call to a pickled pair: its result, and the error that it raised.
 
-    Workers run tasks on side threads, where stanli's optimiser crashes, and may not use multiprocessing. The
+    A child can hold its BLAS to one thread, and workers may not use multiprocessing to start one. The
     pickles pass between a run's own processes, as Dask's do, and are never kept.
     """
     if tuple(versions) != _versions():
