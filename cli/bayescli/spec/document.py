@@ -18,7 +18,7 @@ _KEY_SHOWN = 60
 _ESCAPED_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _QUOTES = "YAML gives it another meaning, so put this in quotes."
 _SPLIT = "Inside { } and [ ] a comma ends the value, so put this in quotes."
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ODD_SPACE = re.compile(r"^[\xa0\u2000-\u200b\u202f\u3000\ufeff]|:[\xa0\u202f]")
 _CURLY_OPENING, _CURLY_CLOSING = tuple("“‘„"), tuple("”’“")
 
@@ -123,7 +123,7 @@ class _Composer:
         self._values += values
         self._deepest = max(self._deepest, depth)
         if depth > limits.SPEC_DEPTH:
-            raise _too_deep(place)
+            raise too_deep(place)
         if self._values > limits.SPEC_VALUES:
             problem = f"with its aliases written out, this passes the limit of {limits.SPEC_VALUES:,} values"
             raise UserError(place, problem, "Keep tables in data files, and name them in the spec.")
@@ -193,7 +193,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
     if "escape" in problem or "hexdecimal" in problem:
         return UserError(place, "a backslash inside double quotes starts an escape", "Use 'single quotes'.")
     if "nesting depth" in problem:
-        return _too_deep(place)
+        return too_deep(place)
     if "cannot start any token" in problem:
         return UserError(place, f"a YAML value cannot start with {found}", _QUOTES)
     if "quoted scalar" in context:
@@ -208,7 +208,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, place: Place) -> UserError:
 
 def _check_scalar(event: yaml.ScalarEvent, place: Place, in_brackets: bool) -> None:
     text = event.value
-    if control := _CONTROL.search(text):
+    if control := CONTROL.search(text):
         problem = f"this holds the control character U+{ord(control[0]):04X}"
         raise UserError(place, problem, "If a backslash was meant, use 'single quotes'.")
     if event.style:
@@ -227,7 +227,7 @@ def _key_without_value(key: str, place: Place) -> UserError:
     return UserError(place, f'"{key[:60]}" is read as a key with no value', remedy)
 
 
-def _too_deep(place: Place) -> UserError:
+def too_deep(place: Place) -> UserError:
     return UserError(place, f"this is nested deeper than the limit of {limits.SPEC_DEPTH} levels")
 
 

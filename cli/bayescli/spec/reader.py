@@ -18,24 +18,33 @@ Keys = tuple[str, ...]
 
 
 def read_spec(path: Path) -> Spec:
-    tree = with_public_titles(_with_inheritance(path, NOWHERE, ()))
+    return spec_of(path, whole_tree(path))
+
+
+def spec_of(path: Path, whole: Node) -> Spec:
+    tree = with_public_titles(whole)
     fields = SPEC.read(tree)
     return Spec(path, as_yaml(with_public_sources(tree)), **fields)
 
 
-def _with_inheritance(path: Path, named_at: Place, heirs: tuple[Path, ...]) -> Node:
+def whole_tree(path: Path, named_at: Place = NOWHERE, heirs: tuple[Path, ...] = ()) -> Node:
+    """With `extends` applied."""
     if os.path.realpath(path) in map(os.path.realpath, heirs):
         loop = " -> ".join(spec.name for spec in (*heirs, path))
         raise UserError(named_at, f"these specs extend each other in a loop: {loop}", "Remove one `extends`.")
     if len(heirs) > limits.EXTENDS_DEPTH:
         raise UserError(named_at, f"this chain passes the limit of {limits.EXTENDS_DEPTH} extended specs")
-    entries = dict(read_document(path, named_at).entries)
+    return extended(Entries(Place(str(path)), read_document(path, named_at).entries), (*heirs, path))
+
+
+def extended(given: Entries, heirs: tuple[Path, ...]) -> Node:
+    entries = dict(given.entries)
     extends = entries.pop("extends", None)
-    own = Entries(Place(str(path)), entries)
+    own = Entries(given.place, entries)
     if extends is None or is_null(extends.value):
         return own
     base = FILE_PATH.read(extends.value)
-    return SPEC.merge(_with_inheritance(base, extends.value.place, (*heirs, path)), own)
+    return SPEC.merge(whole_tree(base, extends.value.place, heirs), own)
 
 
 def with_public_titles(tree: Node) -> Node:

@@ -16,8 +16,9 @@ from bayescli.analysis.scoring.records import Score
 from bayescli.dataset.held_out import read_held_out
 from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.newdata import is_file_of
+from bayescli.dataset.outline import Outline
 from bayescli.dataset.table import Cases, Table
-from bayescli.errors import UserError, counted, listing
+from bayescli.errors import NOWHERE, UserError, counted, listing
 from bayescli.language.values import Mask
 from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
@@ -29,18 +30,19 @@ from bayescli.outputs.findings import by_column
 from bayescli.outputs.json_text import json_bytes
 from bayescli.outputs.score import pointwise_columns, score_document
 from bayescli.spec.records import Spec
-from bayescli.spec.tables import NewLevelPolicy
+from bayescli.spec.tables import Held, NewLevelPolicy, Source
 from bayescli.workflow.ask import like_the_dataset
 from bayescli.workflow.prepare import Prepared
-from bayescli.workflow.stored.cache import Saved, fit_folder
+from bayescli.workflow.stored.cache import fit_folder
 from bayescli.workflow.stored.folder import Folder, picture_files
+from bayescli.workflow.stored.saved import Saved
 
 
 @dataclass(frozen=True)
 class HeldOutFile:
     """`reading` has the options for reading it. `groups` says what a group means that the fit never saw."""
 
-    path: Path
+    path: Path | Held
     reading: Mapping[str, Any]
     groups: NewLevelPolicy | None = None
     filtered: bool = True
@@ -64,21 +66,31 @@ class HeldOutRows:
     notes: tuple[str, ...]
 
 
-def read_rows(prepared: Prepared, file: HeldOutFile) -> HeldOutRows:
+def source_of(rows: Path | Held, own: Source | None) -> Source:
+    """`own` is the dataset's."""
+    if isinstance(rows, Path):
+        return like_the_dataset(rows, own)
+    return Source(NOWHERE, na=own.na if own else None, held=rows)
+
+
+def read_rows(prepared: Prepared | Saved, file: HeldOutFile) -> HeldOutRows:
     """Every mistake in the file that can be found without draws is found here."""
     dataset, model, own = prepared.dataset, prepared.model, prepared.spec.dataset.source
-    source = replace(like_the_dataset(file.path, own), **file.reading)
+    source = replace(source_of(file.path, own), **file.reading)
     table, read = read_held_out(source, dataset, file.filtered)
-    is_own = bool(own and is_file_of(own, file.path) and own.part == source.part)
+    is_own = bool(own and is_file_of(own, source.path) and own.part == source.part)
     cases = Cases(table, source.place, file.groups, recipe=dataset.recipe)
     return usable_rows(
         prepared, cases, read, np.isin(table.source_rows, model.table.source_rows) if is_own else None
     )
 
 
-def usable_rows(prepared: Prepared, cases: Cases, read: int, fitted: Mask | None = None) -> HeldOutRows:
+def usable_rows(
+    prepared: Prepared | Saved, cases: Cases, read: int, fitted: Mask | None = None
+) -> HeldOutRows:
     """`fitted` marks the cases that the model was fitted to, if that is known."""
     dataset, model, given = prepared.dataset, prepared.model, cases.table
+    has_rows = not isinstance(model.table, Outline)
     table, missing = complete_rows(given, _required(prepared, cases))
     if len(table):
         rows = observing(model, table, follow_up_of([model])).rows
@@ -92,13 +104,16 @@ def usable_rows(prepared: Prepared, cases: Cases, read: int, fitted: Mask | None
         )
     check_cases(cases := replace(cases, table=table), model, dataset)
     rehearse(model, cases)
-    seen = (
-        _seen(table, model.table) if fitted is None else fitted[np.isin(given.source_rows, table.source_rows)]
-    )
+    if fitted is not None:
+        seen = fitted[np.isin(given.source_rows, table.source_rows)]
+    else:
+        seen = _seen(table, model.table) if has_rows else np.zeros(len(table), dtype=bool)
     counts = {"read": read, "filtered_out": read - len(given), "dropped": len(given) - len(table)}
     counts |= {"scored": len(table), "in_training_data": int(seen.sum())}
     used = inputs_of(model.columns, dataset)
     notes = [note for note in table.notes if note not in table.subjects or table.subjects[note] in used]
+    if not has_rows:
+        notes.append("A saved fit holds no rows, so nothing has checked that these are not among them.")
     if seen.any():
         notes.append(
             f"The fit has seen {int(seen.sum()):,} of these {counted(len(table), 'row')} "
@@ -116,7 +131,7 @@ def usable_rows(prepared: Prepared, cases: Cases, read: int, fitted: Mask | None
     return HeldOutRows(cases, counts | {"missing": missing}, tuple(dict.fromkeys(notes)))
 
 
-def _required(prepared: Prepared, cases: Cases) -> list[str]:
+def _required(prepared: Prepared | Saved, cases: Cases) -> list[str]:
     """The columns in which a row may have no gap. A group column may be absent, if a policy explains it."""
     dataset, table = prepared.dataset, cases.table
     formulas = read_formulas(prepared.spec, dataset.table, dataset.bookkeeping)
@@ -144,7 +159,7 @@ def _seen(table: Table, fitted: Table) -> Mask:
     return seen & (seen.sum() > chance * len(table) + 4 * np.sqrt(variance))
 
 
-def _meaning(prepared: Prepared, table: Table) -> list[str]:
+def _meaning(prepared: Prepared | Saved, table: Table) -> list[str]:
     model, notes = prepared.model, []
     if not model.independent or any(term.is_noise for term in model.terms):
         notes.append(
@@ -174,10 +189,10 @@ def follow_up_notes(model: Model, table: Table, follow_up: Mapping[str, float]) 
 
 
 def score_fit(saved: Saved, rows: HeldOutRows, interval: float | None = None) -> Score:
-    spec, model, table = saved.prepared.spec, saved.fits[0].model, rows.cases.table
+    spec, model, table = saved.spec, saved.fits[0].model, rows.cases.table
     held, interval = observing(model, table, follow_up_of([model])), interval or spec.report.interval
     scores = score_rows(sources_of(saved.fits, spec.sampling.seed), rows.cases, held, interval)
-    every, units = np.ones(len(table), dtype=bool), units_of(model, saved.prepared.dataset, table)
+    every, units = np.ones(len(table), dtype=bool), units_of(model, saved.dataset, table)
     withheld = why_no_total(held, scores.elpd, every)
     elpd, se = (np.nan, np.nan) if withheld else total_over(scores.elpd, scores.weights, units)
     notes = [f"The standard error is taken over {units.count:,} {units.noun}."] if units else []

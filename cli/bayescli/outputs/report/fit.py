@@ -1,5 +1,6 @@
 """The report of one fit: the answers, whether to trust them, and how they were made."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 
@@ -31,6 +32,10 @@ from bayescli.outputs.results_table import written_tables
 _SHORTENED = (
     "An address can hold a secret, so only its host and file name are shown. "
     "Put the whole address back, or put the file in a folder and set BAYESCLI_DATA to it."
+)
+_IN_MEMORY = (
+    "A name such as <data> stands for a table that was given in Python. "
+    "Save it with to_parquet(), and put that file's path in its place."
 )
 
 
@@ -115,7 +120,8 @@ def _in_brackets(counts: Mapping[str, int]) -> str:
 
 def _reproduction(results: Results, document: Document) -> list[PageBlock]:
     record, spec, attempt = document["record"], results.spec, document["diagnostics"]["attempts"][-1]
-    command = ["bayescli", "fit", spec.path.name, "--seed", str(record["seed"]), "--engine", record["engine"]]
+    file = f"{spec.called}.yaml" if spec.called else spec.path.name
+    command = ["bayescli", "fit", file, "--seed", str(record["seed"]), "--engine", record["engine"]]
     settings = [
         f"{name} {attempt[name]}" for name in ("adapt_delta", "max_treedepth", "thin") if attempt[name]
     ]
@@ -127,9 +133,10 @@ def _reproduction(results: Results, document: Document) -> list[PageBlock]:
     hashed = ("data", "newdata", "imputations", "spec", "program")
     facts |= {f"Hash of the {name}": record[name] for name in hashed if record.get(name)}
     return [
-        f"Save this spec as {spec.path.name}, where its paths lead to the data:",
+        f"Save this spec as {file}, where its paths lead to the data:",
         CodeBlock(spec.merged),
         *[_SHORTENED] * ("url: " in spec.merged),
+        *[_IN_MEMORY] * bool(re.search(r"<(data|table \d+)>", spec.merged)),
         "Then run:",
         CodeBlock(shlex.join(command + ["--prior-only"] * document["prior_only"])),
         Facts(facts),

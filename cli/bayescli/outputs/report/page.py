@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 import bayescli
 from bayescli import limits
@@ -15,6 +15,7 @@ from bayescli.outputs.text import without_escape_codes
 _MOST_UNFOLDED = 24
 _WRAPPED_LABEL, _GAP = 14, 1.5
 _WIDTHS = range(28, 120, 4)
+_FRAME = "box-sizing: border-box; width: 100%; height: 720px; resize: vertical; border: 1px solid #dde1e6"
 
 
 @dataclass(frozen=True)
@@ -146,3 +147,14 @@ def page(title: str, opening: Sequence[PageBlock], sections: Sequence[Section]) 
         version=bayescli.__version__,
     )
     return "\n".join(map(without_escape_codes, html.split("\n")))
+
+
+def framed(html: str) -> str:
+    """A page inside another, such as a notebook, so that neither's styles reach the other."""
+    # Without its own base, a link to a section would load the outer page into the frame.
+    inner = escape(html.replace("<head>", '<head><base href="about:srcdoc">', 1))
+    return f'<iframe title="The report of the fit" sandbox style="{_FRAME}" srcdoc="{inner}"></iframe>'
+
+
+def paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"

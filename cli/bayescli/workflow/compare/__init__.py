@@ -28,7 +28,7 @@ from bayescli.workflow.compare.candidates import (
     held_out_candidate,
     whole_of,
 )
-from bayescli.workflow.compare.fits import start_refits, start_whole
+from bayescli.workflow.compare.fits import Store, start_refits, start_whole
 from bayescli.workflow.compare.forecasts import ForecastPlan, plan_forecasts, start_forecasts
 from bayescli.workflow.compare.rows import SharedRows, groups_of
 from bayescli.workflow.pool import Pool
@@ -61,7 +61,7 @@ def method_named(text: str, horizon: int | None, origins: int | None) -> Method:
 
 
 def compare_models(
-    shared: SharedRows, method: Method, out: Path, pool: Pool, bayes_factor: bool = False
+    shared: SharedRows, method: Method, out: Store, pool: Pool, bayes_factor: bool = False
 ) -> Comparison:
     if bayes_factor:
         refuse_without_evidence(shared.prepared)
@@ -79,7 +79,12 @@ def compare_models(
 
 
 def _by_folds(
-    shared: SharedRows, wholes: Sequence[Whole], method: Method, groups: Indices | None, out: Path, pool: Pool
+    shared: SharedRows,
+    wholes: Sequence[Whole],
+    method: Method,
+    groups: Indices | None,
+    out: Store,
+    pool: Pool,
 ) -> Comparison:
     scored, notes, worst = shared.scored, [], max(wholes, key=lambda whole: len(whole.doubtful))
     if method.kind == "loo" and len(worst.doubtful) > MOST_REFITS:
@@ -111,7 +116,7 @@ def _by_folds(
 
 
 def _by_forecasts(
-    shared: SharedRows, wholes: Sequence[Whole], method: Method, plan: ForecastPlan, out: Path, pool: Pool
+    shared: SharedRows, wholes: Sequence[Whole], method: Method, plan: ForecastPlan, out: Store, pool: Pool
 ) -> Comparison:
     interval, scored, candidates = shared.prepared[0].spec.report.interval, plan.scored, []
     pairs = zip(shared.prepared, plan.refits, strict=True)

@@ -5,7 +5,7 @@ which only `fit` replaces.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +35,10 @@ from bayescli.workflow.stored.cache import (
     source_hash,
 )
 from bayescli.workflow.stored.folder import digest, write_whole
+from bayescli.workflow.stored.saved import Saved
+
+# Where fits may be found: an output folder, or by their names in memory, and then nothing is written.
+Store = Path | Mapping[str, Saved]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +95,11 @@ def _without(model: Model, fold: Fold) -> Model:
     return replace(model, table=model.table.take(rest), rows=rows.take(rest))
 
 
-def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[], Sequence[Fitted]]:
+def start_whole(prepared: Prepared, out: Store, pool: Pool) -> Callable[[], Sequence[Fitted]]:
     """Gives a function that waits for the fits to all the rows."""
+    if not isinstance(out, Path):
+        own = out[prepared.spec.name]
+        return (lambda: own.fits) if own.prepared is prepared else prepared.start_fits(pool)
     folder, key = fit_folder(out, prepared.spec), cache_key(prepared)
     if saved := saved_fits(prepared, folder, key):
         return lambda: saved
@@ -106,7 +113,7 @@ def start_whole(prepared: Prepared, out: Path, pool: Pool) -> Callable[[], Seque
     return wait
 
 
-def start_refits(prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Pool) -> Waiting[HeldOut]:
+def start_refits(prepared: Prepared, folds: Sequence[Fold], out: Store, pool: Pool) -> Waiting[HeldOut]:
     """Gives a function that waits for the scores of the rows in these folds."""
     if not folds:
         return _start_folds(prepared, folds, pool)
@@ -115,9 +122,11 @@ def start_refits(prepared: Prepared, folds: Sequence[Fold], out: Path, pool: Poo
 
 
 def remembered(
-    prepared: Prepared, out: Path, design: object, kind: type[Scores], start: Callable[[], Waiting[Scores]]
+    prepared: Prepared, out: Store, design: object, kind: type[Scores], start: Callable[[], Waiting[Scores]]
 ) -> Waiting[Scores]:
     """The latest refits' scores are kept. `design` is all that they depend on, besides the model."""
+    if not isinstance(out, Path):
+        return start()
     path = fit_folder(out, prepared.spec).spare.with_name("refits.json")
     key = digest(ascii([cache_key(prepared), record_of(prepared), source_hash(), design]).encode())
     with suppress(OSError, ValueError, KeyError, TypeError):

@@ -6,7 +6,6 @@ Each refit is prepared from the earlier rows alone: its knots, centres, bases, d
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from bayescli.language.values import Mask, Value
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.model.model import Model
 from bayescli.progress import part_of_whole
-from bayescli.workflow.compare.fits import Waiting, remembered
+from bayescli.workflow.compare.fits import Store, Waiting, remembered
 from bayescli.workflow.compare.rows import SharedRows, column_of, restricted
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
@@ -138,7 +137,7 @@ def _within_reach(
 
 
 def start_forecasts(
-    whole: Prepared, refits: Sequence[Refit], plan: ForecastPlan, interval: float, out: Path, pool: Pool
+    whole: Prepared, refits: Sequence[Refit], plan: ForecastPlan, interval: float, out: Store, pool: Pool
 ) -> Waiting[RowScores]:
     """Gives a function that waits for the scores, which are in the order of the shared rows."""
 

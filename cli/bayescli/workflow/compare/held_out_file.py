@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from bayescli.analysis.scoring.dependence import coarsest, dates_of, outcome_lag
 from bayescli.analysis.scoring.pointwise import follow_up_of, observing, score_rows
 from bayescli.errors import Place, UserError, counted
 from bayescli.workflow.compare.candidates import held_out_candidate, whole_of
-from bayescli.workflow.compare.fits import start_whole
+from bayescli.workflow.compare.fits import Store, start_whole
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared
 from bayescli.workflow.score import HeldOutFile, follow_up_notes, measure_notes, read_rows
@@ -24,7 +23,7 @@ from bayescli.workflow.score import HeldOutFile, follow_up_notes, measure_notes,
 _LEAST_ROWS = 2
 
 
-def compare_on_file(prepared: Sequence[Prepared], file: HeldOutFile, out: Path, pool: Pool) -> Comparison:
+def compare_on_file(prepared: Sequence[Prepared], file: HeldOutFile, out: Store, pool: Pool) -> Comparison:
     """Each model keeps the rows that it is fitted to by itself. All are scored on the same ones."""
     _refuse_unequal_sight(prepared)
     read = [read_rows(each, file) for each in prepared]

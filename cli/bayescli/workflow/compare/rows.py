@@ -27,7 +27,11 @@ class SharedRows:
 
 
 def on_shared_rows(specs: Sequence[Spec], in_time: bool = False) -> SharedRows:
-    own = [prepare(spec) for spec in specs]
+    return shared_rows([prepare(spec) for spec in specs], in_time)
+
+
+def shared_rows(own: Sequence[Prepared], in_time: bool) -> SharedRows:
+    specs = [each.spec for each in own]
     shared = reduce(np.intersect1d, [each.model.table.source_rows for each in own])
     _refuse_too_few(len(shared), specs)
     larger = [each for each in own if not np.isin(each.model.table.source_rows, shared).all()]
