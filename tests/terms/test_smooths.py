@@ -36,6 +36,18 @@ def test_a_full_cycle_is_the_periodic_cubic_spline():
     np.testing.assert_allclose(level + basis.columns(new[:, None]) @ waves, truth(new), atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["uniform", "normal", "lognormal"])
+def test_a_curves_knots_give_only_the_range_away_and_leave_its_prior_nearly_as_it_was(kind):
+    points = getattr(np.random.default_rng(2), kind)(size=(150, 1))
+    own, plain = (
+        learn(points, 10).decorrelated(points, np.ones(150))
+        for learn in (ThinPlate.learn, ThinPlate.at_points)
+    )
+    assert np.intersect1d(own.knots, points).tolist() == [points.min(), points.max()]
+    found, wanted = (each.columns(points) @ each.columns(points).T for each in (own, plain))
+    assert np.linalg.norm(found - wanted) < 0.02 * np.linalg.norm(wanted)
+
+
 def columns_of(columns, formula):
     model = model_of(columns, formula)
     return np.hstack([design.values for design in model.rows.designs["mu"].values()])

@@ -1,11 +1,12 @@
 """bayescli score"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bayescli.commands import options
+from bayescli.commands import options, saved_fit
 from bayescli.commands.console import progress_bar, report_problems, say
 from bayescli.commands.predict import groups_option
 from bayescli.outputs.text import printable
@@ -16,7 +17,7 @@ no_filter_option = click.option(
 
 
 @click.command()
-@options.spec
+@saved_fit.argument
 @click.argument("file", type=options.PATH)
 @options.out
 @groups_option
@@ -46,18 +47,14 @@ def score(
       bayescli score cars.yaml new_cars.csv
       bayescli score sleep.yaml patients.xlsx --groups new --json
     """
-    from bayescli.workflow.specs import load_spec
-
-    spec = load_spec(path)
+    saved = saved_fit.open_saved(path, out)
     from bayescli.outputs.document import problems_of
     from bayescli.outputs.score import score_summary
     from bayescli.workflow.score import HeldOutFile, read_rows, score_files, score_fit, score_folder
-    from bayescli.workflow.stored.cache import load_saved
 
-    folder = score_folder(out, spec, file)
+    folder = score_folder(out, replace(saved.spec, path=path), file)
     folder.check()
-    saved = load_saved(spec, out)
-    rows = read_rows(saved.prepared, HeldOutFile(file, options.stated(reading), groups, not no_filter))
+    rows = read_rows(saved, HeldOutFile(file, options.stated(reading), groups, not no_filter))
     with progress_bar():
         found = score_fit(saved, rows, interval)
     folder.publish(files := score_files(found, not no_plots))

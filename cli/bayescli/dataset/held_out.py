@@ -9,6 +9,7 @@ from bayescli.dataset.joins import join
 from bayescli.dataset.lags import Lag, with_lags_of
 from bayescli.dataset.loading import Dataset, labels_named, with_suspects_as_faults
 from bayescli.dataset.longer import lengthen
+from bayescli.dataset.outline import Outline
 from bayescli.dataset.recoding import recode, reread_faulty
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
@@ -44,7 +45,10 @@ def read_held_out(source: Source, dataset: Dataset, filtered: bool) -> tuple[Tab
         raise UserError(source.place, f"{table.name} has no rows", "Give at least one.")
     for each, lookup in zip(spec.joins, recipe.lookups, strict=True):
         if all(key in table for key in lookup.by) and not all(name in table for name in lookup.added):
-            table = join(table, read_table(each.source, named=labels_named(spec)), each)[0]
+            if isinstance(dataset.table, Outline):  # whose joined columns say that their table is gone
+                table = lookup.apply(table, [name for name in lookup.added if name not in table])
+            else:
+                table = join(table, read_table(each.source, named=labels_named(spec)), each)[0]
     table, kept = _passing(table, spec) if filtered else (table, np.ones(count, dtype=bool))
     if not recipe.lags:  # which also read the rows that the filter drops
         table, kept = table.take(kept), kept[kept]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Predictions, Results, Summary
+from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Results, Summary
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence
 from bayescli.model.model import Model
@@ -119,37 +119,6 @@ def fitted_columns(model: Model, metrics: FitMetrics) -> list[tuple[str, CsvColu
         named = Namespace(margin.joint.label).qualified
         columns += [(named(name), getattr(own, name)) for name in ("outcome", "fitted", "residual")]
     return [*columns, ("elpd", metrics.elpd), ("pareto_k", metrics.scores.pareto_k)]
-
-
-def predictions_csv(given: Sequence[tuple[str, CsvColumn]], predictions: Sequence[Predictions]) -> bytes:
-    """The given columns, and after them ours, which get a suffix where their name is taken."""
-    added = {
-        Namespace(own.label).qualified(name): column
-        for own in predictions
-        for name, column in _prediction_columns(own).items()
-    }
-    taken, suffix = {name for name, _ in given}, ""
-    while any(name + suffix in taken for name in added):
-        suffix += "_new"
-    return csv_bytes([*given, *((name + suffix, column) for name, column in added.items())])
-
-
-def _prediction_columns(predictions: Predictions) -> dict[str, Floats]:
-    added: dict[str, Floats] = {}
-    if forecast := predictions.forecast:
-        names = [f"predicted_probability[{label}]" for label in predictions.categories] or ["predicted_mean"]
-        added |= {name: forecast.mean[place :: len(names)] for place, name in enumerate(names)}
-    if expected := predictions.expected:
-        names = [f"probability[{label}]" for label in predictions.categories] or ["expected"]
-        for place, name in enumerate(names):
-            own = slice(place, None, len(names))
-            added[name] = expected.mean[own]
-            added |= {f"{name}_{end}": getattr(expected, end)[own] for end in ("lower", "upper")}
-        if expected.heavy_tails.any():
-            added["expected_median"] = expected.median
-    if predicted := predictions.predicted:
-        added |= {f"predicted_{name}": getattr(predicted, name) for name in ("median", "lower", "upper")}
-    return added
 
 
 def _why_withheld(summary: Summary) -> list[str]:

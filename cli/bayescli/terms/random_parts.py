@@ -2,9 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,6 @@ from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.parameters.blocks import Blocks
 
-if TYPE_CHECKING:
-    from bayescli.terms.base import Design
-
 Words = NDArray[np.uint64]
 
 _SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -24,7 +21,7 @@ _SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True, eq=False)
 class CaseContext:
-    """Cases to be predicted, and `scope` to read them by. `fitted` has the designs on the fit's own rows.
+    """Cases to be predicted, and `scope` to read them by.
 
     `stream` gives the same generator for the same purpose, whatever the table. `typical` cases are made up
     for a picture, and give only the ordinary predictors.
@@ -32,7 +29,6 @@ class CaseContext:
 
     cases: Cases
     scope: ColumnScope
-    fitted: Mapping[str, "Design"]
     stream: Callable[..., np.random.Generator]
     typical: bool = False
     continues: bool = False  # whether outcomes are asked about, which carry on from the fitted rows

@@ -9,6 +9,7 @@ from functools import reduce
 import numpy as np
 
 from bayescli.language.values import Floats
+from bayescli.slicing import evenly_spaced
 
 MOST_KNOTS = {1: 200, 2: 600}  # by the number of inputs
 _ROWS_AT_ONCE = 10_000
@@ -35,6 +36,20 @@ class ThinPlate(Basis):
 
     @classmethod
     def learn(cls, inputs: Floats, size: int) -> "ThinPlate":
+        """A saved fit holds the knots. So a curve's are means of neighbouring values, if it has enough.
+
+        A surface's stay at its points: moving them changes the fit where those are sparse.
+        """
+        distinct = distinct_points(inputs)[0]
+        if inputs.shape[1] > 1 or (count := min(len(distinct) // 2, MOST_KNOTS[1])) < size:
+            return cls.at_points(inputs, size)
+        cells = np.split(distinct, evenly_spaced(count, len(distinct))[1:])
+        return cls.at_points(
+            np.array([distinct[0], *(x.mean(axis=0) for x in cells[1:-1]), distinct[-1]]), size
+        )
+
+    @classmethod
+    def at_points(cls, inputs: Floats, size: int) -> "ThinPlate":
         """`size` counts the constant and the straight parts too."""
         knots = _knots(inputs)
         energy, lines = _radial(knots, knots), _lines(knots)

@@ -13,6 +13,7 @@ from bayescli.analysis.results import Answer, AnswerKind, Summary
 from bayescli.analysis.summaries import joined, pooled, summarise
 from bayescli.errors import UserError
 from bayescli.language.values import Floats, Indices, Value
+from bayescli.limits import DRAWS_GIVEN
 from bayescli.model.model import Model
 from bayescli.model.prediction.scenario import DrawSource
 from bayescli.model.rows import equal_rows
@@ -22,7 +23,6 @@ from bayescli.spec.records import QuestionSpec, Report
 
 _QUANTITIES_IN_FULL = 500
 _LEAST_DRAWS_KEPT = 10
-_MOST_DRAWS_GIVEN = 100_000_000
 
 Labels = tuple[str, ...]
 
@@ -42,10 +42,10 @@ def answer(
     categories = like.levels if like.kind == "label" else quantity.categories
     depth = len(categories) or 1
     first, copy_of = _distinct(parts)
-    if every_draw and quantity.rows * depth * total > _MOST_DRAWS_GIVEN:
+    if every_draw and quantity.rows * depth * total > DRAWS_GIVEN:
         problem = (
             f"this answer has {quantity.rows * depth * total:,} draws in all, "
-            f"above the limit of {_MOST_DRAWS_GIVEN:,} for giving them"
+            f"above the limit of {DRAWS_GIVEN:,} for giving them"
         )
         raise UserError(question.ask.place, problem, "Ask about fewer rows at a time.")
     kept = np.arange(total) if every_draw else _evenly(total, quantity.rows * depth)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli import limits
 from bayescli.analysis.monte_carlo import answer_errors
 from bayescli.analysis.questions.answers import answer, sample
 from bayescli.analysis.questions.bayes_factors import Hypothesis, bayes_factors
@@ -17,6 +18,7 @@ from bayescli.analysis.results import Answer
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.table import Cases
+from bayescli.errors import UserError
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import constant, numbers_of
 from bayescli.language.nodes import Call, Node
@@ -37,11 +39,18 @@ def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     for cases in tables.values():
         check_cases(cases, model, dataset)
     context = QuestionContext(unfitted(model), dataset, tables, is_rehearsal=True)
+    written = 0
     for question, quantity in _read(spec.questions, spec.questions, context).items():
         if isinstance(quantity, Hypothesis):
             quantity.check()
-        else:
-            sample(question, quantity)
+            continue
+        depth = len(sample(question, quantity).levels) or quantity.depth
+        if (written := written + quantity.rows * depth * (not question.hide)) > limits.ANSWER_VALUES:
+            problem = (
+                f"the answers would have {written:,} values, above the limit of {limits.ANSWER_VALUES:,}"
+            )
+            remedy = "Use fewer rows, or a statistic such as mean(). For many cases, use bayescli predict."
+            raise UserError(question.ask.place, problem, remedy)
 
 
 def answer_questions(

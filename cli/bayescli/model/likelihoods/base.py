@@ -98,6 +98,10 @@ class Likelihood(Component):
         """Cases to be predicted, with what relates them to each other and to the fitted rows."""
         return conditions
 
+    def rests_on_fitted_rows(self, asked: Observed) -> bool:
+        """Whether any of these `located` cases is in a series that the fit has rows of."""
+        return not self.independent
+
     def informed(
         self,
         fitted: Observed,

@@ -97,6 +97,9 @@ class SeriesResiduals(Likelihood):
         copies = np.where(self.structure.averaged(keys, cases), np.arange(len(keys)), cases.lineage.copies)
         return with_keys(replace(conditions, known={**conditions.known, "copy": 1.0 * copies}), keys)
 
+    def rests_on_fitted_rows(self, asked: Observed) -> bool:
+        return bool((asked.known["series"] < max(1, len(self.structure.series.groups))).any())
+
     def informed(
         self,
         fitted: Observed,

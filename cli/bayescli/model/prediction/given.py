@@ -114,7 +114,7 @@ def _fitted_rows(scenario: Scenario) -> Rows:
     model = scenario.model
     if not isinstance(model.table, Outline):
         return model.rows.take(slice(0)) if model.prior_only else model.rows
-    if not model.prior_only and not model.independent:
+    if not model.prior_only and model.likelihood.rests_on_fitted_rows(scenario.conditions):
         raise needs_rows("predicting a series that the fit has seen", scenario.cases.place)
     designs = {
         key: own.design.take(slice(0)) for key, own in scenario.inputs.items() if not model.independent

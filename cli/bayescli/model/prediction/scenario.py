@@ -240,7 +240,7 @@ class Scenario:
         return self._inputs(key, self.model.terms_of(key), typical=False)
 
     def _inputs(self, key: str, terms: Sequence[Term], typical: bool) -> Inputs:
-        context = CaseContext(self.cases, self.scope, {}, self.source.stream, typical, self.continues)
+        context = CaseContext(self.cases, self.scope, self.source.stream, typical, self.continues)
         seeded = partial(self.seeded, name=self.cases.identity)
 
         def of(term: Term) -> tuple[TermDesign, Sequence[RandomPart]]:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli import limits
 from bayescli.dataset.loading import Dataset, fingerprint_of
 from bayescli.dataset.table import Table
 from bayescli.model.fitted import Attempt, Convergence, Fitted, Problem
@@ -25,9 +26,10 @@ from bayescli.outputs.draws_file import opened
 from bayescli.randomness import stream
 from bayescli.slicing import line_blocks
 from bayescli.spec.records import Spec
+from bayescli.terms.catalog.smooth import SmoothTerm
+from bayescli.terms.smooth_bases import ThinPlate
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.stored.folder import Folder, digest
-from bayescli.workflow.stored.model_file import MOST_INDEX_BYTES
 from bayescli.workflow.stored.standalone import Sampled
 
 _SETTINGS = ("seed", "chains", "draws", "warmup", "adapt_delta", "max_treedepth", "engine")
@@ -55,14 +57,27 @@ def open_format_1(
     prepared = prepare(spec, prior_only, dataset)
     if prepared.imputes or not _same_model(results, prepared):
         return None
-    fits = _read_fits(folder.path / "draws.nc", prepared.models)
+    first = _with_knots_at_the_data(prepared.models[0])
+    fits = _read_fits(folder.path / "draws.nc", [first.on(each.table) for each in prepared.models])
     is_same = _same_hashes(results, prepared) or _same_likelihood(results, prepared, fits)
     return (prepared, fits) if is_same else None
 
 
+def _with_knots_at_the_data(model: Model) -> Model:
+    """The draws of a smooth are the weights of the basis that it had then."""
+    scope, terms = model.scope(model.table), list(model.other_terms)
+    for place, term in enumerate(terms):
+        if isinstance(term, SmoothTerm):
+            curve, x = term.curve, term.curve.standardised(scope)
+            basis = ThinPlate.at_points(x, curve.size + 2)
+            weights = curve.by.multiplier(scope) if curve.by else np.ones(len(x))
+            terms[place] = replace(term, curve=replace(curve, basis=basis.decorrelated(x, weights)))
+    return replace(model, other_terms=tuple(terms))
+
+
 def _read_fits(path: Path, models: Sequence[Model]) -> tuple[Fitted, ...]:
     with opened(path) as file:
-        entries, numbers = json.loads(file.index(MOST_INDEX_BYTES))["fits"], file.numbers()
+        entries, numbers = json.loads(file.index(limits.SAVED_RECORD_BYTES))["fits"], file.numbers()
         parts = zip(entries, models, file.blocks(models[0], len(models))[0], strict=True)
     return tuple(_sampled(entry, numbers).fitted(model, blocks) for entry, model, blocks in parts)
 

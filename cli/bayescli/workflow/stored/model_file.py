@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bayescli import limits
 from bayescli.errors import Place, UserError
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
@@ -21,7 +22,6 @@ from bayescli.workflow.stored.saved import Saved
 from bayescli.workflow.stored.standalone import Standalone
 
 FORMAT = 2
-MOST_INDEX_BYTES = 2**28
 _SIGNATURE = b"\x89HDF"
 _DAMAGE = (OSError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 
@@ -107,7 +107,7 @@ def reading(path: Path) -> Iterator[ModelFile]:
 
 
 def _checked(file: DrawsFile, place: Place) -> ModelFile:
-    first, _, text = file.index(MOST_INDEX_BYTES).partition(b"\n")
+    first, _, text = file.index(limits.SAVED_RECORD_BYTES).partition(b"\n")
     head = json.loads(first)
     if (found := head["format"]) > FORMAT:
         problem = f"this saved fit has format {found}, and this bayescli reads up to {FORMAT}"
