@@ -22,8 +22,8 @@ from bayescli.model.model import Model
 
 _SMALL_PILOT, _LARGE_PILOT, _PILOT_FOR_A_PARAMETER, _SMALL_PILOTS = 250, 800, 6, 2
 _STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-# What all its runs may cost together, in passes over the rows: about half of what NUTS would take.
-_GRADIENTS_A_DRAW = 5
+# What all its runs may cost together, in passes over the rows: well under what NUTS would take.
+_GRADIENTS_A_DRAW = 3
 _EXPLORING = 1000  # about how many points are scored besides those of the draws
 # How many draws are worth one independent draw: what is planned for, and what is put up with.
 _PLANNED_TIME, _LONGEST_TIME = 1.6, 2.5
@@ -84,9 +84,9 @@ def draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
         wanted.progress(0.2)
         quick = Interpolated(density.likelihood, peak, wanted.chains * wanted.draws + _EXPLORING, rng)
         guide = partial(density.heights, total=quick.total)
-        pilot = _piloted(Proposal.around(peak, guide), guide, rng)
+        affordable = max(2, _GRADIENTS_A_DRAW * quick.speed)
+        pilot = _piloted(Proposal.around(peak, guide), guide, affordable, rng)
         proposal, needed = pilot.proposal, pilot.weights.steps_needed()
-        affordable = max(1, _GRADIENTS_A_DRAW * quick.speed)
         wanted.progress(0.5)
         while needed <= affordable:
             proposal.check_tails(density.heights)
@@ -130,13 +130,15 @@ def _tried(proposal: Proposal, count: int, heights: Heights, rng: np.random.Gene
     return _Trial(proposal, noise, heights(positions) - own_heights)
 
 
-def _piloted(proposal: Proposal, heights: Heights, rng: np.random.Generator) -> _Trial:
+def _piloted(proposal: Proposal, heights: Heights, affordable: float, rng: np.random.Generator) -> _Trial:
     """Light tails are kept only if a small pilot finds the weights even. No pilot gives a draw."""
     for _ in range(_SMALL_PILOTS):
         pilot = _tried(proposal, _SMALL_PILOT, heights, rng)
         if pilot.weights.time(1) < _PLANNED_TIME and pilot.weights.longest_stay(1) < _EVEN_STAY:
             return pilot
         proposal = proposal.adapted(pilot.noise, pilot.log_weights)
+    if pilot.weights.steps_needed() > affordable:
+        return pilot
     light = _tried(proposal, _LARGE_PILOT, heights, rng)
     heavy = _tried(proposal.widened(light.noise, light.log_weights), _LARGE_PILOT, heights, rng)
     return light if 2 * light.weights.steps_needed() < heavy.weights.steps_needed() else heavy
