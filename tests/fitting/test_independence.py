@@ -1,5 +1,6 @@
 """The sampler for many rows, held against quadrature, NUTS and the families' own densities."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -18,6 +19,7 @@ from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.metropolis import Weights, visited
 from bayescli.fitting.exact.many_rows.peak import Density
 from bayescli.fitting.exact.many_rows.proposal import Proposal
+from bayescli.fitting.exact.many_rows.rivals import unrivalled
 from bayescli.fitting.sampling import fit_model, sample_model
 from bayescli.model.fitted import NUTS
 from bayescli.spec.records import Sampling
@@ -65,11 +67,21 @@ def columns(rows=1500):
 
 @cache
 def model_named(name, rows=1500):
-    return model_of(columns(rows), *MODELS[name])
+    used = {
+        column: values
+        for column, values in columns(rows).items()
+        if re.search(rf"\b{column}\b", str(MODELS[name][0]))
+    }
+    return model_of(used, *MODELS[name])
 
 
 def drawn(model, threads=1):
     return exact_fit(Independence.of(model), SAMPLING, threads=threads)
+
+
+@cache
+def both_fits(name):
+    return drawn(model := model_named(name)), sample_model(model, SAMPLING, None, 1).fit
 
 
 @pytest.fixture(scope="module")
@@ -95,8 +107,7 @@ def test_three_events_have_the_posterior_that_quadrature_gives():
 
 @pytest.mark.parametrize("name", list(MODELS)[:8])
 def test_its_draws_are_those_of_nuts_even_in_the_tails(name):
-    model = model_named(name)
-    fit, referee = drawn(model), sample_model(model, SAMPLING, None, 1).fit
+    fit, referee = both_fits(name)
     assert not fit.problems and not referee.problems
     variances = 1 / fit.convergence.ess_tail + 1 / referee.convergence.ess_tail
     for (parameter, own), variance in zip(fit.posterior.parameters.items(), variances, strict=True):
@@ -108,11 +119,11 @@ def test_its_draws_are_those_of_nuts_even_in_the_tails(name):
 
 def test_repeated_draws_leave_rows_out_as_distinct_ones_do():
     model = model_named("rare events")
-    posterior = drawn(model).posterior
+    posterior, referee = (fit.posterior for fit in both_fits("rare events"))
     assert len(np.unique(posterior.sampler["lp__"])) < 0.95 * posterior.draws
     own, theirs = (
         leave_one_out(model.log_likelihood(model.rows.take(slice(500)), each.blocks).T)
-        for each in (posterior, sample_model(model, SAMPLING, None, 1).fit.posterior)
+        for each in (posterior, referee)
     )
     assert own.pareto_k.max() < 0.7
     assert own.elpd == pytest.approx(theirs.elpd, abs=0.06)
@@ -181,6 +192,13 @@ def test_nuts_takes_over_where_there_are_two_modes():
     last = fit_model(model_named("two lines"), replace(SAMPLING, draws=200), threads=1).attempts[-1]
     assert last.method == NUTS and "more than one mode" in last.took_over
     assert "separate modes" in last.problems[0].finding
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_for_other_modes_does_not_depend_on_luck(seed, density_of):
+    density, rng = density_of(model_named("two lines")), np.random.default_rng(seed)
+    with pytest.raises(InDoubt, match="more than one mode"):
+        unrivalled(density, density.peak(rng), rng)
 
 
 def test_threads_never_change_the_draws():

@@ -15,6 +15,7 @@ from bayescli.fitting.exact.many_rows.interpolation import Interpolated
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.peak import Density
 from bayescli.fitting.exact.many_rows.proposal import Heights, Proposal
+from bayescli.fitting.exact.many_rows.rivals import unrivalled
 from bayescli.fitting.refusals import refuse_exact_fit, refuse_lost_tails
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
@@ -73,11 +74,18 @@ class _Trial:
 
 
 def draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
+    try:
+        return _draw(model, wanted, warmup)
+    except np.linalg.LinAlgError:
+        raise InDoubt("the posterior has no clear curvature at its mode") from None
+
+
+def _draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
     with ThreadPoolExecutor(wanted.threads or os.cpu_count()) as pool:
         density, rng = Density(MainParameters(model), RowSum.of(model, pool)), wanted.rng
         if not len(density.main.position(model.start)):
             raise InDoubt("every parameter is held constant")
-        peak = density.peak(rng)
+        peak = unrivalled(density, density.peak(rng), rng)
         for own in model.by_outcome:
             refuse_exact_fit(own, point := density.point(peak.position))
             refuse_lost_tails(own, point)

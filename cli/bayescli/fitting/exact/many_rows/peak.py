@@ -1,20 +1,19 @@
-"""The posterior's mode and its curvature there, by Newton's method; and a search for rival modes."""
+"""The posterior's mode and its curvature there, by Newton's method."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
-from bayescli.fitting.modes.starts import Starts
 from bayescli.fitting.tuning.approximation import inverse_root
 from bayescli.language.values import Floats
 from bayescli.model.program import point_of
-from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks
 
 _MOST_STEPS, _FEW_HALVINGS, _MOST_HALVINGS = 50, 3, 25
@@ -23,8 +22,7 @@ _NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.02, 1.0
 _FEW_ROWS, _THINNING = 2000, 16
 _NUDGE, _SHARED_STEP, _WIDEST_STEP = 1e-6, 1e-4, 0.05
 _BENDING_STEP, _MOST_BENDS = 1e-3, 2000
-# In squared sds, and in log density.
-_SAME_PEAK, _NO_RIVAL = 1.0, 20.0
+_SAME_PEAK = 1.0  # in squared sds
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +47,10 @@ class Peak:
     coefficients: Floats
     rates: Floats
     concave: bool
+
+    @property
+    def log_mass(self) -> float:
+        return self.height + float(np.linalg.slogdet(self.root)[1])
 
     def holds(self, position: Floats) -> bool:
         return bool((np.linalg.solve(self.root, position - self.position) ** 2).sum() < _SAME_PEAK)
@@ -90,14 +92,10 @@ class Density:
         start = self.main.position(model.start)
         if count > 4 * _FEW_ROWS:
             with suppress(InDoubt):
-                rough = self._thinned(max(_FEW_ROWS, count // _THINNING), rng).climb(start).position
-                start = rough if self._height(rough) > -np.inf else start
-        peak = self.climb(start)
-        offered = any(each.other_starts(model.layout) for each in model.components)
-        stated = any(prior.key and prior.free for prior in model.b.priors)
-        if offered or stated or not peak.concave or any(o.family.tails == "power" for o in model.outcomes):
-            self._refuse_rivals(peak, rng)
-        return peak
+                some = np.sort(rng.choice(count, max(_FEW_ROWS, count // _THINNING), replace=False))
+                rough = replace(self, likelihood=self.likelihood.take(some)).climb(start).position
+                start = rough if self.height(rough) > -np.inf else start
+        return self.climb(start)
 
     @np.errstate(all="ignore")
     def climb(self, position: Floats, known: tuple[Peak, ...] = ()) -> Peak:
@@ -113,7 +111,7 @@ class Density:
                 0 if gain < _NEGLIGIBLE_GAIN else _FEW_HALVINGS if gain < _SMALL_GAIN else _MOST_HALVINGS
             )
             tried = (position + step / 2**n for n in range(halvings))
-            better = next((each for each in tried if self._height(each) > peak.height), None)
+            better = next((each for each in tried if self.height(each) > peak.height), None)
             if better is None and gain >= _SMALL_GAIN:
                 break
             if better is None and (better := self._off_a_shelf(peak)) is None:
@@ -131,35 +129,10 @@ class Density:
         heights = self.heights(tried := peak.position + np.vstack([ridges, -ridges]))
         return tried[heights.argmax()] if heights.max() > peak.height else None
 
-    def _height(self, position: Floats) -> float:
+    def height(self, position: Floats) -> float:
         with suppress(InDoubt):
             return float(self.heights(position[None])[0])
         return -np.inf
-
-    def _thinned(self, count: int, rng: np.random.Generator, weighted: bool = False) -> "Density":
-        if count >= len(self.likelihood):
-            return self
-        some = self.likelihood.take(np.sort(rng.choice(len(self.likelihood), count, replace=False)))
-        factor = self.likelihood.counts.sum() / some.counts.sum() if weighted else 1
-        return replace(self, likelihood=replace(some, counts=factor * some.counts))
-
-    def _refuse_rivals(self, peak: Peak, rng: np.random.Generator) -> None:
-        """From the starts that NUTS's tuner tries. Each new peak of a few rows is then climbed on all."""
-        few, point = self._thinned(_FEW_ROWS, rng, weighted=True), self.point(peak.position)
-        known: tuple[Peak, ...] = ()
-        with suppress(InDoubt):
-            known = (few.climb(peak.position),)
-        model = self.main.model
-        for move in Starts(replace(model, rows=_some(model.rows, rng)), rng).moves(point):
-            try:
-                found = few.climb(self.main.position(move(point)), known)
-                if found in known:
-                    continue
-                known, rival = (*known, found), self.climb(found.position, (peak,))
-            except (InDoubt, RuntimeError, np.linalg.LinAlgError):  # the model may be undefined at a start
-                continue
-            if not peak.holds(rival.position) and _log_mass(rival) > _log_mass(peak) - _NO_RIVAL:
-                raise InDoubt("the posterior may have more than one mode")
 
     @cached_property
     def _widest_steps(self) -> Floats:
@@ -189,7 +162,7 @@ class Density:
         rates = (scored.coefficients[:, 1:] - here) / nudges
         slopes = np.array([self.main.built.density(each)[1] for each in nudged])
         parts = self.likelihood.in_blocks(lambda block: _derivatives(block, here, steps), 2 * len(steps) + 1)
-        height, slope, curvature, convex = map(sum, zip(*parts, strict=True))
+        height, slope, curvature, convex = reduce(lambda *pair: tuple(map(add, *pair)), parts)
         precision = -rates.T @ curvature @ rates - (slopes[1:] - slopes[0]) / nudges[:, None]
         precision -= self._bending(position, slope)
         if not (np.isfinite(height) and np.isfinite(precision).all()):
@@ -211,14 +184,6 @@ class Density:
             bending[:, bent] = bending[bent].T
         bending[bent, bent] = (slope @ (up + down - 2 * here))[bent]
         return bending / _BENDING_STEP**2
-
-
-def _some(rows: Rows, rng: np.random.Generator) -> Rows:
-    return rows.only(np.sort(rng.choice(len(rows), min(len(rows), _FEW_ROWS), replace=False)))
-
-
-def _log_mass(peak: Peak) -> float:
-    return peak.height + float(np.linalg.slogdet(peak.root)[1])
 
 
 def _derivatives(block: RowSum, at: Floats, steps: Floats) -> tuple[float, Floats, Floats, int]:

@@ -165,10 +165,14 @@ class RowPolynomials:
     def sums(self, scores: Mapping[int, Floats]) -> dict[Monomial, Floats]:
         single = {k: scores[k].astype(np.float32) for k in self.directions}
         points = next(iter(single.values())).shape[1]
-        found = {own: np.zeros((len(each), points)) for own, each in self.coefficients.items()}
+        found: dict[Monomial, Floats] = {
+            own: np.zeros((len(each), points)) for own, each in self.coefficients.items()
+        }
         for rows in line_blocks(self.count, min(points, _POINTS_AT_ONCE), _VALUES_AT_ONCE):
             for some in line_blocks(points, 1, _POINTS_AT_ONCE):
-                powers = {(k,): own[:, rows].T @ single[k][:, some] for k, own in self.directions.items()}
+                powers: dict[Monomial, Floats] = {
+                    (k,): own[:, rows].T @ single[k][:, some] for k, own in self.directions.items()
+                }
                 for own, each in self.coefficients.items():
                     found[own][:, some] += each[:, rows] @ _power(own, powers)
         return found

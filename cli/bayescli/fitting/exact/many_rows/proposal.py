@@ -67,16 +67,15 @@ class Proposal:
 
     def adapted(self, noise: Floats, log_weights: Floats) -> "Proposal":
         """Moved by a regression of a pilot's log weights; and reshaped, if the pilot is large enough."""
-        size, above = noise.shape[1], np.triu_indices(noise.shape[1])
-        if not (reshapes := _POINTS_FOR_A_TERM * (len(above[0]) + size) < len(noise)):
-            above = np.diag_indices(size)
+        size = noise.shape[1]
+        reshapes = _POINTS_FOR_A_TERM * size * (size + 3) / 2 < len(noise)
+        above = np.triu_indices(size * reshapes)
         heights = log_weights + self._log_t(noise) + (noise**2).sum(axis=1) / 2
         trust = np.exp(np.minimum(log_weights - np.median(log_weights), 0) / 2)
         terms = np.column_stack([np.ones(len(noise)), noise, noise[:, above[0]] * noise[:, above[1]]])
-        terms = terms if reshapes else terms[:, : 1 + size]
         fit = np.linalg.lstsq(terms * trust[:, None], np.where(trust > 0, heights, 0) * trust)[0]
         bend = np.zeros((size, size))
-        bend[above] = fit[1 + size :] if reshapes else 0
+        bend[above] = fit[1 + size :]
         values, vectors = np.linalg.eigh(np.eye(size) - bend - bend.T)
         root = vectors / np.sqrt(np.clip(values, 0.3, 3)) @ vectors.T
         shift = self.shift + self.mixing @ root @ root @ fit[1 : 1 + size]
