@@ -262,7 +262,7 @@ class _Effects:
         model, posterior, total = self.model, self.fits[0].posterior, len(self.data.y)
         rows = evenly_spaced(min(total, _RESIDUAL_ROWS), total)
         own, some = model.rows.take(rows), slice(0, None, max(1, posterior.draws // _RESIDUAL_DRAWS))
-        fitted = model.outcome.mean(own.observed, model.values_on(own, posterior.at(some)))
+        fitted = model.outcome.mean(own.observed, model.values_on(own, posterior.copied_at(some)))
         residuals = np.full(total, np.nan)
         residuals[rows] = self.data.y[rows] - fitted.mean(axis=0)
         return residuals

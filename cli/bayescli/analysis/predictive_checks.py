@@ -46,9 +46,10 @@ def _of_outcome(spec: Spec, dataset: Dataset, fits: Sequence[Fitted], outcomes: 
 def category_probabilities(fit: Fitted, rows: Indices) -> Floats:
     """Shaped (categories, rows): the mean over evenly spaced draws."""
     model, own = fit.model, fit.model.rows.take(rows)
-    spaced = range(0, fit.posterior.draws, max(1, fit.posterior.draws // _DRAWS))
-    values = (model.values_on(own, fit.posterior.at(slice(draw, draw + 1))) for draw in spaced)
-    return np.asarray(sum(model.outcome.mean(own.observed, each)[0] for each in values)) / len(spaced)
+    blocks = fit.posterior.copied_at(slice(0, None, max(1, fit.posterior.draws // _DRAWS)))
+    count = blocks["b"].shape[1]
+    values = (model.values_on(own, {key: x[:, [n]] for key, x in blocks.items()}) for n in range(count))
+    return np.asarray(sum(model.outcome.mean(own.observed, each)[0] for each in values)) / count
 
 
 def replicates(fits: Sequence[Fitted], seed: int, count: int) -> tuple[Indices, Floats]:

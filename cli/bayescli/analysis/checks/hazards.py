@@ -138,7 +138,9 @@ def follow_up(fit: Fitted, rows: Indices) -> FollowUp | None:
     risks = RiskSet.of(outcome.sample(own.observed.weighted(None), 0.0))
     if risks.ended.sum() < _LEAST_EVENTS:
         return None
-    values = outcome.distribution(own.observed, model.values_on(own, fit.posterior.at(slice(1)))).values
+    values = outcome.distribution(
+        own.observed, model.values_on(own, fit.posterior.copied_at(slice(1)))
+    ).values
     # Events at coarse times would shrink the later hazard ratios most, so each takes a time from the model.
     earliest, exits = risks.earliest.copy(), np.where(risks.ended, risks.latest, risks.earliest)
     for time, since in zip(*risks.heavy_ties(), strict=True):
