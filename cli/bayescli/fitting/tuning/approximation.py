@@ -1,5 +1,6 @@
 """A normal approximation to the coefficients and effects, given the rest. It only guides tuning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.factored_matrix import cross_products
-from bayescli.fitting.tuning.derivatives import Derivatives, RowLikelihood
+from bayescli.fitting.tuning.derivatives import Derivatives, RowLikelihood, averaged
 from bayescli.fitting.tuning.discrimination import discrimination_keys
 from bayescli.fitting.tuning.effect_equations import EffectEquations, effect_slices, in_bases, sparse_designs
 from bayescli.language.values import Floats
@@ -45,11 +46,11 @@ class Approximator:
 
     def near(self, point: Blocks) -> Approximation:
         """At the mode, found by Newton's method from `point`. Under a discrimination, at `point`."""
-        approximation = self._at(point)
+        approximation = self.at(point)
         for _ in range(0 if discrimination_keys(self.model) else _MOST_STEPS):
             if approximation.gain < _NEGLIGIBLE_GAIN or (better := self._improved(approximation)) is None:
                 break
-            approximation = self._at(better)
+            approximation = self.at(better)
         return approximation
 
     def fixed_values(self, point: Blocks) -> Floats:
@@ -107,8 +108,13 @@ class Approximator:
     def _sparse(self) -> dict[str, Any]:
         return sparse_designs(self.model, self.likelihood.rows)
 
-    def _at(self, point: Blocks) -> Approximation:
-        derivatives, effects = self.likelihood.derivatives(point), self.effect_values(point)
+    def over(self, points: Sequence[Blocks]) -> Approximation:
+        """From draws of the posterior. Their mean slope and curvature suit its bulk better than a mode's."""
+        mean = {key: np.mean([point[key] for point in points], axis=0) for key in self.model.layout}
+        return self.at(mean, averaged(map(self.likelihood.derivatives, points)))
+
+    def at(self, point: Blocks, derivatives: Derivatives | None = None) -> Approximation:
+        derivatives, effects = derivatives or self.likelihood.derivatives(point), self.effect_values(point)
         slope, precision, crossed = self._fixed_equations(derivatives, point)
         response, drift, gain, equations = crossed, crossed.sum(axis=1), 0.0, None
         if self.model.effects:

@@ -1,6 +1,6 @@
 """The gradient and Hessian of each row's log-likelihood in its predictors. They only guide tuning."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, product
@@ -144,6 +144,17 @@ class RowLikelihood:
                 coupled[k, m] = outer.coupled[first, second] * np.reshape(first_rate, (-1, 1)) * second_rate
         gradients = {key: outer.gradients[source] * rate for key, (source, rate) in chains.items()}
         return Derivatives(gradients, hessians, coupled)
+
+
+def averaged(each: Iterable[Derivatives]) -> Derivatives:
+    sums: list[dict[Any, Any]] = [{}, {}, {}]
+    count = 0
+    for own in each:
+        parts: list[Mapping[Any, Any]] = [own.gradients, own.hessians, own.coupled]
+        for total, part in zip(sums, parts, strict=True):
+            total |= {key: total[key] + value if count else value for key, value in part.items()}
+        count += 1
+    return Derivatives(*({key: value / count for key, value in total.items()} for total in sums))
 
 
 def _finite(values: Floats) -> Floats:

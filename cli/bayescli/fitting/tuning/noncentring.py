@@ -115,8 +115,8 @@ class _Placing:
 def _level_by_level(curvature: Any, effects: GaussianBlock, equations: EffectEquations) -> _Placing:
     info = group_blocks(curvature, effects, equations.slices[effects])
     precision = info + equations.prior_precision[effects]
-    covariance = _block_diagonal(np.linalg.inv(precision), effects)
-    return _Placing(info, _block_diagonal(precision, effects), lambda links: links.T @ covariance @ links)
+    covariance = block_diagonal(np.linalg.inv(precision), effects)
+    return _Placing(info, block_diagonal(precision, effects), lambda links: links.T @ covariance @ links)
 
 
 def _together(curvature: Any, effects: GaussianBlock, equations: EffectEquations) -> _Placing:
@@ -175,7 +175,7 @@ def _within(chosen: list[GaussianBlock], equations: EffectEquations) -> Floats:
     return np.concatenate([np.full(effects.size, float(effects in chosen)) for effects in equations.slices])
 
 
-def _block_diagonal(blocks: Floats, effects: GaussianBlock) -> Any:
+def block_diagonal(blocks: Floats, effects: GaussianBlock) -> Any:
     rows, columns = group_places(effects, 0)
     return scipy.sparse.csr_array((blocks.ravel(), (rows, columns)))
 
