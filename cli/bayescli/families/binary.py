@@ -54,4 +54,4 @@ def _add_counted(rows: StanRows, name: str, side: str, counts: Floats, log: InSt
 
 
 def _sign(yes: Floats, no: Floats) -> Floats:
-    return np.where(yes >= no, 1.0, -1.0)
+    return np.copysign(1, yes - no)

@@ -9,8 +9,11 @@ import scipy
 from bayescli.families.base import Family, Sample, Shape, StanRows, Values
 from bayescli.families.links import FOR_POSITIVES, FOR_PROBABILITIES, Link
 from bayescli.families.support import COUNTS
+from bayescli.families.values import looked_up
 from bayescli.language.stan import Code, apply, code
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
+
+_SMALL_COUNT = 500
 
 
 class Counts(Family):
@@ -39,8 +42,10 @@ class Successes(Counts):
 
 
 def log_factorial(counts: Floats) -> Floats:
-    distinct, place = np.unique(counts, return_inverse=True)
-    return np.array([math.lgamma(count + 1) for count in distinct.tolist()])[place]
+    distinct, place = _distinct(counts)
+    return np.array([math.lgamma(count + 1) for count in distinct.tolist()], np.result_type(counts, 1.0))[
+        place
+    ]
 
 
 def log_choose(trials: Floats, counts: Floats) -> Floats:
@@ -51,8 +56,16 @@ def log_rising(start: Floats, counts: Floats) -> Floats:
     """lgamma(start + counts) - lgamma(start); once for each distinct count if the rows share `start`."""
     if start.shape[1:] != (1,) or counts.ndim != 1:
         return _log_rising(start, counts)
-    distinct, place = np.unique(counts, return_inverse=True)
-    return _log_rising(start.T, distinct[:, None])[place].T
+    distinct, place = _distinct(counts)
+    return looked_up(_log_rising(start.T, distinct[:, None]), place)
+
+
+def _distinct(counts: Floats) -> tuple[Floats, Indices]:
+    """Values that include all of them, and the place of each. Small counts need no sorting."""
+    is_small = counts.size > _SMALL_COUNT and counts.min() >= 0 and counts.max() < _SMALL_COUNT
+    if is_small and ((place := counts.astype(np.intp)) == counts).all():
+        return np.arange(place.max() + 1, dtype=counts.dtype), place
+    return np.unique(counts, return_inverse=True)
 
 
 def _log_rising(start: Floats, counts: Floats) -> Floats:

@@ -71,9 +71,21 @@ def _is_atom(text: str) -> bool:
     return True
 
 
+def log1p(x: Floats) -> Floats:
+    """Of finite numbers. In single precision, a log with its rounding made good is far quicker."""
+    if np.result_type(x) != np.float32:
+        return np.log1p(x)
+    rounded = 1 + x
+    lost = 1 - rounded
+    lost += x
+    lost /= rounded
+    lost += np.log(rounded)
+    return lost
+
+
 def log_inv_logit(x: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        minus = np.log1p(np.exp(-x))
+    with np.errstate(over="ignore", invalid="ignore"):
+        minus = log1p(np.exp(-x))
     return -minus if np.isfinite(minus).all() else -np.logaddexp(0, -x)
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.families.base import StanRows, Values
+from bayescli.families.values import looked_up
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
 
@@ -47,8 +48,8 @@ class Thresholds:
     def at(self, values: Values, step: Floats | int) -> Floats:
         """It broadcasts to (draws, rows), and is infinite where the row's item lacks that step."""
         inner = values["threshold"][:, :, 0]
-        edge = np.full((1, inner.shape[1]), np.inf)
-        return np.vstack([-edge, inner, edge])[np.atleast_1d(self.places(values, step))].T
+        edge = np.full((1, inner.shape[1]), np.inf, inner.dtype)
+        return looked_up(np.vstack([-edge, inner, edge]), np.atleast_1d(self.places(values, step)))
 
     def stan_at(self, name: str, rows: StanRows, step: np.ndarray | int) -> Code:
         """Every row must have that step."""

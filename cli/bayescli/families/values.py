@@ -8,7 +8,9 @@ import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.families.links import Link
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
+
+_FEW_DRAWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,3 +71,10 @@ class Values:
     def _seen(self, view: Callable[[Floats], Floats]) -> "Values":
         known = {name: view(array) for name, array in self.known.items()}
         return replace(self, known=known, view=lambda array: view(self.view(array)))
+
+
+def looked_up(table: Floats, places: Indices) -> Floats:
+    """From (entries, draws) to (draws, rows). NumPy is slow unless a long axis lies together in memory."""
+    return (
+        table.T.take(places, axis=1) if table.shape[1] <= _FEW_DRAWS and places.ndim == 1 else table[places].T
+    )

@@ -8,6 +8,7 @@ from bayescli.families.base import StanRows, Values
 from bayescli.families.links import LOGIT, log1m_exp
 from bayescli.families.ordinal import Ordinal
 from bayescli.families.thresholds import stan_thresholds
+from bayescli.families.values import looked_up
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -36,7 +37,7 @@ class Cumulative(Ordinal):
         if self.discrimination or self.items:
             return log1m_exp(low - high)
         edges = self.thresholds.at(values, np.arange(-1.0, self.count)).T
-        return log1m_exp(edges[:-1] - edges[1:])[y.astype(np.intp)].T
+        return looked_up(log1m_exp(edges[:-1] - edges[1:]), y.astype(np.intp))
 
     def residual_variance(self, values: Values) -> Floats | None:
         disc = values["disc"] if self.discrimination else np.ones(())

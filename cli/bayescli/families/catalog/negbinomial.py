@@ -12,7 +12,7 @@ from bayescli.families.counts import (
     stan_log_rising,
     times_log,
 )
-from bayescli.families.links import LOG
+from bayescli.families.links import LOG, log1p
 from bayescli.families.parameter import shape_parameter
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -31,7 +31,7 @@ class NegativeBinomial(Counts):
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         shape, log_odds = values["shape"], values.log("mu") - values.log("shape")
-        total = times_log(y, log_odds) - (y + shape) * np.log1p(np.exp(log_odds))
+        total = times_log(y, log_odds) - (y + shape) * log1p(np.exp(log_odds))
         return total + log_rising(shape, y) - log_factorial(y)
 
     def log_zero(self, values: Values) -> Floats:
