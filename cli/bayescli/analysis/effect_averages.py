@@ -156,6 +156,8 @@ class Averager:
         """Of very many, a sample in which each column has the mean, the spread and the labels of all."""
         columns = [own for name, own in self._columns.items() if name not in cells]
         columns += [_Column(own, self._weights) for own in self._behind_overwritten(cells).values()]
+        first: Indices
+        totals: np.ndarray
         if any(each.is_varied for each in columns):
             first, totals = np.arange(len(self._weights)), self._weights
         else:

@@ -1,7 +1,6 @@
 """Means, medians, intervals and quantiles of draws, all from one sort."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -66,7 +65,9 @@ def _shortened(summary: Summary) -> Summary:
     """To a thousandth of each one's spread, far within its Monte Carlo error. That halves the tables."""
     short = partial(rounded, errors=summary.mad_sd / 1000)
     quantiles = {level: short(values) for level, values in summary.quantiles.items()}
-    return replace(summary, quantiles=quantiles, **{name: short(getattr(summary, name)) for name in FIGURES})
+    return Summary(
+        summary.interval, quantiles=quantiles, **{name: short(getattr(summary, name)) for name in FIGURES}
+    )
 
 
 def main_names(posterior: Posterior) -> list[str]:
