@@ -91,7 +91,7 @@ class Diagnosis:
             if max((draws < low).mean(axis=1).max(), (draws > high).mean(axis=1).max()) > highest:
                 return False
             at_divergences = draws[:, self.posterior.diverged.ravel()]
-            if self.model.layout[key].least == 0 and (at_divergences.T < np.quantile(draws, _NECK, 1)).any():
+            if self.model.layout[key].least == 0 and (np.quantile(draws, _NECK, 1) > at_divergences.T).any():
                 return False
         return len(list(self._problems())) == 1
 

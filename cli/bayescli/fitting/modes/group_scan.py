@@ -21,24 +21,8 @@ def other_effects(model: Model, groups: Groups, column: int, point: Blocks) -> I
     """First every group that gains moves to its other peak, and then the likeliest few do so alone."""
     effects, (r, sd) = groups.effects, map(groups.effects.key, ("r", "sd"))
     own = slice(column * effects.levels, (column + 1) * effects.levels)
-    present, count = (
-        point[r][own, 0],
-        int(np.clip(_EVALUATIONS // len(model.rows), _LEAST_POINTS, _MOST_POINTS)),
-    )
-    reach = max(
-        _REACH * np.nan_to_num(model.layout[sd].priors[column].spread, posinf=0), 3 * np.abs(present).max()
-    )
-    # Each group's grid has its present value in the middle.
-    tried = present[:, None] + np.linspace(-reach, reach, 2 * (middle := count // 2) + 1)
-    heights = np.hstack(
-        [
-            _by_group(model, groups, own, point, tried[:, some])
-            for some in line_blocks(tried.shape[1], len(model.rows), _VALUES_AT_ONCE)
-        ]
-    )
-    # The effects' prior, with their sd integrated out: it would grow to let one group lie far from the rest.
-    others = np.maximum(present @ present - present**2, point[sd][column] ** 2)
-    heights -= effects.levels / 2 * np.log(others[:, None] + tried**2)
+    tried, heights = _scan(model, groups, column, point)
+    middle = tried.shape[1] // 2
     lowest = np.minimum.accumulate
     valleys = np.hstack(
         [lowest(heights[:, middle::-1], axis=1)[:, :0:-1], lowest(heights[:, middle:], axis=1)]
@@ -53,12 +37,44 @@ def other_effects(model: Model, groups: Groups, column: int, point: Blocks) -> I
         yield {**point, **moved}
 
 
+def has_other_peaks(model: Model, groups: Groups, column: int, point: Blocks) -> bool:
+    """Whether a valley parts any group's highest peak from another. The point need not be at either."""
+    _, heights = _scan(model, groups, column, point)
+    highest = np.maximum.accumulate
+    lower_peak = np.minimum(highest(heights, axis=1), highest(heights[:, ::-1], axis=1)[:, ::-1])
+    is_high = lower_peak > heights.max(axis=1, keepdims=True) - _WORTH_TRYING
+    return bool((is_high & (heights < lower_peak - _VALLEY)).any())
+
+
+def _scan(model: Model, groups: Groups, column: int, point: Blocks) -> tuple[Floats, Floats]:
+    """Values of each group's effect, and the log density at them."""
+    effects, (r, sd) = groups.effects, map(groups.effects.key, ("r", "sd"))
+    own = slice(column * effects.levels, (column + 1) * effects.levels)
+    present, count = (
+        point[r][own, 0],
+        int(np.clip(_EVALUATIONS // len(model.rows), _LEAST_POINTS, _MOST_POINTS)),
+    )
+    reach = max(
+        _REACH * np.nan_to_num(model.layout[sd].priors[column].spread, posinf=0), 3 * np.abs(present).max()
+    )
+    # Each group's grid has its present value in the middle.
+    tried = present[:, None] + np.linspace(-reach, reach, 2 * (count // 2) + 1)
+    heights = np.hstack(
+        [
+            _by_group(model, groups, own, point, tried[:, some])
+            for some in line_blocks(tried.shape[1], len(model.rows), _VALUES_AT_ONCE)
+        ]
+    )
+    # The effects' prior, with their sd integrated out: it would grow to let one group lie far from the rest.
+    others = np.maximum(present @ present - present**2, point[sd][column] ** 2)
+    return tried, heights - effects.levels / 2 * np.log(others[:, None] + tried**2)
+
+
 @np.errstate(all="ignore")
 def _by_group(model: Model, groups: Groups, own: slice, point: Blocks, tried: Floats) -> Floats:
     """The log-likelihood of each group's rows, shaped like `tried`."""
     blocks = {key: np.repeat(point[key], tried.shape[1], axis=1) for key in model.layout}
     blocks[groups.effects.key("r")][own] = tried
-    rows, total = model.centred, np.zeros_like(tried)
-    index = groups.index_in(rows.designs)
-    np.add.at(total, index, np.nan_to_num(model.log_likelihood(rows, blocks).T, nan=-1e100, neginf=-1e100))
-    return total
+    index, found = groups.index_in(model.centred.designs), model.log_likelihood(model.centred, blocks)
+    totals = np.transpose([np.bincount(index, each, len(tried)) for each in found])
+    return np.nan_to_num(totals, nan=-1e100, neginf=-1e100)

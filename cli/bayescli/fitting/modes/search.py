@@ -101,7 +101,7 @@ class Search:
     def _keep(self, peak: Floats) -> None:
         if (height := self._target.height(peak)) == -np.inf:
             return
-        joined = [pair for pair in self._peaks if self._joined((height, peak), pair)]
+        joined = [pair for pair in self._peaks if are_joined(self._target, (height, peak), pair)]
         if any(height < other + 0.01 for other, _ in joined):
             return
         apart = [pair for pair in self._peaks if not any(pair is each for each in joined)]
@@ -109,9 +109,11 @@ class Search:
         if self._peaks[0][1] is peak:
             self._best = self._target.point(peak)
 
-    def _joined(self, first: tuple[float, Floats], second: tuple[float, Floats]) -> bool:
-        floor = min(first[0], second[0]) - _VALLEY
-        return all(self._target.height(first[1] + t * (second[1] - first[1])) > floor for t in _BETWEEN)
+
+def are_joined(target: Target, first: tuple[float, Floats], second: tuple[float, Floats]) -> bool:
+    """Whether no valley lies between two positions. Each comes after its height."""
+    floor = min(first[0], second[0]) - _VALLEY
+    return all(target.height(first[1] + t * (second[1] - first[1])) > floor for t in _BETWEEN)
 
 
 def _instead(start: Blocks, _: Blocks) -> Blocks:

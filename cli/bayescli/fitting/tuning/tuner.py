@@ -1,5 +1,6 @@
 """The tuned program, built, and the modes that its chains start from."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.engines.embedded import Embedded
+from bayescli.fitting.modes.scouts import scouted, short_run, suits_scouts
 from bayescli.fitting.modes.search import Mode, Search
 from bayescli.fitting.modes.starts import with_fitted_family
 from bayescli.fitting.refusals import has_far_rows, refuse_exact_fit, refuse_lost_tails
@@ -14,7 +16,7 @@ from bayescli.fitting.target import NoStart, Target
 from bayescli.fitting.tuning.approximation import Approximator
 from bayescli.fitting.tuning.coordinates import folded, posterior_tuning, prior_tuning
 from bayescli.fitting.tuning.discrimination import discrimination_keys
-from bayescli.fitting.tuning.metric import metric_root, preconditioning
+from bayescli.fitting.tuning.metric import metric_of, metric_root, preconditioning, scattered
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.model.program import observation_model
@@ -25,7 +27,8 @@ from bayescli.stan.tuning import Tuning
 _MOST_ROUNDS = 4
 _MOST_SEARCHES = 3
 _SETTLED = 0.4
-_FAR_OFF = 20.0
+_NEAR, _FAR_OFF = 2.0, 20.0  # in a coefficient's sds
+_PILOTS, _PILOT_WARMUP = 2, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +57,14 @@ class _NoMode(Exception):
     """The search ran off to where the density is no guide, as when effects fit every row exactly."""
 
 
-def tune(model: Model, rng: np.random.Generator) -> Tuned:
+def tune(model: Model, rng: np.random.Generator, threads: int | None = 1) -> Tuned:
     """The quick forms of some functions overflow far out, so a model with a row there gets the safe ones."""
     quick = observation_model(model)
     if model.prior_only:
         target = Target(model, quick, prior_tuning(model))
         return Tuned(target, [Mode(target.climb(target.position(model.start)))])
     with suppress(_NoMode, NoStart):
-        tuned, point = _tuned(model, quick, model.start, rng)
+        tuned, point = _tuned(model, quick, model.start, rng, threads)
         if not any(has_far_rows(own, point) for own in model.by_outcome):
             return tuned
     safe = observation_model(model, safe=True)
@@ -70,7 +73,7 @@ def tune(model: Model, rng: np.random.Generator) -> Tuned:
         start = with_fitted_family(own, start) if has_far_rows(own, start) else start
         refuse_lost_tails(own, start)
     try:
-        tuned, point = _tuned(model, safe, start, rng)
+        tuned, point = _tuned(model, safe, start, rng, threads)
     except _NoMode:
         return _unguided(model, safe, start, rng)
     for own in model.by_outcome:
@@ -95,11 +98,15 @@ def _unguided(model: Model, observation: list[Fragment], start: Blocks, rng: np.
 
 
 def _tuned(
-    model: Model, observation: list[Fragment], start: Blocks, rng: np.random.Generator
+    model: Model, observation: list[Fragment], start: Blocks, rng: np.random.Generator, threads: int | None
 ) -> tuple[Tuned, Blocks]:
     """Also its first mode, as a point."""
     if not model.nonlinear:
         return _around_the_heaviest_mode(model, observation, start, rng)
+    if suits_scouts(model):
+        with suppress(_NoMode, np.linalg.LinAlgError):
+            if points := scouted(model, observation, start, rng, threads):
+                return _around_draws(model, observation, points, rng, threads)
     rough = _unguided(model, observation, start, rng)
     if len(rough.found) == 1:
         with suppress(_NoMode):
@@ -121,11 +128,46 @@ def _around_the_heaviest_mode(
         point = target.point(modes[0].position)
     if len(modes) > 1 or not model.effects:
         return Tuned(target, modes, guided=len(modes) == 1), point
-    tuning, centre = _tuning_near(approximator, point)
-    target, start = _target(model, observation, tuning := folded(model, tuning, point), centre)
+    return _finished(model, observation, *_tuning_near(approximator, point), point, rng), point
+
+
+def _around_draws(
+    model: Model,
+    observation: list[Fragment],
+    points: Sequence[Blocks],
+    rng: np.random.Generator,
+    threads: int | None,
+) -> tuple[Tuned, Blocks]:
+    """Each tuning gives better draws, and those a better tuning."""
+    approximator = Approximator(model)
+    approximation = approximator.over(points)
+    for _ in range(_MOST_ROUNDS):
+        tuning = posterior_tuning(approximator, before := approximation)
+        target, start = _target(model, observation, tuning, before.point)
+        root = metric_root(target, start)
+        starts = np.array([scattered(target.built, start, root, rng) for _ in range(_PILOTS)])
+        points = short_run(target, starts, metric_of(root), _PILOT_WARMUP, rng, threads).points
+        approximation = approximator.over(points)
+        moved = (approximation.point["b"] - before.point["b"])[:, 0]
+        if (np.abs(moved) * np.sqrt(tuning.info) < _NEAR).all():
+            tuning, point = posterior_tuning(approximator, approximation), approximation.point
+            return _finished(model, observation, tuning, point, point, rng), point
+    raise _NoMode
+
+
+def _finished(
+    model: Model,
+    observation: list[Fragment],
+    tuning: Tuning,
+    centre: Blocks,
+    mode: Blocks,
+    rng: np.random.Generator,
+) -> Tuned:
+    """For a model with effects and one mode."""
+    target, start = _target(model, observation, tuning := folded(model, tuning, mode), centre)
     if 1 < len(tuning.partial) == len(model.effects) and (found := preconditioning(target, start, rng)):
         target, start = _target(model, observation, replace(tuning, preconditioning=found), centre)
-    return Tuned(target, [Mode(start)]), point
+    return Tuned(target, [Mode(start)])
 
 
 def _settled(
