@@ -19,6 +19,10 @@ class Component:
         """Declares its parameters, and adds their priors to `program`."""
         return ()
 
+    def stan_names(self) -> dict[str, str]:
+        """For the exported program: parts of its variables' names, and what a reader would know them by."""
+        return {}
+
     def constants(self, blocks: Blocks) -> dict[str, Floats]:
         """Its blocks as a row's distribution reads them, in `Values`. Their last axis has length 1."""
         return {}

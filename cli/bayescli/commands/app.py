@@ -23,6 +23,7 @@ _COMMANDS = (
     "calibrate",
     "power",
     "verify",
+    "export",
     "schema",
 )
 

@@ -10,7 +10,7 @@ from bayescli.commands.console import say
 
 @click.command()
 @options.spec
-@click.option("--stan", is_flag=True, help="Also show the Stan program.")
+@click.option("--stan", is_flag=True, help="Also show the Stan program that export writes.")
 def explain(path: Path, stan: bool) -> None:
     """Check a spec and show its model, without sampling.
 
@@ -24,7 +24,7 @@ def explain(path: Path, stan: bool) -> None:
     from bayescli.workflow.specs import load_spec
 
     spec = load_spec(path)
-    from bayescli.model.program import plain_program
+    from bayescli.model.export import exported
     from bayescli.outputs.document import model_part, rows_part
     from bayescli.outputs.equation import equation_lines
     from bayescli.outputs.terminal import opening_lines, prior_lines
@@ -44,6 +44,6 @@ def explain(path: Path, stan: bool) -> None:
             "Questions",
             [f"{q.name.text}: {' '.join(q.ask.text.split())}" for q in spec.questions if not q.hide],
         ),
-        section("Stan program", plain_program(model).code.splitlines() if stan else [], is_code=True),
+        section("Stan program", exported(model).program.code.splitlines() if stan else [], is_code=True),
     )
     say(text)

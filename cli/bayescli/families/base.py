@@ -14,6 +14,7 @@ from bayescli.families.links import CLOGLOG, LOG, LOGIT, Link
 from bayescli.families.parameter import Parameter
 from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.sample import Sample
+from bayescli.families.stan_distribution import StanDistribution, StanInputs
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.support import POSITIVES, Support
 from bayescli.families.values import Values
@@ -29,7 +30,17 @@ from bayescli.stan import declarations
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment
 
-__all__ = ["Family", "Parameter", "Sample", "Shape", "StanRows", "Support", "Values"]
+__all__ = [
+    "Family",
+    "Parameter",
+    "Sample",
+    "Shape",
+    "StanDistribution",
+    "StanInputs",
+    "StanRows",
+    "Support",
+    "Values",
+]
 
 Shape = tuple[int, ...]
 Tails = Literal["normal", "exponential", "power"] | None
@@ -67,7 +78,7 @@ class Family(Component):
     has_residuals = False  # whether Y - mu is normal given a scale, so that residuals can be correlated
     draws_smoothly = False  # whether draws from the same random numbers move smoothly with the parameters
     draws_by_rejection = False  # if so, that holds only for mu
-    stan_lpdf = ""  # the density of an outcome `y` that is a parameter, where Stan has one
+    fills_gaps = False  # whether its stan_distribution takes a vector of outcomes that are parameters
     takes_columns = False  # whether its outcome is the parts of a whole, as in cbind(a, b, c)
     mixes = False  # whether it can be a component of a mixture: its stan_density names what it leaves out
     multimodal = False  # whether its likelihood always has several modes, so that one climb is no guide
@@ -270,6 +281,14 @@ class Family(Component):
 
     def stan_log_zero(self, rows: StanRows) -> Code:
         raise NotImplementedError
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        """As people would write it, for the exported program."""
+        raise NotImplementedError
+
+    def stan_outcome(self, y: Floats, known: Mapping[str, Floats]) -> Floats:
+        """As that distribution takes it."""
+        return y
 
     def stan_density(self, rows: StanRows) -> None:
         """Adds the rows' log density to the target. A term with no parameter goes to `rows.leave_out`."""

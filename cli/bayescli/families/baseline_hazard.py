@@ -56,6 +56,11 @@ class BaselineHazard:
             self._up_to(np.clip(times, self.edges[0], self.edges[-1])) + past[..., None] * self._final_rates
         )
 
+    @property
+    def grid(self) -> Floats:
+        """Times between which the cumulative hazard is nearly a line. The last lies past the end."""
+        return np.append(self._table[0][::4], 2 * self.edges[-1] - self.edges[0])
+
     def time_of(self, spline: int, cumulative: Floats) -> Floats:
         """When one spline's cumulative hazard reaches these values, which may be never."""
         times, reached = self._table[0], self._table[1][:, spline]

@@ -1,5 +1,7 @@
 """What the families of labelled outcomes share. An outcome is its category's position, from 0."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bayescli import limits
@@ -32,6 +34,9 @@ class Categories(Family):
             remedy = f"The {self.name} family needs 2 to {limits.CATEGORIES} categories."
             raise UserError(node.place, f"{node.text} has {counted(len(levels), 'distinct value')}", remedy)
         return type(self)(self.link, levels, node.names()[0].name)
+
+    def stan_outcome(self, y: Floats, known: Mapping[str, Floats]) -> Floats:
+        return y + 1
 
     def probabilities(self, values: Values) -> list[Floats]:
         """One array for each category."""

@@ -15,11 +15,12 @@ from bayescli.families.categories import Categories
 from bayescli.families.formulas import MeanFormula, Setting
 from bayescli.families.links import CLOGLOG, FOR_CATEGORIES, IDENTITY, LOG, LOGIT, Link
 from bayescli.families.ratios import Ratio, odds_ratio
+from bayescli.families.stan_distribution import StanInputs, stan_vector
 from bayescli.families.thresholds import Thresholds
 from bayescli.language.arguments import bind
 from bayescli.language.formula import Expansion, Product, expand
 from bayescli.language.nodes import Call, Node
-from bayescli.language.stan import Code
+from bayescli.language.stan import Code, code
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import Blocks, ParameterBlock
 from bayescli.parameters.distributions import DISTRIBUTIONS
@@ -202,6 +203,35 @@ class Ordinal(Categories):
         if step is not None and step in self.cs_names:
             gap = gap - rows[self.cs_names[step]]
         return rows["disc"] * gap if self.discrimination else gap
+
+    def stan_outcome(self, y: Floats, known: Mapping[str, Floats]) -> Floats:
+        return y + 1 - self.thresholds.ends(known)[0]
+
+    def stan_cuts(self, inputs: StanInputs) -> Code:
+        """A row's thresholds, less its cs() effects."""
+        cuts, lowest, highest = inputs["threshold"], *self.thresholds.ends(inputs.known)
+        steps = range(self.count - 1)
+        effects = stan_vector([inputs[self.cs_names[k]] if k in self.cs_names else code(0) for k in steps])
+
+        def span(name: str, first: np.ndarray, last: np.ndarray) -> str:
+            ends = (("first", first), ("last", last))
+            return ":".join(
+                str(inputs.column(f"{end}_{name}", x, f"the {end} {name} of the row's item", whole=True))
+                for end, x in ends
+            )
+
+        if len(self.items) > 1:
+            places = (self.thresholds.places(inputs.known, step) for step in (lowest, highest - 1))
+            cuts = Code(f"{cuts}[{span('threshold', *places)}]")
+            effects = Code(f"({effects})[{span('step', lowest + 1, highest)}]") if self.has_cs else effects
+        elif len(self.thresholds.steps) < len(steps):
+            effects = Code(f"({effects})[{lowest + 1}:{highest}]")
+        return cuts - effects if self.has_cs else cuts
+
+    def stan_distances(self, inputs: StanInputs) -> Code:
+        """Of one row, at each of its steps."""
+        gaps = self.stan_cuts(inputs) - inputs["mu"]
+        return inputs["disc"] * gaps if self.discrimination else gaps
 
     def mathml_inputs(self, parameters: Mapping[str, Markup]) -> Mapping[str, Markup]:
         return {**parameters, "threshold": mathml.symbol("threshold")}

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayescli.families.base import StanRows, Values
+from bayescli.families.base import StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.ordinal import Ordinal
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -31,6 +32,17 @@ class Sequential(Ordinal):
                 log = self.link.log if stops == self.falls else self.link.log1m
                 total[:, rows] += log(distance if self.falls else -distance)
         return total
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        name, at = f"{self.name}_{self.link.name}_log_probabilities", Code("distance[k]")
+        if self.falls:
+            stops, passes = self.link.stan_log(at), self.link.stan_log1m(at)
+        else:
+            stops, passes = self.link.stan_log1m(-at), self.link.stan_log(-at)
+        inputs.data.define("distributions/sequential", name=name, stops=stops, passes=passes)
+        return inputs.named(
+            "categorical_logit", "v", apply(name, self.stan_distances(inputs)), vectorised=False
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         """A row comes once for each step that it passed, and once for the step at which it stopped."""

@@ -5,7 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.families import tails
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import (
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Values,
+)
 from bayescli.families.binary import stan_chance
 from bayescli.families.links import Link, log1m_exp
 from bayescli.families.parameter import probability_parameter
@@ -81,6 +90,21 @@ class ZeroMixture(Family):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return (1 - values[self.share]) * tails.partial_mean(self.rest, y, values, upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        wrapped = self.wraps(self.link)
+        names = ["mu", *(name for name in inputs.links if name not in ("mu", self.share)), self.share]
+        trials = ["trials"] * self.counts_successes
+        inner, y = wrapped.stan_distribution(inputs.as_arguments([*trials, *names])), Code("y")
+        inputs.data.define(
+            "distributions/zero_mixture", name=self.name, share=self.share, wrapped=wrapped.name,
+            signature=", ".join([*(f"int {x}" for x in trials), *(f"real {x}" for x in names)]),
+            discrete=self.discrete, without_zero=isinstance(self.rest, WithoutZero),
+            density=inner.log_density(y), zero=inner.log_density(Code("0")), above=inner.log_tail(y, True),
+            below=inner.log_tail(y, False), draw=inner.draw, valid=inner.valid,
+        )  # fmt: skip
+        arguments = [*(inputs.trials for _ in trials), *(inputs[name] for name in names)]
+        return inputs.named(self.name, "-" * len(arguments), *arguments, vectorised=False)
 
     def stan_density(self, rows: StanRows) -> None:
         zero = rows.y == 0

@@ -36,14 +36,7 @@ def assemble(
     model: Model, observation: list[Fragment], tuning: Tuning | None, effects: bool = True
 ) -> tuple[Program, dict[str, Start]]:
     """Also how each declared parameter follows from a point. Effects may be left out, with the rows."""
-    noises = {
-        key: each.key(each.family.noise)
-        for each in model.outcomes
-        if each.family.noise
-        for key in each.mean_keys
-    }
-    noises = {key: noise for key, noise in noises.items() if noise in model.layout}
-    context = ProgramContext(model.layout, tuning, float(model.rows.row_weights.sum()), noises, effects)
+    context = program_context(model, ProgramContext, tuning, effects)
     fragments = [*observation, *(each for part in model.components for each in part.stan_parameters(context))]
     fragments += stan_effects(model.effects, tuning) if effects else ()
     fragments += stan_latent(model, context)
@@ -52,13 +45,26 @@ def assemble(
     fragments.append(context.log_prior_fragment())
     starts = {name: start for fragment in fragments for name, start in fragment.start.items()}
     program = Program(
-        program_text(_heading(model), fragments),
+        program_text(heading(model), fragments),
         {name: value for fragment in fragments for name, value in fragment.data.items()},
         {name: start(model.start) for name, start in starts.items()},
         tuple(description for description, _ in context.log_priors),
         tuple(name for fragment in fragments for name in fragment.standardised),
     )
     return program, starts
+
+
+def program_context(
+    model: Model, kind: type[ProgramContext], tuning: Tuning | None = None, effects: bool = True
+) -> ProgramContext:
+    noises = {
+        key: each.key(each.family.noise)
+        for each in model.outcomes
+        if each.family.noise
+        for key in each.mean_keys
+    }
+    noises = {key: noise for key, noise in noises.items() if noise in model.layout}
+    return kind(model.layout, tuning, float(model.rows.row_weights.sum()), noises, effects)
 
 
 def reported_variables(model: Model) -> list[str]:
@@ -117,7 +123,7 @@ def _boundary(model: Model, softness: float, observation: list[Fragment]) -> Fra
     )  # fmt: skip
 
 
-def _heading(model: Model) -> list[str]:
+def heading(model: Model) -> list[str]:
     places = [each.node.place for each in model.nonlinear.values()] + [
         p.place for p in model.predictors.values()
     ]

@@ -1,6 +1,6 @@
 """The data and statements of predictors and likelihoods, gathered as they are written."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
+from bayescli.stan.context import selection
 from bayescli.stan.fragment import Fragment, family_function, family_functions, render
 
 
@@ -30,7 +31,7 @@ class CodeBuilder:
     _labels: set[str] = field(default_factory=set)
 
     def new_label(self, wanted: str) -> str:
-        self._labels.add(label := _unused(wanted, self._labels))
+        self._labels.add(label := unused(wanted, self._labels))
         return label
 
     def declare(self, kind: str, name: str, value: Any) -> Code:
@@ -65,10 +66,10 @@ class CodeBuilder:
         self.statements.append(f"target += {total};")
 
     def _new_name(self, wanted: str) -> str:
-        return _unused(wanted, {*self.data, *(local.text for local in self._locals.values())})
+        return unused(wanted, {*self.data, *(local.text for local in self._locals.values())})
 
 
-def _unused(wanted: str, taken: Container[str]) -> str:
+def unused(wanted: str, taken: Container[str]) -> str:
     return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}_{n}") not in taken)
 
 
@@ -97,6 +98,13 @@ class RowData:
         places = self._named(name, np.add(index, 1), f"array[{self.size}] int<lower=1>", label)
         return Code(f"{vector}[{places}]", per_row=True)
 
+    def coefficients(self, places: Sequence[int], scalar: bool = False) -> Code:
+        """Some of one predictor's, by their places in b. With `scalar`, a single one is a number."""
+        return Code("b" + selection(places, 0, scalar))
+
+    def variable(self, key: str) -> str:
+        return "eta" if key == "mu" else f"eta_{key}"
+
     def times(self, value: Code, name: str, values: Floats, label: str) -> Code:
         return value if (values == 1).all() else value * self.numbers(name, values, label)
 
@@ -104,7 +112,7 @@ class RowData:
         for known, array in self.arrays.items():
             if array.dtype == values.dtype and np.array_equal(array, values):
                 return known
-        name = _unused(name.removesuffix(self.suffix) + self.suffix, self.arrays)
+        name = unused(name.removesuffix(self.suffix) + self.suffix, self.arrays)
         self.arrays[name] = values
         self.declarations.append((stan_type, name, label))
         return name
@@ -118,6 +126,6 @@ class RowData:
         self, key: str, value: Code, label: str = "", by_row: bool = False
     ) -> tuple[Fragment, Code]:
         """Also its variable. With `by_row`, the value is that of row `n`."""
-        variable = Code("eta" if key == "mu" else f"eta_{key}", by_row or value.per_row)
+        variable = Code(self.variable(key), by_row or value.per_row)
         context = {"variable": variable, "value": value, "label": label, "by_row": by_row, "size": self.size}
         return replace(render("predictor", {}, **context), defines=variable), variable

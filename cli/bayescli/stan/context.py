@@ -22,6 +22,8 @@ class ProgramContext:
     Defaults depend on the data, so their numbers go in as data.
     """
 
+    readable = False  # whether the program is for people, and its effects are for the inputs as given
+
     layout: Layout
     tuning: Tuning | None
     rows: float

@@ -13,12 +13,21 @@ from bayescli.stan.fragment import Fragment, Start, render
 from bayescli.stan.tuning import Folding, Sharing
 
 
-def scalar(name: str, prior: Prior, computed: str | None = None, above: str = "") -> Fragment:
-    """`above` names a parameter that takes the place of its lower bound."""
+def scalar(
+    name: str, prior: Prior, computed: str | None = None, above: str = "", affine: str = ""
+) -> Fragment:
+    """`above` names a parameter that is its lower bound. With no bounds it gets `affine`."""
     if value := number(prior.start()) if prior.name == "constant" else computed:
         return render("scalar", {}, name=name, value=value)
     start = {name: lambda point: point[name].item()}
-    return render("scalar", {}, start, name=name, value=None, bounds=_bounds(prior, above))
+    return render(
+        "scalar",
+        {},
+        start,
+        name=name,
+        value=None,
+        bounds=_bounds(prior, above) or f"<{affine}>" * bool(affine),
+    )
 
 
 def folded(name: str, folding: Folding | Sharing) -> tuple[Fragment, str]:
@@ -52,8 +61,13 @@ def simplex(block: ParameterBlock, program: ProgramContext) -> Fragment:
     return render("simplex", {}, {block.key: part_of(block.key)}, block=block)
 
 
-def vector(block: ParameterBlock, computed: Mapping[str, Sequence[int]]) -> Fragment:
-    """`computed` gives the Stan expression for some of its elements; the rest are declared or fixed here."""
+def vector(
+    block: ParameterBlock, computed: Mapping[str, Sequence[int]], affine: Mapping[str, str] | None = None
+) -> Fragment:
+    """`computed` gives the Stan expression for some of its elements; the rest are declared or fixed here.
+
+    `affine` names the vectors that hold the offset or the multiplier of those with no bounds.
+    """
     name, priors = block.key, block.priors
     size, taken = len(priors), {position for positions in computed.values() for position in positions}
     fixed = [n for n in range(size) if priors[n].name == "constant"]
@@ -64,6 +78,8 @@ def vector(block: ParameterBlock, computed: Mapping[str, Sequence[int]]) -> Frag
     pieces, declared, starts = dict(computed), [], {}
     for count, (kind, positions) in enumerate([*by_bounds.items(), *(("ordered", x) for x in rising)], 1):
         piece = name if len(positions) == size else f"{name}_part_{count}"
+        if affine and kind == "vector":
+            kind += f"<{', '.join(f'{k}={v}{selection(positions, size)}' for k, v in affine.items())}>"
         declared.append((piece, kind, len(positions)))
         starts[piece] = part_of(name, positions)
         if piece != name:

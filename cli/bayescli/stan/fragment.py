@@ -54,7 +54,12 @@ def family_functions() -> list[str]:
 
 
 def family_function(name: str, safe: bool) -> str:
-    return _environment().get_template(f"families/{name}.stan.jinja").render(safe=safe).strip("\n")
+    return rendered(f"families/{name}", safe=safe)
+
+
+def rendered(template_name: str, /, **context: Any) -> str:
+    """A template that has no blocks."""
+    return _environment().get_template(f"{template_name}.stan.jinja").render(context).strip("\n")
 
 
 def program_text(heading: Iterable[str], fragments: list[Fragment]) -> str:
@@ -65,7 +70,7 @@ def program_text(heading: Iterable[str], fragments: list[Fragment]) -> str:
     return _environment().get_template("program.stan.jinja").render(heading=heading, blocks=blocks)
 
 
-def _comment(text: object) -> str:
+def comment(text: object) -> str:
     """Users' text reaches Stan only through this filter, after `//`."""
     return "".join(c if " " <= c <= "~" and c not in "#\\" else "?" for c in str(text))[:200]
 
@@ -82,5 +87,5 @@ def _environment() -> Any:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(comment=_comment, number=number)
+    environment.filters.update(comment=comment, number=number)
     return environment

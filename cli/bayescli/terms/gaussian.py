@@ -16,6 +16,7 @@ from bayescli.parameters.prior import Prior
 from bayescli.stan import declarations
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.naming import tagged
 from bayescli.stan.tuning import NonCentring, RowAverage, Tuning, coarsest_first
 from bayescli.terms.base import Term
 
@@ -27,6 +28,7 @@ class GaussianTerm(Term):
     """`other_scales` are multiples of the scales' usual start, from which another mode may be reached."""
 
     other_scales: ClassVar[tuple[float, ...]]
+    stan_kinds: ClassVar[tuple[str, ...]] = ("J", "Z", "z", "r", "sd", "level_scales")  # of its variables
 
     effects: GaussianBlock
 
@@ -101,18 +103,30 @@ class GaussianTerm(Term):
             data = {} if sd.to_original is None else {f"r_to_original_{n}": sd.to_original}
             start = {f"L_{n}": lambda point: _root(effects, point) / point[sd.key]} if cor else {}
             context = {"correlated": cor, "centred": data, "has_effects": program.has_effects}
-            yield render("covariance", data, start, n=n, width=effects.width, **context)
+            yield render(
+                "covariance", data, start, n=n, width=effects.width, as_given=program.readable, **context
+            )
+
+    @property
+    def subject(self) -> str:
+        """What its variables are named after in the exported program."""
+        return self.column_names()[0]
+
+    def stan_names(self) -> dict[str, str]:
+        return tagged({self.effects.key(kind): kind for kind in self.stan_kinds}, self.subject)
 
     def at_point(self, variables: Mapping[str, Floats]) -> Mapping[str, Floats]:
         root = variables.get(self.effects.key("L"))
         return {} if root is None else {self.effects.key("cor"): root @ root.T}
 
 
-def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iterator[Fragment]:
+def stan_effects(
+    blocks: Sequence[GaussianBlock], tuning: Tuning | None, readable: bool = False
+) -> Iterator[Fragment]:
     """Non-centred, or as far from that as the tuning says. Each may depend on those with fewer levels."""
     partial, preconditioning = (tuning.partial, tuning.preconditioning) if tuning else ({}, None)
-    terms = coarsest_first(blocks)
-    yield from (_declared(effects, effects in partial) for effects in terms)
+    terms = list(blocks) if readable else coarsest_first(blocks)
+    yield from (_declared(effects, effects in partial, readable) for effects in terms)
     if preconditioning:
         data = {f"directions_{effects.number}": own for effects, own in preconditioning.directions.items()}
         extra = preconditioning.extra
@@ -138,7 +152,7 @@ def stan_effects(blocks: Sequence[GaussianBlock], tuning: Tuning | None) -> Iter
         )
 
 
-def _declared(effects: GaussianBlock, partial: bool) -> Fragment:
+def _declared(effects: GaussianBlock, partial: bool, readable: bool) -> Fragment:
     n, levels, width = effects.number, effects.levels, effects.width
 
     def standardised(point: Blocks) -> Floats:
@@ -157,7 +171,8 @@ def _declared(effects: GaussianBlock, partial: bool) -> Fragment:
         "partial": partial,
         "label": effects.label,
         "scales": effects.stan_level_scales,
-        "linked": effects.stan_linked(effects.key("z"), *[f"rep_vector(0, J_{n})"] * 2),
+        "linked": effects.stan_linked(effects.key("z"), *["" if readable else f"rep_vector(0, J_{n})"] * 2),
+        "readable": readable,
     }
     return replace(render("effects", {f"J_{n}": levels}, start, **context), standardised=tuple(start))
 

@@ -4,12 +4,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from bayescli.families.base import StanRows, Values
+from bayescli.families.base import StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.categories import Scored
 from bayescli.families.links import LOGIT
 from bayescli.families.ordinal import Ordinal
 from bayescli.families.thresholds import stan_thresholds
-from bayescli.language.stan import Code
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 # Log odds that leave a category no probability at all. An infinity would make the sums undefined.
@@ -28,6 +28,10 @@ class AdjacentCategory(Scored, Ordinal):
         if self.items:
             odds = (np.where(np.isinf(each), np.copysign(_CERTAIN, each), each) for each in odds)
         return list(accumulate(odds))
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        scores = apply("cumulative_sum", apply("append_row", 0, -self.stan_distances(inputs)))
+        return inputs.named("categorical_logit", "v", scores, vectorised=False)
 
     def stan_scores(self, rows: StanRows) -> list[Code]:
         if self.items or self.has_cs or self.discrimination:

@@ -1,9 +1,12 @@
 """The asymmetric Laplace distribution, for quantile regression: mu is its `quantile`."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.families.own_distributions import own_distribution
 from bayescli.families.parameter import probability_parameter
 from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
@@ -47,6 +50,17 @@ class AsymmetricLaplace(LocationScale):
         pull = q * np.exp((1 - q) * short) * (short - 1 / (1 - q))
         pull += (1 - q) * (1 / q - np.exp(-q * past) * (past + 1 / q))
         return values["mu"] * self.tail(y, values, upper) + values["sigma"] * (-pull if upper else pull)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        def density(y: Code, rows: StanRows) -> Code:
+            return Code(f"skew_double_exponential_lpdf({y} | mu, 2 * sigma, quantile)")
+
+        draw = ["return mu + sigma * (exponential_rng(quantile) - exponential_rng(1 - quantile));"]
+        about = "The asymmetric Laplace distribution, of which mu is the given quantile"
+        own = own_distribution(self, inputs, {"mu": "r", "sigma": "+", "quantile": "-"}, density, draw, about)
+        return replace(
+            own, valid=(*own.valid, f"is_positive({inputs['quantile'] * (1 - inputs['quantile'])})")
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         q, z = rows["quantile"], rows.local("residual", stan_standardised(rows.data("y", rows.y), rows))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bayescli.families.base import Shape, StanRows, Support, Values
+from bayescli.families.base import Shape, StanDistribution, StanInputs, StanRows, Support, Values
 from bayescli.families.binary import log_chance, stan_chance
 from bayescli.families.counts import Successes
+from bayescli.families.links import LOGIT
 from bayescli.language.values import Floats
 
 
@@ -26,6 +27,11 @@ class Bernoulli(Successes):
 
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] if upper else np.exp(values.log1m("mu"))
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        if inputs.has_link(LOGIT):
+            return inputs.named("bernoulli_logit", "r", inputs.predictor())
+        return inputs.named("bernoulli", "p", inputs["mu"])
 
     def stan_density(self, rows: StanRows) -> None:
         stan_chance("mu", rows.y, 1 - rows.y, rows)

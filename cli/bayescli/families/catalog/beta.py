@@ -3,7 +3,16 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import (
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Values,
+)
 from bayescli.families.links import FOR_PROBABILITIES, LOGIT
 from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import SMALLEST
@@ -15,7 +24,7 @@ from bayescli.language.values import Floats
 class Beta(Family):
     links, support, mu_range = FOR_PROBABILITIES, PROPORTIONS, (0, 1)
     mixes = True
-    stan_lpdf = "beta_lpdf({y} | {mu} .* {phi}, (1 - {mu}) .* {phi})"
+    fills_gaps = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         mean = sample.average(sample.y)
@@ -45,6 +54,9 @@ class Beta(Family):
         a, b = beta_shapes(values)
         return values["mu"] * beta_tail(a + 1, b, y, upper)
 
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        return inputs.named("beta", "++", *stan_beta_shapes(inputs))
+
     def stan_density(self, rows: StanRows) -> None:
         a, b = stan_beta_shapes(rows)
         rows.add(a, log_y=np.log(rows.y))
@@ -69,7 +81,7 @@ def beta_tail(a: Floats, b: Floats, x: Floats, upper: bool) -> Floats:
     return scipy.special.betainc(b, a, 1 - x) if upper else scipy.special.betainc(a, b, x)
 
 
-def stan_beta_shapes(rows: StanRows) -> tuple[Code, Code]:
+def stan_beta_shapes(rows: StanRows | StanInputs) -> tuple[Code, Code]:
     return rows.local("shape_a", rows["mu"] * rows["phi"]), rows.local(
         "shape_b", (1 - rows["mu"]) * rows["phi"]
     )

@@ -1,8 +1,10 @@
 """Successes whose probability varies from row to row about mu, with precision phi."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.catalog.beta import beta_shapes, stan_beta_shapes
 from bayescli.families.counts import Successes, log_choose, log_rising, stan_log_rising
 from bayescli.families.parameter import shape_parameter
@@ -39,6 +41,15 @@ class BetaBinomial(Successes):
         return log_rising(beta_shapes(values)[1], values["trials"]) - log_rising(
             values["phi"], values["trials"]
         )
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        (a, b), trials = stan_beta_shapes(inputs), inputs.trials
+
+        def log_tail(y: Code, upper: bool) -> Code:
+            arguments = (trials - y - 1, trials, b, a) if upper else (y, trials, a, b)
+            return apply("log", apply("beta_binomial_up_to", *arguments))
+
+        return replace(inputs.named("beta_binomial", "-++", trials, a, b), log_tail=log_tail)
 
     def stan_density(self, rows: StanRows) -> None:
         (a, b), trials = stan_beta_shapes(rows), rows.known["trials"]

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.base import Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.binary import log_chance, stan_chance
 from bayescli.families.catalog.beta import beta_tail
 from bayescli.families.counts import Successes, log_choose, times_log
+from bayescli.families.links import LOGIT
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 
@@ -28,6 +29,12 @@ class Binomial(Successes):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return self.mean(values) * _tail(y - 1, values["trials"] - 1, values["mu"], upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        own = inputs.named("binomial", "-p", inputs.trials, inputs["mu"])
+        if inputs.has_link(LOGIT):
+            return own.scored_as(inputs.named("binomial_logit", "-r", inputs.trials, inputs.predictor()))
+        return own
 
     def stan_density(self, rows: StanRows) -> None:
         stan_chance("mu", rows.y, rows.known["trials"] - rows.y, rows)

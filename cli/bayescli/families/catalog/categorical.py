@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from markupsafe import Markup
 
 from bayescli import mathml
-from bayescli.families.base import StanRows, Values
+from bayescli.families.base import StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.categories import Scored
 from bayescli.families.links import LOGIT
 from bayescli.families.ratios import Ratio, odds_ratio
-from bayescli.language.stan import Code
+from bayescli.families.stan_distribution import stan_vector
+from bayescli.language.stan import Code, code
 from bayescli.language.values import Floats
 
 
@@ -29,6 +30,10 @@ class Unordered(Scored):
 
     def scores(self, values: Values) -> list[Floats]:
         return [values.predictor(key) for key in self.means]
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        scores = stan_vector([code(0), *map(inputs.predictor, self.means)])
+        return inputs.named("categorical_logit", "v", scores, vectorised=False)
 
     def stan_scores(self, rows: StanRows) -> list[Code]:
         return [rows.predictor(key) for key in self.means]

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from bayescli import mathml
 from bayescli.errors import NOWHERE, UserError, counted
-from bayescli.families.base import Family, Sample, Shape, StanRows, Values
+from bayescli.families.base import Family, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.baseline_hazard import BaselineHazard
 from bayescli.families.formulas import Setting
 from bayescli.families.links import LOG, log1m_exp
@@ -149,6 +149,47 @@ class Cox(Family):
             for n, weight in enumerate(self._weights(values))
         )
         return above_zero(reduce(np.minimum, times))
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        """The splines' values at each time are data."""
+        data, suffix, baseline, mu = inputs.data, inputs.suffix, self.baseline, inputs["mu"]
+        sbhaz, size = Code(self.namespace.key("sbhaz")), len(baseline)
+
+        def mixed(name: str, splines: Floats, label: str) -> Code:
+            return Code(f"{data.declare(f'matrix[N, {size}]', name, splines, label)}[n] * {sbhaz}", binding=1)
+
+        def log_tail(y: Code, upper: bool) -> Code:
+            name = y.text.removesuffix("[n]")
+            label = "each spline's integral up to the time that it is named after"
+            log_survival = -mu * mixed(f"cumulative_{name}", baseline.cumulative(data.arrays[name]), label)
+            return log_survival if upper else apply("log1m_exp", log_survival)
+
+        def log_density(y: Code) -> Code:
+            times = data.arrays[y.text.removesuffix("[n]")]
+            rate = mixed(f"splines{suffix}", baseline.rates(times), "the M-splines at each row's time")
+            density = inputs.predictor() + apply("log", rate) + log_tail(y, True)
+            if not ((since := self.since(times, inputs.known.get("lb", 0.0))) < times).any():
+                return density
+            start = inputs.column(
+                "since", since, "a tied event happened after this time; others have their own"
+            )
+            between = apply("log_diff_exp", log_tail(start, True), log_tail(y, True)) - apply(
+                "log", y - start
+            )
+            return Code(f"({start} < {y}\n  ? {between}\n  : {density})")
+
+        data.define("distributions/cox")
+        grid = baseline.grid
+        table = (
+            data.declare(f"vector[{len(grid)}]", f"time_grid{suffix}", grid, "times, for drawing y_rep"),
+            data.declare(
+                f"matrix[{len(grid)}, {size}]",
+                f"cumulative_grid{suffix}",
+                baseline.cumulative(grid),
+                "each spline's integral up to those",
+            ),
+        )
+        return StanDistribution(log_density, log_tail, apply("cox_rng", mu, sbhaz, *map(Code, table)))
 
     def stan_density(self, rows: StanRows) -> None:
         since = self.since(rows.y, rows.known.get("lb", 0.0))

@@ -1,16 +1,20 @@
 """Ordered categories cut from a latent scale: P(Y <= k) = F(threshold[k] - mu)."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from bayescli.families.base import StanRows, Values
-from bayescli.families.links import LOGIT, log1m_exp
+from bayescli.families.base import StanDistribution, StanInputs, StanRows, Values
+from bayescli.families.links import LOGIT, PROBIT, log1m_exp
 from bayescli.families.ordinal import Ordinal
 from bayescli.families.thresholds import stan_thresholds
 from bayescli.families.values import looked_up
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
+
+# Stan's distribution for a link, and the noise on its latent scale.
+_IN_STAN = {LOGIT: ("ordered_logistic", "logistic_rng(0, 1)"), PROBIT: ("ordered_probit", "normal_rng(0, 1)")}
 
 
 class Cumulative(Ordinal):
@@ -42,6 +46,28 @@ class Cumulative(Ordinal):
     def residual_variance(self, values: Values) -> Floats | None:
         disc = values["disc"] if self.discrimination else np.ones(())
         return None if self.link.variance is None else self.link.variance / disc**2
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        if self.link in _IN_STAN:
+            (name, noise), mu, cuts = _IN_STAN[self.link], inputs["mu"], self.stan_cuts(inputs)
+            if self.discrimination:
+                mu, cuts = inputs["disc"] * mu, inputs["disc"] * cuts
+            inputs.data.define(
+                "distributions/ordered", name=(draw := f"{self.link.name}_category_rng"), noise=noise
+            )
+            is_plain = mu.per_row and not (self.items or self.discrimination)
+            own = inputs.named(name, "--", mu, cuts, vectorised=is_plain)
+            return replace(own, draw=apply(draw, mu, cuts))
+        name, at = f"cumulative_{self.link.name}_log_probabilities", Code("distance[k]")
+        inputs.data.define(
+            "distributions/cumulative",
+            name=name,
+            beyond=self.link.stan_log1m(at),
+            first=self.link.stan_log(Code("distance[1]")),
+        )
+        return inputs.named(
+            "categorical_logit", "v", apply(name, self.stan_distances(inputs)), vectorised=False
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         """For the logit, F(high) - F(low) = F(high) * (1 - F(low)) * (1 - exp(low - high))."""

@@ -1,17 +1,19 @@
 """Shares in several columns that add up to 1, with a precision phi. One column by itself is beta."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.catalog.beta import Beta
 from bayescli.families.compositions import Composition, log_total
 from bayescli.families.links import LOGIT
 from bayescli.families.positives import SMALLEST
+from bayescli.families.stan_distribution import stan_vector
 from bayescli.families.support import PROPORTIONS
-from bayescli.language.stan import apply
+from bayescli.language.stan import apply, code
 from bayescli.language.values import Floats
 
 
@@ -32,6 +34,11 @@ class Dirichlet(Composition):
         shapes = self._shapes(values)
         logs = [np.log(rng.gamma(a + 1, size=shape)) - rng.exponential(size=shape) / a for a in shapes]
         return np.clip(np.exp(logs[self.position] - log_total(logs)), SMALLEST, np.nextafter(1, 0))
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        shapes = apply("softmax", stan_vector([code(0), *map(inputs.predictor, self.means)])) * inputs["phi"]
+        own = inputs.named("dirichlet", "v", shapes, vectorised=False)
+        return replace(own, valid=(*own.valid, f"min({shapes}) > 0"))
 
     def stan_joint_density(self, columns: Sequence[Floats], rows: StanRows) -> None:
         odds, _ = self.stan_odds(columns, rows)

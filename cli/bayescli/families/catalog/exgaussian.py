@@ -3,11 +3,12 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.links import IDENTITY
 from bayescli.families.location import LocationScale
 from bayescli.families.normal_tails import log_scaled_tail, log_tail_with, stan_log_tail_with
+from bayescli.families.own_distributions import own_distribution
 from bayescli.families.parameter import scale_parameter
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -48,6 +49,16 @@ class ExGaussian(LocationScale):
         pull = pull + beta * y * np.exp(self.log_density(y, values))
         of_normal = (values["mu"] - beta) * scipy.special.ndtr(-side * z)
         return of_normal + beta * self.tail(y, values, upper) + side * pull
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        return own_distribution(
+            self,
+            inputs,
+            {"mu": "-", "sigma": "-", "beta": "-"},
+            lambda y, rows: _stan_log_delayed(y, rows) - rows.log("beta"),
+            ["return mu + sigma * normal_rng(0, 1) + beta * (exponential_rng(1) - 1);"],
+            "exp_mod_normal(mu - beta, sigma, 1 / beta), in a form that holds where beta is small",
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         rows.add(_stan_log_delayed(rows.data("y", rows.y), rows))

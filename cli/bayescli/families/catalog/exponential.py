@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.base import Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.links import LOG
 from bayescli.families.positives import Positives, gamma_tail
 from bayescli.language.stan import Code, apply
@@ -12,7 +12,7 @@ from bayescli.language.values import Floats
 class Exponential(Positives):
     closed_tails = far_tails = proportional_hazards = True
     draws_smoothly = True
-    stan_lpdf = "exponential_lpdf({y} | inv({mu}))"
+    fills_gaps = True
 
     def residual_variance(self, values: Values) -> Floats | None:
         return np.array(np.pi**2 / 6) if self.link is LOG else None
@@ -31,6 +31,9 @@ class Exponential(Positives):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * gamma_tail(np.array(2.0), y / values["mu"], upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        return inputs.named("exponential", "+", apply("inv", inputs["mu"]))
 
     def stan_density(self, rows: StanRows) -> None:
         rows.add(-apply("inv", rows["mu"]), y=rows.y)

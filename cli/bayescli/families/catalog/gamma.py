@@ -1,9 +1,11 @@
 """The gamma distribution, by its mean mu and its shape."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.links import LOG
 from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
@@ -13,7 +15,7 @@ from bayescli.language.values import Floats
 
 class Gamma(Positives):
     draws_smoothly = draws_by_rejection = True
-    stan_lpdf = "gamma_lpdf({y} | {shape}, {shape} ./ {mu})"
+    fills_gaps = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         spread = self.spread_of_logs(sample)
@@ -35,6 +37,16 @@ class Gamma(Positives):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * gamma_tail(values["shape"] + 1, y * values["shape"] / values["mu"], upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        """gamma_lccdf loses its gradient at large shapes."""
+        shape, rate = inputs["shape"], inputs.local("rate", inputs["shape"] / inputs["mu"])
+        own = inputs.named("gamma", "++", shape, rate)
+
+        def log_tail(y: Code, upper: bool) -> Code:
+            return apply("log", apply("gamma_tail", y * rate, shape, 1)) if upper else own.log_tail(y, upper)
+
+        return replace(own, log_tail=log_tail)
 
     def stan_density(self, rows: StanRows) -> None:
         shape, log_ratio = rows["shape"], rows.local("log_ratio", stan_log_y(rows) - rows.log("mu"))

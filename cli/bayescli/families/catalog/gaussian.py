@@ -1,11 +1,12 @@
 """The normal distribution."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import scipy
 
-from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.base import Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.links import IDENTITY, Link
 from bayescli.families.location import LocationScale, stan_standardised, standardised
 from bayescli.families.normal_tails import normal_tail
@@ -21,7 +22,7 @@ class Gaussian(LocationScale):
     title = "Normal"
     merging_pays_below = 0.8  # the weighted form costs up to a quarter more
     draws_smoothly = has_residuals = True
-    stan_lpdf = "normal_lpdf({y} | {mu}, {sigma})"
+    fills_gaps = True
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)
@@ -52,6 +53,16 @@ class Gaussian(LocationScale):
 
     def mean_of_exp(self, rate: float, values: Values) -> Floats:
         return np.exp(rate * values["mu"] + (rate * values["sigma"]) ** 2 / 2)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        """normal_lccdf can underflow past 8 sds, so the upper tail is the lower one, mirrored."""
+        mu, sigma = inputs["mu"], inputs["sigma"]
+        return replace(
+            inputs.named("normal", "r+", mu, sigma),
+            log_tail=lambda y, upper: Code(
+                f"normal_lcdf({mu if upper else y} | {y if upper else mu}, {sigma})"
+            ),
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         stan_normal(rows.data("y", rows.y), rows)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.normal_tails import log_scaled_tail, log_tail_with, stan_log_tail_with
+from bayescli.families.own_distributions import own_distribution
 from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import Positives, above_zero, logged
 from bayescli.families.ratios import Ratio
@@ -43,6 +44,16 @@ class InverseGaussian(Positives):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * np.exp(_log_tail(y, values, upper, added=upper))
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        density = Code("0.5 * (log(shape / (2 * pi() * y^3)) - shape * square(y / mu - 1) / y)")
+        draw = [
+            "real half = mu * square(normal_rng(0, 1)) / (2 * shape);",
+            "real larger = 1 + half + sqrt(half * (half + 2));",
+            "return uniform_rng(0, 1) * (1 + larger) < 1 ? mu * larger : mu / larger;",
+        ]
+        about = "The inverse Gaussian distribution, with mean mu and variance mu^3 / shape"
+        return own_distribution(self, inputs, {"mu": "-", "shape": "-"}, lambda *_: density, draw, about)
 
     def stan_density(self, rows: StanRows) -> None:
         excess = apply("square", rows.data("y", rows.y) / rows["mu"] - 1) * rows.data("inverse_y", 1 / rows.y)

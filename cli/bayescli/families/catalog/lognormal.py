@@ -1,8 +1,19 @@
 """An outcome whose logarithm is normal, with mean mu and sd sigma."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import (
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Values,
+)
 from bayescli.families.catalog.gaussian import Gaussian, stan_normal
 from bayescli.families.links import IDENTITY
 from bayescli.families.parameter import scale_parameter
@@ -19,7 +30,7 @@ class Lognormal(Family):
     far_tails = normal_on_its_link = exponentiates = mixes = True
     merging_pays_below = Gaussian.merging_pays_below
     draws_smoothly = True
-    stan_lpdf = "lognormal_lpdf({y} | {mu}, {sigma})"
+    fills_gaps = True
 
     def scale(self, sample: Sample) -> tuple[float, float]:
         """Equal values have no spread, and their logarithm's size depends on the unit."""
@@ -50,6 +61,11 @@ class Lognormal(Family):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return self.mean(values) * _NORMAL.tail(np.log(y) - values["sigma"] ** 2, values, upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        normal = _NORMAL.stan_distribution(inputs)
+        own = inputs.named("lognormal", "r+", inputs["mu"], inputs["sigma"])
+        return replace(own, log_tail=lambda y, upper: normal.log_tail(apply("log", y), upper))
 
     def stan_density(self, rows: StanRows) -> None:
         stan_normal(stan_log_y(rows), rows)

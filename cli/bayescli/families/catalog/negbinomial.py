@@ -1,9 +1,11 @@
 """Overdispersed counts: the mean is mu, and the variance mu + mu^2 / shape."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.counts import (
     Counts,
     log_factorial,
@@ -47,6 +49,14 @@ class NegativeBinomial(Counts):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * np.where(y > 0, _tail(y, values["shape"] + 1, values, upper), upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        mu, shape = inputs["mu"], inputs["shape"]
+        draw = apply("count_rng", mu * apply("gamma_rng", shape, shape))
+        own = replace(inputs.named("neg_binomial_2", "++", mu, shape), draw=draw)
+        if inputs.has_link(LOG):
+            return own.scored_as(inputs.named("neg_binomial_2_log", "r+", inputs.predictor(), shape))
+        return own
 
     def stan_density(self, rows: StanRows) -> None:
         shape, log_excess = rows["shape"], _stan_log_excess(rows)

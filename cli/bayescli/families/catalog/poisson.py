@@ -1,12 +1,14 @@
 """Counts whose variance is their mean."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayescli.families.base import Shape, StanRows, Values
+from bayescli.families.base import Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.counts import Counts, log_factorial, poisson_draws, times_log
 from bayescli.families.links import LOG
 from bayescli.families.positives import gamma_tail
-from bayescli.language.stan import Code
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -32,6 +34,14 @@ class Poisson(Counts):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * self.tail(y - 1, values, upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        own = replace(inputs.named("poisson", "+", inputs["mu"]), draw=apply("count_rng", inputs["mu"]))
+        return (
+            own.scored_as(inputs.named("poisson_log", "r", inputs.predictor()))
+            if inputs.has_link(LOG)
+            else own
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         rows.add(rows.log("mu"), y=rows.y)

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import (
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Values,
+)
 from bayescli.families.catalog.gaussian import stan_normal
 from bayescli.families.catalog.lognormal import Lognormal
 from bayescli.families.links import IDENTITY, LOG
@@ -54,6 +63,15 @@ class ShiftedLognormal(Family):
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         shift = values["ndt"] * self.tail(y, values, upper)
         return shift + _UNSHIFTED.partial_mean(_elapsed(y, values), values, upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        elapsed, ndt = _UNSHIFTED.stan_distribution(inputs), inputs["ndt"]
+        return StanDistribution(
+            lambda y: elapsed.log_density(y - ndt),
+            lambda y, upper: elapsed.log_tail(apply("fmax", y - ndt, 1e-300), upper),
+            ndt + elapsed.draw,
+            elapsed.valid,
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         log_elapsed = rows.local("log_elapsed", apply("log", rows.data("y", rows.y) - rows["ndt"]))

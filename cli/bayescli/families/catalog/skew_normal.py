@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.links import IDENTITY
 from bayescli.families.location import LocationScale
@@ -60,6 +60,11 @@ class SkewNormal(LocationScale):
     def mean_of_exp(self, rate: float, values: Values) -> Floats:
         xi, omega, delta = _natural(values)
         return 2 * np.exp(rate * xi + (rate * omega) ** 2 / 2) * scipy.special.ndtr(delta * omega * rate)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        inputs.data.define("distributions/skew_normal")
+        parameters = inputs["mu"], inputs["sigma"], inputs["alpha"]
+        return inputs.named("skew_normal_by_moments", "r+r", *parameters, vectorised=False)
 
     def stan_density(self, rows: StanRows) -> None:
         z, omega = _stan_natural(rows.data("y", rows.y), rows)

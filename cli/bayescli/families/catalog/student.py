@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.links import IDENTITY, LOGM1
 from bayescli.families.location import LocationScale, stan_standardised, standardised
 from bayescli.language.stan import Code, apply
@@ -16,7 +16,7 @@ class Student(LocationScale):
     wrappers = (*LocationScale.wrappers, "se")
     tails, tail_parameter, title = "power", "nu", "StudentT"
     draws_smoothly = draws_by_rejection = has_residuals = True
-    stan_lpdf = "student_t_lpdf({y} | {nu}, {mu}, {sigma})"
+    fills_gaps = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (*super().parameters(sample), Parameter("nu", LOGM1, 1, math.inf, ("gamma", (2.0, 0.1)), 10))
@@ -44,6 +44,9 @@ class Student(LocationScale):
         nu, density = values["nu"], np.exp(self.log_density(y, values))
         pull = values["sigma"] ** 2 * density * (nu + standardised(y, values) ** 2) / (nu - 1)
         return values["mu"] * self.tail(y, values, upper) + (pull if upper else -pull)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        return inputs.named("student_t", "+r+", inputs["nu"], inputs["mu"], inputs["sigma"])
 
     def stan_density(self, rows: StanRows) -> None:
         nu, squares = rows["nu"], apply("square", stan_standardised(rows.data("y", rows.y), rows))

@@ -1,11 +1,22 @@
 """Angles in radians, about the direction mu. The larger kappa is, the closer they lie."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import scipy
 
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Support, Values
+from bayescli.families.base import (
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Support,
+    Values,
+)
 from bayescli.families.links import IDENTITY, TAN_HALF
 from bayescli.families.parameter import shape_parameter
 from bayescli.language.stan import apply
@@ -70,6 +81,11 @@ class VonMises(Family):
         mu, kappa = values["mu"], values["kappa"]
         below = np.clip(_mass_up_to(y - mu, kappa) - _mass_up_to(-math.pi - mu, kappa), 0, 1)
         return 1 - below if upper else below
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        inputs.data.define("distributions/von_mises")
+        own = inputs.named("von_mises", "r+", inputs["mu"], inputs["kappa"])
+        return replace(own, draw=apply("wrapped", own.draw))
 
     def stan_density(self, rows: StanRows) -> None:
         rows.add(apply("cos", rows.data("y", rows.y) - rows["mu"]), rows["kappa"])

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from bayescli.families.base import Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.links import LOG
 from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
@@ -16,7 +16,7 @@ class Weibull(Positives):
 
     closed_tails = far_tails = True
     draws_smoothly = True
-    stan_lpdf = "weibull_lpdf({y} | {shape}, {mu} ./ tgamma(1 + inv({shape})))"
+    fills_gaps = True
 
     def parameters(self, sample: Sample) -> tuple[Parameter, ...]:
         return (shape_parameter("shape", 1.28 / self.spread_of_logs(sample)),)
@@ -42,6 +42,11 @@ class Weibull(Positives):
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         return values["mu"] * gamma_tail(1 + 1 / values["shape"], np.exp(_log_hazard(y, values)), upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        shape = inputs["shape"]
+        scale = inputs.local("scale", inputs["mu"] / apply("tgamma", 1 + apply("inv", shape)))
+        return inputs.named("weibull", "++", shape, scale)
 
     def stan_density(self, rows: StanRows) -> None:
         log_hazard = rows.local("log_hazard", _stan_log_hazard(stan_log_y(rows), rows))

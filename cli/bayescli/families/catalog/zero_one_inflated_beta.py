@@ -2,11 +2,22 @@
 
 import numpy as np
 
-from bayescli.families.base import Family, Parameter, Sample, Shape, StanRows, Support, Values
+from bayescli.families.base import (
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Support,
+    Values,
+)
 from bayescli.families.binary import log_chance, stan_chance
 from bayescli.families.catalog.beta import Beta
 from bayescli.families.parameter import probability_parameter
 from bayescli.families.ratios import Ratio, odds_ratio
+from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 
 
@@ -48,6 +59,15 @@ class ZeroOneInflatedBeta(Family):
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         end = values["coi"] if upper else 1 - values["coi"]
         return values["zoi"] * end + (1 - values["zoi"]) * self.inside.tail(y, values, upper)
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        inside = self.inside.stan_distribution(inputs.as_arguments(["mu", "phi"]))
+        inputs.data.define(
+            f"distributions/{self.name}", density=inside.log_density(Code("y")), draw=inside.safe_draw
+        )
+        return inputs.named(
+            self.name, "----", *(inputs[x] for x in ("mu", "phi", "zoi", "coi")), vectorised=False
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         one, zero, inside = _kinds(rows.y)

@@ -12,13 +12,24 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from bayescli.families.base import AssumedOrder, Family, Parameter, Sample, Shape, StanRows, Values
+from bayescli.families.base import (
+    AssumedOrder,
+    Family,
+    Parameter,
+    Sample,
+    Shape,
+    StanDistribution,
+    StanInputs,
+    StanRows,
+    Values,
+)
 from bayescli.families.formulas import MeanFormula, Setting
 from bayescli.families.mixture.order import NO_ORDER, Order
 from bayescli.families.mixture.rounding import least_sigma, rounding_step
 from bayescli.families.mixture.shares import THETA, Shares, stan_log_sum_exp
 from bayescli.families.ratios import Ratio
 from bayescli.families.row_terms import stan_row_density
+from bayescli.families.stan_distribution import stan_vector
 from bayescli.language.formula import Expansion
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -195,6 +206,25 @@ class Mixture(Family):
 
     def mean_of_exp(self, rate: float, values: Values) -> Floats:
         return self._average(values, lambda each, own: each.mean_of_exp(rate, own))
+
+    def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
+        parts = []
+        for n, each in enumerate(self.components):
+            links, linear, constant = (self._of(n, x) for x in (inputs.links, inputs.linear, inputs.constant))
+            parts.append(
+                each.stan_distribution(replace(inputs, links=links, linear=linear, constant=constant))
+            )
+        log_shares, shares = self.shares.stan_vector(inputs, self.namespace)
+
+        def total(terms: list[Code]) -> Code:
+            return apply("log_sum_exp", log_shares + stan_vector(terms))
+
+        return StanDistribution(
+            lambda y: total([each.log_density(y) for each in parts]),
+            lambda y, upper: total([each.log_tail(y, upper) for each in parts]),
+            Code(f"[{', '.join(each.draw.text for each in parts)}][categorical_rng({shares})]"),
+            tuple(test for each in parts for test in each.valid),
+        )
 
     def stan_density(self, rows: StanRows) -> None:
         parts = [(share, *stan_row_density(each, own)) for share, each, own in self._stan_split(rows)]

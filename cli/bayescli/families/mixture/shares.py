@@ -12,6 +12,7 @@ from bayescli import mathml
 from bayescli.errors import Place, UserError, listing
 from bayescli.families.base import Parameter, StanRows, Values
 from bayescli.families.links import LOG_ODDS
+from bayescli.families.stan_distribution import StanInputs, stan_vector
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import Blocks, ParameterBlock
@@ -81,6 +82,13 @@ class Shares:
         odds = [rows.predictor(name) if name in self.predicted else code(0) for name in self.names]
         total = rows.local("log_total_odds", stan_log_sum_exp(odds, rows.builder.safe))
         return [each - total for each in odds]
+
+    def stan_vector(self, inputs: StanInputs, namespace: Namespace) -> tuple[Code, Code]:
+        """One row's, as logarithms and as they are."""
+        if not self.predicted:
+            return apply("log", shares := Code(namespace.key(THETA))), shares
+        odds = stan_vector([inputs.predictor(x) if x in self.predicted else code(0) for x in self.names])
+        return apply("log_softmax", odds), apply("softmax", odds)
 
     def equations(self) -> list[mathml.Line]:
         if not self.predicted:

@@ -13,6 +13,7 @@ from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.exported import Exported, Exporting
 from bayescli.model.likelihoods.independent import stan_inputs
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows
@@ -102,6 +103,9 @@ class JointLikelihood(Component):
         """Each outcome has rows of its own in the program, so that it can merge or rotate them."""
         each = ((part, rows.of(number, part.outcome)) for number, part in enumerate(self.parts))
         return [fragment for part, own in each for fragment in part.stan(own, predictors, quick, safe)]
+
+    def exported(self, observed: Sequence[Observed], export: Exporting) -> list[Exported]:
+        return [part.exported(seen, export) for part, seen in zip(self.parts, observed, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,12 @@ import numpy as np
 from bayescli import mathml
 from bayescli.errors import UserError
 from bayescli.families.base import Shape, Values
+from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.exported import Exported, Exporting, log_jacobian
 from bayescli.model.likelihoods.independent import IndependentRows
 from bayescli.model.likelihoods.notation import qualifiers
 from bayescli.model.outcome import Observed
@@ -21,6 +23,7 @@ from bayescli.model.outcome.columns import Column
 from bayescli.model.rows import Rows
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment
+from bayescli.stan.readable import for_each_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +119,26 @@ class Compositions(JointLikelihood):
             outcome.family.stan_joint_density([seen.modelled for seen in own.outcomes], in_stan)
             fragments += [*declared, builder.fragment(f"{outcome.text} ~ {outcome.family.name}")]
         return fragments
+
+    def exported(self, observed: Sequence[Observed], export: Exporting) -> list[Exported]:
+        return [
+            _exported(part.outcome, observed[whole], export)
+            if isinstance(part, _Part)
+            else part.exported(observed[whole.start], export)
+            for whole in self.wholes
+            for part in [self.parts[whole.start]]
+        ]
+
+
+def _exported(outcome: Column, columns: Sequence[Observed], export: Exporting) -> Exported:
+    family, first, y_rep = outcome.family, columns[0], outcome.key("y_rep")
+    kind = f"array[N, {len(columns)}] int" if family.discrete else f"array[N] vector[{len(columns)}]"
+    values = np.column_stack([each.modelled for each in columns])
+    y = export.data.declare(kind, outcome.key("y"), values, "columns: " + ", ".join(family.columns))
+    distribution = family.stan_distribution(export.inputs(outcome, first))
+    model, scores = export.rows(outcome, first, [[("", distribution.log_density(Code(f"{y}[n]")))]])
+    draws = [f"{kind} {y_rep};", *for_each_row(export.draw(y_rep, distribution, not first.row_weights.all()))]
+    return Exported(model, scores, draws, (len(columns) - 1) * log_jacobian(outcome, first))
 
 
 def _refuse_unsuited(part: Likelihood, own: OutcomeFormulas) -> None:

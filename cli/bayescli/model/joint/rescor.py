@@ -12,12 +12,14 @@ from bayescli import mathml
 from bayescli.errors import UserError, listing
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.location import stan_standardised, stan_with_known_error, standardised
+from bayescli.families.stan_distribution import stan_vector
 from bayescli.language.stan import Code, apply, number
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas, OutcomeFormulas
 from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
 from bayescli.model.joint.residuals import RowResiduals
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.exported import Exported, Exporting, log_jacobian
 from bayescli.model.likelihoods.least_squares import sufficient_rows
 from bayescli.model.outcome import Observed
 from bayescli.model.outcome.distribution import NOISE_FACTOR
@@ -29,6 +31,7 @@ from bayescli.stan import declarations
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.readable import for_each_row
 from bayescli.terms.base import Design, PriorContext
 
 _KEY, _ROOT = "rescor", "L_rescor"
@@ -180,6 +183,38 @@ class CorrelatedResiduals(JointLikelihood):
             self._add_density(own.where(chosen, "pattern"), present, cases)
         heading = f"{', '.join(self.names)} ~ multivariate {self.parts[0].outcome.family.name}"
         return [*fragments, builder.fragment(heading)]
+
+    def exported(self, observed: Sequence[Observed], export: Exporting) -> list[Exported]:
+        outcomes, count, data = [part.outcome for part in self.parts], len(self.parts), export.data
+        values, seen = (
+            np.column_stack(x) for x in zip(*((o.modelled, ~o.gaps) for o in observed), strict=True)
+        )
+        label = "columns: " + ", ".join(outcome.left.response.text for outcome in outcomes)
+        y = Code(data.declare(f"array[N] vector[{count}]", "y", values, label) + "[n]")
+        each = list(map(export.inputs, outcomes, observed))
+        mu, sigma = (stan_vector([inputs[name] for inputs in each]) for name in ("mu", "sigma"))
+        name, nu = ("multi_student_t", [Code("nu")]) if self.has_nu else ("multi_normal", [])
+        root = apply("diag_pre_multiply", sigma, Code(_ROOT))
+        distribution = each[0].named(f"{name}_cholesky", "+" * len(nu) + "v-", *nu, mu, root)
+        distribution = replace(distribution, valid=(*distribution.valid, f"is_positive(prod({sigma}))"))
+        if self.has_nu:
+            noise = apply("multi_normal_cholesky_rng", Code(f"zeros_vector({count})"), root)
+            distribution = replace(distribution, draw=mu + noise * Code("sqrt(nu / chi_square_rng(nu))"))
+        density = distribution.log_density(y)
+        if not seen.all():
+            label = "the outcomes that each row has come first. For its others, y holds stand-ins"
+            data.declare(
+                f"array[N, {count}] int", "present", np.argsort(~seen, axis=1, kind="stable") + 1, label
+            )
+            data.column("count_present", seen.sum(axis=1), "how many it has", whole=True)
+            own = "present[n, 1:count_present[n]]"
+            covariance = Code(f"tcrossprod({root}[{own}])")
+            part = each[0].named(name, "-" * (len(nu) + 2), *nu, Code(f"({mu})[{own}]"), covariance)
+            density = part.log_density(Code(f"{y}[{own}]"))
+        model, scores = export.rows(outcomes[0], observed[0], [[("", density)]], seen.any(axis=1))
+        skips = not (seen.all() and observed[0].row_weights.all())
+        draws = [f"array[N] vector[{count}] y_rep;", *for_each_row(export.draw("y_rep", distribution, skips))]
+        return [Exported(model, scores, draws, np.sum(list(map(log_jacobian, outcomes, observed)), axis=0))]
 
     def text(self) -> list[str]:
         kind = "multivariate t, with one nu" if self.has_nu else "multivariate normal"

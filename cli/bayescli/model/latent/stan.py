@@ -12,6 +12,7 @@ from operator import add
 import numpy as np
 
 from bayescli.families.links import LOG, LOGIT
+from bayescli.families.stan_distribution import StanInputs
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats, Indices
 from bayescli.model.latent.guide import guide_of
@@ -24,6 +25,7 @@ from bayescli.stan import declarations
 from bayescli.stan.builder import RowData
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.readable import ReadableRows
 from bayescli.terms.latent_values import LatentValues, Measured
 
 
@@ -32,7 +34,7 @@ def stan_latent(model: Model, program: ProgramContext) -> Iterator[Fragment]:
     variables = variables_of(model)
     for each in variables:
         if isinstance(each, Measured):
-            yield from _measured(each, program)
+            yield from measurements(each, program)
         elif len(each.rows):
             data = {f"stand_in_{each.key}": each.stand_ins, f"spread_{each.key}": float(each.spread)}
             yield render("missing", data, key=each.key, name=each.name, size=len(each.rows))
@@ -42,7 +44,7 @@ def stan_latent(model: Model, program: ProgramContext) -> Iterator[Fragment]:
         yield from _Writer(model, each, waiting).fragments(bool(program.tuning) and not model.prior_only)
 
 
-def _measured(each: Measured, program: ProgramContext) -> Iterator[Fragment]:
+def measurements(each: Measured, program: ProgramContext) -> Iterator[Fragment]:
     for block in (program.layout[each.mean_key], program.layout[each.sd_key]):
         program.add_prior(block.names[0], block.key, block.priors)
         yield declarations.scalar(block.key, block.priors[0])
@@ -111,19 +113,13 @@ class _Writer:
         if is_normal(outcome):
             return None
         free = Code(f"{key}{at}", per_row=True)
-        modelled = raw = link.stan_inverse(free) if link else free
-        for step in reversed(outcome.transform.steps):
-            if step.kind == "line":
-                raw = (raw - step.shift) / step.slope
-            elif step.kind == "power":
-                raw = apply("pow", apply("fmax", raw, 0), 1 / step.slope)
-            else:
-                raw = apply("exp" if step.kind == "log" else "inv_logit", raw)
+        modelled = link.stan_inverse(free) if link else free
         slopes = apply("log", Code(f"scale_{key}{at}", per_row=True))
         slopes += apply("log", modelled) if link else 0
         slopes += apply("log1m", modelled) if link is LOGIT else 0
-        density = f"{family.stan_lpdf.format(y=modelled, **own)} + sum({slopes})"
-        return {"log": density, "value": raw.text}
+        inputs = StanInputs(ReadableRows(), outcome.links, {}, own, one_row=False)
+        density = f"{family.stan_distribution(inputs).log_density(modelled)} + sum({slopes})"
+        return {"log": density, "value": outcome.transform.stan_inverse(modelled).text}
 
     def _evidence(self, number: int, at: str) -> tuple[Code, Code] | None:
         """What one outcome adds to the deviates' precision, and to their precision times their mean."""

@@ -72,8 +72,8 @@ def _check_model(variable: LatentValues, outcome: Outcome | None) -> None:
     if outcome is None or not outcome.left.gaps:
         remedy = f'Under outcomes, write "formula: {name} | mi() ~ ..." with the predictors of {name}.'
         raise UserError(place, f"{variable.name} needs a model of {name} that allows gaps", remedy)
-    if not outcome.family.stan_lpdf:
-        able = [name for name in family_names() if family_class(name).stan_lpdf]
+    if not outcome.family.fills_gaps:
+        able = [name for name in family_names() if family_class(name).fills_gaps]
         problem = f"the gaps of a {outcome.family.name} outcome cannot serve as a predictor"
         raise UserError(place, problem, f"Give {name} one of the families {', '.join(able)}.")
     for call in outcome.left.calls.values():

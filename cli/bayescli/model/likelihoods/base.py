@@ -14,6 +14,7 @@ from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
 from bayescli.mathml import Line
 from bayescli.model.likelihoods.conditional import Conditional
+from bayescli.model.likelihoods.exported import Exported, Exporting
 from bayescli.model.likelihoods.notation import row_mathml, row_text
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows
@@ -125,6 +126,10 @@ class Likelihood(Component):
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         """If `quick`, in any form with the same density. Unless `safe`, it may overflow for a row far out."""
+        raise NotImplementedError
+
+    def exported(self, observed: Observed, export: Exporting) -> Exported:
+        """As people would write it, with the rows in their order. Its scores are those that LOO takes."""
         raise NotImplementedError
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from bayescli.families.base import Family, Shape, StanRows, Values
 from bayescli.families.links import negated
 from bayescli.families.location import stan_with_known_error
+from bayescli.families.stan_distribution import StanInputs
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
+from bayescli.model.likelihoods.exported import Exported, Exporting, exported_rows
 from bayescli.model.likelihoods.least_squares import sufficient_rows
 from bayescli.model.outcome import Observed, Outcome
-from bayescli.model.outcome.distribution import Distribution, censored_intervals, truncation
+from bayescli.model.outcome.distribution import Distribution, censored_intervals, limited_sides, truncation
 from bayescli.model.rows import Rows
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment, render
@@ -62,6 +64,11 @@ class IndependentRows(Likelihood):
         fragments, linear = predictors(rows, suffix)
         return [*fragments, stan_density(outcome, rows.observed, counts, *stan_inputs(outcome, linear), safe)]
 
+    def exported(self, observed: Observed, export: Exporting) -> Exported:
+        found = exported_rows(self.outcome, observed, export)
+        checks = _mu_in_range(self.outcome.family, export.inputs(self.outcome, observed, one_row=False))
+        return replace(found, model=[*checks, *found.model])
+
     def _is_least_squares(self, rows: Rows) -> bool:
         plain = not rows.observed.censored.any() and not {"se", "lb", "ub"} & set(rows.observed.known)
         return plain and self.outcome.family.least_squares and list(rows.designs) == self.outcome.mean_keys
@@ -86,7 +93,7 @@ def stan_density(
     family, weights = outcome.family, _weights(observed, counts)
     builder = CodeBuilder(safe, outcome.namespace.suffix, outcome.key("N"))
     rows = StanRows(builder, observed.modelled, weights, observed.known, outcome.links, linear, constant)
-    _keep_mu_in_range(family, rows)
+    builder.statements.extend(_mu_in_range(family, rows))
     counted = np.ones(len(observed), dtype=bool) if weights is None else weights > 0
     exact = counted & ~observed.censored
     if exact.any():
@@ -102,13 +109,13 @@ def _weights(observed: Observed, counts: Floats | None) -> Floats | None:
     return np.prod(factors, axis=0) if factors else None
 
 
-def _keep_mu_in_range(family: Family, rows: StanRows) -> None:
+def _mu_in_range(family: Family, rows: StanRows | StanInputs) -> list[str]:
     if not family.link_overreaches:
-        return
+        return []
     mu, (lower, upper) = rows["mu"], family.mu_range
     least, most = (f"min({mu})", f"max({mu})") if mu.per_row else (mu, mu)
     tests = [f"{least} <= {lower:g}", *[f"{most} >= {upper:g}"] * (upper < np.inf)]
-    rows.builder.statements.append(f'if ({" || ".join(tests)}) reject("mu is out of range");')
+    return [f'if ({" || ".join(tests)}) reject("mu is out of range");']
 
 
 def _add_censored(family: Family, rows: StanRows, chosen: np.ndarray, low: Floats, high: Floats) -> None:
@@ -126,15 +133,9 @@ def _add_truncation(family: Family, rows: StanRows, chosen: np.ndarray, low: Flo
 def _by_side(
     family: Family, rows: StanRows, chosen: np.ndarray, low: Floats, high: Floats
 ) -> Iterator[tuple[str, StanRows]]:
-    """A limit at or past the end of the support is no limit."""
     low, high = np.broadcast_to(low, chosen.shape), np.broadcast_to(high, chosen.shape)
     rows = replace(rows, known={**rows.known, "low": low, "high": high})
-    has_low, has_high = (
-        ~family.support.wholly_above(low),
-        high < rows.known.get("trials", family.support.upper),
-    )
-    sides = {"above": has_low & ~has_high, "below": has_high & ~has_low, "within": has_low & has_high}
-    for side, own in sides.items():
+    for side, own in limited_sides(family, rows.known, low, high).items():
         if (chosen & own).any():
             yield side, rows.where(chosen & own, side)
 

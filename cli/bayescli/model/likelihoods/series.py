@@ -21,9 +21,10 @@ from bayescli.language.values import Floats, Indices
 from bayescli.mathml import Line
 from bayescli.model.likelihoods.base import Forecast, Informed, Likelihood, StanPredictors
 from bayescli.model.likelihoods.conditional import Conditional
+from bayescli.model.likelihoods.exported import Exported, Exporting
 from bayescli.model.likelihoods.independent import IndependentRows, stan_inputs
 from bayescli.model.likelihoods.series_given import joined, keys_in, telling_rows, with_keys
-from bayescli.model.likelihoods.series_stan import stan_series
+from bayescli.model.likelihoods.series_stan import exported_series, stan_series
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import NOISE_FACTOR
 from bayescli.model.rows import Rows
@@ -124,6 +125,9 @@ class SeriesResiduals(Likelihood):
             self.outcome, self.structure, keys_in(rows.observed), rows.observed.modelled, *inputs
         )
         return [*fragments, own]
+
+    def exported(self, observed: Observed, export: Exporting) -> Exported:
+        return exported_series(self.outcome, self.structure, keys_in(observed), observed, export)
 
     @np.errstate(all="ignore")
     def log_likelihood(self, observed: Observed, values: Values) -> Floats:

@@ -7,11 +7,14 @@ import numpy as np
 from bayescli.families.base import StanRows
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Indices
-from bayescli.model.outcome import Outcome
+from bayescli.model.likelihoods.exported import Exported, Exporting, log_jacobian
+from bayescli.model.outcome import Observed, Outcome
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment
 from bayescli.terms.series.structure import Structure
 from bayescli.terms.series.windows import Windows, chain, series_of
+
+_WINDOW = "each row, then the earlier ones that bear on it, latest first, and then itself to fill the space"
 
 
 def stan_series(
@@ -45,6 +48,54 @@ def stan_series(
             builder.statements.append(f"{standard}[{_indices(builder, 'targets', windows.targets)}] = {own};")
         _add_student(builder, standard, series_of(keys), constant["nu"])
     return builder.fragment(f"{outcome.text} ~ {outcome.family.name}, with residuals {structure.text()}")
+
+
+def exported_series(
+    outcome: Outcome, structure: Structure, keys: Indices, observed: Observed, export: Exporting
+) -> Exported:
+    """The rows stay in their order, and each lists the earlier ones that bear on it."""
+    data, inputs, key = export.data, export.inputs(outcome, observed, one_row=False), outcome.key
+    y, order = export.outcome(outcome, observed), np.argsort(keys)
+    every, builder = chain(keys[order], structure.memory), CodeBuilder(suffix=outcome.namespace.suffix)
+    covariances, matrices = structure.stan_covariances(builder, [windows.places for windows in every])
+    sizes = [len(windows.places) for windows in every]
+    count, width = len(sizes), max(sizes)
+    window, (pattern, reach) = np.tile(np.arange(len(keys)), (width, 1)).T, np.zeros((2, len(keys)), np.intp)
+    for number, windows in enumerate(every):
+        for last in range(windows.given, len(windows.places)):
+            rows = order[windows.members[:, last::-1]]
+            window[rows[:, 0], : last + 1], pattern[rows[:, 0]], reach[rows[:, 0]] = rows, number, last + 1
+    pairs = np.array([np.pad(each, (0, width - len(each))) for each in matrices])
+    arrays = {
+        "window": (f"N, {width}", window + 1, f"for {structure.call.text}, {_WINDOW}"),
+        "reach": ("N", reach, "how many rows each window has"),
+        "pattern": ("N", pattern + 1, "which pattern of times it has"),
+        "pattern_sizes": (str(count), sizes, "how many times each pattern has"),
+        "pattern_pairs": (f"{count}, {width}, {width}", pairs + 1, "places among the covariances"),
+        "in_order": ("N", order + 1, "the rows, by series and then by time"),
+    }  # fmt: skip
+    for name, (size, values, label) in arrays.items():
+        data.declare(f"array[{size}] int", key(name), values, label)
+    for name, kind in builder.types.items():
+        data.declare(kind, name, builder.data[name], "the steps from each lag that is needed to the next")
+    data.define("distributions/series")
+    own = ", ".join(map(key, ("pattern_pairs", "pattern_sizes", "pattern", "reach")))
+    weights = f"matrix[N, {width}] {key('window_weights')} = innovation_weights({covariances}, {own});"
+    name, given = "series_normal", [inputs["mu"], inputs["sigma"]]
+    arguments = [x.text if x.per_row else f"rep_vector({x}, N)" for x in given]
+    if "nu" in outcome.links:
+        series = inputs.column(
+            "series", np.unique(series_of(keys), return_inverse=True)[1] + 1, "each row's series", whole=True
+        )
+        name, arguments = "series_student_t", [inputs["nu"].text, series.text, *arguments]
+    listed = ", ".join([*arguments, key("window_weights"), key("window")])
+    return Exported(
+        [f"{y} ~ {name}({listed});"],
+        [f"log_lik += {name}_log_lik({y}, {listed});"],
+        [f"vector[N] {key('y_rep')} = {name}_rng({listed}, {key('in_order')});"],
+        log_jacobian(outcome, observed),
+        (*builder.statements, weights),
+    )
 
 
 def _whitened(

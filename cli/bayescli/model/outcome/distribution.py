@@ -11,7 +11,7 @@ from bayescli.families.base import Family, Shape, Values
 from bayescli.families.location import with_known_error
 from bayescli.families.restricted_draws import draw_between
 from bayescli.families.tails import just_below, log_between, mean_between, tail
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Mask
 from bayescli.model.outcome.observed import EXACT, LEFT, Observed
 from bayescli.model.outcome.transform import Transform
 
@@ -33,6 +33,12 @@ def censored_intervals(family: Family, observed: Observed) -> tuple[Floats, Floa
     is_left = known["censoring"] == LEFT
     low, high = np.where(is_left, -np.inf, y), np.where(is_left, y, known.get("y2", np.inf))
     return np.maximum(low, least), np.minimum(np.floor(high) if family.discrete else high, most)
+
+
+def limited_sides(family: Family, known: Mapping[str, Floats], low: Floats, high: Floats) -> dict[str, Mask]:
+    """The rows that lie above, below or within their limits. One at or past the support's end is no limit."""
+    has_low, has_high = ~family.support.wholly_above(low), high < known.get("trials", family.support.upper)
+    return {"above": has_low & ~has_high, "below": has_high & ~has_low, "within": has_low & has_high}
 
 
 @dataclass(frozen=True, eq=False)

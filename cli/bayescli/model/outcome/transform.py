@@ -13,6 +13,7 @@ from bayescli.language.columns import ColumnScope
 from bayescli.language.elementwise import inv_logit, logit
 from bayescli.language.evaluator import evaluate_numbers
 from bayescli.language.nodes import Binary, Call, Name, Node, Parenthesised, Sum, Unary
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -44,6 +45,14 @@ class Step:
             case "power":
                 return np.maximum(x, 0) ** (1 / self.slope)
         return np.exp(x) if self.kind == "log" else inv_logit(x)
+
+    def stan_inverse(self, x: Code) -> Code:
+        match self.kind:
+            case "line":
+                return (x - self.shift) / self.slope
+            case "power":
+                return apply("pow", apply("fmax", x, 0), 1 / self.slope)
+        return apply("exp" if self.kind == "log" else "inv_logit", x)
 
     def log_slope(self, x: Floats) -> Floats:
         match self.kind:
@@ -86,6 +95,11 @@ class Transform:
     def inverse(self, modelled: Floats) -> Floats:
         for step in reversed(self.steps):
             modelled = step.inverse(modelled)
+        return modelled
+
+    def stan_inverse(self, modelled: Code) -> Code:
+        for step in reversed(self.steps):
+            modelled = step.stan_inverse(modelled)
         return modelled
 
     def log_jacobian(self, y: Floats) -> Floats:

@@ -40,6 +40,7 @@ class Groups(GaussianTerm):
     """
 
     other_scales = (0.02, 5.0)
+    stan_kinds = (*GaussianTerm.stan_kinds, "group", "L", "cor", "root", "covariance", "r_to_original")
     kind: ClassVar[str] = "independent"
     separable: ClassVar[bool] = True
 
@@ -99,6 +100,10 @@ class Groups(GaussianTerm):
 
     def column_names(self) -> list[str]:
         return [predictor.qualified(f"{name}|{self.grouping.name}") for predictor, name in self.columns]
+
+    @property
+    def subject(self) -> str:
+        return self.grouping.name
 
     def new_levels(self) -> "Groups":
         return self

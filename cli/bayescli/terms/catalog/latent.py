@@ -23,7 +23,7 @@ from bayescli.language.values import Floats, Indices
 from bayescli.mathml import Line
 from bayescli.parameters.blocks import Blocks, Layout, ParameterBlock
 from bayescli.stan.builder import RowData
-from bayescli.stan.context import selection
+from bayescli.stan.naming import tagged
 from bayescli.terms.base import Learning, Predictor, PriorContext, Term, TermDesign
 from bayescli.terms.catalog.coefficients import Coefficients
 from bayescli.terms.encoding import Encoding, finite_numbers
@@ -158,14 +158,17 @@ class LatentTerm(Term):
         deviations = (each.deviations(blocks, np.searchsorted(each.rows, rows)) for each in self.variables)
         return reduce(mul, deviations, self.slope(design, blocks))
 
+    def stan_names(self) -> dict[str, str]:
+        return {k: v for x in self.declared for k, v in tagged({x.key: x.function}, x.x.text).items()}
+
     def stan_slope(self, design: TermDesign, data: RowData) -> Code | None:
         if not (used := np.flatnonzero(design.values.any(axis=0))).size:
             return None
         label, places = ":".join(each.name for each in self.variables), (self.own[0] + used).tolist()
         name = f"Z_{'_'.join(each.key for each in self.variables)}"
         if len(used) == 1:
-            return data.times(Code(f"b[{places[0] + 1}]"), name, design.values[:, used[0]], label)
-        return data.numbers(name, design.values[:, used], label) * Code("b" + selection(places, 0))
+            return data.times(data.coefficients(places, scalar=True), name, design.values[:, used[0]], label)
+        return data.numbers(name, design.values[:, used], label) * data.coefficients(places)
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         if not np.any(design.index) or (total := self.stan_slope(design, data)) is None:

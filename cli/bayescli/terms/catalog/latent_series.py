@@ -19,6 +19,7 @@ from bayescli.parameters.stated import ONE_NUMBER, PriorKey
 from bayescli.stan.builder import RowData
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.naming import tagged
 from bayescli.terms.base import Learning, Predictor, PriorContext, TermDesign
 from bayescli.terms.gaussian import GaussianTerm
 from bayescli.terms.random_parts import CaseContext, RandomPart, standard_normals
@@ -43,6 +44,8 @@ class _SeriesBlock(GaussianBlock):
 
     def stan_linked(self, z: str, info: str, score: str) -> str:
         own = f"{self.key('sd')}[1], {self.process.key}_partial, {self.key('earlier')}"
+        if not info:
+            return f"latent_series({z}, {own})"
         return f"latent_series_{self.process.order}_lp({z}, {own}, {info}, {score})"
 
 
@@ -53,6 +56,7 @@ class LatentSeries(GaussianTerm):
     functions = FUNCTIONS
     other_scales = (0.02, 5.0)
     is_noise = True
+    stan_kinds = (*GaussianTerm.stan_kinds, "step", "earlier")
 
     process: Autoregression
     steps: Indices
@@ -161,8 +165,16 @@ class LatentSeries(GaussianTerm):
         series, name = series_of(self.steps), self.effects.key("earlier")
         earlier = np.minimum(np.arange(len(series)) - np.searchsorted(series, series), self.process.order)
         yield render(
-            "latent_series", {name: earlier + 1}, name=name, size=len(earlier), order=self.process.order
+            "latent_series",
+            {name: earlier + 1},
+            name=name,
+            size=len(earlier),
+            order=self.process.order,
+            readable=program.readable,
         )
+
+    def stan_names(self) -> dict[str, str]:
+        return super().stan_names() | tagged({self.process.key: "ar"}, self.subject)
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         steps = data.gathered(

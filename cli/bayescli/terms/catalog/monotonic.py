@@ -23,6 +23,7 @@ from bayescli.stan import declarations
 from bayescli.stan.builder import RowData
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment
+from bayescli.stan.naming import tagged
 from bayescli.terms.base import Learning, PriorContext, Term, TermDesign
 from bayescli.terms.catalog.coefficients import Coefficients
 from bayescli.terms.encoding import Encoding, levels_of, present
@@ -127,10 +128,16 @@ class MonotonicTerm(Term):
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
         yield declarations.simplex(program.layout[self.key], program)
 
+    def stan_names(self) -> dict[str, str]:
+        keys = {self.key: "steps", f"level_{self.place + 1}": "level", f"Z_b_{self.place + 1}": "times"}
+        return tagged(keys, self.effect.names()[self.column].replace("mo(", "("))
+
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:
         n, label = self.place + 1, self.effect.names()[self.column]
         heights = (
-            Code(f"b[{n}]") * self.count * apply("append_row", 0, apply("cumulative_sum", Code(self.key)))
+            data.coefficients([self.place], scalar=True)
+            * self.count
+            * apply("append_row", 0, apply("cumulative_sum", Code(self.key)))
         )
         gathered = data.gathered(f"({heights})", f"level_{n}", design.index, label)
         yield data.times(gathered, f"Z_b_{n}", design.values[:, 0], label)

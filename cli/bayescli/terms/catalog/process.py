@@ -63,6 +63,7 @@ class Weights(GaussianBlock):
 class ProcessTerm(GaussianTerm):
     functions, in_a_product = ("gp",), "For a process in each group, write gp(x, by = g)."
     other_scales = (0.05, 10.0)
+    stan_kinds = (*GaussianTerm.stan_kinds, "lscale", "frequencies", "amplitudes", "ranges")
 
     effects: Weights
 
@@ -161,7 +162,8 @@ class ProcessTerm(GaussianTerm):
             key("amplitudes"): waves.amplitudes(self.process.kernel),
             key("ranges"): self.process.ranges,
         }
-        sizes = {"waves": len(waves), "inputs": len(waves.widths), "lengths": len(block.names)}
+        count = key("J") if program.readable else len(waves)
+        sizes = {"waves": count, "inputs": len(waves.widths), "lengths": len(block.names)}
         yield render("process", data, n=self.effects.number, label=self.process.name, **sizes)
 
     def stan(self, predictor: str, design: TermDesign, data: RowData) -> Iterator[Code]:

@@ -17,6 +17,7 @@ from bayescli.mathml import Line
 from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
+from bayescli.stan.naming import tagged
 from bayescli.terms.base import Design, Learning, PriorContext, TermDesign
 from bayescli.terms.catalog.groups import Groups
 from bayescli.terms.covariances import as_covariance, typical_variance
@@ -70,6 +71,7 @@ class Related(Groups):
     """
 
     kind, separable = "cov", False
+    stan_kinds = (*Groups.stan_kinds, "basis", "rhocar", "spatial")
 
     effects: RotatedEffects
     fingerprint: str
@@ -120,7 +122,19 @@ class Related(Groups):
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
         yield from super().stan_parameters(program)
         name, size = self.effects.key("basis"), self.effects.levels
-        yield render("basis", {name: self.effects.basis}, name=name, size=size, n=self.effects.number)
+        yield render(
+            "basis",
+            {name: self.effects.basis},
+            name=name,
+            size=size,
+            n=self.effects.number,
+            width=self.effects.width,
+            readable=program.readable,
+        )
+
+    def stan_names(self) -> dict[str, str]:
+        sizes = tagged({f"{self.effects.key('r')}_centred": "pattern_sizes"}, self.subject)
+        return super().stan_names() | sizes
 
     def stan_column(self, column: int) -> str:
         return f"({self.effects.key('basis')} * {super().stan_column(column)})"
