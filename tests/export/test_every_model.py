@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bayescli.analysis.loo.pointwise import likelihood_and_mean
+from bayescli.analysis.loo.row_pass import likelihood_and_mean
 from bayescli.engine_records import Draws
 from bayescli.engines.embedded import Embedded
 from bayescli.model.export import exported
@@ -146,6 +146,7 @@ def test_it_has_the_posterior_the_scores_and_the_draws_of_the_fit(name):
     check(build(name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LIMITED)
 def test_so_it_has_under_censoring_truncation_and_other_links(name):
     check(build_limited(name))

@@ -70,7 +70,7 @@ def exported(model: Model) -> Export:
     reported = {key: Code(key + "_original" * (f"{key}_original" in known)) for key in model.layout}
     export = Exporting(data, reported | variables, frozenset(variables), model.prior_only)
     last_predictor = len(data.declarations)
-    likelihoods = model.joint.exported(model.rows.outcomes, export)
+    likelihoods = model.joint.exported(model.rows, export)
     declared += true_values(model, program, export)
     rest = Fragment(
         {
@@ -195,7 +195,7 @@ def _indices(block: ParameterBlock, variable: str, text: str) -> list[str]:
             f"[{i + 1},{k + 1}]"
             for i, k in zip(*np.triu_indices(int((2 * count) ** 0.5) + 1, 1), strict=True)
         ]
-    if re.search(rf"^  real\b[^=;]*(<.*>)? {variable}( =|;)", text, re.MULTILINE):
+    if re.search(rf"^  real(<[^>]*>)? {variable}( =|;)", text, re.MULTILINE):
         return [""]
     if (width := len(block.columns)) > 1:
         return [f"[{i + 1},{k + 1}]" for k in range(width) for i in range(count // width)]

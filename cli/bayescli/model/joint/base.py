@@ -104,8 +104,8 @@ class JointLikelihood(Component):
         each = ((part, rows.of(number, part.outcome)) for number, part in enumerate(self.parts))
         return [fragment for part, own in each for fragment in part.stan(own, predictors, quick, safe)]
 
-    def exported(self, observed: Sequence[Observed], export: Exporting) -> list[Exported]:
-        return [part.exported(seen, export) for part, seen in zip(self.parts, observed, strict=True)]
+    def exported(self, rows: Rows, export: Exporting) -> list[Exported]:
+        return [part.exported(seen, export) for part, seen in zip(self.parts, rows.outcomes, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)

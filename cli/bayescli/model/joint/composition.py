@@ -120,14 +120,16 @@ class Compositions(JointLikelihood):
             fragments += [*declared, builder.fragment(f"{outcome.text} ~ {outcome.family.name}")]
         return fragments
 
-    def exported(self, observed: Sequence[Observed], export: Exporting) -> list[Exported]:
-        return [
-            _exported(part.outcome, observed[whole], export)
-            if isinstance(part, _Part)
-            else part.exported(observed[whole.start], export)
-            for whole in self.wholes
-            for part in [self.parts[whole.start]]
-        ]
+    def exported(self, rows: Rows, export: Exporting) -> list[Exported]:
+        found = []
+        for whole in self.wholes:
+            part, own = self.parts[whole.start], rows.outcomes[whole]
+            found.append(
+                _exported(part.outcome, own, export)
+                if isinstance(part, _Part)
+                else part.exported(own[0], export)
+            )
+        return found
 
 
 def _exported(outcome: Column, columns: Sequence[Observed], export: Exporting) -> Exported:

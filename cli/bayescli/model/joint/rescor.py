@@ -184,7 +184,9 @@ class CorrelatedResiduals(JointLikelihood):
         heading = f"{', '.join(self.names)} ~ multivariate {self.parts[0].outcome.family.name}"
         return [*fragments, builder.fragment(heading)]
 
-    def exported(self, observed: Sequence[Observed], export: Exporting) -> list[Exported]:
+    def exported(self, rows: Rows, export: Exporting) -> list[Exported]:
+        self._refuse_dependent_outcomes(rows)
+        observed = rows.outcomes
         outcomes, count, data = [part.outcome for part in self.parts], len(self.parts), export.data
         values, seen = (
             np.column_stack(x) for x in zip(*((o.modelled, ~o.gaps) for o in observed), strict=True)
