@@ -39,7 +39,7 @@ class Thresholds:
         item = self._item(known)
         return np.array(self.lowest)[item], np.array(self.highest)[item]
 
-    def places(self, known: Mapping[str, Floats] | Values, step: Floats | int) -> Indices:
+    def places(self, known: Mapping[str, Floats] | Values, step: np.ndarray | int) -> Indices:
         """Counting from 1. A step below the row's item has 0, and one above it the place after the last."""
         (lowest, highest), step = self.ends(known), np.asarray(step, dtype=np.intp)
         own = np.array([part.start for part in self.parts])[self._item(known)] + step - lowest + 1

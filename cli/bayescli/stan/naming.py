@@ -35,7 +35,7 @@ def new_names(known: Iterable[str], parts: Mapping[str, str]) -> dict[str, str]:
     Where there is both an `x` and an `x_original`, the one that is reported gets the plain name.
     """
     known = list(known)
-    plain = {}
+    plain: dict[str, str] = {}
     for name in known:
         if name.endswith("_original") and (sampled := name.removesuffix("_original")) in known:
             plain |= {name: sampled, sampled: f"{sampled}_centred"}

@@ -213,7 +213,7 @@ class CorrelatedResiduals(JointLikelihood):
             covariance = Code(f"tcrossprod({root}[{own}])")
             part = each[0].named(name, "-" * (len(nu) + 2), *nu, Code(f"({mu})[{own}]"), covariance)
             density = part.log_density(Code(f"{y}[{own}]"))
-        model, scores = export.rows(outcomes[0], observed[0], [[("", density)]], seen.any(axis=1))
+        model, scores = export.rows(outcomes[0], observed[0], [[("", density)]], seen.sum(axis=1) > 0)
         skips = not (seen.all() and observed[0].row_weights.all())
         draws = [f"array[N] vector[{count}] y_rep;", *for_each_row(export.draw("y_rep", distribution, skips))]
         return [Exported(model, scores, draws, np.sum(list(map(log_jacobian, outcomes, observed)), axis=0))]
