@@ -26,7 +26,7 @@ Scorer = Callable[[Floats, Floats, Floats | None], list[Floats]]
 
 _BLOCK_VALUES = 2**18
 _LEAST_ACROSS = 64  # sums over longer blocks of rows would lose digits in single precision
-_MOST_CONVERTED = 2**23  # values of a block of parameters
+_MOST_CONVERTED = 2**25  # values of a block of parameters
 
 
 @dataclass(frozen=True, eq=False)
