@@ -34,7 +34,8 @@ def first_attempt(sampling: Sampling, model: Model, guided: bool) -> Attempt:
 
 def _quick_adapt_delta(model: Model) -> float:
     """Below Stan's 0.8, so that 7 steps cross a nearly normal posterior, or 15 a very large one."""
-    if any(effects.groups <= _VERY_FEW_GROUPS for effects in model.effects):
+    # A nonlinear formula bends the posterior of its effects, as very few groups do.
+    if any(model.nonlinear or effects.groups <= _VERY_FEW_GROUPS for effects in model.effects):
         return _ADAPT_DELTAS[0]
     size = model.effect_count
     return 0.75 if size > _VERY_MANY_EFFECTS else 0.62 if size > _MANY_EFFECTS else 0.7

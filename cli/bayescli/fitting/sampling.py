@@ -102,7 +102,7 @@ def sample_model(
     _refuse_hopeless(model)
     if progress:
         progress("Tuning", 0)
-    tuned = tune(model, stream(sampling.seed, "tuning"))
+    tuned = tune(model, stream(sampling.seed, "tuning"), threads)
     attempts: list[Attempt] = []
     attempt: Attempt | None = first_attempt(sampling, model, tuned.guided)
     sound: Draws | None = None  # too few, but to be kept
