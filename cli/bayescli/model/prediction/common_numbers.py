@@ -1,5 +1,6 @@
 """Generators that keep draws in step: those of two tables, or those of all the rows of one."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -84,6 +85,8 @@ class AlikeInEveryRow(np.random.Generator):
         return self._each_row("vonmises", size, mu, kappa)
 
     def _shuffled(self, quantiles: Callable[[int], Floats], size: tuple[int, ...]) -> Floats:
+        if not math.prod(size):
+            return np.empty(size)
         if len(size) < 2:
             return self.permutation(quantiles(size[0]))
         column = self.permuted(np.broadcast_to(quantiles(size[-2]), size[:-1]), axis=-1)

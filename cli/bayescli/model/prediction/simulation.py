@@ -48,12 +48,18 @@ class Simulation:
         """Shaped (draws, rows)."""
         return self._assembled(self._tile, draws, rows)
 
-    def alike(self, rows: Indices) -> Floats:
-        """Every draw of cases that are independent, each from the same random numbers."""
+    def alike(self, rows: Indices, point: Point | None = None) -> Floats:
+        """Every draw of cases that are independent, each from the same random numbers.
+
+        If no groups are averaged over, their parameters may be given as a `point`.
+        """
         if len(rows) > 1 and "trunc" in self.scenario.model.outcome.left.calls:  # whose draws are picked out
             return np.hstack([self.alike(row) for row in rows[:, None]])
         rng = AlikeInEveryRow(self.scenario.source.stream("every row alike").bit_generator)
-        return self._outcomes(View(self.scenario, slice(0, self.draws), rows), rng)
+        if point is None:
+            return self._outcomes(View(self.scenario, slice(0, self.draws), rows), rng)
+        view = point.view
+        return view.model.joint.draw(0, view.conditions, point.values, rng, view.shape)
 
     def residuals(self, draws: slice, rows: Indices) -> Floats:
         """Those of `at`, in units of their scale, if they are correlated with other outcomes'."""
