@@ -25,6 +25,7 @@ _SMALL_PILOT, _LARGE_PILOT, _PILOT_FOR_A_PARAMETER, _SMALL_PILOTS = 250, 800, 6,
 _STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 # What all its runs may cost together, in passes over the rows: well under what NUTS would take.
 _GRADIENTS_A_DRAW = 3
+_USUAL_DRAWS = 1000
 _EXPLORING = 1000  # about how many points are scored besides those of the draws
 # How many draws are worth one independent draw: what is planned for, and what is put up with.
 _PLANNED_TIME, _LONGEST_TIME = 1.6, 2.5
@@ -95,6 +96,8 @@ def _draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
         affordable = max(2, _GRADIENTS_A_DRAW * quick.speed)
         pilot = _piloted(Proposal.around(peak, guide), guide, affordable, rng)
         proposal, needed = pilot.proposal, pilot.weights.steps_needed()
+        # A short run can pass R-hat only if its draws are all but independent.
+        needed = max(needed, min(_USUAL_DRAWS // wanted.draws, affordable))
         wanted.progress(0.5)
         while needed <= affordable:
             proposal.check_tails(density.heights)

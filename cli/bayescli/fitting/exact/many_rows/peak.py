@@ -21,6 +21,7 @@ _SHELF = 1.5  # in sds
 _NEGLIGIBLE_GAIN, _SMALL_GAIN = 0.02, 1.0
 _FEW_ROWS, _THINNING = 2000, 16
 _NUDGE, _SHARED_STEP, _WIDEST_STEP = 1e-6, 1e-4, 0.05
+_NARROWEST = 1e-4  # as a share of the widest step
 _BENDING_STEP, _MOST_BENDS = 1e-3, 2000
 _SAME_PEAK = 1.0  # in squared sds
 
@@ -151,7 +152,7 @@ class Density:
         some = self.likelihood.take(slice(None, None, 1 + len(self.likelihood) // 100))
         moves = some.inputs.values(some.columns, peak.rates @ peak.root)
         spreads = np.array([np.sqrt((each**2).sum(axis=1).mean()) for each in moves])
-        return np.clip(2 * spreads, 1e-4 * self._widest_steps, self._widest_steps)
+        return np.clip(2 * spreads, _NARROWEST * self._widest_steps, self._widest_steps)
 
     def _quadratic(self, position: Floats, steps: Floats) -> tuple[Peak, Floats]:
         """The density about a position, as if that were the peak; and its slope."""
@@ -166,6 +167,10 @@ class Density:
         precision = -rates.T @ curvature @ rates - (slopes[1:] - slopes[0]) / nudges[:, None]
         precision -= self._bending(position, slope)
         if not (np.isfinite(height) and np.isfinite(precision).all()):
+            if np.isfinite(height) and (steps > _NARROWEST * self._widest_steps).any():
+                return self._quadratic(
+                    position, steps / 30
+                )  # a step may have crossed the end of a link's range
             raise InDoubt("the density is not smooth where it looked for the mode")
         peak = Peak(position, height + scored.log_prior[0], inverse_root(precision), here, rates, not convex)
         return peak, slope @ rates + slopes[0]
