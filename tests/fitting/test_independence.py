@@ -210,6 +210,7 @@ def test_threads_never_change_the_draws():
     "model",
     [
         ("y ~ x",),
+        ("mvbind(y, z) ~ x + mo(dose)",),
         ("won ~ x + (1 | site)", "bernoulli"),
         ("won ~ x + z", "bernoulli", {"slopes": "horseshoe()"}),
         ("y ~ x", "mixture(gaussian, gaussian)"),

@@ -26,14 +26,16 @@ class Independence(ExactSampler):
         has_modes = any(each.family.multimodal or each.family.period for each in model.outcomes)
         if has_modes or model.nonlinear or any(prior.shrinks for prior in model.b.priors):
             return None
-        return None if _is_least_squares(model) else cls(model)
+        return None if _has_sufficient_rows(model) else cls(model)
 
     @property
     def pays(self) -> bool:
         rows, size = self.model.rows, len(self.model.names)
-        if size > _MOST_PARAMETERS or len(rows) < _ROWS_FOR_A_PARAMETER * size:
+        predictors = len(self.model.predictors)
+        # A failed try is dear under many predictors, as dozens of categories have.
+        if size > _MOST_PARAMETERS or len(rows) < max(_ROWS_FOR_A_PARAMETER, 2 * predictors) * size:
             return False
-        inputs = len(self.model.predictors) + size - self.model.coefficients.size
+        inputs = predictors + size - self.model.coefficients.size
         tails = _TAILS if any(map(_reads_tails, rows.outcomes)) else 1
         return len(rows.distinct.rows) * inputs * tails >= _LEAST_WORK
 
@@ -47,8 +49,8 @@ def _reads_tails(seen: Observed) -> bool:
     return bool(seen.censored.any() or {"lb", "ub"} & set(seen.known))
 
 
-def _is_least_squares(model: Model) -> bool:
-    """Then a few rows stand for all, and their number costs NUTS nothing."""
+def _has_sufficient_rows(model: Model) -> bool:
+    """In a sum of squares a few rows stand for all, even under mo() or several outcomes: NUTS is quick."""
     means = [key for each in model.outcomes for key in each.mean_keys]
     plain = not any(_reads_tails(seen) or "se" in seen.known for seen in model.rows.outcomes)
     return (
