@@ -21,7 +21,7 @@ from bayescli.model.program import heading, program_context
 from bayescli.parameters.blocks import ParameterBlock
 from bayescli.stan.fragment import Fragment, program_text, render
 from bayescli.stan.naming import identifiers, new_names, renamed, tag
-from bayescli.stan.readable import ReadableContext, ReadableRows, comment_lines, numbered
+from bayescli.stan.readable import ReadableContext, ReadableRows, comment_lines, folded_lines, numbered
 from bayescli.terms.gaussian import stan_effects
 from bayescli.terms.named_coefficients import NamedCoefficients
 
@@ -75,7 +75,7 @@ def exported(model: Model) -> Export:
     rest = Fragment(
         {
             "transformed_parameters": "\n".join(
-                [*predictors, *(x for each in likelihoods for x in each.prepared)]
+                [*predictors.values(), *(x for each in likelihoods for x in each.prepared)]
             ),
             "model": "\n".join(x for each in likelihoods for x in each.model) * (not model.prior_only),
             "generated_quantities": "\n".join(_generated(model, export, predictors, likelihoods)),
@@ -97,9 +97,12 @@ def exported(model: Model) -> Export:
 
 
 def _named(
-    model: Model, coefficients: NamedCoefficients, fragments: list[Fragment], of_columns: Mapping[str, str]
+    model: Model, coefficients: NamedCoefficients, fragments: list[Fragment], of_columns: dict[str, str]
 ) -> Export:
-    text, parts = program_text(heading(model), fragments).replace("\n\n}", "\n}"), dict(of_columns)
+    text, parts = (
+        program_text(heading(model), fragments).replace("\n\n}", "\n}"),
+        coefficients.names | of_columns,
+    )
     for component in model.components:
         parts |= component.stan_names()
     for predictor in model.predictors.values():
@@ -123,7 +126,9 @@ def _named(
         names.get(name, name): find(model.start) for each in fragments for name, find in each.start.items()
     }
     return Export(
-        Program(renamed(text, names), arrays, start), {name: elements[name] for name in model.names}, names
+        Program(folded_lines(renamed(text, names)), arrays, start),
+        {name: elements[name] for name in model.names},
+        names,
     )
 
 
@@ -148,18 +153,19 @@ def _predictor_names(model: Model) -> dict[str, str]:
 
 def _predictors(
     model: Model, coefficients: NamedCoefficients, data: ReadableRows
-) -> tuple[list[str], dict[str, Code]]:
-    fragments, linear = [], dict[str, Code]()
+) -> tuple[dict[str, str], dict[str, Code]]:
+    """Each one's statements and its variable, by its key."""
+    fragments, linear = {}, dict[str, Code]()
     for key, design in model.rows.designs.items():
         summands = list(coefficients.summands(key, design[model.coefficients], data))
         others = (term.stan(key, own, data) for term, own in design.items() if term is not model.coefficients)
         summands += [summand for own in others for summand in own]
-        fragment, linear[key] = data.predictor(key, reduce(add, summands or [code(0)]), _about(model, key))
-        fragments.append(fragment)
+        fragments[key], linear[key] = data.predictor(
+            key, reduce(add, summands or [code(0)]), _about(model, key)
+        )
     for key, formula in model.nonlinear.items():
-        fragment, linear[key] = formula.stan(key, model.rows.covariates, linear, data)
-        fragments.append(fragment)
-    return [each.blocks["model"] for each in fragments], linear
+        fragments[key], linear[key] = formula.stan(key, model.rows.covariates, linear, data)
+    return {key: each.blocks["model"] for key, each in fragments.items()}, linear
 
 
 def _about(model: Model, key: str) -> str:
@@ -168,7 +174,7 @@ def _about(model: Model, key: str) -> str:
 
 
 def _generated(
-    model: Model, export: Exporting, predictors: Sequence[str], likelihoods: Sequence[Exported]
+    model: Model, export: Exporting, predictors: Mapping[str, str], likelihoods: Sequence[Exported]
 ) -> Iterator[str]:
     draws = [line for each in likelihoods for line in each.draws]
     if model.prior_only:

@@ -18,7 +18,8 @@ from bayescli.stan.context import ProgramContext, selection
 from bayescli.stan.fragment import Fragment, comment, family_function, family_functions, render, rendered
 from bayescli.stan.naming import identifiers, tagged
 
-_MOST_PRIOR_LINES, _MOST_LABELS, _COMMENT_WIDTH = 60, 40, 100
+_MOST_PRIOR_LINES, _MOST_LABELS = 60, 40
+_COMMENT_WIDTH, _CODE_WIDTH, _LEAST_WIDTH = 100, 110, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,12 +146,31 @@ class ReadableRows(RowData):
 
 def numbered(labels: Sequence[str]) -> str:
     """What the numbers from 1 stand for."""
-    shown = ", ".join(f"{n} = {label}" for n, label in enumerate(labels[:_MOST_LABELS], 1))
+    if all(label == str(n) for n, label in enumerate(labels, 1)):
+        return f"1 to {len(labels)}"
+    shown = ", ".join(f'{n} = "{label}"' for n, label in enumerate(labels[:_MOST_LABELS], 1))
     return shown + f", and {len(labels) - _MOST_LABELS:,} more" * (len(labels) > _MOST_LABELS)
 
 
 def comment_lines(text: str) -> list[str]:
     return [f"// {comment(line)}" for line in textwrap.wrap(text, _COMMENT_WIDTH)]
+
+
+def folded_lines(code: str) -> str:
+    """A long statement is broken between its operands, inside as few brackets as can be."""
+    found = []
+    for line in code.splitlines():
+        indent = " " * (len(line) - len(line.lstrip()) + 4)
+        while len(statement := re.split(r'//|"', line)[0].rstrip()) > _CODE_WIDTH:
+            depths = np.cumsum([(c in "([{") - (c in ")]}") for c in statement[:_CODE_WIDTH]])
+            gaps = re.finditer(r"(?<=[,|]) | (?=[-+] |&& |\|\| )", statement[:_CODE_WIDTH])
+            if not (places := [gap.start() for gap in gaps if gap.start() > _LEAST_WIDTH]):
+                break
+            place = min(reversed(places), key=lambda place: depths[place])
+            found.append(line[:place])
+            line = indent + line[place + 1 :]
+        found.append(line)
+    return "\n".join([*found, ""])
 
 
 def braced(head: str, body: Sequence[str]) -> list[str]:

@@ -68,6 +68,13 @@ class NamedCoefficients:
             found += [(own.name("b"), position) for position in range(len(own.slopes))]
         return found
 
+    @property
+    def names(self) -> dict[str, str]:
+        """For the variables of shrinkage priors."""
+        stems = ("local", "global", "slab", "R2", "shares", "scales", "shrunk", "z_b")
+        shrunk = (place for place, prior in enumerate(self.block.priors) if prior.shrinks)
+        return {f"{stem}_{place + 1}": stem.removesuffix("_b") + "_b" for place in shrunk for stem in stems}
+
     def summands(self, key: str, design: TermDesign, data: ReadableRows) -> Iterator[Code]:
         own, steady = self._parts[key], self.term.steady[key]
         if first := int(own.intercept is not None):

@@ -1,6 +1,6 @@
 """The true values of me() and mi() in the exported program."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -29,14 +29,13 @@ def true_values(model: Model, program: ProgramContext, export: Exporting) -> Ite
             yield _gaps(each, model, export)
 
 
-def averaged(model: Model, export: Exporting, predictors: Sequence[str], scores: list[str]) -> list[str]:
+def averaged(model: Model, export: Exporting, predictors: Mapping[str, str], scores: list[str]) -> list[str]:
     """The scores with each row's true values integrated out. `predictors` are the statements that read them.
 
     As in `scoring.py`, the draw's own values are among the points, so leave-one-out weights are exact.
     """
     if not (variables := [each for each in variables_of(model) if len(each.rows)]):
         return scores
-    lines = "\n".join(predictors)
     own = [
         *(each.key for each in variables),
         *(export.variables[key].text for key in export.predictors),
@@ -44,8 +43,13 @@ def averaged(model: Model, export: Exporting, predictors: Sequence[str], scores:
     ]
     body = [f"vector[{len(each.rows)}] {each.key} = {each.key}__;" for each in variables]
     for each in variables:
-        body += braced("if (m > 1)", _redrawn(each, model, export, lines))
-    body += [lines, "vector[N] log_lik = rep_vector(0, N);", *scores, "each_log_lik[:, m] = log_lik;"]
+        body += braced("if (m > 1)", _redrawn(each, model, export, predictors))
+    body += [
+        *predictors.values(),
+        "vector[N] log_lik = rep_vector(0, N);",
+        *scores,
+        "each_log_lik[:, m] = log_lik;",
+    ]
     names = {name: f"{name}_tried" for name in own} | {f"{each.key}__": each.key for each in variables}
     return [
         "// A row's likelihood is averaged over true values: this draw's own, and others from their model.",
@@ -77,7 +81,7 @@ def _gaps(each: LatentValues, model: Model, export: Exporting) -> Fragment:
     )  # fmt: skip
 
 
-def _redrawn(each: LatentValues, model: Model, export: Exporting, predictors: str) -> list[str]:
+def _redrawn(each: LatentValues, model: Model, export: Exporting, predictors: Mapping[str, str]) -> list[str]:
     key, loop = each.key, f"for (k in 1:{len(each.rows)})"
     if isinstance(each, Measured):
         return braced(loop, [f"{key}[k] += scale_{key}[k] * (normal_rng(0, 1) - z_{key}[k]);"])
@@ -86,4 +90,4 @@ def _redrawn(each: LatentValues, model: Model, export: Exporting, predictors: st
     draw = outcome.family.stan_distribution(export.inputs(outcome, model.rows.outcomes[place])).safe_draw
     body = [f"int n = rows_{key}[k];", f"{key}[k] = {outcome.transform.stan_inverse(draw)};"]
 
-    return [predictors, *braced(loop, body)]
+    return [*(text for key, text in predictors.items() if outcome.namespace.owns(key)), *braced(loop, body)]
