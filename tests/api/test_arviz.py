@@ -96,7 +96,7 @@ KINDS = [
     "autoregression with gaps",
     "measurement error",
     "rescor with gaps",
-    "cox",
+    "multinomial",
 ]
 
 

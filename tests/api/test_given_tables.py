@@ -186,6 +186,7 @@ LOOP["again"] = LOOP
         ({"dataset": {"levels": {"arm": {"a", "b"}}}}, "dataset.levels.arm: a value of the type set"),
         ({"dataset": {"recode": {"x": {1: 2, "1": 3}}}}, 'dataset.recode.x: the key "1" is repeated'),
         ({"title": pd.DataFrame()}, "title: a DataFrame cannot stand here"),
+        ({"title": "a\ud800"}, "title: this is not valid Unicode"),
         ({"priors": LOOP}, "priors.again.again"),
         ({"formula": "y ~ xx"}, 'formula: no column "xx" in the data'),
     ],

@@ -90,6 +90,7 @@ def test_an_answer_has_every_draw_and_the_callers_index(line):
     by_hand = draws[["Intercept", "x", "arm[b]"]].to_numpy() @ [[1, 1, 1], [4, 1, 4], [1, 0, 1]]
     np.testing.assert_allclose(answer.draws, by_hand)
     assert answer.summary().index.equals(rows.index)
+    assert line.ask("expected(data)").summary().index.equals(line.fitted().index)
     assert list(line.ask("means(arm)", new=rows[:2]).summary().index) == ["a", "b"]
     assert line.ask("mean(expected(new))", new={"x": [1, 2], "arm": "a"}).draws.shape == (4000, 1)
 

@@ -1,18 +1,17 @@
 """Fits ranked by how well they predict held-out rows."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from bayescli import limits
 from bayescli.api.cautions import warn_of_problems
 from bayescli.api.fits import Fit
-from bayescli.api.host import as_a_command
+from bayescli.api.host import as_a_command, telling
 from bayescli.api.specs import argument, groups_of
 from bayescli.api.tables import Rows, frame_of, given, rows_frame
 from bayescli.errors import NOWHERE, Place, UserError
-from bayescli.progress import Progress, listening
+from bayescli.progress import Progress
 from bayescli.spec.scalars import whole
 from bayescli.spec.tables import NewLevelPolicy
 from bayescli.workflow.pool import Pool
@@ -56,12 +55,12 @@ def compare(
         raise UserError(NOWHERE, "groups and no_filter are about the rows of test", "Give test too.")
     if test is not None and cv:
         raise UserError(Place(key="test"), "this does not go with cv", "Run a comparison for each.")
-    with listening(progress) if progress else nullcontext():
+    with telling(progress):
         if test is None:
             _refuse_other_rows(fits)
             found = compare_models(shared_rows(prepared, method.kind == "time"), method, saved, Pool())
         else:
-            rows = given(test, "test", "the test rows")
+            rows = given(test, "test", "the test table")
             file = HeldOutFile(rows.origin, {}, groups_of(groups), not no_filter)
             found = compare_on_file(prepared, file, saved, Pool())
             rows = rows.read_as(read_rows(prepared[0], file).cases.table) if pointwise else rows

@@ -1,7 +1,6 @@
 """A fitted model, and the two ways to get one."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,16 +8,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from bayescli import limits
+from bayescli.analysis.results import Answer as Found
 from bayescli.analysis.results import FitMetrics, Results
 from bayescli.api.answers import Answer
 from bayescli.api.cautions import warn_of_problems
-from bayescli.api.host import as_a_command, drawing
+from bayescli.api.host import as_a_command, drawing, telling
 from bayescli.api.specs import SpecLike, argument, groups_of, interval_of, stated
 from bayescli.api.tables import Given, Location, Rows, frame_of, given, location, rows_frame
+from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, counted
+from bayescli.language.parser import parse
 from bayescli.outputs.document import Document, problems_of, results_document
 from bayescli.outputs.tables import fitted_columns, summary_columns
-from bayescli.progress import Progress, listening
+from bayescli.progress import Progress
 from bayescli.spec.records import EngineName
 from bayescli.spec.scalars import choice, located, whole
 from bayescli.spec.tables import NewLevelPolicy
@@ -55,7 +57,7 @@ def fit(
     """
     own = stated(spec, data, seed=seed, chains=chains, draws=draws, engine=engine)
     prepared = prepare(own.spec, bool(prior_only))
-    with listening(progress) if progress else nullcontext():
+    with telling(progress):
         return Fit(
             Saved.of(prepared, prepared.start_fits(Pool())()), own.data.read_as(prepared.dataset.table)
         )
@@ -114,7 +116,7 @@ class Fit:
         found = self._once(
             "answers", answer_questions, saved.spec, saved.dataset, saved.fits, every_draw=True
         )
-        return {each.question.name.text: Answer(each) for each in found}
+        return {each.question.name.text: self._answer(each, {}) for each in found}
 
     def summary(self) -> "pd.DataFrame":
         """The figures of summary.csv, indexed by parameter."""
@@ -173,15 +175,13 @@ class Fit:
         `groups` says what a group stands for that those tables leave out, or that the fit never saw.
         """
         from bayescli.api.new_rows import final_values
-        from bayescli.language.parser import parse
         from bayescli.workflow.ask import ask
 
         text = argument("the question", str(expression), located("an expression"))
         rows = {name: given(own, name, f'the table "{name}"') for name, own in tables.items()}
         read = {name: final_values(self._saved, own) for name, own in rows.items()}
         found = ask(self._saved, text.text, read, groups_of(groups), interval=interval_of(interval))
-        named = {node.name for node in parse(text).names()}
-        return Answer(found, [(rows[name], read[name]) for name in rows if name in named])
+        return self._answer(found, {name: (rows[name], read[name]) for name in rows})
 
     @as_a_command()
     def predict(
@@ -200,7 +200,7 @@ class Fit:
         from bayescli.workflow.predict import predict_table
 
         keeps = argument("missing", missing, choice("error", "keep")) == "keep"
-        table = final_values(self._saved, own := given(rows, "rows", "the rows"))
+        table = final_values(self._saved, own := given(rows, "rows", "the table"))
         found = predict_table(self._saved, table, groups_of(groups), interval_of(interval), keeps)
         return frame_of(found.columns.items(), own.read_as(table).index_of(table.source_rows), found.notes)
 
@@ -221,7 +221,7 @@ class Fit:
         from bayescli.outputs.score import pointwise_columns, total_columns
         from bayescli.workflow.score import HeldOutFile, read_rows, score_fit
 
-        own = given(rows, "rows", "the rows")
+        own = given(rows, "rows", "the table")
         read = read_rows(self._saved, HeldOutFile(own.origin, {}, groups_of(groups), not no_filter))
         found = score_fit(self._saved, read, interval_of(interval))
         if pointwise:
@@ -282,6 +282,12 @@ class Fit:
         if self.has_rows:
             return framed(self.report())
         return "".join(map(paragraph, [repr(self), *self.problems])) + (self.summary()._repr_html_() or "")
+
+    def _answer(self, found: Found, tables: Mapping[str, tuple[Given, Table]]) -> Answer:
+        model, named = self._saved.model, {node.name for node in parse(found.question.ask).names()}
+        if self.has_rows:
+            tables = {**tables, "data": (self._data, model.population or model.table)}
+        return Answer(found, [own for name, own in tables.items() if name in named])
 
     def _once(self, name: str, compute: Callable[..., Kept], *given: Any, **named: Any) -> Kept:
         """Two threads may both compute it, and then find the same."""

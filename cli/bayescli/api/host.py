@@ -4,13 +4,16 @@ import csv
 import ctypes
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import scipy
 from threadpoolctl import ThreadpoolController
+
+from bayescli.errors import Place, UserError
+from bayescli.progress import Progress, listening
 
 _lock, _drawing = threading.Lock(), threading.RLock()
 _borrowed, _calls = ExitStack(), 0
@@ -33,6 +36,12 @@ def as_a_command() -> Iterator[None]:
             _calls -= 1
             if not _calls:
                 _borrowed.close()
+
+
+def telling(progress: Progress | None) -> AbstractContextManager[None]:
+    if progress is not None and not callable(progress):
+        raise UserError(Place(key="progress"), "expected a function", "Try progress=print.")
+    return listening(progress) if progress else nullcontext()
 
 
 @cache

@@ -21,6 +21,7 @@ from bayescli.outputs.draws_file import ARVIZ_NAMES, free_name, variables_of
 from bayescli.workflow.prepare import Prepared
 
 _AXES, _ROW = ("chain", "draw"), "row"
+_UNSEEN = 1e-10
 Groups = dict[str, Any]
 
 
@@ -82,6 +83,8 @@ def row_groups(prepared: Prepared, fits: Sequence[Fitted], kept: Indices, data: 
     if (scored := _scored(prepared, model)[rows]).any():
         found = log_likelihoods(fits, kept.ravel(), rows[scored])
         found *= shares[scored]
+        # ArviZ 1 refuses a row that is the same in every draw, as one of no trials is.
+        found[..., np.ptp(found, axis=(0, 1)) == 0] += np.linspace(0, _UNSEEN, kept.size)[:, None]
         variable = {", ".join(names): ((*_AXES, _ROW), found.reshape(shape))}
         groups["log_likelihood"] = xr.Dataset(variable, coordinates | {_ROW: labels[scored]})
     return groups

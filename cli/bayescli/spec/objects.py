@@ -63,6 +63,8 @@ def _scalar(value: Any, place: Place) -> Scalar | None:
     if control := CONTROL.search(text):
         problem = f"this holds the control character U+{ord(control[0]):04X}"
         raise UserError(place, problem, 'If a backslash was meant, use a raw string: r"...".')
+    if text != text.encode(errors="replace").decode():
+        raise UserError(place, "this is not valid Unicode text")
     return Scalar(place, text)
 
 
