@@ -52,6 +52,12 @@ def test_fit_ask_predict_and_score(bayescli, line, frame):
         scores["outcomes"]["y"]["rmse"],
     ]
 
+    bayescli("export", "line.yaml", "stan")
+    assert line.to_stan() == (
+        Path("stan/model.stan").read_text(encoding="utf-8"),
+        read_json("stan/data.json"),
+    )
+
     line.save("mine.nc")
     for path in ("mine.nc", Path("outputs/line/draws.nc")):
         loaded = api.load(path)
@@ -59,7 +65,14 @@ def test_fit_ask_predict_and_score(bayescli, line, frame):
         pd.testing.assert_frame_equal(loaded.predict(rows, interval=0.8), predicted, check_exact=True)
         pd.testing.assert_frame_equal(loaded.score(rows, pointwise=True), pointwise, check_exact=True)
         assert np.array_equal(loaded.answers["at"].draws, line.answers["at"].draws)
-    for needs_rows in (loaded.loo, loaded.checks, loaded.fitted, loaded.report, loaded.to_arviz):
+    for needs_rows in (
+        loaded.loo,
+        loaded.checks,
+        loaded.fitted,
+        loaded.report,
+        loaded.to_stan,
+        loaded.to_arviz,
+    ):
         with pytest.raises(api.UserError, match="rows"):
             needs_rows()
     assert "sigma" in loaded._repr_html_()

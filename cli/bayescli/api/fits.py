@@ -1,5 +1,6 @@
 """A fitted model, and the two ways to get one."""
 
+import json
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import asdict
@@ -101,8 +102,6 @@ class Fit:
     @property
     def results(self) -> dict[str, Any]:
         """What `bayescli fit` writes to results.json."""
-        import json
-
         from bayescli.outputs.json_text import results_bytes
 
         return json.loads(results_bytes(self._document("results")))
@@ -246,6 +245,15 @@ class Fit:
             raise UserError(Place(key="to_arviz"), problem, "For its parameters alone, give rows=False.")
         of_rows = row_groups(self._saved.prepared, fits, kept, self._data) if rows else {}
         return as_arviz(parameter_groups(fits, kept) | of_rows)
+
+    @as_a_command()
+    def to_stan(self) -> tuple[str, dict[str, Any]]:
+        """The program and the data that `bayescli export` writes. Of several imputations, the first's."""
+        from bayescli.model.export import exported
+
+        self._saved.require_rows("to_stan()")
+        program = exported(self._saved.model).program
+        return program.code, json.loads(program.json())
 
     @as_a_command()
     def save(self, path: Location) -> None:

@@ -67,7 +67,7 @@ class Embedded:
         """stanli has no setting for Stan's windows, but documents that it does as `run.keeps_metric` says."""
         iterations, threads = run.warmup + run.draws * run.thin, run.threads
         # stanli's own threads have tapes, so chains that run on those keep no other fit waiting.
-        sample = self._model.sample if run.chains > 1 else partial(on_tape, self._model.sample)
+        sample: Any = self._model.sample if run.chains > 1 else partial(on_tape, self._model.sample)
         if not has_tape():
             threads = max(2, threads or os.cpu_count() or 1)
         with overhearing(_Listener(run, progress)) if progress else contextlib.nullcontext():
