@@ -12,7 +12,7 @@ from projects import read_json, write_spec
 
 
 def read(path):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path, engine="pyarrow")  # which reads every digit
 
 
 def assert_same(ours, theirs, least):
@@ -41,7 +41,9 @@ def test_fit_ask_predict_and_score(bayescli, line, frame):
     rows.to_csv("new.csv", index=False)
     predicted = line.predict(rows, interval=0.8)
     assert_same(
-        predicted, read(io.StringIO(bayescli("predict", "line.yaml", "new.csv", "--interval", 0.8).stdout)), 6
+        predicted,
+        read(io.BytesIO(bayescli("predict", "line.yaml", "new.csv", "--interval", 0.8).stdout.encode())),
+        6,
     )
     bayescli("score", "line.yaml", "new.csv", "--no-plots")
     pointwise, scores = line.score(rows, pointwise=True), read_json("outputs/score/line_on_new/scores.json")
