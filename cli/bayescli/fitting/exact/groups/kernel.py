@@ -15,7 +15,7 @@ from bayescli.language.values import Floats
 
 # Effects are proposed from a logistic distribution, whose tails outlast their normal prior's.
 # Now and then it is a wider one, for a posterior that is steep on one side and long on the other.
-_LOGISTIC_SCALE, _WIDER = 0.58, 3.0
+_USUAL, _WIDE = np.float32(0.58), np.float32(1.75)
 SELDOM_WIDE = 1 / 16
 
 
@@ -98,18 +98,19 @@ class Batch:
         normals = guide.given_all[n].normals(shifts, effects, root)
         present = times(self.mains["inverse", n], effects[n])
         chains, width, levels = present.shape
-        chances = self.rng.random((2 + width, chains, levels))
-        scale = np.where(chances[0] < wide, _WIDER * _LOGISTIC_SCALE, _LOGISTIC_SCALE)[:, None]
+        # Logarithms are most of the work, and far quicker in single precision. No error adds up.
+        chances = self.rng.random((2 + width, chains, levels), np.float32)
+        scale = np.where(chances[0] < wide, _WIDE, _USUAL)[:, None]
         below = chances[2:].swapaxes(0, 1)
         above = 1 - below
         scaled = normals.placed(scale * np.log(below / above))
         proposed = times(root, scaled)
         cells = self._rows.cells(self._given, [*effects[:n], proposed, *effects[n + 1 :]])
         # The log of the ratio of the proposal's densities, at the present effects and at the new ones.
-        sizes = np.abs(normals.deviates(present)) / scale
+        sizes = np.abs(normals.deviates(present), dtype=np.float32) / scale
         odds = (np.square(present) - np.square(scaled)) / 2 - sizes
         odds -= np.log(np.square(1 + np.exp(-sizes)) * below * above)
-        moved = np.log(chances[1]) < odds.sum(axis=1) + membership.sums(cells - self.cells)
+        moved = np.log(1 - chances[1]) < odds.sum(axis=1) + membership.sums(cells - self.cells)
         effects[n] = np.where(moved[:, None], proposed, effects[n])
         self.cells = np.where(membership.spread(moved), cells, self.cells)
         self.tallies[n].add(moved)
