@@ -17,6 +17,8 @@ from bayescli.parameters.blocks import Blocks, GaussianBlock
 
 _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-8
+# In a small model, arrays serve for sparse matrices: importing those takes longer than all the algebra.
+_LARGEST_DENSE, _MOST_DENSE_EFFECTS = 300_000, 250
 
 
 def effect_slices(model: Model) -> dict[GaussianBlock, slice]:
@@ -35,7 +37,7 @@ def group_places(effects: GaussianBlock, first: int) -> tuple[Indices, Indices]:
 
 
 def group_blocks(matrix: Any, effects: GaussianBlock, own: slice) -> Floats:
-    """Those entries of a sparse matrix, shaped (groups, columns, columns)."""
+    """Those entries of a matrix, shaped (groups, columns, columns)."""
     return matrix[group_places(effects, own.start)].reshape(-1, effects.width, effects.width)
 
 
@@ -44,7 +46,10 @@ def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
 
     It is for the levels that rows look up. `in_bases` takes what follows from it to the effects themselves.
     """
-    slices, designs = effect_slices(model), {}
+    slices, designs = effect_slices(model), dict[str, Any]()
+    shape = len(rows), model.effect_count
+    is_small = shape[0] * shape[1] <= _LARGEST_DENSE and shape[1] <= _MOST_DENSE_EFFECTS
+    is_dense = is_small and not any(each.overlapping or each.basis is not None for each in slices)
     for key, design in rows.designs.items():
         places, values = [], []
         found = ((e, whole) for term, whole in design.items() if (e := term.gaussian_block()))
@@ -58,12 +63,27 @@ def sparse_designs(model: Model, rows: Rows) -> dict[str, Any]:
                     first + own.index[:, None] + levels * np.arange(effects.width)[effects.columns_in(key)]
                 )
             values.append(own.values)
-        if values:
+        if values and is_dense:
+            designs[key] = np.zeros(shape)
+            np.add.at(designs[key], (np.arange(len(rows))[:, None], np.hstack(places)), np.hstack(values))
+        elif values:
             columns = np.hstack(places)
             starts = np.arange(len(rows) + 1) * columns.shape[1]
-            shape = len(rows), model.effect_count
             designs[key] = scipy.sparse.csr_array((np.hstack(values).ravel(), columns.ravel(), starts), shape)
     return designs
+
+
+def entries(matrix: Any) -> tuple[Indices, Indices, Floats]:
+    """The rows, columns and values of those that are not 0, whether it is sparse or not."""
+    if isinstance(matrix, np.ndarray):
+        rows, columns = matrix.nonzero()
+        return rows, columns, matrix[rows, columns]
+    listed = matrix.tocoo()
+    return listed.row, listed.col, listed.data
+
+
+def as_array(matrix: Any) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def in_bases(slices: Mapping[GaussianBlock, slice], by_level: Any) -> Any:
@@ -89,13 +109,22 @@ class EffectEquations:
 
     @cached_property
     def curvature(self) -> Any:
-        """The likelihood's, as a sparse matrix."""
+        """The likelihood's. It is sparse if the designs are."""
         pairs = [(k, m) for k, m in self.derivatives.hessians if k in self.designs and m in self.designs]
         designs, times = self.designs, self.derivatives.times
-        by_level = scipy.sparse.csr_array(
-            sum(self._products(designs[k], times(k, m, designs[m])) for k, m in pairs)
-        )
+        total = sum(self._products(designs[k], times(k, m, designs[m])) for k, m in pairs)
+        if isinstance(total, np.ndarray):
+            return total
+        by_level = scipy.sparse.csr_array(total)
         return scipy.sparse.csr_array(in_bases(self.slices, in_bases(self.slices, by_level).T).T)
+
+    def block_diagonal(self, blocks: Floats, effects: GaussianBlock) -> Any:
+        """The inverse of `group_blocks`, for one term. It is sparse if the curvature is."""
+        if not isinstance(self.curvature, np.ndarray):
+            return scipy.sparse.csr_array((blocks.ravel(), group_places(effects, 0)))
+        matrix = np.zeros((effects.size, effects.size))
+        matrix[group_places(effects, 0)] = blocks.ravel()
+        return matrix
 
     @cached_property
     def slope(self) -> Floats:

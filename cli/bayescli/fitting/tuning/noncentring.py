@@ -15,8 +15,9 @@ from bayescli.fitting.tuning.approximation import Approximation, Approximator
 from bayescli.fitting.tuning.discrimination import relative_variance
 from bayescli.fitting.tuning.effect_equations import (
     EffectEquations,
+    as_array,
+    entries,
     group_blocks,
-    group_places,
     scaled_inverse,
 )
 from bayescli.language.values import Floats
@@ -115,8 +116,10 @@ class _Placing:
 def _level_by_level(curvature: Any, effects: GaussianBlock, equations: EffectEquations) -> _Placing:
     info = group_blocks(curvature, effects, equations.slices[effects])
     precision = info + equations.prior_precision[effects]
-    covariance = block_diagonal(np.linalg.inv(precision), effects)
-    return _Placing(info, block_diagonal(precision, effects), lambda links: links.T @ covariance @ links)
+    covariance = equations.block_diagonal(np.linalg.inv(precision), effects)
+    return _Placing(
+        info, equations.block_diagonal(precision, effects), lambda links: links.T @ covariance @ links
+    )
 
 
 def _together(curvature: Any, effects: GaussianBlock, equations: EffectEquations) -> _Placing:
@@ -157,27 +160,23 @@ def _nestings(
     curvature: Any, effects: GaussianBlock, coarser: list[GaussianBlock], equations: EffectEquations
 ) -> Iterator[Nesting]:
     for other in coarser:
-        block = curvature[equations.slices[effects]][:, equations.slices[other]].tocoo()
+        block = curvature[equations.slices[effects]][:, equations.slices[other]]
+        rows, places, values = entries(block)
         if effects.basis is not None or other.basis is not None or other.overlapping:
-            if block.nnz and effects.size * other.size <= _LARGEST_DENSE_LINK:
-                yield Nesting(other, None, block.toarray())
+            if len(values) and effects.size * other.size <= _LARGEST_DENSE_LINK:
+                yield Nesting(other, None, as_array(block))
             continue
-        groups, (columns, others) = block.row % effects.levels, np.divmod(block.col, other.levels)
+        groups, (columns, others) = rows % effects.levels, np.divmod(places, other.levels)
         parents = np.zeros(effects.levels, dtype=np.intp)
         parents[groups] = others
-        if block.nnz and (parents[groups] == others).all():
+        if len(values) and (parents[groups] == others).all():
             cross = np.zeros((effects.size, other.width))
-            cross[block.row, columns] = block.data
+            cross[rows, columns] = values
             yield Nesting(other, np.tile(parents, effects.width), cross)
 
 
 def _within(chosen: list[GaussianBlock], equations: EffectEquations) -> Floats:
     return np.concatenate([np.full(effects.size, float(effects in chosen)) for effects in equations.slices])
-
-
-def block_diagonal(blocks: Floats, effects: GaussianBlock) -> Any:
-    rows, columns = group_places(effects, 0)
-    return scipy.sparse.csr_array((blocks.ravel(), (rows, columns)))
 
 
 def _share_kept(before: Any, after: Any, effects: GaussianBlock, own: slice) -> float:

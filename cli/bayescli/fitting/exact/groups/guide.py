@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.fitting.exact.groups.mains import Mains
-from bayescli.fitting.tuning.effect_equations import EffectEquations, group_blocks
-from bayescli.fitting.tuning.noncentring import block_diagonal
+from bayescli.fitting.tuning.effect_equations import EffectEquations, as_array, group_blocks
 from bayescli.language.values import Floats
 
 _DENSE_ABOVE = 0.15  # the share of a link's entries that are not 0
@@ -142,9 +141,12 @@ def guide_for(
     def conditional(curvature: Any, n: int, given: list[int]) -> Conditional:
         rows, info = curvature[slices[n]], group_blocks(curvature, terms[n], slices[n])
         links = {other: rows[:, slices[other]] for other in given}
-        score = pulled[slices[n]] + block_diagonal(info, terms[n]) @ paths[slices[n]]
+        score = pulled[slices[n]] + equations.block_diagonal(info, terms[n]) @ paths[slices[n]]
         score += sum(link @ paths[slices[other]] for other, link in links.items())
-        quick = {k: x.toarray() if x.nnz > _DENSE_ABOVE * np.prod(x.shape) else x for k, x in links.items()}
+        quick = {
+            k: as_array(x) if (x != 0).sum() > _DENSE_ABOVE * np.prod(x.shape) else x
+            for k, x in links.items()
+        }
         return Conditional(
             info.reshape(len(info), -1).T.copy(),
             score.T.copy(),
@@ -162,7 +164,9 @@ def guide_for(
                 within = np.concatenate([np.full(terms[k].size, float(k in around)) for k in numbers])
                 links = curvature[slices[n]] * within
                 precision = group_blocks(curvature, terms[n], slices[n]) + equations.prior_precision[terms[n]]
-                curvature = curvature - links.T @ block_diagonal(np.linalg.inv(precision), terms[n]) @ links
+                curvature = (
+                    curvature - links.T @ equations.block_diagonal(np.linalg.inv(precision), terms[n]) @ links
+                )
 
     numbers = range(len(terms))
     given_all = [conditional(equations.curvature, n, [k for k in numbers if k != n]) for n in numbers]
