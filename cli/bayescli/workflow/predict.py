@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from bayescli.model.latent.variables import name_of, variables_of
 from bayescli.model.prediction.checks import behind, group_columns
 from bayescli.model.prediction.dependence import right_sides
 from bayescli.outputs.predictions import idle_medians, prediction_columns
-from bayescli.progress import report
+from bayescli.progress import part_of_whole
 from bayescli.slicing import line_blocks
 from bayescli.spec.tables import NewLevelPolicy
 from bayescli.terms.latent_values import Measured
@@ -91,14 +92,14 @@ class Predictor:
         gaps = self._gaps_in(cases)
         incomplete = np.any([np.zeros(len(table), dtype=bool), *gaps.values()], axis=0)
         self._gaps.update({name: int(own.sum()) for name, own in gaps.items()} if self.keep_missing else {})
-        for some in line_blocks(len(table), 1, len(table) if self.reads_other_rows(table) else ROWS_AT_ONCE):
-            if len(table) > ROWS_AT_ONCE:
-                report("Predicting", some.start / len(table))
-            rows = np.arange(len(table))[some]
+        blocks = line_blocks(len(table), 1, len(table) if self.reads_other_rows(table) else ROWS_AT_ONCE)
+        for number, some in enumerate(blocks):
+            rows = np.arange(*some.indices(len(table)))
             kept = ~(incomplete[some] & self.keep_missing)
             self._empty += int((~kept).sum())
             try:
-                found = self._figures(replace(cases, table=table.take(rows[kept]))) if kept.any() else {}
+                with part_of_whole(table.name, number, len(blocks)) if blocks[1:] else nullcontext():
+                    found = self._figures(replace(cases, table=table.take(rows[kept]))) if kept.any() else {}
             except UserError as error:
                 if incomplete[some][kept].any() and "missing" in error.problem:
                     remedy = f"{error.remedy} To leave such rows' answers empty, add --missing keep."

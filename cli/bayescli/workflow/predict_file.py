@@ -23,7 +23,7 @@ from bayescli.dataset.readers.streams import SUFFIXES, compression_of
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.language.values import Floats, Indices
 from bayescli.outputs.predictions import Columns, csv_parts, free_suffix
-from bayescli.progress import report
+from bayescli.progress import listening, report
 from bayescli.spec.tables import FORMATS, Held, NewLevelPolicy, Source
 from bayescli.workflow.ask import like_the_dataset
 from bayescli.workflow.predict import ROWS_AT_ONCE, Predictor
@@ -198,7 +198,8 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
             cases = cases_from_table(table, dataset, NOWHERE, request.groups)
             if predictor.reads_other_rows(cases.table):
                 return None
-            [piece] = predictor.pieces(cases)
+            with listening(lambda *_: None):  # how much is left is not known
+                [piece] = predictor.pieces(cases)
             figures.add(piece)
             for place, texts in enumerate(batch.table.columns if is_text and request.as_parquet else ()):
                 so_far = meanings.get(place, arrow_table.TEXT_MEANINGS)

@@ -23,6 +23,7 @@ from bayescli.model.prediction.measure import Measure, Point, View, mean_forecas
 from bayescli.model.prediction.scenario import DrawSource, Scenario
 from bayescli.model.prediction.simulation import Simulation
 from bayescli.model.rows import equal_rows
+from bayescli.progress import tracked
 from bayescli.slicing import line_blocks, on_threads
 from bayescli.spec.records import QuestionSpec, Report, Spec
 
@@ -114,7 +115,11 @@ def _row_by_row(
     # The first block fills what the others share.
     start, *rest = line_blocks(len(first), draws * len(scenarios) * depth, _BLOCK_VALUES)
     summaries, places = [], (copy_of[:, None] * depth + np.arange(depth)).ravel()
-    for parts in zip(figures(start), *on_threads(figures, rest), strict=True):
+    found = [figures(start)]
+    found += (
+        own for _, own in zip(tracked("Answering predict", rest), on_threads(figures, rest), strict=True)
+    )
+    for parts in zip(*found, strict=True):
         mean, median, lower, upper = np.hstack(parts)[:, places]
         unknown = np.full(len(mean), np.nan)
         summaries.append(Summary(report.interval, mean, unknown, median, unknown, lower, upper, {}))
