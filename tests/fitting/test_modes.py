@@ -82,6 +82,13 @@ def test_a_prior_at_odds_with_the_data_loses_or_wins_by_mass(width):
     assert_grid_mean(passed(model_of({"y": y}, "y ~ 1", priors=priors))["Intercept"], mean, log_density)
 
 
+def test_the_data_overrule_a_spike_with_heavy_tails_however_narrow():
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=200)
+    model = model_of({"x": x, "y": rng.normal(2 * x)}, "y ~ x", priors={"x": "cauchy(0, 1e-12)"})
+    assert passed(model)["x"].mean() == pytest.approx(2, abs=0.25)
+
+
 def test_a_monotonic_term_takes_the_direction_that_fits_better():
     dose = np.arange(300) % 5
     y = np.random.default_rng(6).normal(np.array([3, 0, 1, 2, 2.5])[dose], 0.5)

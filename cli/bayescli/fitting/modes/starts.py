@@ -77,7 +77,7 @@ class Starts:
             yield self._by_the_data_alone
 
     def _by_the_data_alone(self, point: Blocks) -> Blocks:
-        point = Approximator(self.thinned, prior_weight=1e-8).near(point).point
+        point = Approximator(self.thinned, prior_weight=0).near(point).point
         return self.with_coefficients(point["b"][:, 0], point)
 
     def _at_random(self, point: Blocks) -> Blocks:
