@@ -3,6 +3,7 @@
 Small matrices lie along the first two axes, so that NumPy's loops run over the levels and the draws.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ class Levels:
 
     Those rows are `basis.T @ rows`, and they read the effects through a triangular factor. Levels with the
     same factor are of one kind, and their sums are pooled: a balanced design costs as much as one level.
+    `crossed` gives a matrix's products with the coefficients' columns, and `columns` are those rotated.
     A `root` is the Cholesky factor of the effects' covariance over sigma, with the draws first.
     """
 
-    def __init__(self, effects: GaussianBlock, design: TermDesign, columns: Any) -> None:
+    def __init__(self, effects: GaussianBlock, design: TermDesign, crossed: Callable[[Any], Floats]) -> None:
         self.effects, width, levels = effects, effects.width, effects.levels
         directions, factors = _orthogonalised(design, levels)
         self.basis = spread_by_level(TermDesign(directions, design.index), levels)
@@ -33,7 +35,7 @@ class Levels:
         self._factors, self._counts, self.kinds = factors[..., first], np.bincount(self._kind), len(first)
         self._squares = np.einsum("aik,bjk->abkij", self._factors, self._factors).reshape(-1, width**2)
         self._pool = scipy.sparse.csr_array((np.ones(levels), (self._kind, np.arange(levels))))
-        self.columns = dense(self.basis.T @ columns).reshape(width, levels, -1)
+        self.columns = crossed(self.basis).reshape(width, levels, -1)
         size = self.columns.shape[2]
         # Takes rotated rows to their products with the columns' rotated rows, summed over each kind.
         lines = (self._kind * size + np.arange(size)[:, None]).T.ravel(), np.arange(levels).repeat(size)
@@ -77,10 +79,6 @@ class Levels:
         standard = rng.standard_normal(residuals.shape)
         standard += np.einsum("ab...,b...->a...", gain, residuals)
         return np.einsum("ab...,b...->a...", spread, standard)
-
-
-def dense(matrix: Any) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _orthogonalised(design: TermDesign, levels: int) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from bayescli.factored_matrix import FactoredMatrix
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -14,6 +15,7 @@ from bayescli.parameters.blocks import GaussianBlock
 from bayescli.parameters.prior import Prior
 from bayescli.terms.base import TermDesign
 
+NORMAL = "normal", "std_normal"
 # Of the outcome's size. With less left over, rounding is a large part of what is left.
 _LEAST_RESIDUAL = 1e-9
 _POINTS_CHECKED = 3
@@ -37,10 +39,7 @@ class Squares:
     @cached_property
     def normal_priors(self) -> tuple[Floats, Floats]:
         """Their means and precisions. Any other prior is flat here, and is left to a Metropolis step."""
-        found = [
-            (p.arguments or (0, 1)) if p.name in ("normal", "std_normal") else (0, np.inf)
-            for p in self.priors
-        ]
+        found = [(p.arguments or (0, 1)) if p.name in NORMAL else (0, np.inf) for p in self.priors]
         means, sds = np.reshape(found, (-1, 2)).T
         return means, sds**-2.0
 
@@ -52,6 +51,7 @@ class Squares:
     def columns(self) -> Any:
         """Of the fitted coefficients."""
         values = self._design[self.model.coefficients].values
+        values = _without_means(values) if isinstance(values, FactoredMatrix) else values
         return self._weighted(values if len(self.free) == values.shape[1] else values[:, self.free])
 
     @cached_property
@@ -61,9 +61,8 @@ class Squares:
         constants = model.b.start.copy()
         constants[self.free] = 0
         offset = sum(term.offset(own) for term, own in self._design.items())
-        return self._weighted((y - offset - self._design[model.coefficients].values @ constants)[:, None])[
-            :, 0
-        ]
+        left = y - offset - self._design[model.coefficients].values @ constants
+        return self._weighted(left[:, None])[:, 0]
 
     @cached_property
     def designs(self) -> dict[GaussianBlock, TermDesign]:
@@ -71,16 +70,14 @@ class Squares:
         return {effects: replace(own, values=self._weighted(own.values)) for effects, own in found if effects}
 
     def effect_columns(self, effects: GaussianBlock) -> Any:
-        """A sparse matrix with a column for each effect, in their block's order."""
+        """A column for each effect, in their block's order. Those of groups are sparse."""
         if (design := self.designs[effects]).index is None:
-            return scipy.sparse.csr_array(design.values)
+            return design.values
         return sum(spread_by_level(each, effects.levels) for each in design.lookups())
 
-    def residuals(self, coefficients: Floats) -> Floats:
-        found = self.outcome - self.columns @ coefficients
-        if not np.linalg.norm(found) > _LEAST_RESIDUAL * np.linalg.norm(self.outcome):
+    def check_residuals(self, residuals: Floats) -> None:
+        if not np.linalg.norm(residuals) > _LEAST_RESIDUAL * np.linalg.norm(self.outcome):
             raise InDoubt("the formula gives the outcome almost exactly")
-        return found
 
     def check(self, rng: np.random.Generator) -> None:
         """Holds the sum of squares against the model's own likelihood, at a few points."""
@@ -111,3 +108,11 @@ def spread_by_level(design: TermDesign, levels: int) -> Any:
     places = np.asarray(design.index)[:, None] + levels * np.arange(width)
     entries = design.values.ravel(), places.ravel(), width * np.arange(rows + 1)
     return scipy.sparse.csr_array(entries, shape=(rows, levels * width))
+
+
+def _without_means(matrix: FactoredMatrix) -> FactoredMatrix:
+    """The same matrix. Entries that all rows have in one place lose their means, which would cost digits."""
+    first = matrix.places[0]
+    means = ((matrix.places == first).all(axis=0) & (first > 0)) * matrix.entries.mean(axis=0)
+    moved = scipy.sparse.csr_array((means, (0 * first, first)), shape=(matrix.mix.shape[0],) * 2)
+    return replace(matrix, entries=matrix.entries - means, mix=matrix.mix + moved @ matrix.mix)
