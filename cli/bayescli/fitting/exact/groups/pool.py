@@ -1,8 +1,7 @@
 """All the chains, in batches that may run on threads."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from bayescli.fitting.exact.groups.kernel import Batch, Kernel, Tally
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.rows import GroupedRows
 from bayescli.language.values import Floats
+from bayescli.slicing import on_threads
 
 # With more rows than this, chains step in pairs. With fewer, NumPy's calls are the cost, so four share them.
 _MANY_ROWS = 15_000
@@ -64,17 +64,16 @@ class Pool:
         """
 
         @np.errstate(all="ignore")
-        def run(batch: Batch, chains: slice, draws: Iterator[None]) -> None:
-            for number, _ in enumerate(draws):
+        def run(n: int) -> None:
+            batch, chains = self.batches[n], self._chains[n]
+            for number, _ in enumerate(draws[n]):
                 positions[number, chains] = batch.mains["position"]
                 if keep:
                     keep(batch, chains, number)
 
         positions = np.empty((count, self._chains[-1].stop, len(kernel.proposal.order)))
         draws = [batch.draws(kernel, count) for batch in self.batches]
-        with ThreadPoolExecutor(self._threads) as threads:
-            each = map if self._threads == 1 else threads.map
-            list(each(run, self.batches, self._chains, draws))
+        list(on_threads(run, range(len(draws)), self._threads))
         return positions
 
 
