@@ -39,9 +39,10 @@ def columns(rows=360):
     room = np.arange(rows) // 3
     y = 1 + 0.5 * x + u[2, g] + u[0, g] + 0.3 * u[1, g] * z + 0.5 * u[0, -1 - h] + noise
     return {
-        "g": g, "h": h, "k": h % 4, "room": room, "turn": np.arange(rows) % 3, "school": room // 2, "x": x, "z": z, "of_g": u[2, g],
+        "g": g, "h": h, "k": h % 4, "room": room, "school": room // 2, "x": x, "z": z, "of_g": u[2, g],
         "w": rng.uniform(0, 2, rows).round(1), "y": y, "noise": noise, "size": np.exp(y / 4),
         "nested": 3 * u[0, room] + 2 * u[1, room // 2] + 0.3 * noise, "wave": np.sin(2 * z) + u[0, g] + noise,
+        "turn": np.arange(rows) % 3,
     }  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from bayescli.parameters.blocks import GaussianBlock
 _MOST_TOGETHER, _MOST_FOR_CROSSED = 160, 60
 # Numbers in the sums of a large term, if no two of its levels are alike.
 _MOST_SUMS = 50_000_000
-_LEAST_SIZE = 400
+_LEAST_SIZE, _FEWEST_ROWS_FOR_SWEEPS = 400, 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class Collapsed(ExactSampler):
 
     @property
     def pays(self) -> bool:
+        if len(self.large) > 1 and len(self.model.rows) < _FEWEST_ROWS_FOR_SWEEPS:
+            return False
         return len(self.model.b.names) + self.model.effect_count >= _LEAST_SIZE
 
     def sample(self, wanted: Chains) -> Posterior:

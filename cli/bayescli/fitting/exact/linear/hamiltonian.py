@@ -29,6 +29,7 @@ _PERSISTENCE = 0.75
 _DRIFT = 0.1
 # Some paths take short steps, which get into and out of narrow places.
 _CAREFUL_SHARE, _CAREFUL = 0.1, 0.4
+_FAR_SHARE = 0.25
 _SUBSTEPS, _FIRST_COUNT = 2, 8
 # Where the guide looks up sigma's prior: in logarithms, from the outcome's spread.
 _SIGMA_GRID = np.linspace(-12, 2, 281)
@@ -104,7 +105,7 @@ class Hamiltonian:
             if turn < _ROUNDS - 1:
                 self._units = (1 + caution * np.var(slopes[len(slopes) // 3 :], axis=(0, 1))) ** -0.5
         self._steps[:] = step = np.exp(np.median(log_steps))
-        self._middle = np.median(firsts)
+        self._far = np.quantile(firsts, 1 - _FAR_SHARE)
         self._count = max(_FEWEST_STEPS, round(_PATH / max(step, 1e-3)))
         if self._count > _MOST_STEPS or np.mean(np.diff(firsts, axis=0) != 0) < _LEAST_MOVING:
             raise InDoubt("too few of its paths were accepted")
@@ -144,13 +145,13 @@ class Hamiltonian:
     def _jump(self) -> None:
         """Multiplies all the variances alike, which paths are slow to do where the fit is nearly exact.
 
-        There sigma has a long tail towards 0. A jump is tried only if both of its ends are on that side.
+        There sigma has a long tail towards 0. A jump is tried only if both of its ends are far on that side.
         """
         rng, state = self._rng, self._state
         sizes = rng.choice([-1, 1], len(state["lp"])) * rng.uniform(*_JUMP, len(state["lp"]))
         positions = state["position"].copy()
         positions[:, : self._shrinkage.shared] += np.outer(sizes, self._shrinkage.scaling)
-        for chain in np.flatnonzero(np.minimum(positions[:, 0], state["position"][:, 0]) > self._middle):
+        for chain in np.flatnonzero(np.minimum(positions[:, 0], state["position"][:, 0]) > self._far):
             offered = self._weighed(positions[[chain]], np.zeros((1, 1)))
             if offered["lp"][0] + rng.standard_exponential() > state["lp"][chain]:
                 offered["slopes"] = self._slopes(offered["position"])

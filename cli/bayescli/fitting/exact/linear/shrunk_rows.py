@@ -47,7 +47,7 @@ class ShrunkRows:
         """Slopes in the log variances: of the log determinant, and of minus the log of the sum of squares.
 
         Also that sum. These only guide, so the many small variances are taken at their mean. That leaves a
-        diagonal covariance, and Woodbury's identity for the few large ones.
+        diagonal covariance, plus a line for each of the few large ones.
         """
         relative = variances * self._units
         floor = 1 + np.minimum(relative, 1).sum(axis=1, keepdims=True) / len(self._outcome)
@@ -58,11 +58,8 @@ class ShrunkRows:
         for chain, large in enumerate(map(np.flatnonzero, is_large)):
             added = (own := relative[chain, large]) - mean[chain]
             lines = self._turned[large] * roots[chain] * np.sqrt(added)[:, None]
-            inverse = _inverse_root(lines)
-            whitened = inverse @ lines
-            outcomes[chain] -= (whitened @ outcomes[chain]) @ whitened
-            left[chain] -= np.einsum("ij,ij->j", whitened, whitened)
-            shares.append(own / added * (1 - np.einsum("ij,ij->j", inverse, inverse)))
+            outcomes[chain], left[chain], lengths = _solved(lines, outcomes[chain])
+            shares.append(own / added * lengths)
         lengths = relative * ((left * roots**2) @ self._turned_squares)
         lengths[is_large] = np.concatenate(shares)
         squares = (solved := outcomes * roots) @ self._turned_outcome
@@ -82,6 +79,21 @@ class ShrunkRows:
         b = np.empty(len(self._order))
         b[self._order] = np.append(np.linalg.solve(self._aside[:, :own], left), shrunk)
         return -np.log(root.diagonal()).sum() - self.freedom * (np.log(sigma) + ratio**-2 / 2), sigma, b
+
+
+def _solved(lines: Floats, outcome: Floats) -> tuple[Floats, Floats, Floats]:
+    """Of the inverse of `1 + lines.T @ lines`: its product with the outcome, its diagonal, and its quadratic
+    form in each line. With few lines, Woodbury's identity is quicker.
+    """
+    if len(lines) > len(outcome):
+        whitened = lines @ (inverse := _inverse_root(lines.T)).T
+        return inverse @ outcome @ inverse, _squares(inverse), _squares(whitened.T)
+    whitened = (inverse := _inverse_root(lines)) @ lines
+    return outcome - whitened @ outcome @ whitened, 1 - _squares(whitened), 1 - _squares(inverse)
+
+
+def _squares(matrix: Floats) -> Floats:
+    return np.einsum("ij,ij->j", matrix, matrix)
 
 
 def _root(lines: Floats) -> Floats | None:
