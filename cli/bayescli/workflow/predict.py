@@ -1,5 +1,6 @@
 """A saved fit's predictions for a table of cases."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
@@ -109,6 +110,8 @@ class Predictor:
             for name, own in found.items():
                 columns[name][kept] = own
             yield columns
+            if len(rows) == ROWS_AT_ONCE:
+                gc.collect(1)  # a scenario refers to itself, and a few large arrays prompt no collection
 
     def names(self) -> list[str]:
         """Of the columns to give, once all rows have been seen."""
