@@ -1,5 +1,6 @@
 """A piece of a Stan program: its share of each block, and the data that it declares."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -79,6 +80,8 @@ def comment(text: object) -> str:
 def _environment() -> Any:
     import jinja2
 
+    # Compiling templates takes a tenth of a small job, so their bytecode is kept beside Python's own.
+    compiled = Path(__file__).with_name("__pycache__")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDERS),
         undefined=jinja2.StrictUndefined,
@@ -86,6 +89,9 @@ def _environment() -> Any:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(compiled))
+        if os.access(compiled, os.W_OK)
+        else None,
     )
     environment.filters.update(comment=comment, number=number)
     return environment
