@@ -1,19 +1,19 @@
 """What passes between the Stan layer and the engines."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import orjson
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 # Told the share of the work that is done.
 ShareDone = Callable[[float], None]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Program:
     """Stan code, its data, and a plausible value of each parameter, on the scale it is declared on.
 
@@ -33,7 +33,7 @@ class Program:
         return orjson.dumps(self.data, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Run:
     """How to run NUTS once. `metric` (dense or diagonal) and `starts` are on the unconstrained scale.
 
@@ -58,7 +58,7 @@ class Run:
         return self.warmup < 150
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Draws:
     """Stan's variables, each shaped (chains, draws, ...), and the sampler's statistics by Stan's names."""
 

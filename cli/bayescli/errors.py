@@ -3,9 +3,10 @@
 import difflib
 import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from bayescli.immutable import immutable
 from bayescli.privacy import without_secrets
 
 _EXCERPT_WIDTH = 100
@@ -13,7 +14,7 @@ _NAMES_LISTED = 8
 _CHOICES_LISTED = 80
 
 
-@dataclass(frozen=True)
+@immutable
 class Place:
     """Where something was written: a file, a line, the key above it, and a stretch of its text."""
 
@@ -48,7 +49,7 @@ class Place:
 NOWHERE = Place()
 
 
-@dataclass(frozen=True)
+@immutable
 class Located:
     """A scalar's text, as it was typed, with its place."""
 

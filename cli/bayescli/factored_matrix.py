@@ -1,7 +1,7 @@
 """A design whose rows each touch few of its many columns, as under a factor with hundreds of labels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,11 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bayescli import limits
 from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class FactoredMatrix(NDArrayOperatorsMixin):
     """Row i is the sum over k of `entries[i, k] * mix[places[i, k]]`, where `mix` is a sparse array.
 

@@ -1,13 +1,13 @@
 """A density at one point, from draws: by local likelihood (Loader, 1996), which is exact for a normal."""
 
 import math
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import scipy
 
 from bayescli.analysis.monte_carlo import Batching
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 # The draws that must lie within half an sd of the point, and on each side of it.
@@ -18,7 +18,7 @@ _REACH, _NODES, _STEPS = 8.0, 96, 60
 _CONFIDENCE = 0.975
 
 
-@dataclass(frozen=True)
+@immutable
 class Density:
     """`error` is that of its logarithm. If `is_bound`, the density is only known to be below `value`."""
 

@@ -1,17 +1,16 @@
 """What each column of a table holds."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayescli.dataset.table import Table
+from bayescli.immutable import immutable
 from bayescli.language.values import Kind, Value
 
 QUANTILES = {"min": 0.0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1.0}
 _BINS = 10
 
 
-@dataclass(frozen=True)
+@immutable
 class ColumnSummary:
     """`figures` has the mean, sd and `QUANTILES` of all but labels, and `counts` the rows of each label.
 

@@ -1,7 +1,7 @@
 """A model's mean, or its survival, with some columns set: averaged over the fitted rows."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayescli.analysis.scoring.dependence import inputs_of
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.fitted import Posterior
 from bayescli.model.outcome import Observed
@@ -42,7 +43,7 @@ class _EffectScenario(TypicalScenario):
         self.scope_as_given = ScopeWithParts(cases.table, dict(self.model.frozen), parts)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Column:
     """What every picture needs of a column over all the rows, worked out once."""
 
@@ -76,7 +77,7 @@ class _Column:
             yield x**2
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Averager:
     """`sources` has one outcome of each imputation. The rows are those of the first."""
 

@@ -1,13 +1,14 @@
 """The columns along which a model's mean can be drawn, and which of them interact."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from bayescli.analysis.questions.context import unfitted
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases
+from bayescli.immutable import immutable
 from bayescli.language.calendar import PARTS
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import LAG, Call, Name, Node
@@ -24,7 +25,7 @@ _POINTS_IN_A_TURN, _MOST_TURNS = 8, 250
 _MOST_LABELS = 60
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Axis:
     """`column` has its value in each fitted row. `grid` is None if it is only averaged over, as an offset is.
 
@@ -57,7 +58,7 @@ class Axis:
         return few if len(few) > 1 else self.grid.numbers[[0, -1]]
 
 
-@dataclass(frozen=True)
+@immutable
 class ScopeWithParts(ColumnScope):
     """`parts` gives the column that stands for each of some expressions."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from bayescli.analysis.questions.context import sources_of
 from bayescli.analysis.summaries import summarise
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import Located, UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -52,7 +53,7 @@ def effect_curves(
     return tuple(curve for curve in curves if np.isfinite(curve.draws).all())
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Effects:
     spec: Spec
     dataset: Dataset

@@ -1,12 +1,12 @@
 """How much a figure would differ in another run: Monte Carlo standard errors, from the means of batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.analysis.results import Answer, Errors, Summary
 from bayescli.analysis.summaries import pooled
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Mask
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.slicing import line_blocks
@@ -16,7 +16,7 @@ _TAIL = 0.05
 _LEAST_BATCHES, _MOST_BATCHES, _LEAST_LENGTH = 4, 40, 25
 
 
-@dataclass(frozen=True)
+@immutable
 class Batching:
     """The draws come from `fits` imputations, one after another.
 

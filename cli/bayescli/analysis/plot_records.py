@@ -1,12 +1,12 @@
 """What is computed only for pictures."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.analysis.results import Answer
 from bayescli.dataset.table import Table
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
@@ -22,7 +22,7 @@ def is_time_to_event(model: Model) -> bool:
     return outcome.is_open_ended or bool(is_positive and is_cut_short)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ObservedData:
     """The fitted rows, with one outcome. What was imputed is missing again, in `table` and in `y`."""
 
@@ -61,7 +61,7 @@ class ObservedData:
         return self.y / np.where(trials > 0, trials, np.nan) * (1 if asked is None else asked[0])
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Replicates:
     """Outcomes simulated for some `rows` whose outcome was observed, shaped (simulations, rows).
 
@@ -77,7 +77,7 @@ class Replicates:
     survival: Floats | None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Trace:
     """Data, in order of `x`, that belong with some `rows` of an answer."""
 
@@ -86,7 +86,7 @@ class Trace:
     y: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Overlay:
     """Data to draw with an answer's curves along the column `x`.
 
@@ -109,7 +109,7 @@ class Overlay:
     held_out: Sequence[Trace] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class EffectCurve(Answer):
     """`data` and `overlay` are given only where they can be held against it.
 
@@ -121,7 +121,7 @@ class EffectCurve(Answer):
     overlay: Overlay | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PlotData:
     """What only pictures show of an outcome. Any `probabilities` are shaped (categories, replicated rows)."""
 

@@ -1,7 +1,6 @@
 """Everything that is computed from a spec's fit. The outputs only format it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from bayescli.analysis.checks.records import Check, QuantileResiduals
 from bayescli.analysis.precision import rounded
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import counted, listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Mask, Value
 from bayescli.model.fitted import Convergence, Fitted
 from bayescli.parameters.namespace import Namespace
@@ -25,7 +25,7 @@ FIGURES = ("mean", "sd", "median", "mad_sd", "lower", "upper")
 PART = "part"  # the column that names the parts of c()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Summary:
     """Each array has an entry for each quantity. `lower` and `upper` hold `interval` of the probability.
 
@@ -54,7 +54,7 @@ class Summary:
         return Summary(self.interval, quantiles={p: x[chosen] for p, x in self.quantiles.items()}, **figures)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Errors:
     """The Monte Carlo errors of a summary. `quantiles` has the least that its `all_quantiles` can have."""
 
@@ -67,7 +67,7 @@ class Errors:
         return rounded(figures, np.array([self.mean if is_mean else self.quantiles[0], *self.quantiles[1:3]]))
 
 
-@dataclass(frozen=True)
+@immutable
 class BayesFactor:
     """For an effect, against none. With a `bound` the draws show only that it is above `value`."""
 
@@ -76,7 +76,7 @@ class BayesFactor:
     bound: Literal["at least"] | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Answer:
     """A question's quantities run through its rows, and within a row through its `categories`, if any.
 
@@ -109,7 +109,7 @@ class Answer:
     bayes_factors: tuple[BayesFactor, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Predictions:
     """`expected` runs through the rows, and within a row through the probabilities of any `categories`.
 
@@ -155,7 +155,7 @@ class Predictions:
         return tuple(notes)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Checksums:
     """Weighted sums of the effects of one thing that varies, such as `x|school`. `draws` is (sums, draws)."""
 
@@ -170,7 +170,7 @@ class Checksums:
     mcse_sd: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scores:
     """How well a model predicts rows that it has not seen, on the raw outcome's scale.
 
@@ -190,7 +190,7 @@ class Scores:
     withheld: str | None
 
 
-@dataclass(frozen=True)
+@immutable
 class ParetoCounts:
     """Rows with a Pareto k up to `limit`, from there to 1, and above 1."""
 
@@ -200,7 +200,7 @@ class ParetoCounts:
     very_high: int
 
 
-@dataclass(frozen=True)
+@immutable
 class LooTotals:
     """If `withheld` gives a reason, then `elpd`, `se` and `looic` are NaN."""
 
@@ -213,7 +213,7 @@ class LooTotals:
     withheld: str | None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class FitMetrics:
     """The fit beside its own rows. For categories, `fitted` is the probability of the row's own category.
 
@@ -238,7 +238,7 @@ class FitMetrics:
     by_outcome: "tuple[FitMetrics, ...]" = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Sensitivity:
     """Power-scaling sensitivity of one parameter or question: to the priors, and to the likelihood."""
 
@@ -249,7 +249,7 @@ class Sensitivity:
     most_sensitive_to: str
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Results:
     """`fits` has one entry for each imputation. `dropped` counts the rows lost to each column's gaps, and
     `imputed` the cells filled. `convergence` has the worst R-hat of any imputation, and the ESS of them all.

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.analysis.results import Answer, FitMetrics, Sensitivity
 from bayescli.analysis.summaries import main_draws, pooled
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.fitted import Fitted
 
@@ -18,7 +18,7 @@ _THRESHOLD_UNDER_A_DEFAULT = 0.1
 _MOST_QUANTITIES = 12
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Densities:
     """Log densities in each draw. `totals` has that of all the priors, and then the likelihood.
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
 from bayescli.api.tables import Given, Location, Rows, given, is_frame, location
 from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.immutable import immutable
 from bayescli.spec.objects import tree_of
 from bayescli.spec.reader import extended, spec_of, whole_tree
 from bayescli.spec.records import Spec
@@ -20,7 +21,7 @@ SpecLike: TypeAlias = Location | Mapping[str, Any]
 _GROUPS = choice(*get_args(NewLevelPolicy))
 
 
-@dataclass(frozen=True)
+@immutable
 class Stated:
     """A spec, and its data as the caller gave them."""
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value
 from bayescli.outputs.csv_table import CsvColumn
 from bayescli.spec.tables import Held
@@ -27,7 +28,7 @@ Location: TypeAlias = str | os.PathLike[str]
 Rows: TypeAlias = "pd.DataFrame | ArrowStream | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | Location"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Given:
     """A file or a copy of a table, and the index that the caller knows its rows by."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from bayescli.dataset.conforming import conform
 from bayescli.dataset.inference import finite, with_readings
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope, Frozen
 from bayescli.language.evaluator import evaluate_truths
 from bayescli.language.nodes import Call, Name, Node
@@ -17,7 +18,7 @@ from bayescli.language.parser import parse
 from bayescli.language.values import Kind, Mask, Value, numbers
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Counted:
     """The rows that statistics are taken over (all, if None), and how many copies of the data they are."""
 
@@ -25,7 +26,7 @@ class Counted:
     copies: int = 1
 
 
-@dataclass(frozen=True)
+@immutable
 class _Scope(ColumnScope):
     copies: int = 1
 
@@ -36,7 +37,7 @@ class _Scope(ColumnScope):
         return value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Derivation:
     """`inputs` gives the kind of each column at the time, as `levels` may since have made labels of it.
 

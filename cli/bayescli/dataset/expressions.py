@@ -1,7 +1,7 @@
 """The recipe for joined, derived and lagged columns, replayed on other rows or after a change."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from bayescli.dataset.joins import Lookup
 from bayescli.dataset.lags import Lag, lag_calls
 from bayescli.dataset.table import Table
 from bayescli.errors import listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Recipe:
     """`lookups` hold their columns in final form. `labels` has the final levels of each label column."""
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from bayescli.dataset.dates import (
 from bayescli.dataset.numerals import IN_A_SPEC, NUMBER_LIKE, UNITS, merged_code, parse_numbers
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import looked_up
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Value
 
 Meanings = Sequence[float | None]
@@ -25,7 +26,7 @@ TRUTHS = {"true": 1.0, "false": 0.0}
 NO_VALUE = re.compile(r"[-–—.?*]+|n[./]?[ad]\.?|#.+|nan|null|none|missing|[-+]?(inf|infinity|∞)", re.I)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Reading:
     """A column as understood. With a fault (a problem and a remedy), `value` is the column as it came."""
 

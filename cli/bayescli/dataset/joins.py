@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from bayescli.dataset.conforming import plain_spelling
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import renamed
 from bayescli.errors import UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import Join
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Lookup:
     """The last row of `table` starts out empty and serves rows without a partner, so steps can fill it."""
 

@@ -4,7 +4,7 @@ So dropped rows, folds and imputations leave it as it is, and only a table of ca
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bayescli.dataset.derivations import Derivation, derivation
 from bayescli.dataset.outline import needs_rows
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import whole_constant
 from bayescli.language.nodes import LAG, Call, Node
@@ -22,7 +23,7 @@ _MOST_STEPS = 1_000_000
 _BEFORE_THE_FILTER = "lag() also reads the rows that the filter drops."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Lag:
     """The past is the value of `x` at each of the dataset's `past_positions` in each of its `past_series`.
 

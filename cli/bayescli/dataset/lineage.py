@@ -1,10 +1,11 @@
 """Where the rows of a table of cases came from, and what has been done to them since."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.columns import Frozen
 from bayescli.language.nodes import Node
 from bayescli.language.values import Indices
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from bayescli.dataset.table import Table
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Expression:
     """One in `set`, with the table that it read and the statistics that it took of that."""
 
@@ -22,7 +23,7 @@ class Expression:
     frozen: Frozen = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Change:
     """A column was given values, or an `expression`. `rows` are the cases' places in the table back then."""
 
@@ -32,7 +33,7 @@ class Change:
     is_crossed: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Lineage:
     """Each case's place in the table that it began in, and the copy that `repeat` has put it in.
 

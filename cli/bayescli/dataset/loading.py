@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,13 +19,14 @@ from bayescli.dataset.stacked import ROW_IDENTIFIERS, Stack, arrange
 from bayescli.dataset.table import Table
 from bayescli.dataset.texts import text_column, tidied
 from bayescli.errors import Located, UserError
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Constant, Name, Node
 from bayescli.language.parser import parse
 from bayescli.language.values import Indices, Mask, Value
 from bayescli.spec.tables import Contrast, DatasetSpec, Source
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Dataset:
     """`table` still has its missing values. With stacked imputations it is the first of `imputed`."""
 
@@ -70,7 +71,7 @@ class Dataset:
         return self.recipe.refresh(table.with_columns(changed), changed)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Filtered:
     """A dataset as far as its filter. `unfiltered` has the rows before that, and `table` those after."""
 

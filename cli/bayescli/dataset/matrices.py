@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayescli.dataset.readers.cells import Column, Unreadable
 from bayescli.dataset.readers.formats import read_cells
 from bayescli.dataset.texts import tidy
 from bayescli.errors import Place, UserError, listing, nearest
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Value
 from bayescli.spec.records import MatrixSpec
 from bayescli.spec.tables import Source
@@ -27,7 +28,7 @@ _TREE = re.compile(rb"\s*(#nexus|(\[[^]]*\]\s*)?\((\s*\(|[^,()\n]+:[\d.]+[^,()\n
 _LAYOUT = "Put the labels in its first row and its first column. For a list of neighbours, use pairs."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Matrix:
     """The columns are in the order of the rows, which is the file's. A blank cell is NaN."""
 

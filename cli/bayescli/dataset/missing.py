@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from bayescli.dataset.dates import parse_date
 from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.table import Table, headed_rows
 from bayescli.errors import NOWHERE, Place, UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask, Value
 
 # 77, 88 and 96 to 99; the same with more digits, such as 9998 or 999.9; and the small negative ones.
@@ -25,7 +25,7 @@ _LAST_DAYS = [f"{year}-12-31" for year in (1899, 1969, 2099, 2999, 4712, 9999)]
 _DATE_CODES = frozenset(map(parse_date, [*_FIRST_DAYS, *_LAST_DAYS, "1899-12-30", "9999-09-09"]))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Suspects:
     """Cells of one column that may not be values at all. If they are only `unusual`, a note will do."""
 

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
+
+from bayescli.immutable import immutable
 
 MARKS = (".", ",")
 NUMBER_LIKE = re.compile(r"[-+−($€£¥\s]*+[.,]?[0-9][0-9.,'’\s]*+(?:[eE][-+]?[0-9]++)?[\s%$€£¥)]*+")
@@ -12,7 +14,7 @@ ITEM_CODE = re.compile(r"[1-9][0-9]*(?:\.(0|[1-9][0-9]*))?")
 _CELLS_POLLED = 500
 
 
-@dataclass(frozen=True)
+@immutable
 class Notation:
     """How a file writes its cells. `marks_seen` are the decimal marks that its columns show beyond doubt.
 

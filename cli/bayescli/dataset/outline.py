@@ -1,13 +1,14 @@
 """What a fit that stands alone knows of its table: the columns' kinds, labels and ranges, and no row."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Value
 
 BESIDE_THE_DATA = "Use the fit beside its spec and data: name the spec in place of the saved file."
@@ -24,7 +25,7 @@ def require_rows(table: Table, what: str, place: Place = NOWHERE) -> None:
         raise needs_rows(what, place)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Ranges:
     """Each of the `listed` columns holds its distinct values, and any other a few that evenly span its range.
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bayescli.dataset.loading import Dataset, Filtered, finish_dataset, only_row
 from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope, rows_by_level
 from bayescli.language.evaluator import evaluate_truths
 from bayescli.language.parser import parse
@@ -19,7 +20,7 @@ from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import DatasetSpec
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Segment:
     """`condition` is an expression that is true in its `rows`, which are places in the whole dataset."""
 
@@ -28,7 +29,7 @@ class Segment:
     rows: Indices
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Split:
     column: str
     whole: Dataset

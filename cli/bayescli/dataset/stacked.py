@@ -1,18 +1,19 @@
 """Data sets imputed elsewhere and stacked in one file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.dataset.derivations import Counted
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Mask, number_text
 
 ROW_IDENTIFIERS = (".id", "_mi_id")  # from mice and Stata
 
 
-@dataclass(frozen=True)
+@immutable
 class Stack:
     """A table seen as equally long data sets, one after another. An ordinary table is a stack of one."""
 

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bayescli.dataset.lineage import Lineage
 from bayescli.dataset.numerals import IN_A_SPEC, Notation
 from bayescli.errors import NOWHERE, Located, Place, UserError, listing, nearest, row_listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import NewLevelPolicy
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from bayescli.dataset.expressions import Recipe
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Table:
     """`name` is for messages. `source_rows` numbers the rows as the file has them, the first data row 1.
 
@@ -111,7 +112,7 @@ def headed_rows(headings: Mapping[int, str]) -> str:
     return row_listing(list(headings)) + f" ({listing(texts)})" * bool(texts)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Cases:
     """`groups` says what a group that is left out or unknown means: for all factors, or for each.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -18,6 +17,7 @@ from bayescli.families.stan_distribution import StanDistribution, StanInputs
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.support import POSITIVES, Support
 from bayescli.families.values import Values
+from bayescli.immutable import immutable
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code, apply
@@ -46,7 +46,7 @@ Shape = tuple[int, ...]
 Tails = Literal["normal", "exponential", "power"] | None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class AssumedOrder:
     """The coefficients at `places` must rise. `free` is the family without that claim."""
 

@@ -1,6 +1,6 @@
 """A baseline hazard as a mixture of M-splines, with knots at quantiles of the event times."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from bayescli.families.risk_sets import RiskSet, warp
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 _DEGREE, _MOST_PIECES = 2, 20  # cubics overlap so much that their weights are slow to sample
@@ -16,7 +17,7 @@ _JUMP = 10.0  # the ratio of neighbouring pieces' hazards
 _POINTS_IN_A_PIECE = 128
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class BaselineHazard:
     """The splines are in log(1 + (t - start) / unit), so that times of any range have a smooth hazard there.
 

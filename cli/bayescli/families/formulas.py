@@ -1,14 +1,15 @@
 """What a family reads of its outcome's formulas, and the predictors that it makes of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Node
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RightSides:
     """`main` is the first formula's, unless that is nonlinear. `others` are by the name on their left."""
 
@@ -16,7 +17,7 @@ class RightSides:
     others: Mapping[str, Expansion] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Setting:
     """What surrounds the outcome's column: the rows, the wrappers' expressions and the right sides."""
 
@@ -25,7 +26,7 @@ class Setting:
     sides: RightSides
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class MeanFormula:
     """The terms of one of a family's `means`. `intercept_block` stands in for its intercept.
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
+from bayescli.immutable import immutable
 from bayescli.language.elementwise import inv_logit, logit, pnorm
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
@@ -15,7 +15,7 @@ InNumpy = Callable[[Floats], Floats]
 InStan = Callable[[Code], Code]
 
 
-@dataclass(frozen=True)
+@immutable
 class Link:
     """`exact_log` and `exact_log1m` give log(p) and log(1 - p) where p itself would be rounded.
 

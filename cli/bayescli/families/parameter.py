@@ -1,19 +1,19 @@
 """A family's parameters other than mu, with their links and default priors."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.families.links import LOG, LOGIT, Link
+from bayescli.immutable import immutable
 from bayescli.parameters.blocks import ParameterBlock
 from bayescli.parameters.namespace import Namespace
 from bayescli.parameters.prior import Prior
 from bayescli.parameters.stated import ONE_NUMBER, PriorKey, StatedPriors
 
 
-@dataclass(frozen=True)
+@immutable
 class Parameter:
     """`link` is for when it has a formula. `prior` is its default: a distribution's name and arguments.
 

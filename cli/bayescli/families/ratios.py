@@ -1,9 +1,11 @@
 """What the exponential of a coefficient means."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from bayescli.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Ratio:
     """exp(sign * coefficient) multiplies the quantity that it is `of`. There, {y} stands for the outcome.
 

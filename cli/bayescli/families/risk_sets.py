@@ -1,11 +1,12 @@
 """Who was at risk when, and what that shows of a hazard without any model: its ties, and where it changes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.families.sample import Sample
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Mask
 
 # A tie shows coarse timing if it has this many events, and this share of the rows still at risk.
@@ -15,7 +16,7 @@ _LEAST_GAIN = 10.0
 _MOST_SPLITS = 20
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RiskSet:
     """Each row came under observation at its entry, and its event lies from `earliest` to `latest`."""
 

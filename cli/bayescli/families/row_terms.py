@@ -1,7 +1,7 @@
 """A family's Stan density, taken row by row where it is usually summed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import reduce
 from operator import add
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.families.base import Family
 from bayescli.families.stan_rows import StanRows
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, code
 from bayescli.language.values import Floats, Indices
 
@@ -22,7 +23,7 @@ def stan_row_density(family: Family, rows: StanRows) -> tuple[Code, Floats]:
     return reduce(add, sorted(gathered.terms, key=lambda term: term.per_row) or [code(0)]), gathered.constants
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@immutable(eq=False, kw_only=True)
 class _RowTerms(StanRows):
     """Keeps what is added. `sources` has, for each row of the `whole`, its place here, or -1 for none."""
 

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayescli.families.links import IDENTITY, LOG, Link
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 # Two sds of the default prior of an intercept: on the logit scale, a share of 1 in 150.
 _USUAL_LEVEL = 5.0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sample:
     """Every array has an entry for each row. `known` may hold "trials", "se" and "censoring"."""
 

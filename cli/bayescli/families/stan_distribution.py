@@ -1,10 +1,11 @@
 """A row's distribution as a person would write it in Stan: by Stan's own name, where it has one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from bayescli.families.links import Link
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 from bayescli.stan.builder import unused
@@ -19,7 +20,7 @@ _DOMAINS = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class StanDistribution:
     """`log_tail` is of Y > y if its flag is set, and else of Y <= y. `draw` throws unless `valid` all hold.
 
@@ -42,7 +43,7 @@ class StanDistribution:
         return replace(self, log_density=other.log_density, vectorised=other.vectorised)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class StanInputs:
     """`inputs[name]` is a parameter on its own scale: in row `n` if `one_row`, and else in all the rows.
 

@@ -1,18 +1,19 @@
 """Some rows of the outcome, on which a family writes its Stan statements."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
 from bayescli.families.links import IDENTITY, Link, negated
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 from bayescli.stan.builder import CodeBuilder
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class StanRows:
     """`rows[name]` is a parameter on its own scale. Whatever is added to the target is weighted here.
 

@@ -1,14 +1,14 @@
 """The values that an outcome can take."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 
-@dataclass(frozen=True)
+@immutable
 class Support:
     """`atoms` are ends with a probability of their own."""
 

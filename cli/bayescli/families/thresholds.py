@@ -4,18 +4,18 @@ Threshold `step` lies between the categories at the positions `step` and `step +
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.families.base import StanRows, Values
 from bayescli.families.values import looked_up
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
 
 
-@dataclass(frozen=True)
+@immutable
 class Thresholds:
     """Each item's categories run from its `lowest` to its `highest`."""
 

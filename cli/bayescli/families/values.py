@@ -1,19 +1,20 @@
 """A family's parameters in NumPy, for a block of draws and rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
 from bayescli.errors import UserError
 from bayescli.families.links import Link
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
 _FEW_DRAWS = 4
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Values:
     """Each parameter on its own scale, computed when first asked for. All broadcast to (draws, rows).
 

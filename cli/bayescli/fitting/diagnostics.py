@@ -1,12 +1,13 @@
 """Whether draws can be trusted; and if not, which parameters are at fault and what to try."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.errors import listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Convergence, Posterior, Problem
 from bayescli.model.model import Model
@@ -32,7 +33,7 @@ def highest_rhat(parameters: Floats) -> Floats:
     return 1 + (HIGHEST_RHAT - 1) * (1 + _GROWTH * np.log(np.maximum(parameters / _FEW_PARAMETERS, 1)))
 
 
-@dataclass(frozen=True)
+@immutable
 class Health:
     """The worst of each diagnostic."""
 
@@ -54,7 +55,7 @@ class Health:
         return self.draws >= 2 * LEAST_ESS_A_CHAIN * self.chains
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Diagnosis:
     """`modes` are those that the chains took in turn, each with its share of the mass; none if only one."""
 

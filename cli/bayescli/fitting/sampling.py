@@ -1,7 +1,7 @@
 """A Model to its draws: tune, sample, diagnose, and try again if need be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count, cycle, islice
 
@@ -20,6 +20,7 @@ from bayescli.fitting.retries import first_attempt, is_strict, next_attempt, onl
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.metric import metric_of, scattered
 from bayescli.fitting.tuning.tuner import Tuned, non_centred, tune
+from bayescli.immutable import immutable
 from bayescli.limits import SEED
 from bayescli.model.fitted import Attempt, Fitted, Posterior, Problem
 from bayescli.model.model import Model
@@ -36,7 +37,7 @@ _APART_RHAT = 1.1
 _MOST_REFITS, _LEAST_GAIN = 4, 1.05
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sampled:
     """A fit, with the program that was run and that program's own variables."""
 

@@ -1,9 +1,10 @@
 """What values a column can take, and the scale on which it is regressed on the others."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
 MOST_INDICATORS = 15
@@ -14,7 +15,7 @@ _LEAST_FOR_A_DENSITY = 4
 _WORTH_A_TRANSFORM = 4.0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Column:
     """`atoms` are values with a probability of their own: labels, a short scale, or a heap of zeros.
 

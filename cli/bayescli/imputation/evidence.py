@@ -1,13 +1,14 @@
 """What the model's likelihood says of the values that a gap might hold, given one draw of the parameters."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.imputation.filling import Filling, Gap
 from bayescli.imputation.group_effects import Shifted, shifted
 from bayescli.language.values import Floats, Indices, Value
@@ -41,7 +42,7 @@ def designs_on(model: Model, table: Table) -> tuple[list[tuple[Term, TermDesign]
     return [(term, term.design(key, scope)) for key, term in general], model.covariates(scope)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Weighed:
     """For each of some rows: its log-likelihood by itself, its predictors' values, and what was read."""
 

@@ -1,12 +1,13 @@
 """The data as the chain has filled them in so far."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.dataset.table import Table
+from bayescli.immutable import immutable
 from bayescli.imputation.columns import Column, learn_column
 from bayescli.imputation.gaps import Cells, Gaps, with_values
 from bayescli.imputation.groupings import groups_of
@@ -16,7 +17,7 @@ from bayescli.model.outcome import Observed
 from bayescli.terms.catalog.groups import Groups
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Gap:
     """Some of a column's `rows` with gaps. They share values by `unit`; `first` has one row for each value.
 

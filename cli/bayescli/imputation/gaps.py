@@ -1,7 +1,7 @@
 """Which gaps of a dataset are carried within a group, which are imputed, and which rows are left out."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import permutations
 
@@ -10,6 +10,7 @@ import numpy as np
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, counted, listing
+from bayescli.immutable import immutable
 from bayescli.imputation.groupings import Grouping, by_group, factor_columns, groupings_in, groups_of
 from bayescli.imputation.outcomes import OutcomeColumns, downstream, sources
 from bayescli.imputation.series import Series, calls_in, series_in
@@ -28,7 +29,7 @@ _MOST_CASES = 200_000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Gaps:
     """`table` has the rows that are kept, and `fitted` marks those among them that enter the likelihood.
 

@@ -4,10 +4,10 @@ With many rows in a group, its effect and its value pin each other down, and nei
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.imputation.regression import group_sums
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
@@ -15,7 +15,7 @@ from bayescli.parameters.blocks import Blocks
 from bayescli.terms.catalog.groups import Groups
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Shifted:
     """The predictors' values and the parameters after the shift, and each row's share of the log prior."""
 

@@ -4,13 +4,14 @@ They did not store their imputations, so opening one draws them again. Nothing h
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescli.dataset.table import Table
+from bayescli.immutable import immutable
 from bayescli.imputation.regression import (
     group_means,
     group_sums,
@@ -36,7 +37,7 @@ _DECIMALS = 10
 _RIDGE = 0.25
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Variable:
     """`encoded` (the predictor columns) and `codes` (labels numbered without gaps) cover the observed rows.
 

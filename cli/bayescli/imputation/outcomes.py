@@ -1,10 +1,10 @@
 """The columns that each outcome is made of, and which outcomes depend on a column."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name, names_in
 from bayescli.model.formulas import OutcomeFormulas
@@ -12,7 +12,7 @@ from bayescli.model.outcome.syntax import LeftSide, read_left_side
 from bayescli.model.outcome.transform import learn_transform
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class OutcomeColumns:
     """A row must have the `response`, and the columns `beside` it for which the likelihood is no density.
 

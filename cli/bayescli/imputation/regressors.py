@@ -1,11 +1,11 @@
 """What a column is regressed on, and the shrinkage that lets that be a great deal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.imputation.columns import MOST_INDICATORS, Column
 from bayescli.imputation.regression import group_sums, standardised
 from bayescli.language.values import Floats, Indices, Mask
@@ -17,7 +17,7 @@ _SAME = 1 - 1e-6
 _FURTHEST, _FURTHEST_FACTOR = 20, 3
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Given:
     """Rows of predictors. Each of `varying` is the rows' groups, and the column whose effect varies by them.
 

@@ -1,11 +1,11 @@
 """Rows that follow each other in time. A predictor is then often like its neighbours too."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.dataset.table import Table
+from bayescli.immutable import immutable
 from bayescli.imputation.regression import group_sums
 from bayescli.language.calendar import periods_as_dates
 from bayescli.language.columns import ColumnScope
@@ -17,7 +17,7 @@ from bayescli.terms.catalog.latent_series import FUNCTIONS
 _SHORT, _MANY = 10, 10
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Series:
     """The labels in `columns` together name a series. With no `time`, the rows are in order."""
 

@@ -1,13 +1,14 @@
 """Expressions over a table's columns. What they learn from the rows is frozen on first use and replayed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from bayescli.errors import Place, UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.elementwise import FUNCTIONS
 from bayescli.language.evaluator import (
@@ -50,7 +51,7 @@ class Columns(Protocol):
     def column(self, name: str, place: Place) -> Value: ...
 
 
-@dataclass(frozen=True)
+@immutable
 class ColumnScope:
     """Pass the same `frozen` with other rows to replay the statistics, levels and cuts learned here."""
 
@@ -187,7 +188,7 @@ def _statistic_key(call: Call, name: str, probability: float) -> str:
     return f"{name} at {probability} in {call.text}"
 
 
-@dataclass(frozen=True)
+@immutable
 class GroupStatistic:
     """It is frozen under its `key`, unless a table has a column of that name."""
 

@@ -1,15 +1,15 @@
 """The numeric functions and operators, each with its NumPy form and its Stan form."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 
-@dataclass(frozen=True)
+@immutable
 class Function:
     compute: Callable[..., Floats]
     stan: str | None  # its name there; None if it is not smooth, and so cannot apply to a parameter

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from bayescli import limits
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import whole_constant
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Parenthesised, Sum, Unary
@@ -18,7 +19,7 @@ def columns_of(factors: Product) -> tuple[str, ...]:
     return tuple(name.name for factor in factors for name in factor.names())
 
 
-@dataclass(frozen=True)
+@immutable
 class Bar:
     """`(varying | factors)`. Bars with one `tie` and the same factors are correlated with each other.
 
@@ -45,7 +46,7 @@ class Bar:
         return [*self.varying.variables(), *read]
 
 
-@dataclass(frozen=True)
+@immutable
 class Expansion:
     """`centred` is false for `0 + Intercept`, whose prior is for predictors at zero."""
 

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from bayescli.errors import Place
+from bayescli.immutable import immutable
 
 LAG = "lag"
 _QUOTED_OR_SPACE = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`)|\s+""")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Node:
     place: Place
 
@@ -54,14 +54,14 @@ class Node:
         return found
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Constant(Node):
     """A number, TRUE or FALSE, "text", or NA (None)."""
 
     value: float | bool | str | None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Name(Node):
     name: str
 
@@ -70,25 +70,25 @@ class Name(Node):
         return self.name
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Parenthesised(Node):
     inner: Node
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sum(Node):
     """Operands, each with its sign, "+" or "-". Flat, so that a long formula is not a deep tree."""
 
     parts: tuple[tuple[str, Node], ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Unary(Node):
     operator: str
     operand: Node
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Binary(Node):
     """Any other operator between two operands, `~` and `x[2]` (as "[") included."""
 
@@ -97,7 +97,7 @@ class Binary(Node):
     right: Node
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Member(Node):
     """`table$column`. Neither name is a child, as neither is looked up on its own."""
 
@@ -105,7 +105,7 @@ class Member(Node):
     column: Name
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Call(Node):
     function: str
     positional: tuple[Node, ...]

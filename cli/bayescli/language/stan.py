@@ -1,11 +1,11 @@
 """Stan expressions built with Python's operators. Each knows whether it has a value for every row."""
 
-from dataclasses import dataclass
+from bayescli.immutable import immutable
 
 _SUM, _PRODUCT, _ATOM = range(3)
 
 
-@dataclass(frozen=True)
+@immutable
 class Code:
     text: str
     per_row: bool = False

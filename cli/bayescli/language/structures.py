@@ -1,15 +1,15 @@
 """How the groups of a term hang together, as gr(), mm() and car() say it."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from bayescli import limits
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.nodes import Call, Constant, Name, Node
 
 
-@dataclass(frozen=True)
+@immutable
 class Structure:
     """`members` and `weights` are those of mm(), and `type` is that of car()."""
 

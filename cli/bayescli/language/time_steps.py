@@ -1,11 +1,12 @@
 """The regular step that times lie on, so that "one step earlier" has a meaning and gaps count."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from bayescli.errors import UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language import calendar
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask, Value, number_text
@@ -20,7 +21,7 @@ class Rows(Protocol):
     def name_rows(self, chosen: Any) -> str: ...
 
 
-@dataclass(frozen=True)
+@immutable
 class TimeStep:
     """`size` counts the `unit`, and `origin` is a time on the grid.
 

@@ -1,11 +1,13 @@
 """What an expression evaluates to, and what a table's column holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from bayescli.immutable import immutable
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
@@ -13,7 +15,7 @@ Mask = NDArray[np.bool_]
 Kind = Literal["number", "logical", "label", "date"]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Value:
     """An array with a meaning. Rows run along the last axis, and NaN is missing.
 

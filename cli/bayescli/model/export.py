@@ -5,7 +5,6 @@ Its parameters and predictors come from the same fragments as the fitted program
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from bayescli.engine_records import Program
 from bayescli.families.links import IDENTITY
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, code
 from bayescli.model.latent.exported import averaged, true_values
 from bayescli.model.likelihoods.exported import Exported, Exporting
@@ -28,7 +28,7 @@ from bayescli.terms.named_coefficients import NamedCoefficients
 _LOOP, _SCORE = "for (n in 1:N) {", "  log_lik[n] += "
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Export:
     """`elements` gives each parameter's element in the program, by the name that the fit reports.
 

@@ -1,12 +1,13 @@
 """A model with its draws, and how the sampling went."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.engine_records import Program
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.large_blocks import some_draws
 from bayescli.model.model import Model
@@ -15,7 +16,7 @@ from bayescli.parameters.blocks import Layout
 NUTS = "NUTS"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Posterior:
     """`blocks` are shaped (parameters, draws), with one chain's draws after another's.
 
@@ -59,7 +60,7 @@ class Posterior:
         return {key: some_draws(block, draws) for key, block in self.blocks.items()}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Convergence:
     """One entry for each of `Posterior.parameters`, in order; NaN for one that is held constant."""
 
@@ -68,7 +69,7 @@ class Convergence:
     ess_tail: Floats
 
 
-@dataclass(frozen=True)
+@immutable
 class Problem:
     """A diagnostic that failed, and what to try, in plain words."""
 
@@ -76,7 +77,7 @@ class Problem:
     advice: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Attempt:
     """One run of a sampler. Every `thin`-th draw was kept. Only NUTS has the two settings before that.
 
@@ -92,7 +93,7 @@ class Attempt:
     took_over: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Fitted:
     """The draws come from `program`, in the last of `attempts`. There is one for each imputation."""
 

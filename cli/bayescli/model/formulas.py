@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from bayescli import limits
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError, listing
 from bayescli.families.formulas import RightSides
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import COMMON_FUNCTIONS, no_such_function
 from bayescli.language.formula import Expansion, expand
@@ -36,7 +37,7 @@ _KNOWN_ELSEWHERE = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class OutcomeFormulas:
     """`main` is a Node, left as an expression, when it uses names that have formulas of their own."""
 
@@ -75,7 +76,7 @@ class OutcomeFormulas:
         return names
 
 
-@dataclass(frozen=True)
+@immutable
 class Formulas:
     """`rescor` is as the spec states it, and `bound` says that all the outcomes are from one mvbind()."""
 

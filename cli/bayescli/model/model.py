@@ -1,7 +1,7 @@
 """A model: what it has learned, and the rows that it is to be fitted to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from bayescli.component import Component
@@ -9,6 +9,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import Place
 from bayescli.families.base import Values
 from bayescli.families.links import Link
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope, Frozen
 from bayescli.language.values import Floats
 from bayescli.model.joint.base import JointLikelihood, Margin
@@ -25,7 +26,7 @@ from bayescli.terms.catalog.groups import Groups
 from bayescli.terms.coefficient_priors import CoefficientBlock
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Learned:
     """All that predicting needs besides draws. It is plain data, and holds no row.
 
@@ -200,7 +201,7 @@ class Learned:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Model(Learned):
     """With `prior_only` the likelihood is left out.
 

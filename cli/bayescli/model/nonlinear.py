@@ -1,11 +1,11 @@
 """A first formula that is an ordinary expression of columns and of other predictors."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from operator import mul, truediv
 
 from bayescli.errors import UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.elementwise import FUNCTIONS
@@ -20,7 +20,7 @@ from bayescli.terms.encoding import finite_numbers
 _ALWAYS_FINITE = {"I", "ifelse", "abs", "pmin", "pmax", "sin", "cos", "tanh", "inv_logit", "pnorm"}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Nonlinear:
     """`keys` gives the predictor that each name stands for."""
 
@@ -68,7 +68,7 @@ class Nonlinear:
         return data.predictor(key, value, by_row=by_row)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Inputs:
     covariates: Mapping[str, Floats]
     parameters: Mapping[str, Floats]
@@ -106,7 +106,7 @@ def _always_finite(whole: Node, leaves: Mapping[str, Code]) -> bool:
     return True
 
 
-@dataclass(frozen=True)
+@immutable
 class _Printer:
     leaves: Mapping[str, Code]
     by_row: bool

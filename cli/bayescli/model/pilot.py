@@ -5,11 +5,12 @@ parameters are. A pilot fit does: the mode under Cauchy priors, with no group ef
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.families.links import IDENTITY, Link
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Layout
@@ -88,7 +89,7 @@ def _thinned(model: Model) -> tuple[Model, Floats]:
     return replace(model, rows=model.rows.take(kept)), observed.row_weights[kept] / chances[kept]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Pilot:
     """A point has a value for each of `places` in the blocks, on the scale of its link if it has one."""
 

@@ -1,12 +1,13 @@
 """Everything that the likelihood reads of some rows, and the same with equal rows merged."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.terms.base import Design
@@ -14,7 +15,7 @@ from bayescli.terms.base import Design
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Rows:
     """`outcomes` has what was observed of each outcome.
 
@@ -83,7 +84,7 @@ class Rows:
         return self if len(rows) == len(self) else self.take(rows)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Distinct:
     """Each stands for `counts` rows, the `first` among them; `copy_of` gives every row's place here."""
 

@@ -8,13 +8,13 @@ import io
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayescli import __version__
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
 from bayescli.model.large_blocks import new_block, pieces
@@ -34,7 +34,7 @@ ARVIZ_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class _Variable:
     """Some `rows` of a block: one parameter, or a column of effects, which has an `axis` of `labels`."""
 
@@ -194,7 +194,7 @@ class _Group:
         h5a.create(variable, b"DIMENSION_LIST", self._list_type, h5s.create_simple(lists.shape)).write(lists)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class DrawsFile:
     """An open file of `size` bytes. What it lacks or misstates raises LookupError, OSError or ValueError."""
 

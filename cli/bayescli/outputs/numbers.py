@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from bayescli.immutable import immutable
 
 Style = Literal["dollar", "percent"] | None
 
@@ -30,7 +31,7 @@ def estimate(number: float | None, spread: float | None, style: Style = None) ->
     return significant(number, min(max(3, needed), _MOST_DIGITS), style)
 
 
-@dataclass(frozen=True)
+@immutable
 class ColumnFormat:
     """Writes figures in one unit with the same number of decimals. With None, each gets its own."""
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from bayescli.immutable import immutable
 from bayescli.outputs.text import printable
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@^]")
@@ -21,7 +21,7 @@ _LATEX = {each: "\\" + each for each in "&%$#_{}"} | {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Written:
     """The first row is the header, and the first `labels` columns name the rows. `key` is for LaTeX."""
 

@@ -7,9 +7,10 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import click
+
+from bayescli.immutable import immutable
 
 _INDENT, _GAP = "  ", 2
 _TEXT_WIDTH = 12  # a column of text is not squeezed below this
@@ -91,7 +92,7 @@ def aligned(
     return [line for part in parts for line in ["", *_table(part, room)]][1:]
 
 
-@dataclass(frozen=True)
+@immutable
 class _Column:
     cells: list[str]
     is_text: bool

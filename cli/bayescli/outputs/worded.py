@@ -1,10 +1,10 @@
 """An answer's figures as they are written, in the report and in the tables for a paper."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from bayescli import limits
+from bayescli.immutable import immutable
 from bayescli.outputs.findings import (
     Document,
     bayes_factor_text,
@@ -20,7 +20,7 @@ from bayescli.outputs.results_table import end_headings
 _ENDS = {0: "near 0 (true in no draw)", 1: "near 100% (true in every draw)"}
 
 
-@dataclass(frozen=True)
+@immutable
 class Worded:
     """An answer from results.json, and how its figures are written."""
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.parameters.prior import Prior
 
@@ -15,7 +15,7 @@ Blocks = Mapping[str, Floats]
 Layout = Mapping[str, "ParameterBlock"]
 
 
-@dataclass(frozen=True)
+@immutable
 class PriorLine:
     """`remark` gives its bounds, and what it is on if that is not the parameter as reported."""
 
@@ -25,7 +25,7 @@ class PriorLine:
     remark: str
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ParameterBlock:
     key: str  # its variable in Stan
     kind: str  # what the outputs call its parameters
@@ -70,7 +70,7 @@ class ParameterBlock:
             yield PriorLine(name, str(prior), not prior.key, ", ".join(filter(None, remarks)))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class GaussianBlock:
     """Effects that are normal with mean zero and fitted scales: all that the tuner knows of their term.
 

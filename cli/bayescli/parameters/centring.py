@@ -8,11 +8,12 @@ for less in all of this, or they alone would set its centre and its size.
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
 from bayescli.factored_matrix import FactoredMatrix
+from bayescli.immutable import immutable
 from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
 from bayescli.slicing import evenly_spaced
@@ -26,7 +27,7 @@ _ROWS_FOR_A_MEDIAN = 10_000
 _LEAST_SHARE = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Centring:
     """`matrix @ b == centred @ (to_centred @ b)`, where `centred` are the freed columns.
 

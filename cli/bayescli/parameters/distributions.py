@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from bayescli.immutable import immutable
 
 Pair = tuple[float, float]
 
 
-@dataclass(frozen=True)
+@immutable
 class PriorDistribution:
     """`bulk` gives a rough centre and spread, which only guide the sampler."""
 

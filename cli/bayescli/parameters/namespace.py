@@ -1,9 +1,11 @@
 """What keeps one outcome's parameters apart from another's."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from bayescli.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Namespace:
     """`label` goes before the names that users see, and `suffix` after those in Stan.
 

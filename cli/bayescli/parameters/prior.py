@@ -1,11 +1,12 @@
 """One prior, and reading it from its text."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.errors import NOWHERE, Place, UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.elementwise import inv_logit, logit
 from bayescli.language.evaluator import constant, constants
@@ -22,7 +23,7 @@ _SPELLINGS = {"R2D2": "r2d2", "lkj_corr": "lkj", "lkj_corr_cholesky": "lkj"}
 _OTHERS = ("flat", "constant", "lkj", "dirichlet")
 
 
-@dataclass(frozen=True)
+@immutable
 class Prior:
     """A Stan distribution, or flat, constant, lkj, dirichlet, horseshoe or r2d2.
 
@@ -104,7 +105,7 @@ class Prior:
         return cut
 
 
-@dataclass(frozen=True)
+@immutable
 class PredictorScale:
     """Where a predictor's values are expected to lie, and how widely.
 

@@ -1,11 +1,12 @@
 """The shapes of lists and mappings, and how they merge under `extends`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from bayescli.errors import Located, Place, UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.spec.scalars import Schema, Shape, mismatch
 from bayescli.spec.tree import Entries, Entry, Items, Node, is_blank, is_null
 
@@ -76,7 +77,7 @@ def then(shape: Shape, finish: Callable[[Any, Node], Any]) -> Shape:
     return replace(shape, read=lambda node: finish(shape.read(node), node))
 
 
-@dataclass(frozen=True)
+@immutable
 class Key:
     """`field` is the record's name for it, where that differs. It `displaces` inherited keys."""
 
@@ -87,7 +88,7 @@ class Key:
     displaces: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class _Record:
     """A mapping with known keys, which `build` receives by name after the place.
 

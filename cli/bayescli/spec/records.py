@@ -1,11 +1,12 @@
 """A spec, read and checked for shape. Text keeps its place, so that later errors can name the line."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from bayescli.errors import NOWHERE, Located, Place
+from bayescli.immutable import immutable
 from bayescli.spec.tables import DatasetSpec, NewdataSpec, Source
 
 PlotKind = Literal[
@@ -14,7 +15,7 @@ PlotKind = Literal[
 EngineName = Literal["embedded", "cmdstan"]
 
 
-@dataclass(frozen=True)
+@immutable
 class PriorSpec:
     key: Located
     prior: Located
@@ -22,7 +23,7 @@ class PriorSpec:
     upper: float | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class PlotSpec:
     place: Place = NOWHERE
     kind: PlotKind | None = None
@@ -45,7 +46,7 @@ class PlotSpec:
     subtitle: str | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class QuestionSpec:
     name: Located
     ask: Located
@@ -61,7 +62,7 @@ class QuestionSpec:
     plot: PlotSpec = PlotSpec()
 
 
-@dataclass(frozen=True)
+@immutable
 class Sampling:
     """What is left as None is chosen for the model, and made stricter if the diagnostics fail."""
 
@@ -80,7 +81,7 @@ class Sampling:
         return any([self.method, self.warmup, self.adapt_delta, self.max_treedepth, self.engine == "cmdstan"])
 
 
-@dataclass(frozen=True)
+@immutable
 class Report:
     interval: float = 0.95
     kind: Literal["central", "hdi"] = "central"
@@ -91,12 +92,12 @@ class Report:
     summary: str | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class Checks:
     time: Located | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class OutcomeSpec:
     """The first formula has the outcome, or several in mvbind()."""
 
@@ -104,7 +105,7 @@ class OutcomeSpec:
     family: Located | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class MatrixSpec:
     """With `pairs`, the file lists neighbours; else it is a square table."""
 
@@ -112,7 +113,7 @@ class MatrixSpec:
     pairs: bool = False
 
 
-@dataclass(frozen=True)
+@immutable
 class Spec:
     """`merged` is the whole spec as plain YAML, with `extends` applied: what is hashed and shown."""
 

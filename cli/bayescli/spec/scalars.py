@@ -6,11 +6,11 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bayescli.errors import Located, UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.spec.tree import Items, Node, Scalar
 
 Schema = dict[str, Any]
@@ -19,7 +19,7 @@ _ANY_OR_NULL = {"type": [*_ANY["type"], "null"]}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-@dataclass(frozen=True)
+@immutable
 class Shape:
     """What may stand at one place in a spec: how its node is read, and its JSON Schema.
 

@@ -1,11 +1,12 @@
 """The parts of a spec that describe tables. Cells stay text until their column says what they mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal
 
 from bayescli.errors import Located, Place
+from bayescli.immutable import immutable
 
 NewLevelPolicy = Literal["new", "typical", "average"]
 Contrast = Literal["treatment", "sum", "helmert", "poly"]
@@ -27,7 +28,7 @@ FORMATS = {
 WrittenRows = Mapping[Located, tuple[Located | None, ...]]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Held:
     """A table that was given in memory, in place of a file: a name for messages, and a reader's `Cells`."""
 
@@ -35,7 +36,7 @@ class Held:
     cells: Any
 
 
-@dataclass(frozen=True)
+@immutable
 class Source:
     """A file, by path (already resolved against its spec) or by download, and how to read it."""
 
@@ -63,27 +64,27 @@ class Source:
         return self.sheet, self.object, self.table
 
 
-@dataclass(frozen=True)
+@immutable
 class Longer:
     columns: tuple[Located, ...]
     names: Located
     values: Located
 
 
-@dataclass(frozen=True)
+@immutable
 class Join:
     source: Source
     by: tuple[Located, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Missing:
     policy: Literal["drop", "error", "impute"] = "drop"
     imputations: int = 20
     using: tuple[Located, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class DatasetSpec:
     place: Place
     source: Source | None = None
@@ -100,7 +101,7 @@ class DatasetSpec:
     segmented_by: str | None = None  # the column in which these rows share one label
 
 
-@dataclass(frozen=True)
+@immutable
 class Range:
     start: Located
     stop: Located
@@ -111,7 +112,7 @@ class Range:
 Axis = tuple[Located, ...] | Range | Literal["all"]
 
 
-@dataclass(frozen=True)
+@immutable
 class NewdataSpec:
     """Exactly one of `rows`, `grid`, `file` and `origin` (the spec's `from`) is set."""
 

@@ -1,36 +1,36 @@
 """A YAML document before it has a meaning: every scalar is still text, and knows where it stands."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import yaml
 
 from bayescli.errors import Located, Place
+from bayescli.immutable import immutable
 
 NULL_WORDS = frozenset({"", "~", "null", "Null", "NULL"})
 _SHORT_ITEM = 24
 
 
-@dataclass(frozen=True)
+@immutable
 class Scalar:
     place: Place
     text: str
     is_null: bool = False
 
 
-@dataclass(frozen=True)
+@immutable
 class Items:
     place: Place
     items: tuple["Node", ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Entry:
     key: Located
     value: "Node"
 
 
-@dataclass(frozen=True)
+@immutable
 class Entries:
     place: Place
     entries: Mapping[str, Entry]

@@ -1,11 +1,12 @@
 """What components share while they declare their parameters."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.stan import number
 from bayescli.parameters.blocks import Layout, ParameterBlock
 from bayescli.parameters.distributions import DISTRIBUTIONS
@@ -14,7 +15,7 @@ from bayescli.stan.fragment import Fragment, render
 from bayescli.stan.tuning import Folding, Sharing, Tuning
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ProgramContext:
     """`noises` gives a mean's residual scale, if it has one for all its `rows`, which count by weight.
 

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, number
 from bayescli.parameters.blocks import Blocks
 
@@ -27,7 +28,7 @@ _PACKAGE = Path(__file__).parents[1]
 _FOLDERS = (_PACKAGE / "stan_templates", _PACKAGE.parents[1] / "stan_templates")
 
 
-@dataclass(frozen=True)
+@immutable
 class Fragment:
     """`start` gives each parameter that the fragment declares, from the model's parameters at a point."""
 

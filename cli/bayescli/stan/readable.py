@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, number
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import ParameterBlock
@@ -22,7 +23,7 @@ _MOST_PRIOR_LINES, _MOST_LABELS = 60, 40
 _COMMENT_WIDTH, _CODE_WIDTH, _LEAST_WIDTH = 100, 110, 40
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ReadableContext(ProgramContext):
     """Each prior is a ~ statement with its numbers, beside the name that the fit reports."""
 

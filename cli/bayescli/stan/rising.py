@@ -1,18 +1,18 @@
 """Coefficients held in order by a change of variable that leaves them alone where they are well apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.stan.fragment import Fragment, render
 
 _LEAST_GAP = 0.2  # in its unit: where a start that is out of order is put
 
 
-@dataclass(frozen=True)
+@immutable
 class RisingGaps:
     """Each of `pairs` is the places in `b` of two neighbours. Their gap is `unit * softplus(raw / unit)`."""
 

@@ -1,16 +1,17 @@
 """Changes of variable that make a posterior easy to sample. Any values leave the posterior as it was."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock
 from bayescli.stan.fragment import Fragment
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Nesting:
     """Each effect lies within the group `parents` of a coarser term, with the cross-precision `cross`.
 
@@ -22,7 +23,7 @@ class Nesting:
     cross: Floats
 
 
-@dataclass(frozen=True)
+@immutable
 class Power:
     """Of a block's only parameter, or of the one at `position`; or of that one's exponential."""
 
@@ -36,7 +37,7 @@ class Power:
         return f"exp({self.exponent} * {parameter})" if self.of_exp else f"{parameter}^{self.exponent}"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowAverage:
     """A Stan expression over a few typical rows, which `rows` declares. It serves as a `Power` does."""
 
@@ -50,7 +51,7 @@ class RowAverage:
 Variance = dict[Power | RowAverage | None, float]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class NonCentring:
     """A partial non-centring: what the rows say of each level's effects, given the coarser parameters.
 
@@ -71,7 +72,7 @@ class NonCentring:
     joint: Floats | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Widening:
     """How each whitened coefficient spreads as the sds of some terms grow.
 
@@ -102,14 +103,14 @@ class Widening:
         return (self.prior + 1 / (self.variances @ self.sds(point) ** 2)) ** -0.5
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Folding:
     """A block of scales is `unit * abs(sinh(t))`: like t below `unit`, and like exp(t) above."""
 
     unit: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sharing:
     """A noise and a term's sd, sampled as the logs of the rows' total sd and of the ratio sd / noise.
 
@@ -130,7 +131,7 @@ class Sharing:
         return np.log(point[self.noise][:, 0]) + added.sum() / (2 * self.rows)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Preconditioning:
     """Orthogonal directions across all terms' standardised effects, and how much to add along each."""
 
@@ -138,7 +139,7 @@ class Preconditioning:
     extra: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Tuning:
     """The free coefficients are `centre + factor @ z`. `info` is each one's precision given the others.
 

@@ -1,7 +1,7 @@
 """The shape that every term has."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from bayescli.component import Component
 from bayescli.dataset.table import Table
 from bayescli.errors import Place
 from bayescli.factored_matrix import FactoredMatrix
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.formula import Expansion
 from bayescli.language.nodes import Call
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from bayescli.terms.latent_values import LatentValues
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Predictor:
     """A formula's right side. `key` is its name in Stan, and `prefix` goes before its parameters' names.
 
@@ -78,7 +79,7 @@ class Predictor:
         return f"{self.prefix}~{name}" if self.prefix else name
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class TermDesign:
     """A term's inputs on some rows. Its value is linear in `values`, for each `index` that a row looks up.
 
@@ -129,7 +130,7 @@ class Design(dict["Term", TermDesign]):
         return total.T
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Learning:
     """What a term learns from. `terms` are those that have been learned before it."""
 
@@ -144,7 +145,7 @@ class Learning:
         return 1 + sum(term.gaussian_block() is not None for term in self.terms)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PriorContext:
     """What a term's priors come from, by the predictors' keys. `layout` has the blocks declared so far."""
 
@@ -155,7 +156,7 @@ class PriorContext:
     layout: Layout
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Term(Component):
     """A summand of each of `predictors`. Its methods are given the key of one of them.
 

@@ -1,16 +1,15 @@
 """`by =` in a smooth or a Gaussian process: a number that multiplies the curve, or a curve for each label."""
 
-from dataclasses import dataclass
-
 from bayescli import limits
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.nodes import Call, Node
 from bayescli.language.values import Floats
 from bayescli.terms.encoding import finite_numbers, levels_of, present
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class By:
     """What multiplies a curve: a number, or being in one level."""
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayescli.errors import UserError, listing
 from bayescli.factored_matrix import FactoredMatrix, column_values
+from bayescli.immutable import immutable
 from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import ParameterBlock
@@ -27,7 +28,7 @@ _ADVICE = (
 _DEGREES_OF_FREEDOM = 7.0
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@immutable(eq=False, kw_only=True)
 class CoefficientBlock(ParameterBlock):
     """`constant` holds the coefficients that make a predictor 1 in every row, where some do.
 

@@ -1,18 +1,19 @@
 """How one variable of a formula becomes columns of numbers."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.degrees import Degrees, degrees
 from bayescli.language.nodes import LAG, Call, Node
 from bayescli.language.values import Floats, Indices, Value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Encoding:
     """A number stands for itself. Other kinds of variable override the three methods."""
 

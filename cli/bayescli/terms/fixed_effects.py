@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import cast
 
@@ -13,6 +12,7 @@ import scipy
 from bayescli import limits
 from bayescli.errors import Place, UserError
 from bayescli.factored_matrix import FactoredMatrix, refuse_large_design
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.degrees import Degrees
 from bayescli.language.formula import Product
@@ -27,7 +27,7 @@ from bayescli.terms.encoding import Encoding, levels_of, present
 LARGE_DESIGN, _SAVING = 200_000, 5
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class FixedEffect:
     """With no factors, the intercept. The first factor's columns vary fastest."""
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from bayescli.component import Move
 from bayescli.errors import UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.stan import number
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import Blocks, GaussianBlock, Layout, ParameterBlock
@@ -23,7 +24,7 @@ from bayescli.terms.base import Term
 CENTRED = "for centred predictors"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class GaussianTerm(Term):
     """`other_scales` are multiples of the scales' usual start, from which another mode may be reached."""
 

@@ -1,10 +1,9 @@
 """Which group each row belongs to."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.formula import Product, columns_of
 from bayescli.language.values import Indices
@@ -14,7 +13,7 @@ from bayescli.terms.encoding import present
 Group = tuple[str | None, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Grouping:
     """The combinations of some factors' labels that have effects. A `title` replaces the factors' names."""
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from bayescli import mathml
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Call, Node
 from bayescli.language.values import Floats, Indices
@@ -18,7 +18,7 @@ from bayescli.parameters.stated import ONE_NUMBER, PriorKey, StatedPriors
 from bayescli.terms.encoding import finite_numbers
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class LatentValues:
     """A parameter for each of the fitted `rows`, in the block `key`. The design holds `stand_ins` there."""
 
@@ -56,7 +56,7 @@ class LatentValues:
         return []
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Measured(LatentValues):
     """The stand-ins are measurements with the standard `errors`. `exact` are those that have no error."""
 

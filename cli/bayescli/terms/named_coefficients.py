@@ -5,7 +5,7 @@ with the coefficients as they are reported.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ import numpy as np
 import scipy
 
 from bayescli.factored_matrix import FactoredMatrix
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, number
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import Blocks, Layout, ParameterBlock
@@ -26,7 +27,7 @@ from bayescli.terms.catalog.coefficients import Coefficients, shrunk_coefficient
 from bayescli.terms.coefficient_priors import CoefficientBlock
 
 
-@dataclass(frozen=True)
+@immutable
 class _Own:
     """One predictor's places in the whole of b. `ending` is that of its variables' names."""
 
@@ -39,7 +40,7 @@ class _Own:
         return stem + self.ending
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class NamedCoefficients:
     term: Coefficients
     layout: Layout

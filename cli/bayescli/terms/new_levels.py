@@ -1,13 +1,14 @@
 """Groups that the fit has no effects for: the policy that a table states for them, and what they add."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayescli.dataset.table import Cases
 from bayescli.errors import Located, UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import Blocks, GaussianBlock
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 _CHOICES = "set groups to new (a fresh group), typical (effects of zero) or average (over all groups)"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Unseen(RandomPart):
     """One group term on the rows of unseen groups. `columns` are those of `effects` that it reads."""
 

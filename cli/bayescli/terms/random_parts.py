@@ -3,13 +3,14 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescli.dataset.table import Cases
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.parameters.blocks import Blocks
@@ -19,7 +20,7 @@ Words = NDArray[np.uint64]
 _SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class CaseContext:
     """Cases to be predicted, and `scope` to read them by.
 
@@ -34,7 +35,7 @@ class CaseContext:
     continues: bool = False  # whether outcomes are asked about, which carry on from the fitted rows
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RandomPart:
     """A summand of a predictor that is normal with mean zero, given a draw.
 

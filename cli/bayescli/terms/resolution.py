@@ -1,8 +1,8 @@
 """What passes between a fit and a term that approximates something, and can be made finer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats
 
@@ -10,7 +10,7 @@ from bayescli.language.values import Floats
 Resolution = tuple[float, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowInformation:
     """The slope and curvature of each row's log-likelihood in each predictor, by its key, at one point.
 
@@ -23,7 +23,7 @@ class RowInformation:
     of_unknown_noise: frozenset[str]
 
 
-@dataclass(frozen=True)
+@immutable
 class Shortfall:
     """A term is too coarse for its draws. `wanted` is the finest that it can offer, perhaps its own."""
 

@@ -3,11 +3,12 @@
 Saved fits hold only the coefficients, so the same rows must give the same columns on every machine.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.slicing import evenly_spaced
 
@@ -24,7 +25,7 @@ class Basis:
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ThinPlate(Basis):
     """Wood's (2003) low-rank thin plate spline of one or two inputs, which are centred and of about size 1.
 
@@ -84,7 +85,7 @@ class ThinPlate(Basis):
         return replace(self, mixture=rotated * signs)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Cycle(Basis):
     """A periodic cubic spline of an input that counts cycles. Waves are the eigenfunctions of its penalty."""
 
@@ -101,7 +102,7 @@ class Cycle(Basis):
         return np.hstack([np.sin(angles), np.cos(angles)]) / np.tile(orders**2, 2) - self.means
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Tensor(Basis):
     """Products of one column for each input: from its spline, or where it has none, from its straight line.
 

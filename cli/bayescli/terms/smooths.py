@@ -1,13 +1,14 @@
 """Calls of `s()` and `t2()`, read into smooths."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from bayescli.errors import UserError, listing
 from bayescli.factored_matrix import refuse_large_design
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, constants, whole_constant
@@ -24,7 +25,7 @@ _USUAL_MARGIN, _LARGEST_MARGIN, _LARGEST_TENSOR = 5, 30, 1000
 _MOST_UNEQUAL = 20
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Smooth(Encoding):
     """As an encoding it gives the straight parts; `penalised` gives the rest.
 

@@ -1,12 +1,12 @@
 """What varies in a group term: its columns in each predictor, and their centring."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from bayescli import limits
 from bayescli.errors import Place, UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.formula import Bar
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import GaussianBlock
@@ -15,7 +15,7 @@ from bayescli.terms.base import Learning, Predictor
 from bayescli.terms.fixed_effects import FixedEffect, learn_fixed_effects
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Varying:
     """Bars with the same tag and groups are one term, and `bar` is the first of them.
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bayescli import limits
 from bayescli.analysis.calibration.records import Calibration, Trial
@@ -11,6 +11,7 @@ from bayescli.analysis.calibration.simulation import RANKS, generative, simulate
 from bayescli.analysis.calibration.verdict import judge
 from bayescli.errors import Place, UserError
 from bayescli.fitting.sampling import fit_model
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.model.resolution import at_resolutions, resolutions_of
@@ -28,7 +29,7 @@ from bayescli.workflow.stored.folder import picture_files
 _PRIOR_DRAWS_FOR_A_TRUTH = 20
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Plan:
     """What all the trials share. The truths are drawn at `resolutions`, and each fit chooses its own."""
 

@@ -1,11 +1,12 @@
 """A spec's model as files that any Stan can run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from bayescli.errors import Place, UserError
 from bayescli.fitting.refusals import refuse_flat_priors, refuse_saturated_terms
+from bayescli.immutable import immutable
 from bayescli.model.export import exported
 from bayescli.model.model import Model
 from bayescli.model.resolution import approximate_terms
@@ -20,7 +21,7 @@ _REMEDY = "Move it away, or export to another folder."
 _FROM_STARTS = "Give Stan inits.json: from random starts, such a model may fail or settle on a minor mode."
 
 
-@dataclass(frozen=True)
+@immutable
 class ExportedFiles:
     """`needs_inits` says that Stan's random starts are not to be trusted."""
 

@@ -6,12 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bayescli.analysis.results import Results
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.outputs.answer_tables import answers_files
 from bayescli.outputs.document import results_document
 from bayescli.outputs.json_text import json_bytes, results_bytes
@@ -31,7 +31,7 @@ _REPORT = "report.html"
 _NEEDED_AFTER_SAMPLING = ("h5py", "filelock")
 
 
-@dataclass(frozen=True)
+@immutable
 class Written:
     """`results` is what results.json holds. `reused` says that nothing was sampled."""
 

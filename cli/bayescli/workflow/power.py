@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from bayescli.dataset.table import Table
 from bayescli.errors import Located, Place, UserError, counted, listing
 from bayescli.fitting.marginal_likelihood.estimate import priors_as_stated
 from bayescli.fitting.sampling import fit_model
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Node
 from bayescli.language.parser import parse
 from bayescli.model.fitted import Fitted, Posterior
@@ -38,7 +39,7 @@ from bayescli.workflow.template import prepare_template
 _SUCCESS, _ROWS = Place(key="--success"), Place(key="--rows")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Plan:
     """What all the studies share. The last question of `spec` is the claim."""
 

@@ -4,7 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bayescli.dataset.newdata import cases_from_table
 from bayescli.dataset.segments import notes_on_other_segments
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.nodes import names_in
 from bayescli.language.values import Floats, Mask, Value
 from bayescli.model.formulas import read_formulas
@@ -34,7 +35,7 @@ ROWS_AT_ONCE = 8192
 _FAR = 1 / 3  # of the fitted range
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Predicted:
     """Each column has an entry for each row of the table."""
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +21,7 @@ from bayescli.dataset.files import read_as_written, read_table
 from bayescli.dataset.newdata import cases_from_file, cases_from_table, is_file_of
 from bayescli.dataset.readers.streams import SUFFIXES, compression_of
 from bayescli.errors import NOWHERE, Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.outputs.predictions import Columns, csv_parts, free_suffix
 from bayescli.progress import listening, report
@@ -32,7 +33,7 @@ from bayescli.workflow.stored.saved import Saved
 _LONG_FILE_BYTES = 400_000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Request:
     """`reading` has the options for reading the file."""
 
@@ -44,7 +45,7 @@ class Request:
     as_parquet: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PredictedFile:
     """`given` goes through the file's own columns again: as a CSV or as Parquet takes them."""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from bayescli import limits
 from bayescli.analysis.checks.timeline import check_time
@@ -12,6 +12,7 @@ from bayescli.dataset.matrices import Matrix, read_matrix
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, nearest
 from bayescli.fitting.identity import matrix_hashes
+from bayescli.immutable import immutable
 from bayescli.language.values import Mask
 from bayescli.model.build import build_model, model_notes
 from bayescli.model.fitted import Fitted
@@ -26,7 +27,7 @@ from bayescli.workflow.pool import Pool
 from bayescli.workflow.pooled_fits import start_pooled_fits
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Prepared:
     """`models` has one entry for each imputation, all with the terms, priors and source rows of `model`."""
 

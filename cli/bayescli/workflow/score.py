@@ -1,7 +1,7 @@
 """A saved fit and a file of held-out rows, to their scores and the output folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from bayescli.dataset.newdata import is_file_of
 from bayescli.dataset.outline import Outline
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, UserError, counted, listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Mask
 from bayescli.model.formulas import read_formulas
 from bayescli.model.model import Model
@@ -38,7 +39,7 @@ from bayescli.workflow.stored.folder import Folder, picture_files
 from bayescli.workflow.stored.saved import Saved
 
 
-@dataclass(frozen=True)
+@immutable
 class HeldOutFile:
     """`reading` has the options for reading it. `groups` says what a group means that the fit never saw."""
 
@@ -57,7 +58,7 @@ class HeldOutFile:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class HeldOutRows:
     """The rows that one model can score. `counts` says what became of the others."""
 

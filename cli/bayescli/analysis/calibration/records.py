@@ -1,14 +1,13 @@
 """Everything that is computed for a calibration. The outputs only format it."""
 
-from dataclasses import dataclass
-
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.spec.records import Spec
 
 FALSE_ALARMS = 0.01
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Trial:
     """One simulated data set and its fit. Each array has an entry for each parameter.
 
@@ -24,7 +23,7 @@ class Trial:
     converged: bool
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Recovery:
     """One quantity over all the trials. `below` is the share of its ranks in each bin or an earlier one.
 
@@ -42,7 +41,7 @@ class Recovery:
     shape: str
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Calibration:
     """A quantity fails if its `p_value` is under `level`, or, what is the same, if `below` leaves the `band`.
 

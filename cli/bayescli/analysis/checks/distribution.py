@@ -1,13 +1,13 @@
 """How a sample of quantile residuals departs from the standard normal: in width, zeros, skew or tails."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from bayescli.analysis.checks.residuals import Residuals
 from bayescli.analysis.checks.significance import f_deviate, normal_quantiles, two_sided
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 Fault = Literal[
@@ -22,7 +22,7 @@ _WIDE, _NARROW = 1.15, 0.8
 _LEAST_ZEROS, _LEAST_ZERO_RATIO = 0.02, 0.15
 
 
-@dataclass(frozen=True)
+@immutable
 class Departure:
     """`size` is a multiple of the least that matters."""
 
@@ -31,7 +31,7 @@ class Departure:
     p: float
 
 
-@dataclass(frozen=True)
+@immutable
 class Moments:
     """`tails` is the L-kurtosis less a normal's. The shares of zeros are only for counts."""
 

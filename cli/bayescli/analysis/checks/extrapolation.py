@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import yaml
@@ -15,6 +15,7 @@ from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
 from bayescli.factored_matrix import column_values
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Name
 from bayescli.language.parser import parse
 from bayescli.language.values import Floats, Value
@@ -28,7 +29,7 @@ _PROBES, _SLACK = 20, 0.25
 _LONGEST_LINE = 400
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Excess:
     """How far the `furthest` value in a table lies outside the data, as a share of their range."""
 

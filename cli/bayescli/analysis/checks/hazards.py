@@ -1,7 +1,7 @@
 """Whether hazard ratios change over time, by Schoenfeld residuals (Grambsch and Therneau 1994)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayescli.analysis.checks.significance import f_deviate, one_sided
 from bayescli.analysis.checks.trends import Axis
 from bayescli.families.restricted_draws import draw_between
 from bayescli.families.risk_sets import RiskSet
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted
 from bayescli.randomness import stream
@@ -19,7 +20,7 @@ _MOST_REFITTED, _NEWTON_STEPS = 60, 6
 _NEGLIGIBLE = 1e-8  # of the information in a standardised column
 
 
-@dataclass(frozen=True)
+@immutable
 class Drift:
     """`change` is what each bin of an axis gains in log hazard, from the earlier events to the later half.
 
@@ -31,7 +32,7 @@ class Drift:
     p: float
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class FollowUp:
     """A row is at risk at the event `times` from its `first` up to, but without, its `last`.
 

@@ -1,11 +1,11 @@
 """A column that the model leaves out, and that its far-out residuals line up with."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.dataset.loading import Dataset
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import behind
@@ -17,7 +17,7 @@ _RISK = 0.01
 _LEAST_EXPLAINED = 1 / 3  # of the far-out residuals' squares
 
 
-@dataclass(frozen=True)
+@immutable
 class Omitted:
     """It `needs_factor` if a formula would take its values for amounts."""
 

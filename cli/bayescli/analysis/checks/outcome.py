@@ -5,7 +5,7 @@ Each takes out of the residuals what it has found, so that one fault is not blam
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from bayescli.analysis.checks.remedies import Remedies, Remedy
 from bayescli.analysis.checks.residuals import Residuals
 from bayescli.analysis.checks.timeline import Timeline
 from bayescli.analysis.checks.trends import Axis, Trend, trend
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 
@@ -40,7 +41,7 @@ _NO_REMEDY = Remedy()
 Judged = tuple[Check, Trend]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class OutcomeChecks:
     """`axes` and `times` are on the residuals' rows, and `whole_times` on all the model's.
 

@@ -1,15 +1,15 @@
 """What the checks of a model found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Value
 
 CheckName = Literal["shape", "spread", "hazards", "distribution", "autocorrelation", "extrapolation"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Check:
     """`about` is a column, an outcome or a question. `outcome` is named only if the model has several.
 
@@ -29,7 +29,7 @@ class Check:
         return self.finding is None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Smooth:
     """The residuals along a column. At each of `places` are their mean, its standard error, and their sd.
 
@@ -45,7 +45,7 @@ class Smooth:
     failed: tuple[Check, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Quantiles:
     """Some of the residuals in order, with what a right model would give and the limits that it keeps to."""
 
@@ -55,7 +55,7 @@ class Quantiles:
     upper: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class QuantileResiduals:
     """One outcome's, which are independent and standard normal if the model is right.
 

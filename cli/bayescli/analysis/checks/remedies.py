@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from bayescli.dataset.matrices import Matrix
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError
 from bayescli.families.catalog import family_class, family_names
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Binary, Call, Constant, Name, Node, Sum
 from bayescli.language.parser import parse
 from bayescli.language.time_steps import learn_time_step, refuse_repeats
@@ -35,7 +36,7 @@ _FEW_VALUES = 8
 _PLAIN_NAME = re.compile(r"[A-Za-z][\w.]*", re.ASCII)
 
 
-@dataclass(frozen=True)
+@immutable
 class Remedy:
     """If it `drops` a parameter that a prior or a question names, then that must change with it.
 
@@ -52,7 +53,7 @@ def written(column: str) -> str:
     return column if _PLAIN_NAME.fullmatch(column) or column.startswith("lag(") else f"`{column}`"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Remedies:
     """For a lone outcome, or one of `Model.by_outcome`."""
 

@@ -1,11 +1,12 @@
 """Randomised quantile residuals (Dunn and Smyth 1996) under each row's leave-one-out distribution."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.analysis.checks.significance import normal_quantiles
 from bayescli.families.base import Values
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import given_earlier
 from bayescli.model.fitted import Fitted
@@ -26,7 +27,7 @@ _TABLE_SHARE = 0.75
 _LEAST_MASS = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Residuals:
     """`rows` repeats a row that stands for several. `zero_chance` is each one's, for uncensored counts.
 

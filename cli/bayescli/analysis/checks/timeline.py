@@ -1,7 +1,7 @@
 """The times that rows were observed at, and how far residuals follow their neighbours there."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
@@ -11,6 +11,7 @@ from bayescli.analysis.checks.significance import f_deviate, one_sided, two_side
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
 from bayescli.model.prediction.checks import behind, group_columns
@@ -24,7 +25,7 @@ _LEAST_CORRELATION, _LEAST_SHARED = 0.2, 0.5
 _MOST_PERSISTENCE = 0.95
 
 
-@dataclass(frozen=True)
+@immutable
 class Dependence:
     """Between rows `lag` times apart; at 0, between the rows of one time."""
 
@@ -34,7 +35,7 @@ class Dependence:
     matters: bool
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Timeline:
     """`steps` ranks each row's time, and is -1 where it is missing.
 

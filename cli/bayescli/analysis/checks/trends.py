@@ -1,7 +1,6 @@
 """Whether some numbers follow a column: a regression on polynomials of rising degree, or on its labels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from bayescli.analysis.checks.significance import f_deviate, one_sided
 from bayescli.analysis.checks.timeline import Timeline
+from bayescli.immutable import immutable
 from bayescli.language import calendar
 from bayescli.language.values import Floats, Indices, Value
 
@@ -21,7 +21,7 @@ _PLAINLY_DEPENDENT = 2.0
 _CYCLES: dict[Pattern, int] = {"weekday": 21, "month": 700}  # the days that the dates must span
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Axis:
     """A column's rows in bins, at `places`. A row that is in none has the code after the last.
 
@@ -54,7 +54,7 @@ class Axis:
         return np.maximum(1 + self.curve(sizes, degree) / (sizes.mean() or 1), 0.25)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Trend:
     """`size` is the sd of the curve over the rows, less what chance adds. `degree` is the most telling."""
 
@@ -139,7 +139,7 @@ def trend(
     )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Fit:
     """Least squares on the first of an axis's basis. `inflation` multiplies the coefficients' variance."""
 

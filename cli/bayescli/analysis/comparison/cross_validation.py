@@ -1,12 +1,13 @@
 """Rows dealt into folds, the same for every model, and the scores of the rows that a fit has not seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.analysis.loo.psis import log_mean_exp
 from bayescli.analysis.loo.row_pass import likelihood_and_mean, over_blocks
 from bayescli.analysis.scoring.pointwise import ENOUGH_DRAWS, MOST_ROUNDS
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_fitted
 from bayescli.model.fitted import Fitted
@@ -21,7 +22,7 @@ FOLDS = 10
 _MOST_SHUFFLED = 5_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Fold:
     """Some rows, and the share of each one's weight that is held out."""
 

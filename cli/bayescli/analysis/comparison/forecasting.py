@@ -1,7 +1,7 @@
 """The origins from which models forecast, and what would let them see past an origin."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from bayescli.dataset.derivations import derivation
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset, all_rows
 from bayescli.errors import Place, UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.calendar import periods_as_dates
 from bayescli.language.nodes import Call, Name
 from bayescli.language.statistics import STATISTICS
@@ -24,7 +25,7 @@ _LEARNED = (*STATISTICS, "center", "scale")
 _LATEST = "the latest time that is read"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Origin:
     """The `last` time that a refit sees, and the `rows` that it forecasts, each so many steps `ahead`."""
 

@@ -1,7 +1,6 @@
 """Everything that is computed for a comparison. The outputs only format it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from bayescli.analysis.loo.metrics import rows_counted
 from bayescli.analysis.marginal_likelihood.records import Evidence
 from bayescli.analysis.scoring.records import Measures, RowScores
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask, Value
 from bayescli.model.fitted import Problem
 from bayescli.model.model import Model
@@ -18,7 +18,7 @@ LEAST_DIFFERENCE, LEAST_ERRORS = 4, 2
 Reason = Literal["lead", "p_loo", "parameters", "elpd"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Method:
     """How rows are held out. `column` names the groups that are held out whole, the time, or the test file.
 
@@ -42,7 +42,7 @@ class Method:
         return ["--cv", str(self), *in_time * (self.kind == "time")]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Candidate:
     """One model's scores, each with an entry for every scored row: that of one of the rows it counts as.
 
@@ -71,7 +71,7 @@ class Candidate:
         return float(np.fmax.reduce(self.pareto_k))
 
 
-@dataclass(frozen=True)
+@immutable
 class DecisiveRow:
     """A row with an outsized say. Without its score a model would be `elpd_diff` from the best."""
 
@@ -80,7 +80,7 @@ class DecisiveRow:
     se_diff: float
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Standing:
     """A model's place. `elpd_diff` is from the best model, and `weight` is for stacking.
 
@@ -105,7 +105,7 @@ class Standing:
         return self.candidate.spec.name
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Forecasts:
     """Each scored row's `origin`, as a place among `origins`, and how many steps `ahead` of that it lies.
 
@@ -123,7 +123,7 @@ class Forecasts:
     weights: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Comparison:
     """The best model comes first. `rows` are the scored rows' numbers in the file, with their `outcomes`.
 

@@ -1,18 +1,18 @@
 """What a results table holds, and what the rows do and do not support."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from bayescli.analysis.results import Summary
 from bayescli.families.ratios import Ratio
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices
 
 # Without some row, a quantity would lie elsewhere; or in the same place, but be much less well known.
 Leaning = Literal["moved", "informed", ""]
 
 
-@dataclass(frozen=True)
+@immutable
 class Interval:
     median: float
     lower: float
@@ -25,7 +25,7 @@ class Interval:
         return cls(*map(float, (summary.median[place], summary.lower[place], summary.upper[place], spread)))
 
 
-@dataclass(frozen=True)
+@immutable
 class Effect:
     """A coefficient that can be read alone. `words` say what it compares, and `scale` what it is added to.
 
@@ -43,7 +43,7 @@ class Effect:
     references: tuple[str, ...] = ()  # the labels that it is against, such as arm = control
 
 
-@dataclass(frozen=True)
+@immutable
 class Estimate:
     """One parameter. `signs` are the probabilities that it is above 0, and below."""
 
@@ -57,7 +57,7 @@ class Estimate:
     is_shown: bool = True  # if not, only the CSV file has it
 
 
-@dataclass(frozen=True)
+@immutable
 class ResultsTable:
     """Of one outcome, or with no `outcome` of what several share. `groups` counts those that have rows."""
 
@@ -71,7 +71,7 @@ class ResultsTable:
     events: int | None = None  # the rows in which a time ended
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class DataSupport:
     """`influential` are the places of the rows with the highest Pareto k, the highest first.
 

@@ -6,11 +6,11 @@ is a small share of its p_loo, which is itself small.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
 from bayescli.slicing import evenly_spaced
@@ -23,7 +23,7 @@ _MOST_UNFORESEEN = 0.01  # of a variance
 _ROUNDING = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class FewDraws:
     """`controls` is shaped (all draws, controls). The first is 1, and the others have a mean of 0."""
 

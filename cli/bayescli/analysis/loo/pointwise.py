@@ -1,7 +1,7 @@
 """Each row's mean and leave-one-out score, with no more draws and digits than it needs."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayescli.analysis.loo.few_draws import FewDraws, few_draws, slight_scores
 from bayescli.analysis.loo.psis import leave_one_out
 from bayescli.analysis.loo.row_pass import RowPass, Scored, Scorer
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.latent.variables import variables_of
@@ -27,7 +28,7 @@ _TRIAL_DRAWS, _MOST_ROUNDING = 4, 1e-4
 _LIGHT_K, _MODEST_P_LOO = 0.5, 2
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PointwiseLoo:
     """The first five have an entry for each row. `pareto_k` is NaN for one too slight to need a tail's fit.
 

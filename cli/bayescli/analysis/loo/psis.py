@@ -1,10 +1,10 @@
 """Leave-one-out densities by Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry, 2017)."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.slicing import line_blocks
 
@@ -18,7 +18,7 @@ _PAIRS_IN_A_PRODUCT = 16
 _BLOCK_VALUES = 2**16
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class LeftOut:
     """`weights`, shaped (rows, draws), leave each row out of the posterior. They do not sum to 1."""
 

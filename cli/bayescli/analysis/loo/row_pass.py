@@ -1,13 +1,14 @@
 """One pass over blocks of a model's distinct rows, which scores each in some draws."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bayescli.families.base import Values
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_others, row_log_likelihood
 from bayescli.model.large_blocks import release
@@ -29,7 +30,7 @@ _LEAST_ACROSS = 64  # sums over longer blocks of rows would lose digits in singl
 _MOST_CONVERTED = 2**25  # values of a block of parameters
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scored:
     """`by_row` has the fitted values and the scorer's four figures. The others have an entry for each draw.
 
@@ -41,7 +42,7 @@ class Scored:
     r_squared: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowPass:
     """Each distinct row has one of `shares` in R². With `single`, rows and draws are in single precision."""
 

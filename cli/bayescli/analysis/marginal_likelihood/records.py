@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from bayescli.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class MarginalLikelihood:
     """Its logarithm, with the Monte Carlo error. Both are NaN if `withheld` gives a reason."""
 
@@ -14,7 +15,7 @@ class MarginalLikelihood:
     withheld: str = ""
 
 
-@dataclass(frozen=True)
+@immutable
 class Evidence:
     """A model's place. Its Bayes factor is against the leading model, and so at most 1."""
 

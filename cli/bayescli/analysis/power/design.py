@@ -1,13 +1,14 @@
 """A study of any size, made of copies of the dataset's rows or of its whole groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, counted, listing, nearest
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
 from bayescli.model.outcome import outcome_columns
@@ -19,7 +20,7 @@ _TRIES_FOR_BALANCE = 12
 _MOST_LABELS = 12  # a column with more values is balanced in this many ranges
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Design:
     """`table` is the pattern, and `units` has the unit of each of its rows: the row itself, or its group.
 

@@ -1,15 +1,15 @@
 """What `power` is asked, and all that it finds. The outputs only format it."""
 
 import math
-from dataclasses import dataclass
 
+from bayescli.immutable import immutable
 from bayescli.spec.records import Spec
 
 _Z = 1.959963984540054  # of a 95% interval
 _MOST_TROUBLED = 0.1
 
 
-@dataclass(frozen=True)
+@immutable
 class Request:
     """A study succeeds if the posterior probability of `success` is above `probability`.
 
@@ -26,7 +26,7 @@ class Request:
     follow_up: float | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class Study:
     """One simulated study, as it was analysed."""
 
@@ -35,7 +35,7 @@ class Study:
     converged: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class Size:
     """All the studies of one size. `rows` is their mean, and `failed` counts those that gave no answer."""
 
@@ -67,7 +67,7 @@ class Size:
         return self.failed + self.unconverged <= _MOST_TROUBLED * self.simulations
 
 
-@dataclass(frozen=True)
+@immutable
 class Power:
     """`holds` is the share of the truths in which the claim is so. `unit` names the groups' column."""
 

@@ -1,11 +1,12 @@
 """The parameters from which studies are simulated: draws of the priors or of a fit, and what is assumed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.errors import Located, Place, UserError, listing, nearest
+from bayescli.immutable import immutable
 from bayescli.language.evaluator import constant
 from bayescli.language.nodes import Call
 from bayescli.language.parser import parse
@@ -32,7 +33,7 @@ _DRAWS: dict[str, Callable[..., Floats]] = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Assumption:
     """Of the parameter at `place` in the block `key`, as it is reported."""
 

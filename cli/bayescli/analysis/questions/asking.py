@@ -1,7 +1,7 @@
 """A spec's questions, checked before sampling and answered after it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import constant, numbers_of
 from bayescli.language.nodes import Call, Node
@@ -116,7 +117,7 @@ def _read(
     return found
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Earlier:
     """Questions that are read when first needed, each knowing only those before it."""
 

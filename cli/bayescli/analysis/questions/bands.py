@@ -1,7 +1,7 @@
 """cut() and factor() in questions, by the rules that they have in formulas."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayescli.analysis.questions.context import is_written_out
 from bayescli.analysis.questions.quantity import Quantity, Reader, fixed
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constants
@@ -18,7 +19,7 @@ from bayescli.language.values import Indices, Value
 BANDS = ("cut", "factor", "as.factor")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Scope(ColumnScope):
     given: Callable[[Node], Value | None] = lambda _: None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from bayescli.analysis.questions.prior_draws import Marginal, PriorDraws, Unknow
 from bayescli.analysis.questions.quantity import Quantity, blocks
 from bayescli.analysis.results import Answer, BayesFactor, Errors, Summary
 from bayescli.errors import UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
@@ -27,7 +28,7 @@ _ROUGHEST_PRIOR = 0.1
 _USE_COMPARE = "Compare the models with and without it: bayescli compare --bayes-factor."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Hypothesis:
     """That `x` is `at`. `under` gives `x` in other draws than the fit's."""
 
@@ -168,7 +169,7 @@ class Hypothesis:
         return there / np.maximum(here, 1e-12 * there)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Line:
     """A level, plus some independent parameters, each times its slope."""
 

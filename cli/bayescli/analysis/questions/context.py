@@ -1,7 +1,6 @@
 """What questions are asked of: one fit, and the tables of cases."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, listing, nearest
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Call, Constant, Member, Name, Node
 from bayescli.model.fitted import Fitted, Posterior
 from bayescli.model.lazy import Lazy
@@ -16,7 +16,7 @@ from bayescli.model.model import Model
 from bayescli.model.prediction.scenario import DrawSource, Scenario
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class QuestionContext:
     """In a rehearsal there are no draws yet: everything is looked up, and stand-ins are computed with."""
 

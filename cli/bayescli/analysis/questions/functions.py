@@ -1,7 +1,7 @@
 """The functions that ask the model about a table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from bayescli.analysis.questions.quantity import (
 from bayescli.analysis.questions.survival import check_times, hazard, restricted_mean
 from bayescli.dataset.loading import Dataset
 from bayescli.errors import UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import known_labels
 from bayescli.language.evaluator import choices, constants, numbers_of
@@ -157,7 +158,7 @@ def _as_outcome(value: Value, node: Node, scenario: Scenario) -> Floats:
     return value.numbers
 
 
-@dataclass(frozen=True)
+@immutable
 class _Request:
     bound: Mapping[str, Node]
     scenario: Scenario

@@ -1,7 +1,7 @@
 """Arithmetic, comparisons and functions of quantities, whose rows pair up; `x[2]`; and `c(x, y)`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -19,6 +19,7 @@ from bayescli.analysis.questions.quantity import (
     taken,
 )
 from bayescli.errors import UserError, counted, listing
+from bayescli.immutable import immutable
 from bayescli.language.columns import with_dates
 from bayescli.language.evaluator import constants, evaluate, numbers_of
 from bayescli.language.nodes import Binary, Call, Constant, Node, Parenthesised, Sum, Unary
@@ -84,7 +85,7 @@ def _nears_zero(denominator: Quantity, draws: int, tail_limits: Floats | float) 
     return crosses | (might & (np.asarray(tail_limits) < NO_LIMIT))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Block:
     operands: Mapping[Node, Quantity]
     functions: Sequence[str]

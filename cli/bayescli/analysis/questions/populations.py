@@ -1,7 +1,7 @@
 """The rows that means() averages over: the fitted ones, or a balanced grid."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayescli.dataset.grids import refuse_too_many
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Call, names_in
 from bayescli.language.values import Floats, Value
 from bayescli.model.model import Model
@@ -36,7 +37,7 @@ def every_combination(axes: Mapping[str, Value]) -> dict[str, Value]:
     return {name: axis.take(own.ravel()) for (name, axis), own in zip(axes.items(), places, strict=True)}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Population:
     """`model` has one outcome, and `table` holds the fitted rows."""
 

@@ -1,7 +1,6 @@
 """Draws of the parameters whose priors the spec states, without the sampler."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import scipy
 
 from bayescli.analysis.power.truths import new_effects
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import ParameterBlock
@@ -40,7 +40,7 @@ _IN_SCIPY: dict[str, tuple[str, Callable[..., tuple[float, ...]]]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Marginal:
     """One parameter's prior, within its bounds."""
 
@@ -64,7 +64,7 @@ class Marginal:
         return self._whole.ppf(rng.uniform(below, above, count))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Unknown:
     """Parameters whose prior is not stated, or is not one that can be drawn from here."""
 
@@ -74,7 +74,7 @@ class Unknown:
     is_stated: bool
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PriorDraws:
     """Its points are on the priors' own coordinates, and have every `Unknown` at its start."""
 

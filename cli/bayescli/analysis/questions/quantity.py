@@ -1,7 +1,7 @@
 """A value in every draw, row and category, computed a block at a time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, cached_property
 from typing import Any, Literal, Protocol
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.analysis.heavy_tails import USUAL_LIMIT
 from bayescli.dataset.table import Cases
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.prediction.simulation import STRIP_VALUES, strip
@@ -17,7 +18,7 @@ from bayescli.model.rows import equal_rows
 BLOCK_VALUES = STRIP_VALUES
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowLayout:
     """A quantity's rows, as `Answer` describes them. `ids` show whether imputations have the same rows."""
 
@@ -38,7 +39,7 @@ def layout_of(cases: Cases) -> RowLayout:
     return RowLayout(table.source_rows, table.sound_columns, cases.labelled_by, cases.is_grid)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Quantity:
     """`compute` takes draws and rows, and gives what broadcasts to (draws, categories or 1, rows).
 

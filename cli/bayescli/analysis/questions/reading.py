@@ -1,7 +1,7 @@
 """A question's syntax tree, to the quantity that it stands for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from bayescli.analysis.questions.bands import BANDS, banded
@@ -15,6 +15,7 @@ from bayescli.analysis.questions.quantity import Quantity, RowLayout, fixed, lay
 from bayescli.analysis.questions.reductions import reduce_rows
 from bayescli.analysis.questions.variance_shares import icc
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.evaluator import COMMON_FUNCTIONS
 from bayescli.language.nodes import Binary, Call, Member, Name, Node, Parenthesised
 from bayescli.language.statistics import STATISTICS
@@ -30,7 +31,7 @@ def not_a_distribution(node: Node) -> UserError:
     return UserError(node.place, problem, "Make bayes_factor(...) the whole of a question.")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class QuestionReader:
     """`root` is the whole question. `earlier` has the questions before it, with None for a Bayes factor.
 

@@ -1,6 +1,6 @@
 """Statistics over rows within each draw, for all rows or for each label, with or without weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +9,7 @@ from bayescli.analysis.heavy_tails import USUAL_LIMIT
 from bayescli.analysis.questions import quantity
 from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, blocks, remembered
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Call, Member, Node
 from bayescli.language.statistics import bind_statistic, statistic
 from bayescli.language.values import Floats, Indices, Value
@@ -16,7 +17,7 @@ from bayescli.language.values import Floats, Indices, Value
 _FEW_STRATA = 50
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Plan:
     """The distinct `rows` of some strata, in order, and the weight or count that each stands for."""
 

@@ -5,7 +5,7 @@ such as a new group's effect or a series' next steps, is drawn as it is for a pr
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from bayescli.analysis.scoring.records import RowScores
 from bayescli.dataset.table import Cases, Table
 from bayescli.families.base import Values
 from bayescli.families.tails import just_below
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.conditioning import conditioned, given_fitted, row_log_likelihood
 from bayescli.model.likelihoods.base import Likelihood
@@ -115,7 +116,7 @@ def _scenarios(source: DrawSource, cases: Cases, rows: Indices) -> list[Scenario
     return scenarios
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Rounds:
     """One fit's scores. Each round takes every `thin`-th draw, and has random numbers of its own."""
 

@@ -1,17 +1,18 @@
 """Everything that is computed for held-out rows. The outputs only format it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.fitted import Problem
 from bayescli.spec.records import Spec
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowScores:
     """`elpd` and `weights` have an entry for each row. The others are shaped (outcomes, rows).
 
@@ -40,7 +41,7 @@ class RowScores:
         return RowScores(*(getattr(self, each.name)[..., rows] for each in fields(self)))
 
 
-@dataclass(frozen=True)
+@immutable
 class CalibrationBin:
     """Cases of about one `predicted` probability, and the share of events with its 95% interval."""
 
@@ -51,7 +52,7 @@ class CalibrationBin:
     upper: float
 
 
-@dataclass(frozen=True)
+@immutable
 class Measures:
     """Of one outcome. `subject` names its event, if it has one. None has no meaning for it."""
 
@@ -66,7 +67,7 @@ class Measures:
     calibration: tuple[CalibrationBin, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Units:
     """Rows whose scores rise and fall together share a code. `noun` is what one such set is called."""
 
@@ -78,7 +79,7 @@ class Units:
         return int(self.codes.max()) + 1
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Score:
     """A fit on a file, whose `rows` were scored. `counts` says what became of the others.
 

@@ -7,7 +7,6 @@ counted in the new ones. Neither needs a normal shape, a density, or even a fini
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from bayescli.analysis.precision import LAST_DIGIT
 from bayescli.analysis.results import FIGURES
 from bayescli.analysis.summaries import MAD_TO_SD
 from bayescli.analysis.verification.records import Gap
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 Cell = Mapping[str, Any]
@@ -28,7 +28,7 @@ _FIELDS = (*FIGURES, "mcse_mean", "mcse_sd")
 _MOMENTS = ("mean", "sd", "mcse_mean", "mcse_sd")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RecordedAndNew:
     """`recorded` and `now` are cells of results.json. `interval` and `is_hdi` describe the recorded one."""
 

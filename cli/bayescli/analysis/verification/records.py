@@ -1,9 +1,9 @@
 """Everything that is computed for a verification. The outputs only format it."""
 
-from dataclasses import dataclass
+from bayescli.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Gap:
     """`now` is the same figure of the new fit. NaN is a figure that has no finite value."""
 
@@ -13,7 +13,7 @@ class Gap:
     errors: float
 
 
-@dataclass(frozen=True)
+@immutable
 class Moved:
     """A parameter or answer with figures outside their allowance. `sd` is its recorded posterior sd."""
 
@@ -22,7 +22,7 @@ class Moved:
     gaps: tuple[Gap, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Verdict:
     """`mismatches` are exact differences, in words. `worst` and `allowed` count Monte Carlo errors.
 

@@ -6,7 +6,7 @@ This serves only plain files. Whatever needs a second look raises `NotPlain`, an
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from bayescli.dataset.readers.cells import Cells, Column, Unreadable
 from bayescli.dataset.readers.formats import read_cells
 from bayescli.dataset.readers.streams import open_bytes
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value
 from bayescli.spec.tables import Source
 
@@ -31,7 +32,7 @@ class NotPlain(Exception):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Batch:
     """Rows as the file has them. Those of a text file, which has a `separator`, are all text."""
 

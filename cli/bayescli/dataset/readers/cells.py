@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 from bayescli.dataset.dates import clock_note
 from bayescli.dataset.texts import renamed, text_column, tidy
 from bayescli.errors import listing
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value, number_text, numbers
 
 _FIRST_MARCH = datetime(1900, 3, 1)
@@ -19,7 +20,7 @@ NO_ANSWER = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Column:
     """`form` is "written" for text that may mean anything, and "string" for text in a typed file.
 
@@ -36,7 +37,7 @@ class Column:
     missing_codes: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Cells:
     """`marks_seen` are the decimal marks of text columns that the reader has already turned into numbers."""
 

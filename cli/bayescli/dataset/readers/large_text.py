@@ -19,6 +19,7 @@ from bayescli.dataset.readers.arrow import as_floats, as_text_column, as_truths,
 from bayescli.dataset.readers.cells import Cells, Column
 from bayescli.dataset.readers.layout import Header, find_header, has_content, rows_sampled, without_footnotes
 from bayescli.dataset.readers.streams import compression_of, open_text
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.spec.tables import Source
 
@@ -28,7 +29,7 @@ _TAIL_BYTES = 1 << 16
 _CELLS_POLLED = 200
 
 
-@dataclass(frozen=True)
+@immutable
 class _Body:
     """The part of a UTF-8 file between its header and its footnotes. Columns go by their position."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -13,6 +12,7 @@ from bayescli.dataset.inference import NO_VALUE
 from bayescli.dataset.numerals import NUMBER_LIKE, parse_number
 from bayescli.dataset.readers.cells import NO_ANSWER, Unreadable
 from bayescli.dataset.readers.sizes import check_shape
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices
 from bayescli.spec.tables import Source
 
@@ -30,7 +30,7 @@ _UNIT = (
 _UNITS = re.compile(rf"[(\[]\D.*[)\]]|{_UNIT}( ?/ ?{_UNIT})*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@immutable
 class Header:
     """`position` is that of the last row before the data."""
 

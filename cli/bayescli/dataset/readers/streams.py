@@ -5,7 +5,7 @@ import importlib
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +15,7 @@ from bayescli import limits
 from bayescli.dataset.readers.cells import Unreadable
 from bayescli.dataset.readers.sizes import check_bytes, check_shape, check_values
 from bayescli.errors import listing
+from bayescli.immutable import immutable
 from bayescli.spec.tables import Source
 
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -81,7 +82,7 @@ def blocks_of(path: Path, is_whole: bool) -> Iterator[bytes]:
             yield block
 
 
-@dataclass(frozen=True)
+@immutable
 class Survey:
     lines: int
     is_utf8: bool

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from bayescli.errors import Place, UserError
 from bayescli.families.mixture.shares import THETA
+from bayescli.immutable import immutable
 from bayescli.parameters.blocks import Layout
 from bayescli.parameters.namespace import Namespace
 from bayescli.parameters.prior import WIDTH, Prior
@@ -18,7 +19,7 @@ NO_ORDER = "none"
 Entry = tuple[str, int]
 
 
-@dataclass(frozen=True)
+@immutable
 class Order:
     """`stated` is the spec's word for it, if it has one. `alike` says that all families and links are one."""
 

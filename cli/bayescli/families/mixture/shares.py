@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -13,6 +12,7 @@ from bayescli.errors import Place, UserError, listing
 from bayescli.families.base import Parameter, StanRows, Values
 from bayescli.families.links import LOG_ODDS
 from bayescli.families.stan_distribution import StanInputs, stan_vector
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply, code
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import Blocks, ParameterBlock
@@ -26,7 +26,7 @@ from bayescli.stan.fragment import Fragment
 THETA = "theta"
 
 
-@dataclass(frozen=True)
+@immutable
 class Shares:
     """`predicted` are those of `names` that have formulas: none, or all but one."""
 

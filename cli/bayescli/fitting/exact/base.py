@@ -1,11 +1,11 @@
 """The shape of a sampler that takes NUTS's place on a large job. Its draws are of the very same posterior."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
 from bayescli.engine_records import ShareDone
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
@@ -14,7 +14,7 @@ class InDoubt(Exception):
     """A sampler failed one of its own checks, so NUTS takes over. The message is a clause that says which."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Chains:
     """What is asked for. `threads` never changes the draws."""
 
@@ -25,7 +25,7 @@ class Chains:
     progress: ShareDone
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ExactSampler:
     """`method` is its name in the outputs, where it follows "drawn by"."""
 

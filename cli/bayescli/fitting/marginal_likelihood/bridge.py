@@ -7,11 +7,11 @@ draw for both would bias it.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.fitting.convergence import effective_size
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
 _DRAWS_FOR_A_DIMENSION = 15  # with fewer, a whole covariance matrix adds more noise than it takes out
@@ -20,7 +20,7 @@ _NORMAL_QUARTILES = 1.349
 _MOST_STEPS, _SETTLED = 1000, 1e-9
 
 
-@dataclass(frozen=True)
+@immutable
 class LogIntegral:
     """`error` is the Monte Carlo standard error of `value`."""
 
@@ -28,7 +28,7 @@ class LogIntegral:
     error: float
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Warp:
     """From standard normal points to the density's own. Both are shaped (points, dimensions).
 

@@ -4,7 +4,6 @@ That is only roughly the model, but it runs for many first guesses at once, and 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, permutations
 
@@ -14,6 +13,7 @@ from bayescli.families.base import Family
 from bayescli.families.mixture.family import Mixture
 from bayescli.families.mixture.rounding import least_sigma, rounding_step
 from bayescli.families.mixture.shares import THETA
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
@@ -26,7 +26,7 @@ _FAR_BEHIND, _SAME = 30.0, 0.3
 _MOST_PERMUTED = 3
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ComponentStarts:
     """`model` has one outcome. Its terms other than coefficients stay as they are at `mode`.
 

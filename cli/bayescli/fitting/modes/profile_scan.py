@@ -4,12 +4,12 @@ Thousands of values across the priors are scored at once, each with the best val
 the formula is linear in. For a period, that is a periodogram.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.fitting.tuning.derivatives import RowLikelihood
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
@@ -27,7 +27,7 @@ def across_priors(model: Model, count: int, rng: np.random.Generator) -> Floats:
     return np.array([p.across((rng.permutation(count) + rng.random(count)) / count) for p in priors])
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ProfileScan:
     """The rows' log-likelihood is taken as the parabola that it is near `point`."""
 

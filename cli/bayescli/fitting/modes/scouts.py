@@ -5,8 +5,6 @@ the rows for free. That peak holds next to no probability. Climbs end all along 
 and look like many modes. Chains do not go there.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayescli.engine_records import Run
@@ -15,6 +13,7 @@ from bayescli.fitting.modes.profile_scan import across_priors
 from bayescli.fitting.modes.search import are_joined
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.coordinates import prior_tuning
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.limits import SEED
 from bayescli.model.model import Model
@@ -32,7 +31,7 @@ _MOST_RETREATS, _LOWEST_START = 8, 3.0  # in log density, for each row
 _FIRST_EFFECTS = 0.5  # their sd, in their prior's
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ShortRun:
     """`positions` are shaped (chains, draws, size), and `points` has one chain's after another's."""
 

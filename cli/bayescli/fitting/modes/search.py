@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -15,6 +14,7 @@ from bayescli.fitting.modes.profile_scan import ProfileScan, across_priors
 from bayescli.fitting.modes.starts import Starts
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.metric import log_volume
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import Blocks, GaussianBlock
 
@@ -26,7 +26,7 @@ _VALLEY = 2.0
 _BETWEEN = (0.5, 0.25, 0.75, 0.1, 0.9)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Mode:
     """`share` is of the mass of all the modes that are kept, by Laplace's approximation."""
 

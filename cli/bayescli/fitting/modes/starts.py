@@ -1,7 +1,7 @@
 """Points from which a climb may reach another mode. One start is enough only for a log-concave posterior."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 from itertools import chain, zip_longest
 
@@ -12,6 +12,7 @@ from bayescli.families.links import SQRT
 from bayescli.families.mixture.family import Mixture
 from bayescli.fitting.modes.component_starts import ComponentStarts
 from bayescli.fitting.tuning.approximation import Approximator
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
@@ -23,7 +24,7 @@ _SUBSETS, _WIDEST_SUBSET, _SUBSET_RANKS = 500, 100, (0, 1, 4, 15, 60)
 _LINK_OFFSETS = np.arange(-8, 8.1, 0.5)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Starts:
     model: Model
     rng: np.random.Generator

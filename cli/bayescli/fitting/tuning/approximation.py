@@ -1,7 +1,6 @@
 """A normal approximation to the coefficients and effects, given the rest. It only guides tuning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,7 @@ from bayescli.factored_matrix import cross_products
 from bayescli.fitting.tuning.derivatives import Derivatives, RowLikelihood, averaged
 from bayescli.fitting.tuning.discrimination import discrimination_keys
 from bayescli.fitting.tuning.effect_equations import EffectEquations, effect_slices, in_bases, sparse_designs
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
@@ -21,7 +21,7 @@ _MOST_HALVINGS = 12
 _NEGLIGIBLE_GAIN = 0.02
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Approximation:
     """At `point`. Its fixed values are the coefficients, then the mean of each block for an intercept.
 
@@ -37,7 +37,7 @@ class Approximation:
     gain: float
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Approximator:
     """Takes each prior as normal, and holds still the coefficients that are fixed, bounded or shrunk."""
 

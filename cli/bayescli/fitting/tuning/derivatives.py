@@ -1,7 +1,7 @@
 """The gradient and Hessian of each row's log-likelihood in its predictors. They only guide tuning."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import combinations, product
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.families.base import Values
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.conditioning import conditioned, row_log_likelihood
 from bayescli.model.model import Model
@@ -20,7 +21,7 @@ from bayescli.parameters.blocks import Blocks
 _MOST_CROSS_TERMS = 20_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Derivatives:
     """For each row, by the predictors' keys. By finite differences, and with the Hessian's sign turned.
 
@@ -38,7 +39,7 @@ class Derivatives:
         return columns * self.hessians[key, other][:, None]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowLikelihood:
     """`counts` says how many rows each of `rows` stands for. A point is one draw."""
 

@@ -1,7 +1,6 @@
 """The linear equations that a normal approximation gives for the effects of all terms together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 import scipy
 
 from bayescli.fitting.tuning.derivatives import Derivatives
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
 from bayescli.model.rows import Rows
@@ -100,7 +100,7 @@ def in_bases(slices: Mapping[GaussianBlock, slice], by_level: Any) -> Any:
     return scipy.sparse.vstack(pieces, format="csr") if is_sparse else np.concatenate(pieces)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class EffectEquations:
     slices: Mapping[GaussianBlock, slice]
     designs: Mapping[str, Any]

@@ -5,7 +5,7 @@ only the links that cost one lookup for each effect, and those of a term whose b
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from bayescli.fitting.tuning.effect_equations import (
     group_blocks,
     scaled_inverse,
 )
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks, GaussianBlock
@@ -98,7 +99,7 @@ def rivals_of_noise(model: Model) -> dict[str, GaussianBlock]:
     return found
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Placing:
     """How one term's effects are placed. `precision` has the entries that the program uses.
 

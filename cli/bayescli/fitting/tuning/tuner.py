@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from bayescli.fitting.tuning.approximation import Approximator
 from bayescli.fitting.tuning.coordinates import folded, posterior_tuning, prior_tuning
 from bayescli.fitting.tuning.discrimination import discrimination_keys
 from bayescli.fitting.tuning.metric import metric_of, metric_root, preconditioning, scattered
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.model.program import observation_model
@@ -31,7 +32,7 @@ _NEAR, _FAR_OFF = 2.0, 20.0  # in a coefficient's sds
 _PILOTS, _PILOT_WARMUP = 2, 20
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Tuned:
     """`found` holds the heaviest mode first. `guided` means that this one shows the posterior's shape."""
 

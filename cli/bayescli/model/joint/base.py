@@ -1,7 +1,6 @@
 """The likelihood of all a model's outcomes. As it stands, they are independent given their predictors."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from bayescli.component import Component
 from bayescli.families.base import Shape, StanRows, Values
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas
@@ -25,7 +25,7 @@ from bayescli.terms.base import PriorContext
 _MERGING_PAYS_BELOW = 0.8  # the share of rows that are distinct
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class JointLikelihood(Component):
     """`parts` has each outcome's own likelihood. Arguments with an entry for each follow their order."""
 
@@ -108,7 +108,7 @@ class JointLikelihood(Component):
         return [part.exported(seen, export) for part, seen in zip(self.parts, rows.outcomes, strict=True)]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Margin(JointLikelihood):
     """One outcome of several, to ask about. It is still drawn together with the others."""
 

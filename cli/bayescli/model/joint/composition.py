@@ -1,7 +1,7 @@
 """Outcomes that are the parts of a whole: the columns of a multinomial or Dirichlet cbind()."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
 
@@ -10,6 +10,7 @@ import numpy as np
 from bayescli import mathml
 from bayescli.errors import UserError
 from bayescli.families.base import Shape, Values
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
@@ -26,7 +27,7 @@ from bayescli.stan.fragment import Fragment
 from bayescli.stan.readable import for_each_row
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Part(IndependentRows):
     """One column by itself. In the equation it speaks for its whole."""
 
@@ -57,7 +58,7 @@ class _Part(IndependentRows):
         return [*columns, mathml.operator("∼"), *mathml.call(family.title, inputs), *ending]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Compositions(JointLikelihood):
     """The columns of one whole share a namespace. Wholes, and any other outcomes, are independent."""
 

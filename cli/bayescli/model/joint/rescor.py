@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayescli.errors import UserError, listing
 from bayescli.families.base import Shape, StanRows, Values
 from bayescli.families.location import stan_standardised, stan_with_known_error, standardised
 from bayescli.families.stan_distribution import stan_vector
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply, number
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.formulas import Formulas, OutcomeFormulas
@@ -40,7 +41,7 @@ _WITHOUT = "set rescor: false"
 _ROUNDING = 1e-7
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class CorrelatedResiduals(JointLikelihood):
     """Each outcome by itself still has its own family. A residual is in units of its row's whole scale.
 

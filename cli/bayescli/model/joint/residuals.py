@@ -1,16 +1,16 @@
 """One of a row's standardised residuals given some of its others, which may differ from row to row."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.families.base import Shape
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Mask
 from bayescli.model.likelihoods.conditional import Conditional
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowResiduals:
     """They are normal, or with `nu` multivariate t. `correlations` has a matrix for each draw.
 

@@ -1,15 +1,14 @@
 """An outcome as a normal reading of its predictor. It only guides sampling and integration."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayescli.families.links import IDENTITY, LOG
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.outcome import Observed, Outcome
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Guide:
     """A row reads `reading`, with the variance `fixed + factor * dispersion ** power`, if it is `used`."""
 

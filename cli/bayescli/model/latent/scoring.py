@@ -5,13 +5,13 @@ for any number of points (Andrieu and Roberts, 2009); more points only make them
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import mul
 
 import numpy as np
 
 from bayescli.families.base import Values
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.latent.guide import guide_of
 from bayescli.model.latent.variables import is_normal, latent_terms, outcome_number, variables_of
@@ -57,7 +57,7 @@ def averaged_scores(
     return likelihood, mean
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Integral:
     """`model` is `whole`, or one of its outcomes. Arrays are shaped (draws, rows), unless they are scores."""
 

@@ -1,7 +1,6 @@
 """The shape that every likelihood has."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from bayescli.component import Component
 from bayescli.dataset.table import Cases
 from bayescli.families.base import Shape, Values
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
@@ -26,7 +26,7 @@ from bayescli.terms.base import Learning, PriorContext
 StanPredictors = Callable[[Rows, str], tuple[list[Fragment], Mapping[str, Code]]]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Likelihood(Component):
     """`merges_rows` says that equal rows may stand in for each other, and that a few may stand for all.
 
@@ -133,7 +133,7 @@ class Likelihood(Component):
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Informed:
     """Cases and the rows that they are given, as `given_rows` and `forecast` take them.
 

@@ -1,16 +1,16 @@
 """What other rows say of a row's outcome."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.families.base import Values
 from bayescli.families.links import IDENTITY
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Conditional:
     """It moves mu by `shift` sigmas, multiplies sigma by `scale`, and adds `freedom` to nu.
 

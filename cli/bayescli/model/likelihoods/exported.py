@@ -1,12 +1,13 @@
 """A likelihood in the exported program. Independent rows get their density, scores and draws here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.families.base import Family
 from bayescli.families.stan_distribution import StanDistribution, StanInputs
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Mask
 from bayescli.model.outcome import Observed, Outcome
@@ -21,7 +22,7 @@ _UNLIMITED = 3
 Branch = tuple[str, Code]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Exported:
     """Statements: `model` adds to the target, `scores` add to `log_lik`, and `draws` make `y_rep`.
 
@@ -35,7 +36,7 @@ class Exported:
     prepared: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Exporting:
     """`variables` are the predictors and the blocks as reported, by their keys."""
 
@@ -143,7 +144,7 @@ def _written(outcome: Outcome, argument: str, otherwise: str) -> str:
     return f"{otherwise}: {node.text}" if (node := outcome.left.arguments.get(argument)) else otherwise
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Limits:
     """Censoring and truncation. Both are probabilities that low < Y <= high."""
 

@@ -1,7 +1,6 @@
 """`y | mi()`: independent rows, of which those with no outcome add nothing."""
 
-from dataclasses import dataclass
-
+from bayescli.immutable import immutable
 from bayescli.model.likelihoods.base import StanPredictors
 from bayescli.model.likelihoods.independent import IndependentRows
 from bayescli.model.outcome import Outcome
@@ -10,7 +9,7 @@ from bayescli.stan.fragment import Fragment
 from bayescli.terms.base import Learning
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowsWithGaps(IndependentRows):
     """A gap that another outcome reads gets its density where it is declared. The others integrate to 1."""
 

@@ -1,7 +1,7 @@
 """Rows that are independent: each has the family's density, with its weight, censoring and truncation."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayescli.families.base import Family, Shape, StanRows, Values
 from bayescli.families.links import negated
 from bayescli.families.location import stan_with_known_error
 from bayescli.families.stan_distribution import StanInputs
+from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
@@ -22,7 +23,7 @@ from bayescli.stan.fragment import Fragment, render
 from bayescli.terms.base import Learning
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class IndependentRows(Likelihood):
     merges_rows = True
 

@@ -5,7 +5,7 @@ the whole series is scaled by one draw of sqrt(nu / chi-square).
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from bayescli import limits, mathml
 from bayescli.dataset.table import Cases
 from bayescli.errors import Place, UserError
 from bayescli.families.base import Shape, Values
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Call, Sum
 from bayescli.language.values import Floats, Indices
@@ -44,7 +45,7 @@ from bayescli.terms.series.windows import chain, keys_of, places_of, series_of, 
 _FEW_SERIES = 10
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class SeriesResiduals(Likelihood):
     independent = False
 
@@ -245,7 +246,7 @@ class SeriesResiduals(Likelihood):
         return [self.structure.scoring_note()]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Continuation(Forecast):
     likelihood: SeriesResiduals
     fitted: Observed

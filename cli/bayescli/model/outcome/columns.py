@@ -1,7 +1,7 @@
 """The columns of cbind(a, b, c), each as an outcome, and the check that they make up a whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayescli import limits
 from bayescli.errors import UserError
 from bayescli.families.base import Family, Values
 from bayescli.families.compositions import Composition
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name, Sum
 from bayescli.language.values import Floats
@@ -24,7 +25,7 @@ from bayescli.parameters.namespace import Namespace
 _ROUNDING = 0.00501
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Column(Outcome):
     """Shares are read as parts of their row's sum, which undoes rounding. Percentages have a transform."""
 

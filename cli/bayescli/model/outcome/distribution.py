@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from bayescli.families.base import Family, Shape, Values
 from bayescli.families.location import with_known_error
 from bayescli.families.restricted_draws import draw_between
 from bayescli.families.tails import just_below, log_between, mean_between, tail
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Mask
 from bayescli.model.outcome.observed import EXACT, LEFT, Observed
 from bayescli.model.outcome.transform import Transform
@@ -41,7 +42,7 @@ def limited_sides(family: Family, known: Mapping[str, Floats], low: Floats, high
     return {"above": has_low & ~has_high, "below": has_high & ~has_low, "within": has_low & has_high}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Distribution:
     family: Family
     observed: Observed

@@ -1,12 +1,13 @@
 """What the likelihood reads of each row, besides its predictors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Mask
 
 # brms's codes.
@@ -14,7 +15,7 @@ LEFT, EXACT, RIGHT, INTERVAL = -1, 0, 1, 2
 CENSORING = {"left": LEFT, "none": EXACT, "right": RIGHT, "interval": INTERVAL}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Observed:
     """`y` is the raw outcome and `modelled` its transform; both are NaN in newdata.
 

@@ -1,7 +1,6 @@
 """An outcome as it was learned: its family, transform, wrappers and labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from bayescli.errors import UserError
 from bayescli.families.base import Family, Parameter, Sample, Values
 from bayescli.families.links import IDENTITY, Link
 from bayescli.families.tails import just_below
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Mask
@@ -23,7 +23,7 @@ from bayescli.model.outcome.transform import Transform
 from bayescli.parameters.namespace import Namespace
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Outcome:
     """`raw` is the column inside the transform. A labelled outcome is its position among `labels`.
 

@@ -1,11 +1,10 @@
 """Reading an outcome and its wrappers from a table's rows, and refusing rows that make no sense."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayescli.errors import UserError, row_listing
 from bayescli.families.base import Family
+from bayescli.immutable import immutable
 from bayescli.language.columns import Columns, ColumnScope, known_labels
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, number_text
@@ -18,7 +17,7 @@ from bayescli.model.outcome.transform import Transform
 _CONDITIONS = ("trials", "se", "lb", "ub", "item")
 
 
-@dataclass(frozen=True)
+@immutable
 class RowFaults:
     family: Family
     left: LeftSide
@@ -90,7 +89,7 @@ class RowFaults:
         return np.broadcast_to((low >= high) | self.family.support.wholly_above(high), len(observed))
 
 
-@dataclass(frozen=True)
+@immutable
 class OutcomeReader:
     family: Family
     left: LeftSide

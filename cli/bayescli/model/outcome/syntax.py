@@ -1,9 +1,9 @@
 """The left side of a formula, taken apart: the outcome, and the wrappers after its bar."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from bayescli.errors import UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.evaluator import constant
 from bayescli.language.nodes import Binary, Call, Name, Node, Sum
@@ -25,7 +25,7 @@ NO_STRATA = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class LeftSide:
     """`arguments` holds the wrappers' expressions, and the later columns of cbind(): of two, "failures"."""
 

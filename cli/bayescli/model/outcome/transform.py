@@ -1,13 +1,13 @@
 """An invertible function of the outcome, such as log(y + 1), as a chain of monotonic steps."""
 
 import math
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.elementwise import inv_logit, logit
@@ -17,7 +17,7 @@ from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
-@dataclass(frozen=True)
+@immutable
 class Step:
     """A line is slope * x + shift. A power is x ^ slope, of x above 0."""
 
@@ -63,7 +63,7 @@ class Step:
         return -np.log(x if self.kind == "log" else x * (1 - x))
 
 
-@dataclass(frozen=True)
+@immutable
 class Transform:
     """The steps run from the raw outcome to the modelled one."""
 

@@ -1,11 +1,11 @@
 """Which of a model's outcomes the prediction of another rests on."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 from bayescli.dataset.expressions import Recipe
 from bayescli.dataset.lags import Lag
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Node, names_in
 from bayescli.model.model import Model
 
@@ -16,7 +16,7 @@ def right_sides(model: Model) -> list[Node]:
     return nodes + [node for formula in model.nonlinear.values() for node in formula.covariates.values()]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Dependence:
     """`model` has all the outcomes."""
 

@@ -4,7 +4,7 @@ Each pair of a draw and a case becomes a row of one long table, so a design is b
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, lru_cache
 from typing import Self, TypeVar
 
@@ -13,6 +13,7 @@ import numpy as np
 from bayescli.dataset.derivations import Derivation
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import Place, UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope, group_statistics
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.parameters.blocks import Blocks
@@ -31,7 +32,7 @@ Sampler = Callable[[slice, Indices], Floats]
 _PAIRS_AT_ONCE = 2**16
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class DrawnColumn:
     """`usual` stands in for it where a design is only looked up. Its sampler is made when first needed."""
 
@@ -51,7 +52,7 @@ class DrawnColumn:
         return lambda draws, rows: of(draws.start, draws.stop, rows.astype(np.intp).tobytes())
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Watched(Table):
     read: set[str] = field(default_factory=set)
 
@@ -192,7 +193,7 @@ def _paired(term: Term, key: str, design: TermDesign, blocks: Blocks, shape: tup
     return np.vecdot(values, weights)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _DrawnPart(RandomPart):
     """It is always drawn, and has no spread to report. `inputs` is the design with the usual values."""
 

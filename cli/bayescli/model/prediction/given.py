@@ -5,7 +5,7 @@ One that is not empty is predicted as if the table had none, so that it can be h
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError, listing
 from bayescli.families.base import Values
 from bayescli.families.location import standardised
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.lazy import Lazy
 from bayescli.model.likelihoods.base import Informed
@@ -28,7 +29,7 @@ _BLOCK_VALUES = 2**19
 _REFIT = "Add those rows to the dataset and fit again. To do without them, empty {} there too."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Readings:
     """One outcome as a table gives it. It is `used` in rows whose parameters a draw settles."""
 
@@ -49,7 +50,7 @@ class Readings:
         return np.where(self.used[rows], standardised(self.modelled[rows], own), np.nan)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Given:
     """All that a `continued` scenario's outcomes are given.
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name
 from bayescli.language.values import Floats, Indices, Mask
@@ -37,7 +38,7 @@ Read = TypeVar("Read")
 Simulations = dict[tuple[str, Cases], "Simulation | None"]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class DrawSource:
     """A model and its draws. `imputation` keeps its random numbers apart from the other fits'."""
 
@@ -57,7 +58,7 @@ class DrawSource:
         return [replace(self, model=own) for own in self.model.by_outcome]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Inputs:
     """What a draw settles of a predictor, and the parts that are drawn anew or averaged over.
 

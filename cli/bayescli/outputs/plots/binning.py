@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 _GRID_POINTS = 256
@@ -111,7 +111,7 @@ def density(
     return edges[:-1] + step / 2, heights / (total * step)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class BinnedMeans:
     """`lower` and `upper` are a 95% interval for each mean; NaN for a bin of one row."""
 

@@ -1,13 +1,14 @@
 """Pictures with names along one axis: intervals, half-eyes and bars."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.outputs.numbers import chance
 from bayescli.outputs.plots.binning import density, visible_range
@@ -26,7 +27,7 @@ _WORDS_BESIDE = 2.4  # inches; past that, a forest plot is made wider
 _FILLED = 0.8  # of each label's place
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Spans:
     """A point and an interval for each thing, and perhaps a narrower interval inside it."""
 

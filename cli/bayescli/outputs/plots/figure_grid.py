@@ -7,13 +7,14 @@ picture = figure.picture("ages", "checks", "The title", caption="How to read it.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from bayescli.immutable import immutable
 from bayescli.outputs.plots.picture import Picture
 from bayescli.outputs.plots.scales import Scale, Ticks, ticks_for
 from bayescli.outputs.plots.style import GUIDE, LABEL_SIZE, MUTED, TICK_SIZE, WIDTH
@@ -26,14 +27,14 @@ _TICK_GAP = 0.08
 _LEAST_SIDE = 0.5
 
 
-@dataclass(frozen=True)
+@immutable
 class Panel:
     x: Scale
     y: Scale
     title: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ColourBar:
     """`colours` run evenly from one of the scale's limits to the other."""
 

@@ -1,11 +1,12 @@
 """How the things in a picture are told apart: by colour, by panel, and by a label on an axis."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value, number_text
 from bayescli.outputs.numbers import estimate
 from bayescli.outputs.plots.figure_grid import FigureGrid
@@ -16,7 +17,7 @@ from bayescli.outputs.plots.text import LegendKey
 _RANGES = 4
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PlotGrouping:
     """`codes` gives each thing's place in `names`. `ordered` groups get colours that run from dark to light.
 
@@ -80,7 +81,7 @@ def _texts(column: Value) -> list[str]:
     return [number_text(n) if n.is_integer() else estimate(n, gap * 10) for n in column.numbers.tolist()]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Layout:
     """Where each thing goes."""
 

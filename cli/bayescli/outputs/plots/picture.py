@@ -4,8 +4,10 @@ import hashlib
 import io
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal
+
+from bayescli.immutable import immutable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +21,7 @@ _NAME_LENGTH = 50
 _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Picture:
     """`name` may hold any text. `caption` says how to read it, and `section` where a report shows it.
 

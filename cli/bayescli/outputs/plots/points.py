@@ -1,10 +1,10 @@
 """Rows of data as points, and their binned means."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.outputs.plots.binning import binned_means
 from bayescli.outputs.plots.figure_grid import FigureGrid
@@ -16,7 +16,7 @@ _MOST_POINTS = 3000
 _FEW_VALUES = 25
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Points:
     """A row whose colour's code is -1 belongs to no colour, and is grey. `censored` rows are hollow."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from bayescli.analysis.plot_records import ObservedData, Overlay
 from bayescli.analysis.results import Answer
 from bayescli.errors import Located, UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.outputs.numbers import Style, percentage
 from bayescli.outputs.plots.findings import number_on, with_interval
@@ -25,7 +26,7 @@ ROW = "row"
 _SPREAD_FOR_LOGS = 30
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Quantities:
     """The categories of an outcome are one more column, under the outcome's name."""
 

@@ -1,12 +1,13 @@
 """What an axis measures, and ticks that fit along it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Value
 from bayescli.outputs.numbers import percentage
 from bayescli.outputs.plots.style import TICK_SIZE, WIDTH
@@ -22,7 +23,7 @@ _WIDEST_NAME = 2.2
 _MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
 
 
-@dataclass(frozen=True)
+@immutable
 class Scale:
     """`names` stand at 0, 1, 2 and so on. A "bare" axis has no ticks.
 
@@ -49,7 +50,7 @@ class Scale:
         return Scale(self.label and self.label + _LOG_SCALE, "log", limits=limits, unit=self.format)
 
 
-@dataclass(frozen=True)
+@immutable
 class Ticks:
     places: list[float]
     texts: list[str]

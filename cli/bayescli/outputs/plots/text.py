@@ -3,7 +3,6 @@
 import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import BboxTransformTo, ScaledTranslation
 
+from bayescli.immutable import immutable
 from bayescli.outputs.plots.style import DPI, INK, LABEL_SIZE, MUTED, NOTE_SIZE, TICK_SIZE, TITLE_SIZE
 
 _RULER = RendererAgg(1, 1, DPI)
@@ -70,7 +70,7 @@ def _break_before(text: str, end: int) -> int:
     return end
 
 
-@dataclass(frozen=True)
+@immutable
 class LegendKey:
     """An entry of a legend. `marker` is matplotlib's: "s" for an area, "_" for a line, "o" for points."""
 

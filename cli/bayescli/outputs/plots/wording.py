@@ -1,11 +1,12 @@
 """What a question asks, in words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.analysis.results import Answer
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Binary, Call, Constant, Member, Name, Node, Parenthesised, Sum
 from bayescli.language.parser import parse
 from bayescli.model.outcome import Outcome
@@ -26,7 +27,7 @@ class _NoWordsError(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@immutable
 class Wording:
     """`subject` is what the outcome's mean is of, and `earlier` has the spec's other questions.
 

@@ -2,13 +2,13 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 import bayescli
 from bayescli import limits
+from bayescli.immutable import immutable
 from bayescli.outputs.plots.picture import Image, Picture
 from bayescli.outputs.text import without_escape_codes
 
@@ -18,12 +18,12 @@ _WIDTHS = range(28, 120, 4)
 _FRAME = "box-sizing: border-box; width: 100%; height: 720px; resize: vertical; border: 1px solid #dde1e6"
 
 
-@dataclass(frozen=True)
+@immutable
 class Heading:
     text: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Callout:
     """A finding that stands out: reassuring if `passed`, and else a warning."""
 
@@ -32,12 +32,12 @@ class Callout:
     lines: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Bullets:
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
+@immutable
 class CellTable:
     """A table whose first row is its header. The first `labels` columns hold text, and the others numbers.
 
@@ -77,7 +77,7 @@ def long_table(
     return CellTable(rows, labels, note, headers, fold)
 
 
-@dataclass(frozen=True)
+@immutable
 class Lead:
     """A leading answer. Each of its `values` has a name, a figure, and words such as an interval."""
 
@@ -87,24 +87,24 @@ class Lead:
     note: str = ""
 
 
-@dataclass(frozen=True)
+@immutable
 class Facts:
     pairs: Mapping[str, str]
 
 
-@dataclass(frozen=True)
+@immutable
 class CodeBlock:
     text: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Equations:
     """MathML. A line may break between its pieces."""
 
     lines: Sequence[Sequence[Markup]]
 
 
-@dataclass(frozen=True)
+@immutable
 class Shown:
     """A picture inside the page. A browser cannot show a PDF as an image, so that becomes a PNG."""
 
@@ -121,7 +121,7 @@ class Shown:
 PageBlock = str | Heading | Callout | Bullets | CellTable | Lead | Facts | CodeBlock | Equations | Shown
 
 
-@dataclass(frozen=True)
+@immutable
 class Section:
     """A section with no blocks is left out."""
 

@@ -1,13 +1,14 @@
 """`car(W, gr = area)`: effects of areas that resemble those of their neighbours."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from bayescli import mathml
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.mathml import Line
 from bayescli.parameters.blocks import Blocks, Layout, ParameterBlock
@@ -25,7 +26,7 @@ from bayescli.terms.varying import Varying
 _IF_AN_ISLAND = "An island needs a row too: among pairs, one whose second cell is empty."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class MixedEffects(RotatedEffects):
     """The spatial covariance has the eigenvalues `spatial`. Independent effects share its eigenvectors."""
 
@@ -39,7 +40,7 @@ class MixedEffects(RotatedEffects):
         return np.sqrt(1 + blocks[self.key("rhocar")] * (self.spatial[:, None] - 1))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Areas(Related):
     """An intrinsic autoregression, or in BYM2 (Riebler and others 2016) its mixture with independent effects.
 

@@ -1,7 +1,7 @@
 """The ordinary coefficients of all predictors. They form one vector, `b`, so that they are tuned together."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
@@ -13,6 +13,7 @@ from bayescli import limits, mathml
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
 from bayescli.factored_matrix import FactoredMatrix
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Name
 from bayescli.language.stan import Code, number
@@ -34,7 +35,7 @@ _MOST_SHOWN = 24
 _CODE_WORDS = ("id", "code", "group", "type", "category", "index")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Coefficients(Term):
     """Columns that change from draw to draw come last in each predictor, and their own terms add them."""
 

@@ -1,11 +1,11 @@
 """`fourier(t, period, k)`: a cycle of known length, as pairs of sines and cosines."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.calendar import periods_as_dates
 from bayescli.language.columns import ColumnScope
@@ -21,7 +21,7 @@ _DAYS_IN_A_MONTH = 365.25 / 12
 _IN_PHASE = 0.97
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Fourier(Encoding):
     t: Node
     period: float

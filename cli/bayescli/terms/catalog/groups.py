@@ -1,7 +1,7 @@
 """`(x | g)`: effects that vary between groups, drawn from one normal distribution."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 from operator import iadd
@@ -13,6 +13,7 @@ from markupsafe import Markup
 from bayescli import mathml
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats, Indices
@@ -32,7 +33,7 @@ from bayescli.terms.varying import Varying, learn_varying
 _COR_ADVICE = "The data say little about {name}: give cor the prior lkj(4), or write || in its term."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Groups(GaussianTerm):
     """Groups with some structure extend it, and each learns from the bars of its own `kind`.
 

@@ -1,13 +1,14 @@
 """Labels as indicator columns or contrasts."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import scipy
 
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.degrees import Degrees
 from bayescli.language.values import Floats
@@ -18,7 +19,7 @@ from bayescli.terms.encoding import Encoding
 MANY_LABELS = 40
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Categorical(Encoding):
     labelled = True
 

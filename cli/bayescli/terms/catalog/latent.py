@@ -5,7 +5,7 @@ here adds what the true values' deviations from the stand-ins do to a predictor.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 from operator import mul
@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Call, Name, Node
@@ -34,7 +35,7 @@ from bayescli.terms.random_parts import CaseContext, RandomPart
 _MOST_IN_A_PRODUCT = 3
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Uncertain(Encoding):
     """A gap holds `fill`. Cases may give the true values, in a column such as `me(x)`."""
 
@@ -82,7 +83,7 @@ def learn_missing(call: Call, scope: ColumnScope) -> Uncertain:
     return Uncertain(call, x, fill=float(seen.mean()) if len(seen) else np.nan)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class LatentTerm(Term):
     """The product of some `variables`' deviations, times what multiplies it in one predictor.
 

@@ -1,7 +1,6 @@
 """`ar()` where there is no residual to correlate: a latent series, with a value for every step."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
@@ -9,6 +8,7 @@ from markupsafe import Markup
 from bayescli import limits, mathml
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Call
 from bayescli.language.stan import Code
@@ -32,7 +32,7 @@ from bayescli.terms.series.windows import places_of, series_of, within_reach
 FUNCTIONS = ("ar", "unstr")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@immutable(eq=False, kw_only=True)
 class _SeriesBlock(GaussianBlock):
     process: Autoregression
     steps: Indices
@@ -49,7 +49,7 @@ class _SeriesBlock(GaussianBlock):
         return f"latent_series_{self.process.order}_lp({z}, {own}, {info}, {score})"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class LatentSeries(GaussianTerm):
     """`steps` has the key of each step from a series' first row to its last, gaps included."""
 
@@ -206,7 +206,7 @@ def only_call(calls: Sequence[Call]) -> Call | None:
     return calls[0] if calls else None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Stationary(RandomPart):
     term: LatentSeries
 
@@ -220,7 +220,7 @@ class _Stationary(RandomPart):
         return self.term.spread(blocks)[:, None] ** 2 * (self.values * other.values).T
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Onward(RandomPart):
     """The series at steps that the fit has no value for. A case's seed is its key in its run."""
 

@@ -1,7 +1,6 @@
 """`(x | mm(a, b))`: rows that belong to several groups, and get a weighted mean of their effects."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +9,7 @@ from markupsafe import Markup
 from bayescli import mathml
 from bayescli.dataset.matrices import same_numbers
 from bayescli.errors import UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.values import Floats, Indices, Mask
@@ -21,7 +21,7 @@ from bayescli.terms.grouping import Group, Grouping, groups_of
 from bayescli.terms.varying import Varying
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Memberships(Groups):
     """Its grouping's factors are the members, and each of its groups is one label of any of them."""
 

@@ -1,7 +1,6 @@
 """`mo(x)`: an effect that only rises or only falls along ordered levels, by steps of any size."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ from markupsafe import Markup
 from bayescli import limits
 from bayescli.component import Move
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.nodes import Call, Node
@@ -30,7 +30,7 @@ from bayescli.terms.encoding import Encoding, levels_of, present
 from bayescli.terms.fixed_effects import FixedEffect
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Monotonic(Encoding):
     """Its column is the effect with equal steps; the fitted steps take that column's place."""
 
@@ -63,7 +63,7 @@ def learn_monotonic(call: Call, scope: ColumnScope) -> Monotonic:
     return Monotonic(call, x, levels=levels)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class MonotonicTerm(Term):
     """One `column` of a fixed effect with mo() in it. Its coefficient, at `place` in b, is the mean step."""
 

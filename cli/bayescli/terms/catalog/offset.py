@@ -1,12 +1,12 @@
 """`offset(x)`: a term whose coefficient is 1."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
 from bayescli import mathml
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Node
 from bayescli.language.stan import Code
@@ -17,7 +17,7 @@ from bayescli.terms.base import Learning, Term, TermDesign
 from bayescli.terms.encoding import finite_numbers
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Offset(Term):
     stage = 2
 

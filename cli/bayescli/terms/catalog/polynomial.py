@@ -1,9 +1,8 @@
 """`poly(x, degree)`: R's orthogonal polynomials, kept as their three-term recurrence."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.degrees import Degrees, degrees, raised
@@ -15,14 +14,14 @@ from bayescli.terms.encoding import Encoding, finite_numbers, varying_numbers
 _HIGHEST_DEGREE = 30
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Recurrence:
     rows: int
     centres: list[float]
     norms: list[float]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Polynomial(Encoding):
     x: Node
     degree: int

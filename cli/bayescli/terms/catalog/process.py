@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from markupsafe import Markup
@@ -10,6 +10,7 @@ from markupsafe import Markup
 from bayescli import limits, mathml
 from bayescli.component import Move
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
@@ -36,7 +37,7 @@ _SDS_TRIED, _NOISES_TRIED = np.exp(np.arange(-7, 7, 0.3)), np.exp(np.arange(-16,
 _OTHER_LENGTHS = (0.25, 4.0)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@immutable(eq=False, kw_only=True)
 class Weights(GaussianBlock):
     """Of the waves. The spectrum gives each its scale."""
 
@@ -59,7 +60,7 @@ class Weights(GaussianBlock):
         return blocks[self.key("lscale")] / self.process.ranges[:, None]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ProcessTerm(GaussianTerm):
     functions, in_a_product = ("gp",), "For a process in each group, write gp(x, by = g)."
     other_scales = (0.05, 10.0)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 from markupsafe import Markup
@@ -11,6 +11,7 @@ from bayescli import mathml
 from bayescli.dataset.matrices import Matrix, label_finder, same_numbers
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing, nearest
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats, Indices
 from bayescli.mathml import Line
@@ -25,7 +26,7 @@ from bayescli.terms.grouping import Group, Grouping, groups_of
 from bayescli.terms.varying import Varying
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RotatedEffects(GaussianBlock):
     """Independent effects, each a pattern over the groups: a column of `patterns`."""
 
@@ -39,7 +40,7 @@ class RotatedEffects(GaussianBlock):
         return (self.patterns @ effects.reshape(self.width, self.levels, -1)).reshape(effects.shape)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _ByGroup(ParameterBlock):
     effects: RotatedEffects = field(kw_only=True)
 
@@ -51,7 +52,7 @@ class _ForPatterns(TermDesign):
     """A design for the effects as they are sampled, not as they are reported."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class MatrixGrouping(Grouping):
     """Every label of a matrix, whether or not it has rows."""
 
@@ -63,7 +64,7 @@ class MatrixGrouping(Grouping):
         return self.numbered(index, known)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Related(Groups):
     """Labels with no rows have effects too, which the fit draws given the others'.
 

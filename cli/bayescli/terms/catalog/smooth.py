@@ -1,12 +1,12 @@
 """`s()` and `t2()`: curves, cycles and surfaces, as straight parts plus penalised columns with a scale."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
 from bayescli import mathml
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
@@ -20,7 +20,7 @@ from bayescli.terms.gaussian import GaussianTerm
 from bayescli.terms.smooths import Smooth, learn_smooths
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class SmoothTerm(GaussianTerm):
     functions, in_a_product = ("s", "t2"), "For a curve in each group, write s(x, by = g)."
     other_scales = (0.02, 20.0, 400.0, 8000.0)  # the fastest components are free only at the largest

@@ -1,11 +1,10 @@
 """`bs()` and `ns()`: regression splines with the bases of R's splines package."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy
 
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, constants, whole_constant
@@ -16,7 +15,7 @@ from bayescli.terms.encoding import Encoding, finite_numbers, varying_numbers
 _MOST_COLUMNS = 200
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Spline(Encoding):
     """Each column is a mixture of B-splines. A natural spline runs straight beyond its boundary."""
 

@@ -1,13 +1,14 @@
 """`(x | gr(g, by = arm))`: groups whose sds and correlations depend on a label of the group."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli import limits
 from bayescli.errors import UserError, listing
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.values import Floats
 from bayescli.terms.base import Learning, Predictor, TermDesign
@@ -19,7 +20,7 @@ from bayescli.terms.grouping import Grouping, groups_of
 from bayescli.terms.varying import Varying
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Stratum(Groups):
     """The groups under one label, as a term that is zero in all other rows. `everyone` has all the groups.
 

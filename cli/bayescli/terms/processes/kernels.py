@@ -1,17 +1,17 @@
 """Stationary kernels. Distances are in length scales, and frequencies in radians per length scale."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.stan import number
 from bayescli.language.values import Floats
 
 SMOOTHNESS = {"exp_quad": None, "matern52": 2.5, "matern32": 1.5, "exponential": 0.5}
 
 
-@dataclass(frozen=True)
+@immutable
 class Kernel:
     """Its spectrum is a standard normal density, or else a Student's t with 2 nu degrees of freedom."""
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli import limits
 from bayescli.errors import UserError, nearest
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, constants
@@ -29,7 +29,7 @@ _FIRST_HIGHEST, _FIRST_LONGEST = {1: 30.0, 2: 10.0, 3: 4.0}, {1: 10.0, 2: 2.0, 3
 _OF_BRMS = ("k", "c", "gr", "cmc")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Process:
     """`beyond` is how far past the data it can be evaluated, as a share of each input's range.
 

@@ -5,11 +5,11 @@ Each input is measured in its own range, and `lengths` are shaped (inputs, draws
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.terms.processes.kernels import Kernel
 from bayescli.terms.processes.waves import Waves
@@ -26,7 +26,7 @@ _NEGLIGIBLE = 1e-3
 _PILOT_DRAWS = 1000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sightings:
     """What the rows say of a process at each distinct one of its `points`.
 
@@ -61,7 +61,7 @@ def frequencies_needed(kernel: Kernel, seen: Sightings, lengths: Floats, strengt
     return _RADII[np.minimum(too_low.sum(axis=1), len(_RADII) - 1)] / lengths
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Pilot:
     """The posterior of a process's scales on a grid, as if the rows' likelihood were normal.
 

@@ -8,11 +8,12 @@ Each input is measured in its own range, from its middle.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.terms.processes.kernels import Kernel
 
@@ -25,7 +26,7 @@ _NEWTON_STEPS = 30
 LEAST_SCALE = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Waves:
     """For each input: the domain's `widths`, the `highest` frequency, and the `longest` length scale served.
 

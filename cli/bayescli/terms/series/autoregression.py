@@ -6,13 +6,14 @@ It is sampled as partial autocorrelations, any values of which between -1 and 1 
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from markupsafe import Markup
 
 from bayescli import limits, mathml
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope
 from bayescli.language.evaluator import constant, whole_constant
@@ -35,7 +36,7 @@ _NEAREST = 1 - 1e-12
 _ADVICE = "If {name} is near 1 the series may not be stationary: add a trend, or give ar a tighter prior."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Autoregression(Structure):
     """`owner` names its parameters."""
 

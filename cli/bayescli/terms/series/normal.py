@@ -4,19 +4,19 @@ Values have variance 1 and are shaped (rows, draws), with the rows in the order 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.terms.series.structure import Structure
 from bayescli.terms.series.windows import Windows, by_pattern, chain, reach, series_of
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Correlated:
     structure: Structure
     parameters: Floats

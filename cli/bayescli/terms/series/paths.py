@@ -5,11 +5,11 @@ then the rest. A value so depends on few random numbers, however long the path i
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.terms.random_parts import standard_normals
 from bayescli.terms.series.normal import Correlated, regression
@@ -20,7 +20,7 @@ _BRANCHING = 16
 _SCATTER = np.uint64(0xD1342543DE82EF95)  # sets neighbouring keys' streams far apart
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Path:
     """`targets` are sorted and distinct, and none is among the keys that it will be given."""
 

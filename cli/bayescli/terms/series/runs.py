@@ -1,11 +1,12 @@
 """Several independent continuations of the same series, as one path through series of their own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.slicing import line_blocks
 from bayescli.terms.series.normal import Correlated
@@ -16,7 +17,7 @@ from bayescli.terms.series.windows import keys_of, places_of, reach, series_of, 
 _KNOWN_VALUES = 2**21
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Runs:
     """In the cases' `keys` and in `path`, a run takes the place of its series. `series` has each run's."""
 

@@ -1,7 +1,6 @@
 """The shape that a correlation within series has, and the series that rows belong to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
@@ -9,6 +8,7 @@ from markupsafe import Markup
 from bayescli.component import Component
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.nodes import Binary, Call, Node
 from bayescli.language.stan import Code
@@ -26,7 +26,7 @@ _MATRIX_VALUES = 2**21
 _JITTER = 1e-13  # a draw may lie within rounding of a singular matrix
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Structure(Component):
     """How values of variance 1 are correlated. Its `parameters` are the block `key`, shaped (count, draws).
 

@@ -1,7 +1,6 @@
 """`unstr(time, g)`: a free correlation between each pair of a group's occasions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +8,7 @@ from markupsafe import Markup
 
 from bayescli import limits, mathml
 from bayescli.errors import UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
 from bayescli.language.columns import ColumnScope, known_labels
 from bayescli.language.nodes import Call
@@ -27,7 +27,7 @@ from bayescli.terms.series.structure import Structure, learn_series
 _ADVICE = "The data say little about {name}: give cortime the prior lkj(4), or use ar() in place of unstr()."
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Unstructured(Structure):
     occasions: tuple[str, ...]
     namespace: Namespace

@@ -6,11 +6,11 @@ With no `memory`, a window is a whole series.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
 _PLACE_BITS = 42
@@ -32,7 +32,7 @@ def places_of(keys: Indices) -> Indices:
     return (keys & (2 * _MIDDLE - 1)) - _MIDDLE
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Windows:
     """Each row of `members` lists a window's rows, which lie at `places`. The first `given` are known."""
 

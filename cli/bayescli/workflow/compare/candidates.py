@@ -1,7 +1,6 @@
 """A model's fit to all its rows, and its held-out scores, to its entry in a comparison."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from bayescli.analysis.loo.metrics import fit_metrics, residuals, rmse
 from bayescli.analysis.results import Scores
 from bayescli.analysis.scoring.measures import measures_of
 from bayescli.analysis.scoring.records import RowScores
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.model.model import Model
@@ -17,7 +17,7 @@ from bayescli.workflow.compare.fits import HeldOut
 from bayescli.workflow.prepare import Prepared
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Whole:
     """What is kept of a model's fit to all the rows. `doubtful` are the rows with a high Pareto k."""
 

@@ -7,7 +7,7 @@ which only `fit` replaces.
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from bayescli.analysis.comparison.cross_validation import Fold, held_out_scores
 from bayescli.analysis.scoring.records import RowScores
 from bayescli.errors import UserError
 from bayescli.fitting.sampling import fit_model
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted, Problem
 from bayescli.model.model import Model
@@ -41,7 +42,7 @@ from bayescli.workflow.stored.saved import Saved
 Store = Path | Mapping[str, Saved]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class HeldOut:
     """An entry for each of the model's rows, averaged over its folds and the imputations.
 

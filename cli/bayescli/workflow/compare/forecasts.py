@@ -4,7 +4,7 @@ Each refit is prepared from the earlier rows alone: its knots, centres, bases, d
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayescli.analysis.scoring.pointwise import follow_up_of, observing, rehears
 from bayescli.analysis.scoring.records import RowScores
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.calendar import periods_as_dates
 from bayescli.language.values import Mask, Value
 from bayescli.model.fitted import Fitted, Problem
@@ -29,7 +30,7 @@ from bayescli.workflow.prepare import Prepared
 _MOST_LOST = 0.2  # of the rows that were to be forecast
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Refit:
     """A model of the rows up to some time, which `name` gives. `held` is `observing` the `cases`."""
 
@@ -39,7 +40,7 @@ class Refit:
     held: Model
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ForecastPlan:
     """`refits` has each model's, origin by origin. `scored` marks the shared rows that they forecast."""
 

@@ -1,7 +1,7 @@
 """The rows on which models are compared: those that all of them use, and their groups."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayescli.analysis.comparison.comparable import refuse_incomparable
 from bayescli.analysis.loo.metrics import scoring_notes
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, counted
+from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Mask, Value
 from bayescli.spec.records import Spec
 from bayescli.workflow.prepare import Prepared, prepare
@@ -17,7 +18,7 @@ from bayescli.workflow.prepare import Prepared, prepare
 _LEAST_ROWS = 2
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class SharedRows:
     """All hold the same rows. `scored` marks those with a weight, in which none of them imputed a value."""
 

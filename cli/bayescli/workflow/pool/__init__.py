@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayescli.errors import NOWHERE, UserError
+from bayescli.immutable import immutable
 from bayescli.progress import report
 
 if TYPE_CHECKING:  # a cluster's child process must set its threads before NumPy loads
@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # a cluster's child process must set its threads before NumPy
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
+@immutable
 class Pool:
     """`threads` is how many chains one fit should run at once; None leaves that to the engine.
 

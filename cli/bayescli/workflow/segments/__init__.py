@@ -11,6 +11,7 @@ from pathlib import Path
 from bayescli.dataset.files import reading_once
 from bayescli.dataset.segments import Segment, Split, split_dataset
 from bayescli.errors import Located, Place, UserError, listing
+from bayescli.immutable import immutable
 from bayescli.outputs.findings import Document
 from bayescli.outputs.json_text import json_bytes
 from bayescli.outputs.plots.picture import file_stem
@@ -29,7 +30,7 @@ from bayescli.workflow.stored.folder import Folder, picture_files
 _SEGMENTS = "segments"
 
 
-@dataclass(frozen=True)
+@immutable
 class Options:
     """`ahead` is how many segments may be under way at once. `in_words` words the failure of one."""
 
@@ -40,7 +41,7 @@ class Options:
     in_words: Callable[[Exception], str] = str
 
 
-@dataclass(frozen=True)
+@immutable
 class WrittenSegments:
     """`results` is what segments.json holds. `reused` counts the segments for which nothing was sampled."""
 

@@ -5,11 +5,12 @@ Where segments differ in these, one name stands for different quantities, and th
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 
 from bayescli.errors import listing
+from bayescli.immutable import immutable
 from bayescli.language.columns import Frozen
 from bayescli.language.nodes import Node
 from bayescli.outputs.numbers import significant
@@ -22,7 +23,7 @@ from bayescli.workflow.stored.folder import digest
 _STATISTIC = re.compile(r"(\w+) at \S+ in (.+)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@immutable
 class Meaning:
     """Of one variable. `key` is equal where the meaning is. It `decides` these parameters and questions."""
 

@@ -1,11 +1,12 @@
 """The spec of one segment: the whole one, with its rows and its cases narrowed to that label."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bayescli.dataset.newdata import build_cases
 from bayescli.dataset.segments import Segment, Split
 from bayescli.errors import UserError
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Call, Name
 from bayescli.language.parser import parse
 from bayescli.outputs.text import printable
@@ -13,7 +14,7 @@ from bayescli.spec.records import Spec
 from bayescli.spec.tables import DatasetSpec
 
 
-@dataclass(frozen=True)
+@immutable
 class SegmentSpecs:
     """`covered` has, for each table of cases that holds the column, the labels that it has rows for."""
 

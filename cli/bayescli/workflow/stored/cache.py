@@ -8,7 +8,7 @@ import os
 import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from bayescli.dataset.loading import fingerprint_of, load_dataset
 from bayescli.engines import engine_version
 from bayescli.errors import Place, UserError
 from bayescli.fitting.identity import fit_key, program_hash, spec_key
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Fitted
 from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.prepare import Prepared, prepare
@@ -33,7 +34,7 @@ DRAWS, RESULTS = "draws.nc", "results.json"
 STAN_DATA, IMPUTED = "data.json", "imputed.json"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Found:
     """Saved fits, and the hashes of the files that belong beside them in their `folder`."""
 

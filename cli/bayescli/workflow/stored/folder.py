@@ -11,11 +11,12 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayescli.errors import Place, UserError
+from bayescli.immutable import immutable
 
 if TYPE_CHECKING:
     from bayescli.outputs.plots.picture import Image, Picture
@@ -28,7 +29,7 @@ _FAR = "sha256-"
 Content = bytes | Callable[[Path], object]
 
 
-@dataclass(frozen=True)
+@immutable
 class Manifest:
     """Our files with their hashes, their owners' paths relative to the folder, and the writer's facts."""
 
@@ -61,7 +62,7 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest()
 
 
-@dataclass(frozen=True)
+@immutable
 class Folder:
     """`owners` are the specs, or the data file, that its contents come from."""
 

@@ -4,13 +4,13 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bayescli import limits
 from bayescli.errors import Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
@@ -64,7 +64,7 @@ def write_fit(saved: Saved, origin: Mapping[str, Any], path: Path) -> None:
     write_draws(path, saved.model, [fit.posterior for fit in saved.fits], index, numbers)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ModelFile:
     file: DrawsFile
     origin: Mapping[str, Any]

@@ -1,11 +1,11 @@
 """A fit to ask questions of, beside its rows or without them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.outline import needs_rows
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
 from bayescli.spec.records import Spec
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bayescli.workflow.prepare import Prepared
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Saved:
     """Unless it is `beside` its spec and data, its dataset's and its models' tables are only outlines."""
 

@@ -1,7 +1,7 @@
 """What a file keeps of a fit besides its draws: all that predicting needs, and no row, path or address."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,6 +16,7 @@ from bayescli.dataset.outline import BESIDE_THE_DATA, Outline, Ranges, needs_row
 from bayescli.dataset.table import Table
 from bayescli.engine_records import Program
 from bayescli.errors import NOWHERE, Located, Place, UserError
+from bayescli.immutable import immutable
 from bayescli.language.nodes import Member
 from bayescli.language.parser import parse
 from bayescli.language.values import Floats, Value, numbers
@@ -29,7 +30,7 @@ from bayescli.workflow.stored.folder import file_digest
 from bayescli.workflow.stored.saved import Saved
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sampled:
     """How one imputation's draws were made."""
 
@@ -49,7 +50,7 @@ class Sampled:
         return Fitted(model, posterior, self.convergence, Program(self.code, {}, {}), self.attempts)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class StoredSpec:
     """The parts of a spec that questions and scores read."""
 
@@ -91,7 +92,7 @@ class StoredSpec:
         return Spec(Path(self.file), "", dataset, **parts)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class StoredDataset:
     """The steps that lead to the columns which are read. Of a joined table, only its keys and columns."""
 
@@ -133,7 +134,7 @@ class StoredDataset:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Standalone:
     """`ranges` are those of the fitted rows."""
 

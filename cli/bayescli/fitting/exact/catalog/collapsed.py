@@ -1,10 +1,10 @@
 """For least squares with normal effects or many columns: a chain on the scales, the rest integrated out."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from bayescli.fitting.exact.base import Chains, ExactSampler
 from bayescli.fitting.exact.linear import is_least_squares
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import GaussianBlock
@@ -16,7 +16,7 @@ _MOST_SUMS = 50_000_000
 _LEAST_SIZE, _FEWEST_ROWS_FOR_SWEEPS = 400, 4000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Collapsed(ExactSampler):
     """Each of the `large` terms is integrated out level by level."""
 

@@ -1,12 +1,12 @@
 """For group effects under any likelihood but least squares: every group takes its own Metropolis step."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from bayescli.families.base import Family
 from bayescli.families.links import CAUCHIT, INVERSE, SQRT
 from bayescli.fitting.exact.base import Chains, ExactSampler
 from bayescli.fitting.exact.linear import is_least_squares
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
@@ -15,7 +15,7 @@ _WIDEST, _MOST_MAIN, _ROWS_FOR_A_PARAMETER = 6, 80, 100
 _LEAST_SIZE = 3000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class GroupByGroup(ExactSampler):
     method, warmup = "Metropolis within Gibbs", 150
 

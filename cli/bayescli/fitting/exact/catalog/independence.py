@@ -1,9 +1,9 @@
 """Many rows and few parameters: Metropolis-Hastings with independent proposals, all scored together."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from bayescli.fitting.exact.base import Chains, ExactSampler
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed
@@ -14,7 +14,7 @@ _LEAST_WORK, _TAILS = 2000, 4
 _MOST_PARAMETERS, _ROWS_FOR_A_PARAMETER = 250, 25
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Independence(ExactSampler):
     method, warmup = "independence Metropolis-Hastings", 25
 

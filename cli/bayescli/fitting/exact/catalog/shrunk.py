@@ -1,18 +1,18 @@
 """For least squares under a horseshoe or R2D2 prior: a chain on its scales, the rest integrated out."""
 
 import math
-from dataclasses import dataclass
 from typing import Self
 
 from bayescli.fitting.exact.base import Chains, ExactSampler
 from bayescli.fitting.exact.linear import is_least_squares
+from bayescli.immutable import immutable
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
 _FEWEST_COLUMNS = 30
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Shrunk(ExactSampler):
     method, warmup = "collapsed Hamiltonian Monte Carlo", 120
 

@@ -1,13 +1,13 @@
 """Roughly where each group's effects lie, given the rest. It shapes proposals, and never the posterior."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.tuning.effect_equations import EffectEquations, as_array, group_blocks
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 _DENSE_ABOVE = 0.15  # the share of a link's entries that are not 0
@@ -65,7 +65,7 @@ class LevelNormals:
         return total
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Conditional:
     """What the rows say of one term's effects: the precision `info`, shaped (columns², levels), and a score.
 
@@ -89,7 +89,7 @@ class Conditional:
         return LevelNormals(self.info, score.reshape(len(root), root.shape[1], -1), root, weight)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Guide:
     """`given_all` is for each term given all the others.
 

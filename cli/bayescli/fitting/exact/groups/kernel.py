@@ -1,7 +1,6 @@
 """The steps of a few chains at once. Each leaves the posterior exactly as it is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from bayescli.fitting.exact.groups.proposal import Proposal
 from bayescli.fitting.exact.groups.rows import GroupedRows
 from bayescli.fitting.exact.groups.trades import Trade
 from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 # Effects are proposed from a logistic distribution, whose tails outlast their normal prior's.
@@ -19,7 +19,7 @@ _USUAL, _WIDE = np.float32(0.58), np.float32(1.75)
 SELDOM_WIDE = 1 / 16
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Kernel:
     """A draw is `thin` sweeps. A sweep steps each term's effects, and then the main parameters `tries` times.
 

@@ -1,19 +1,19 @@
 """Values of the main parameters, with all that follows from them in one table: a step only copies rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.program import point_of
 from bayescli.parameters.blocks import Blocks
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Mains:
     """`places` gives each entry's columns of the table, and its shape.
 

@@ -1,9 +1,10 @@
 """Proposals for all the main parameters at once, which do not depend on where a chain is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask
 
 HEAVY, LIGHT = 5.0, 25.0  # degrees of freedom
@@ -13,7 +14,7 @@ _SHARES, _NORMAL_RANGE = (0.07, 0.5, 0.93), 2.95
 _NEAR_ZERO = 3.5  # in sds
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class SplitT:
     """Independent t distributions with their modes at 0, and a scale for each side."""
 
@@ -31,7 +32,7 @@ class SplitT:
         return np.log1p(sizes**2 / self.freedom) * (self.freedom + 1) / -2
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scales:
     """For all that is no location: `centre + root @ innovations`, one coordinate after another.
 
@@ -96,7 +97,7 @@ class Scales:
         return values
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Locations:
     """For coefficients and thresholds, given how far the scales have `moved` from their anchor.
 
@@ -129,7 +130,7 @@ class Locations:
         return centres, np.linalg.cholesky(np.eye(len(self.centre)) + np.tensordot(growth, self.shares, 1))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Proposal:
     """`order` has the places of the scales in a position, and then those of the locations."""
 

@@ -1,17 +1,18 @@
 """A pass over the rows: their log-likelihood in a few chains at once, and its sums by group."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from bayescli.fitting.exact.groups.mains import Mains
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
 from bayescli.terms.base import Design
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Given:
     """What the main parameters settle: the families' blocks, and each predictor but for its effects."""
 

@@ -4,13 +4,13 @@ Only the normal priors decide how far, so the amount is drawn exactly, and witho
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.rows import Membership
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
 
@@ -23,7 +23,7 @@ class Side:
         self.squares = self.sets.sums(rates[None] ** 2)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Trade:
     sides: tuple[Side, Side]
 

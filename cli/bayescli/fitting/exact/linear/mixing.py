@@ -1,12 +1,11 @@
 """Whether chains have run long enough, asked while they can still run on."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayescli.fitting.convergence import measures
 from bayescli.fitting.diagnostics import LEAST_ESS_A_CHAIN, highest_rhat
 from bayescli.fitting.exact.base import InDoubt
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.slicing import line_blocks
 
@@ -17,7 +16,7 @@ _HOPELESS = 0.2
 _VALUES_AT_ONCE = 64_000
 
 
-@dataclass(frozen=True)
+@immutable
 class Mixing:
     """`worth` is the least ESS over the least that passes. `agree` is by R-hat."""
 

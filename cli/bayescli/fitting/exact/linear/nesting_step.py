@@ -4,8 +4,6 @@ The rows tell the sum of a class's and its school's effects, so steps that hold 
 This one holds the sums, which the school's effects explain, with the classes' effects for residuals.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy
 
@@ -13,13 +11,14 @@ from bayescli.fitting.exact.linear.coefficients import each_matrix
 from bayescli.fitting.exact.linear.priors import Priors
 from bayescli.fitting.exact.linear.squares import Squares
 from bayescli.fitting.exact.linear.step import Effects, Integrated, State, Step
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.parameters.blocks import GaussianBlock
 
 _ROUNDING = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Totals:
     """With the chains first, and the levels last. `held` are the coarse effects, with 0 for those that move.
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from bayescli.fitting.exact.base import InDoubt
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 LogDensity = Callable[[Floats], Floats]
@@ -25,7 +25,7 @@ _SHARES = np.array([2, 1, 0.5, 0.2, 0.05, 0.01])
 _WIDEST = 2.0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Proposal:
     """A mixture, with its parts along the first axis. The first spans the others, and has heavier tails.
 

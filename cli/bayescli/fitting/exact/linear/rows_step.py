@@ -1,7 +1,6 @@
 """The step that reads the rows. The coefficients, small terms and one large term are integrated out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,12 @@ from bayescli.fitting.exact.linear.coefficients import Coefficients
 from bayescli.fitting.exact.linear.levels import Levels
 from bayescli.fitting.exact.linear.priors import Priors
 from bayescli.fitting.exact.linear.step import Effects, Integrated, State, Step
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.parameters.blocks import GaussianBlock
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sums:
     """Of the outcome less the other large terms. The last axis has each chain, or one entry for them all.
 

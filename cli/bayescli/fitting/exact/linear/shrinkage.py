@@ -4,18 +4,18 @@ A position has a few shared coordinates and then one for each coefficient. Array
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.elementwise import inv_logit
 from bayescli.language.values import Floats
 from bayescli.parameters.distributions import SHRINKAGE
 from bayescli.parameters.prior import Prior
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Shrinkage:
     scaling: ClassVar[tuple[float, ...]]  # how the shared coordinates move when every log sd grows by 1
 

@@ -1,6 +1,6 @@
 """A model as weighted least squares: an outcome, columns with coefficients, and terms of normal effects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import scipy
 
 from bayescli.factored_matrix import FactoredMatrix
 from bayescli.fitting.exact.base import InDoubt
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import GaussianBlock
@@ -21,7 +22,7 @@ _LEAST_RESIDUAL = 1e-9
 _POINTS_CHECKED = 3
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Squares:
     """Every row is multiplied by the root of its weight. Coefficients that are constants count as offsets."""
 

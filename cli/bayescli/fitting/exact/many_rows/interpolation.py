@@ -5,7 +5,6 @@ gives all the others. Rows for which it does not are scored in full, and so are 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +20,7 @@ from bayescli.fitting.exact.many_rows.polynomials import (
     summarised,
     terms,
 )
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.rows import equal_rows
 from bayescli.slicing import evenly_spaced, line_blocks
@@ -39,7 +39,7 @@ _PRIORS = 40_000.0  # likewise, for a point's priors
 _VALUES_A_ROW, _POINTS_AT_ONCE = 48, 2048
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Scale:
     """An input's coefficients are the peak's plus `root` times its nearly standard normal scores."""
 
@@ -55,7 +55,7 @@ class _Scale:
         return cls(sizes * vectors * values, (vectors / values / units).T)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Part:
     """Rows whose polynomials have one basis."""
 

@@ -6,7 +6,7 @@ its own *coefficients*: those of the predictor's columns, or the parameter on it
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import TypeVar
@@ -14,6 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from bayescli.families.links import IDENTITY
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
 from bayescli.model.rows import Rows
@@ -26,7 +27,7 @@ T = TypeVar("T")
 _VALUES_AT_ONCE, _ROWS_AT_ONCE, _POINTS_AT_ONCE = 2**16, 2**13, 128
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Inputs:
     """The predictors come first. `units` has, for each of their terms, a row for each coefficient."""
 
@@ -138,7 +139,7 @@ def _columns(design: TermDesign, width: int) -> Floats:
     return columns.reshape(count, width)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowSum:
     """Each of `rows` stands for `counts`. The blocks are fixed, so the pool's size never changes a sum."""
 

@@ -3,7 +3,6 @@
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress
 
@@ -17,6 +16,7 @@ from bayescli.fitting.exact.many_rows.peak import Density
 from bayescli.fitting.exact.many_rows.proposal import Heights, Proposal
 from bayescli.fitting.exact.many_rows.rivals import unrivalled
 from bayescli.fitting.refusals import refuse_exact_fit, refuse_lost_tails
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
@@ -33,7 +33,7 @@ _PLANNED_TIME, _LONGEST_TIME = 1.6, 2.5
 _EVEN_STAY, _LONGEST_STAY = 2.5, 12.0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Weights:
     """Of some proposals: the posterior's density over theirs. They tell how well a chain will mix."""
 
@@ -61,7 +61,7 @@ class Weights:
         return next(compress(_STEPS, enough), math.inf)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Trial:
     """Some draws of a proposal's `noise`, scored."""
 

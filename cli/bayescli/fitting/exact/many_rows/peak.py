@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
 
@@ -12,6 +12,7 @@ from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.tuning.approximation import inverse_root
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.program import point_of
 from bayescli.parameters.blocks import Blocks
@@ -26,7 +27,7 @@ _BENDING_STEP, _MOST_BENDS = 1e-3, 2000
 _SAME_PEAK = 1.0  # in squared sds
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scored:
     """Positions with all that the priors' program says of them. `log_prior` includes the Jacobian."""
 
@@ -35,7 +36,7 @@ class Scored:
     coefficients: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Peak:
     """`root` times its transpose is the covariance, and `rates` is the coefficients' Jacobian.
 
@@ -57,7 +58,7 @@ class Peak:
         return bool((np.linalg.solve(self.root, position - self.position) ** 2).sum() < _SAME_PEAK)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Density:
     """The log posterior, at positions shaped (positions, size)."""
 

@@ -8,12 +8,12 @@ with repeats. Where columns are few, the rows are summed once, into moments, and
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.slicing import line_blocks
 
@@ -34,7 +34,7 @@ def _leja(count: int) -> Floats:
     return np.array(nodes)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Basis:
     """All monomials up to a degree in some inputs. `widths` has the number of scores of each predictor."""
 
@@ -151,7 +151,7 @@ def _crossed(first: Floats, second: Floats) -> Floats:
     return (first[:, None] * second).reshape(len(first) * len(second), -1)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RowPolynomials:
     """Those of some rows that are not summed by moments. Arrays have the rows along their last axis."""
 

@@ -1,13 +1,14 @@
 """What is proposed: Student's t, with each axis stretched to follow the posterior along it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.families.normal_tails import normal_deviates
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.many_rows.peak import Peak
+from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 
 Heights = Callable[[Floats], Floats]
@@ -21,7 +22,7 @@ _NEGLIGIBLE_FALL, _MOST_EXCESS, _MOST_RISE = 18.0, 3.0, 1.0
 _POINTS_FOR_A_TERM = 4
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Proposal:
     """A draw of the t becomes scores, by `shift` and `mixing`; and each score a distance along its axis.
 
