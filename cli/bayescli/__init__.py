@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bayescli.api import Answer, DataWarning, Fit, SamplingWarning, compare, fit, load
     from bayescli.errors import UserError
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Answer", "DataWarning", "Fit", "SamplingWarning", "UserError", "compare", "fit", "load"]
 
 if not TYPE_CHECKING:
