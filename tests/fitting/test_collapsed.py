@@ -305,6 +305,13 @@ def test_it_is_in_doubt_where_its_chains_would_mislead(formula, priors, why):
         exact_fit(Collapsed.of(model), SAMPLING)
 
 
+def test_it_is_in_doubt_when_a_fold_has_no_row_for_a_coefficient():
+    model = model_of(columns(), "y ~ 0 + factor(k) + (1 | g)", priors={"slopes": "student_t(3, 0, 5)"})
+    fold = replace(model, rows=model.rows.take(np.flatnonzero(columns()["k"] > 0)))
+    with pytest.raises(InDoubt, match="do not determine"):
+        exact_fit(Collapsed.of(fold), SAMPLING)
+
+
 def test_a_chain_that_sticks_is_noticed():
     draws = np.random.default_rng(9).normal(size=(2, 4, 1000))
     assert Mixing.of(draws).is_good

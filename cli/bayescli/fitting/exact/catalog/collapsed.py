@@ -51,11 +51,11 @@ class Collapsed(ExactSampler):
         return len(self.model.b.names) + self.model.effect_count >= _LEAST_SIZE
 
     def sample(self, wanted: Chains) -> Posterior:
-        from bayescli.fitting.exact.linear.squares import Squares
+        from bayescli.fitting.exact.linear.squares import checked_squares
         from bayescli.fitting.exact.linear.sweeps import Sweeps
 
-        (squares := Squares(self.model)).check(wanted.rng)
-        return Sweeps(squares, self.large, wanted).posterior()
+        with checked_squares(self.model, wanted.rng) as squares:
+            return Sweeps(squares, self.large, wanted).posterior()
 
 
 SAMPLER = Collapsed

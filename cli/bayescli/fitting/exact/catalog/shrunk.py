@@ -32,10 +32,10 @@ class Shrunk(ExactSampler):
 
     def sample(self, wanted: Chains) -> Posterior:
         from bayescli.fitting.exact.linear.hamiltonian import Hamiltonian
-        from bayescli.fitting.exact.linear.squares import Squares
+        from bayescli.fitting.exact.linear.squares import checked_squares
 
-        (squares := Squares(self.model)).check(wanted.rng)
-        return Hamiltonian(squares, wanted).posterior(self.warmup)
+        with checked_squares(self.model, wanted.rng) as squares:
+            return Hamiltonian(squares, wanted).posterior(self.warmup)
 
 
 SAMPLER = Shrunk

@@ -1,5 +1,7 @@
 """A model as weighted least squares: an outcome, columns with coefficients, and terms of normal effects."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -101,6 +103,16 @@ class Squares:
     def _weighted(self, values: Any) -> Any:
         weights = self.model.rows.weights
         return values if weights is None else values * np.sqrt(weights)[:, None]
+
+
+@contextmanager
+def checked_squares(model: Model, rng: np.random.Generator) -> Iterator[Squares]:
+    """In a fold, no row may be left for a coefficient whose prior is taken as flat here."""
+    (squares := Squares(model)).check(rng)
+    try:
+        yield squares
+    except np.linalg.LinAlgError:
+        raise InDoubt("the rows alone do not determine every coefficient") from None
 
 
 def spread_by_level(design: TermDesign, levels: int) -> Any:

@@ -31,7 +31,7 @@ from bayescli.slicing import line_blocks
 _SETTLING_SWEEPS, _ROUNDS, _DRAWS_FOR_A_SCALE = 6, 3, 40
 # Each draw gets so many offers that about this share of them move.
 _MOVING, _LEAST_ACCEPTED = 0.6, 0.08
-_SECOND_RUN_THINNING = 3
+_THINNINGS = 1, 3, 6  # of the first run, and of those that follow one that has not mixed
 _OTHER_SIGMAS = 0.02, 20.0
 # Of the outcome's spread. Below it, rounding shows in the sums of squares.
 _LEAST_SIGMA = 1e-5
@@ -70,10 +70,11 @@ class Sweeps:
         blocks = {
             each: self._block(each, step) for each, step in zip(self._large, self._on_rows, strict=False)
         }
-        states = self._kept(blocks, 1)
-        if not (mixing := self._mixing(states)).is_good and mixing.is_hopeful:
+        for thinning in _THINNINGS:
+            mixing = self._mixing(states := self._kept(blocks, thinning))
+            if mixing.is_good or not mixing.is_hopeful:
+                break
             self._adapt(states["position"])
-            mixing = self._mixing(states := self._kept(blocks, _SECOND_RUN_THINNING))
         self._priors.refuse_conflict(states["position"][0], states["b"])
         mixing.check()
         if len(self._large) == 1:
