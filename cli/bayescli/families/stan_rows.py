@@ -99,10 +99,12 @@ class StanRows:
             return apply("log1m", self[name])
         return self.links[name].stan_log1m(self.predictor(name))
 
-    def each(self, name: str, call: str, **arguments: Code) -> Code:
-        """A distribution function row by row, as its vector form gives only the sum."""
-        entries = {key: self.local(key, argument).at("n") for key, argument in arguments.items()}
-        return self.builder.fill(self.size, name + self.label, call.format(**entries))
+    def in_one_row(self, call: str, **arguments: Code) -> str:
+        """A call in row `n`. The vector form of a distribution function gives only the sum."""
+        return call.format(**{key: self.local(key, argument).at("n") for key, argument in arguments.items()})
+
+    def each(self, name: str, entry: str) -> Code:
+        return self.builder.fill(self.size, name + self.label, entry)
 
     def distinct(self, array: Floats) -> tuple["StanRows", Floats]:
         """One row for each distinct value, as its `y`, and the weight of each. They have no predictors."""

@@ -54,6 +54,30 @@ class CodeBuilder:
             self.statements += [f"vector[{size}] {local};", f"for (n in 1:{size}) {local}[n] = {entry};"]
         return self._locals[key]
 
+    def series(self, size: str, label: str, first: Code, ratio: Code, terms: int) -> tuple[Code, Code]:
+        """The sum and the last term, where each is `ratio` at its number `k` times the one before."""
+        key = f"{first} by {ratio} to {terms}"
+        if f"sum of {key}" not in self._locals:
+            term = self._vector(f"last of {key}", size, f"term{label}", first)
+            total = self._vector(f"sum of {key}", size, f"series{label}", term)
+            step = f"for (k in 1:{terms}) {{ {term} = {term * ratio}; {total} = {total + term}; }}"
+            self.statements += [step] * (terms > 0)
+        return self._locals[f"sum of {key}"], self._locals[f"last of {key}"]
+
+    def mend(self, size: str, name: str, value: Code, doubt: Code, entry: str) -> Code:
+        """`value`, but `entry` in each row `n` whose doubt is positive. A loop not entered costs nothing."""
+        if (key := f"{value} or {entry}") not in self._locals:
+            local = self._vector(key, size, name, value)
+            loop = f"for (n in 1:{size}) if ({doubt}[n] > 0) {local}[n] = {entry};"
+            self.statements.append(f"if (max({doubt}) > 0) {{ {loop} }}")
+        return self._locals[key]
+
+    def _vector(self, key: str, size: str, name: str, value: Code) -> Code:
+        """One that will be changed, so it is not known by its first value."""
+        self._locals[key] = local = Code(self._new_name(name + self.suffix), per_row=True)
+        self.statements.append(f"vector[{size}] {local} = {value};")
+        return local
+
     def fragment(self, heading: str) -> Fragment:
         called = (name for name in family_functions() if any(f"{name}(" in line for line in self.statements))
         functions = tuple(family_function(name, self.safe) for name in called)

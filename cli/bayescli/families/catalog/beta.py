@@ -17,6 +17,7 @@ from bayescli.families.links import FOR_PROBABILITIES, LOGIT
 from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import SMALLEST
 from bayescli.families.support import PROPORTIONS
+from bayescli.families.tail_series import series_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -66,9 +67,17 @@ class Beta(Family):
         rows.leave_out(lambda: -np.log(rows.y) - np.log1p(-rows.y))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        a, b = stan_beta_shapes(rows)
+        """The series starts from the nearer end of the range."""
+        (a, b), phi, limits = stan_beta_shapes(rows), rows["phi"], rows.builder.data[y.text]
         call = "beta_cdf(1 - {y} | {b}, {a})" if upper else "beta_cdf({y} | {a}, {b})"
-        return rows.each("chance", call, y=y, a=a, b=b)
+        is_high, x = rows.data("is_high", limits > 0.5), rows.data("from_end", np.minimum(limits, 1 - limits))
+        near = rows.local("near_shape", is_high * b + (1 - is_high) * a)
+        log_beta = rows.local("log_beta", apply("lgamma", a) + apply("lgamma", b) - apply("lgamma", phi))
+        log_first = a * apply("log", y) + b * apply("log1m", y) - log_beta - apply("log", near)
+        base, by_row = 1 - is_high if upper else is_high, rows.in_one_row(call, y=y, a=a, b=b)
+        return series_tail(
+            rows, log_first, lambda k: x * (phi + (k - 1)) / (near + k), base, 1 - 2 * base, by_row
+        )
 
 
 def beta_shapes(values: Values) -> tuple[Floats, Floats]:

@@ -69,7 +69,8 @@ class BetaBinomial(Successes):
         (a, b), trials = stan_beta_shapes(rows), rows.data("trials", rows.known["trials"])
         above = "beta_binomial_up_to({n} - {y} - 1, {n}, {b}, {a})"
         call = above if upper else "beta_binomial_up_to({y}, {n}, {a}, {b})"
-        return rows.each("chance", call, y=rows.as_integers(y), n=rows.as_integers(trials), a=a, b=b)
+        by_row = rows.in_one_row(call, y=rows.as_integers(y), n=rows.as_integers(trials), a=a, b=b)
+        return rows.each("chance", by_row)
 
 
 def _summed(y: Floats, values: Values, upper: bool, power: int) -> Floats:

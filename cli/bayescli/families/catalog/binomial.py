@@ -7,7 +7,8 @@ from bayescli.families.binary import log_chance, stan_chance
 from bayescli.families.catalog.beta import beta_tail
 from bayescli.families.counts import Successes, log_choose, times_log
 from bayescli.families.links import LOGIT
-from bayescli.language.stan import Code
+from bayescli.families.tail_series import count_tail
+from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
 
@@ -45,7 +46,12 @@ class Binomial(Successes):
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         call = "beta_cdf({p} | {y} + 1, {n} - {y})" if upper else "beta_cdf(1 - {p} | {n} - {y}, {y} + 1)"
-        return rows.each("chance", call, p=rows["mu"], y=y, n=rows.data("trials", rows.known["trials"]))
+        trials = rows.data("trials", rows.known["trials"])
+        by_row = rows.in_one_row(call, p=rows["mu"], y=y, n=trials)
+        odds = rows.local("odds", apply("exp", apply("fmin", rows.log("mu") - rows.log1m("mu"), 650)))
+        return count_tail(
+            rows, y, upper, self.stan_log_zero(rows), lambda k: odds * ((trials - k + 1) / k), by_row
+        )
 
 
 def _tail(y: Floats, trials: Floats, p: Floats, upper: bool) -> Floats:

@@ -9,6 +9,7 @@ from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, S
 from bayescli.families.links import LOG
 from bayescli.families.parameter import shape_parameter
 from bayescli.families.positives import Positives, above_zero, gamma_tail, stan_log_y
+from bayescli.families.tail_series import series_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -55,8 +56,10 @@ class Gamma(Positives):
         rows.leave_out(lambda: -np.log(rows.y))
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        call = f"gamma_tail({{y}} * {{shape}} / {{mu}}, {{shape}}, {upper:d})"
-        return rows.each("chance", call, y=y, shape=rows["shape"], mu=rows["mu"])
+        shape, x = rows["shape"], rows.local("scaled", y * rows["shape"] / rows["mu"])
+        by_row = rows.in_one_row(f"gamma_tail({{x}}, {{shape}}, {upper:d})", x=x, shape=shape)
+        log_first = shape * apply("log", x) - x - apply("lgamma", shape + 1)
+        return series_tail(rows, log_first, lambda k: x / (shape + k), int(upper), -1 if upper else 1, by_row)
 
 
 FAMILY = Gamma

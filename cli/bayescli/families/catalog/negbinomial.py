@@ -16,6 +16,7 @@ from bayescli.families.counts import (
 )
 from bayescli.families.links import LOG, log1p
 from bayescli.families.parameter import shape_parameter
+from bayescli.families.tail_series import count_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -73,7 +74,11 @@ class NegativeBinomial(Counts):
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         above = "beta_cdf({mu} / ({mu} + {shape}) | {y} + 1, {shape})"
         call = above if upper else "beta_cdf({shape} / ({mu} + {shape}) | {shape}, {y} + 1)"
-        return rows.each("chance", call, y=y, mu=rows["mu"], shape=rows["shape"])
+        mu, shape = rows["mu"], rows["shape"]
+        by_row, share = rows.in_one_row(call, y=y, mu=mu, shape=shape), rows.local("share", mu / (mu + shape))
+        return count_tail(
+            rows, y, upper, self.stan_log_zero(rows), lambda k: share * ((shape + (k - 1)) / k), by_row
+        )
 
 
 def _tail(failures: Floats, successes: Floats, values: Values, upper: bool) -> Floats:

@@ -8,6 +8,7 @@ from bayescli.families.base import Shape, StanDistribution, StanInputs, StanRows
 from bayescli.families.counts import Counts, log_factorial, poisson_draws, times_log
 from bayescli.families.links import LOG
 from bayescli.families.positives import gamma_tail
+from bayescli.families.tail_series import count_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -54,7 +55,8 @@ class Poisson(Counts):
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         """poisson_cdf and gamma_cdf have no gradient past a count of 170."""
         call = "exp(poisson_lccdf({y} | {mu}))" if upper else "exp(poisson_lcdf({y} | {mu}))"
-        return rows.each("chance", call, y=rows.as_integers(y), mu=rows["mu"])
+        by_row = rows.in_one_row(call, y=rows.as_integers(y), mu=rows["mu"])
+        return count_tail(rows, y, upper, self.stan_log_zero(rows), lambda k: rows["mu"] / k, by_row)
 
 
 FAMILY = Poisson

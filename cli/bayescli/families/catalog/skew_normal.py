@@ -9,6 +9,7 @@ from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, S
 from bayescli.families.catalog.gaussian import LOG_ROOT_TWO_PI
 from bayescli.families.links import IDENTITY
 from bayescli.families.location import LocationScale
+from bayescli.families.skewed_tails import skewed_tail, stan_skewed_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -41,10 +42,8 @@ class SkewNormal(LocationScale):
 
     def tail(self, y: Floats, values: Values, upper: bool) -> Floats:
         xi, omega, _ = _natural(values)
-        z, side = (y - xi) / omega, -1 if upper else 1
-        return np.clip(
-            scipy.special.ndtr(side * z) - 2 * side * scipy.special.owens_t(z, values["alpha"]), 0, 1
-        )
+        z, side = (y - xi) / omega, 1 if upper else -1
+        return skewed_tail(side * z, side * values["alpha"])
 
     def partial_mean(self, y: Floats, values: Values, upper: bool) -> Floats:
         xi, omega, delta = _natural(values)
@@ -74,8 +73,7 @@ class SkewNormal(LocationScale):
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
         z, _ = _stan_natural(y, rows)
-        slant = 2 * rows.each("slant", "owens_t({z}, {alpha})", z=z, alpha=rows["alpha"])
-        return apply("Phi", -z) + slant if upper else apply("Phi", z) - slant
+        return stan_skewed_tail(z, rows["alpha"], upper, rows)
 
 
 def _natural(values: Values) -> tuple[Floats, Floats, Floats]:

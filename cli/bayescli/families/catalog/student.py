@@ -8,6 +8,7 @@ import scipy
 from bayescli.families.base import Parameter, Sample, Shape, StanDistribution, StanInputs, StanRows, Values
 from bayescli.families.links import IDENTITY, LOGM1
 from bayescli.families.location import LocationScale, stan_standardised, standardised
+from bayescli.families.tail_series import series_tail
 from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats
 
@@ -57,10 +58,20 @@ class Student(LocationScale):
         rows.add(excess, -(nu + 1) / 2)
 
     def stan_tail(self, rows: StanRows, y: Code, upper: bool) -> Code:
-        """student_t_cdf has no gradient at exactly 0."""
-        z = rows.local("distance", stan_standardised(y, rows) + 1e-30)
-        call = "student_t_cdf(-{z} | {nu}, 0, 1)" if upper else "student_t_cdf({z} | {nu}, 0, 1)"
-        return rows.each("chance", call, z=z, nu=rows["nu"])
+        z = rows.local("distance", stan_standardised(y, rows))
+        call = "student_tail({z}, {nu})" if upper else "student_tail(-{z}, {nu})"
+        nu, squares = rows["nu"], rows.local("squares", apply("square", z))
+        log_height = -(apply("lbeta", nu / 2, 0.5) + apply("log", nu) / 2)
+        log_density = log_height - (nu + 1) / 2 * apply("log1p", squares / nu)
+        share, by_row = rows.local("share", squares / (nu + squares)), rows.in_one_row(call, z=z, nu=nu)
+        return series_tail(
+            rows,
+            log_density,
+            lambda k: share * ((nu + (2 * k - 1)) / (2 * k + 1)),
+            0.5,
+            -z if upper else z,
+            by_row,
+        )
 
 
 FAMILY = Student

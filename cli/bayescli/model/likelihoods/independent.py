@@ -11,13 +11,13 @@ from bayescli.families.location import stan_with_known_error
 from bayescli.families.stan_distribution import StanInputs
 from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
 from bayescli.model.likelihoods.exported import Exported, Exporting, exported_rows
 from bayescli.model.likelihoods.least_squares import sufficient_rows
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import Distribution, censored_intervals, limited_sides, truncation
-from bayescli.model.rows import Rows
+from bayescli.model.rows import Rows, equal_rows
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment, render
 from bayescli.terms.base import Learning
@@ -63,7 +63,8 @@ class IndependentRows(Likelihood):
         if quick and len(rows.distinct.rows) <= worthwhile * len(rows):
             rows, counts = rows.distinct.rows, rows.distinct.counts
         fragments, linear = predictors(rows, suffix)
-        return [*fragments, stan_density(outcome, rows.observed, counts, *stan_inputs(outcome, linear), safe)]
+        inputs, alike = stan_inputs(outcome, linear), _truncated_alike(rows) if quick else None
+        return [*fragments, stan_density(outcome, rows.observed, counts, *inputs, safe, alike)]
 
     def exported(self, observed: Observed, export: Exporting) -> Exported:
         found = exported_rows(self.outcome, observed, export)
@@ -89,8 +90,12 @@ def stan_density(
     linear: Mapping[str, Code],
     constant: Mapping[str, Code],
     safe: bool = True,
+    alike: Indices | None = None,
 ) -> Fragment:
-    """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales."""
+    """`counts` multiplies each row's log-likelihood. `linear` is on the links' scales.
+
+    `alike` gives for each row one that has the same chance of lying within its truncation.
+    """
     family, weights = outcome.family, _weights(observed, counts)
     builder = CodeBuilder(safe, outcome.namespace.suffix, outcome.key("N"))
     rows = StanRows(builder, observed.modelled, weights, observed.known, outcome.links, linear, constant)
@@ -101,8 +106,21 @@ def stan_density(
         family.stan_density(stan_with_known_error(rows.where(exact, "exact")))
     if observed.censoring is not None:
         _add_censored(family, rows, counted & ~exact, *censored_intervals(family, observed))
+    if alike is not None:
+        pooled = np.bincount(alike, weights, len(observed)).astype(float)
+        rows, counted = replace(rows, weights=pooled), pooled > 0
     _add_truncation(family, rows, counted, *truncation(family, observed.known))
     return builder.fragment(f"{outcome.text} ~ {family.name}, with the {family.link.name} link")
+
+
+def _truncated_alike(rows: Rows) -> Indices | None:
+    """The first row with each row's predictors and limits. None if few rows share theirs."""
+    observed = rows.observed
+    if not (rows.mergeable and {"lb", "ub"} & set(observed.known)):
+        return None
+    known = [array for name, array in observed.known.items() if name not in ("weights", "censoring", "y2")]
+    first, kind = equal_rows([*replace(rows, outcomes=()).arrays(), *known], len(rows))
+    return first[kind] if len(first) <= Family.merging_pays_below * len(rows) else None
 
 
 def _weights(observed: Observed, counts: Floats | None) -> Floats | None:
