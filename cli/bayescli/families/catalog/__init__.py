@@ -1,13 +1,13 @@
 """One file for each family, named as users name it. Each sets FAMILY to its class."""
 
 import importlib
-import pkgutil
 
+from bayescli.catalogs import module_names
 from bayescli.families.base import Family
 
 
 def family_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return list(module_names(__name__))
 
 
 def family_class(name: str) -> type[Family]:

@@ -1,10 +1,9 @@
 """Which exact sampler takes a job, if any, and its run."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable
 from functools import partial
 
+from bayescli.catalogs import registered
 from bayescli.engine_records import Program
 from bayescli.fitting.convergence import convergence_of
 from bayescli.fitting.diagnostics import Diagnosis
@@ -23,11 +22,8 @@ _SMALL_JOB = 5_000
 def sampler_for(model: Model, sampling: Sampling) -> ExactSampler | None:
     if sampling.asks_for_nuts or model.prior_only or len(model.rows) * len(model.names) < _SMALL_JOB:
         return None
-    for module in pkgutil.iter_modules(catalog.__path__):
-        sampler = importlib.import_module(f"{catalog.__name__}.{module.name}").SAMPLER.of(model)
-        if sampler and sampler.pays:
-            return sampler
-    return None
+    suited = (kind.of(model) for kind in registered(catalog.__name__, "SAMPLER"))
+    return next((sampler for sampler in suited if sampler and sampler.pays), None)
 
 
 def exact_fit(
