@@ -9,8 +9,8 @@ import numpy as np
 from bayescli.analysis.effect_axes import Axis, ScopeWithParts
 from bayescli.analysis.questions.quantity import blocks, with_depth
 from bayescli.analysis.recombination import calibrated, few_rows
-from bayescli.analysis.scoring.dependence import inputs_of
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_all_sources
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import UserError
 from bayescli.immutable import immutable
@@ -206,7 +206,7 @@ class Averager:
         """The overwritten axes that follow a column that is set, and all that they are worked out from."""
         names, free = [], {axis.name for axis in self.axes} - set(cells)
         for step in (steps := self.dataset.recipe.overwriting()):
-            inputs = inputs_of([step.name], self.dataset, through_lags=False)
+            inputs = with_all_sources([step.name], self.dataset, through_lags=False)
             names += inputs if step.name in free and not set(cells).isdisjoint(inputs) else []
         names += [step.original_name for step in steps if step.name in names]
         place = self.sources[0].model.place  # an original that is gone leaves the picture out

@@ -16,12 +16,12 @@ from bayescli.analysis.plot_records import EffectCurve, ObservedData, is_time_to
 from bayescli.analysis.questions.context import sources_of
 from bayescli.analysis.summaries import summarise
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_sources
 from bayescli.errors import Located, UserError, counted
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Value
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
-from bayescli.model.prediction.checks import behind
 from bayescli.model.rows import equal_rows
 from bayescli.slicing import evenly_spaced
 from bayescli.spec.records import PlotKind, PlotSpec, QuestionSpec, Spec
@@ -224,7 +224,7 @@ class _Effects:
     def _follows(self, name: str, cause: str) -> bool:
         """Whether it is a lag of that column, or an outcome whose own formula reads it."""
         if lag := self.dataset.recipe.lags.get(name):
-            return cause in behind(lag.x.inputs, self.dataset)
+            return cause in with_sources(lag.x.inputs, self.dataset)
         mediators = [own for own in (self.model.whole or self.model).by_outcome if own.outcome.name == name]
         return any(axis.name == cause for own in mediators for axis in read_axes(own, self.dataset))
 

@@ -13,13 +13,14 @@ from bayescli.analysis.plot_records import ObservedData, Overlay, Trace, is_time
 from bayescli.analysis.results import Answer
 from bayescli.dataset.derivations import Counted, passes
 from bayescli.dataset.loading import Dataset, all_rows
+from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
 from bayescli.language.arguments import bind
 from bayescli.language.nodes import Call, Constant, Member, Name, Node, Parenthesised, Sum
 from bayescli.language.parser import parse
 from bayescli.language.values import Floats, Indices
-from bayescli.model.prediction.checks import behind, group_columns
+from bayescli.model.prediction.checks import group_columns
 from bayescli.model.rows import equal_rows
 from bayescli.spec.records import Spec
 
@@ -103,7 +104,7 @@ def _forecast(answer: Answer, data: ObservedData, dataset: Dataset) -> Overlay |
     if plot.points is False or plot.bins or is_share or not answer.on_outcome_scale:
         return Overlay(time, series=series)
     # One series among several is told by a label that all the answer's rows have.
-    groups = behind(group_columns(data.model), dataset)
+    groups = with_sources(group_columns(data.model), dataset)
     fixed = [n for n in (*answer.labels, *groups) if n in answer.columns and _values_in(answer, n) == 1]
     repeats = len(np.unique(data.table.columns[time].numbers)) < len(data.table)
     keys = [*series, *(n for n in fixed if repeats and (n in groups or answer.columns[n].is_categorical))]
@@ -130,7 +131,7 @@ def _forecast(answer: Answer, data: ObservedData, dataset: Dataset) -> Overlay |
 def _time_ahead(answer: Answer, data: ObservedData, dataset: Dataset) -> str | None:
     """A date that runs past the fitted ones; or a number that the model reads, all of it past them."""
     stated, own = answer.question.plot.x, data.table.sound_columns
-    read = behind(data.model.columns, dataset)
+    read = with_sources(data.model.columns, dataset)
     names = [stated.text] if stated else list(dict.fromkeys([*answer.labels, *answer.columns]))
     names = [n for n in names if n in own and n in answer.columns and n != data.model.outcome.name]
     for name in sorted(names, key=lambda name: own[name].kind != "date"):

@@ -15,6 +15,7 @@ from bayescli.analysis.scoring import dependence
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_table
 from bayescli.dataset.segments import notes_on_other_segments
+from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, UserError, counted
 from bayescli.immutable import immutable
@@ -22,7 +23,7 @@ from bayescli.language.nodes import names_in
 from bayescli.language.values import Floats, Mask, Value
 from bayescli.model.formulas import read_formulas
 from bayescli.model.latent.variables import name_of, variables_of
-from bayescli.model.prediction.checks import behind, group_columns
+from bayescli.model.prediction.checks import group_columns
 from bayescli.model.prediction.dependence import right_sides
 from bayescli.outputs.predictions import idle_medians, prediction_columns
 from bayescli.progress import part_of_whole
@@ -186,7 +187,7 @@ class Predictor:
     def _absent_mediators(self, table: Table) -> list[str]:
         """The outcomes that predict others, and that the table lacks."""
         model = self.model
-        read = behind(names_in(right_sides(model)), self.dataset)
+        read = with_sources(names_in(right_sides(model)), self.dataset)
         names = (outcome.name for outcome in model.outcomes if len(model.outcomes) > 1)
         return [name for name in names if name in read and name not in table and name not in table.faults]
 

@@ -16,10 +16,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from bayescli.analysis.scoring.dependence import inputs_of
 from bayescli.dataset.files import read_as_written, read_table
 from bayescli.dataset.newdata import cases_from_file, cases_from_table, is_file_of
 from bayescli.dataset.readers.streams import SUFFIXES, compression_of
+from bayescli.dataset.sources import with_all_sources
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
@@ -185,7 +185,7 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
     from bayescli.dataset.readers.batches import NotPlain, batches
     from bayescli.outputs import arrow_table
 
-    read = inputs_of(saved.model.columns, dataset)
+    read = with_all_sources(saved.model.columns, dataset)
     like = {name: value for name, value in dataset.table.sound_columns.items() if name in read}
     is_text, na = reader == "delimited", ("NA",) if source.na is None else source.na
     meanings: dict[int, Sequence[Any]] = {}

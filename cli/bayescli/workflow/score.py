@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli.analysis.loo.metrics import outcome_values, why_no_total
 from bayescli.analysis.questions.context import sources_of
-from bayescli.analysis.scoring.dependence import inputs_of, outcome_lags, units_of
+from bayescli.analysis.scoring.dependence import outcome_lags, units_of
 from bayescli.analysis.scoring.measures import covers_too_few, measures_of, total_over
 from bayescli.analysis.scoring.pointwise import follow_up_of, observing, rehearse, score_rows
 from bayescli.analysis.scoring.records import Score
@@ -17,6 +17,7 @@ from bayescli.dataset.held_out import read_held_out
 from bayescli.dataset.missing import complete_rows
 from bayescli.dataset.newdata import is_file_of
 from bayescli.dataset.outline import Outline
+from bayescli.dataset.sources import with_all_sources
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, UserError, counted, listing
 from bayescli.immutable import immutable
@@ -111,7 +112,7 @@ def usable_rows(
         seen = _seen(table, model.table) if has_rows else np.zeros(len(table), dtype=bool)
     counts = {"read": read, "filtered_out": read - len(given), "dropped": len(given) - len(table)}
     counts |= {"scored": len(table), "in_training_data": int(seen.sum())}
-    used = inputs_of(model.columns, dataset)
+    used = with_all_sources(model.columns, dataset)
     notes = [note for note in table.notes if note not in table.subjects or table.subjects[note] in used]
     if not has_rows:
         notes.append("A saved fit holds no rows, so nothing has checked that these are not among them.")

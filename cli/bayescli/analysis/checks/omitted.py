@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_sources
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
-from bayescli.model.prediction.checks import behind
 
 _FAR, _SD_FOR_A_MAD = 3.0, 1.4826
 _MOST_VALUES = 30
@@ -45,10 +45,10 @@ def omitted_column(model: Model, dataset: Dataset, rows: Indices, residuals: Flo
 def _unused(model: Model, dataset: Dataset, rows: Indices) -> Iterator[tuple[str, Value, Indices]]:
     """Complete columns of few values. One that is derived from an outcome would explain it for nothing."""
     whole = model.whole or model
-    outcomes = {*behind((name.name for each in whole.outcomes for name in each.raw.names()), dataset)}
-    used = {*behind(whole.columns, dataset), *dataset.bookkeeping}
+    outcomes = {*with_sources((name.name for each in whole.outcomes for name in each.raw.names()), dataset)}
+    used = {*with_sources(whole.columns, dataset), *dataset.bookkeeping}
     for name, column in model.table.sound_columns.items():
-        if name in used or column.kind == "date" or outcomes.intersection(behind([name], dataset)):
+        if name in used or column.kind == "date" or outcomes.intersection(with_sources([name], dataset)):
             continue
         values, codes = np.unique(column.numbers[rows], return_inverse=True)
         if 2 <= len(values) <= _MOST_VALUES and not column.missing.any():

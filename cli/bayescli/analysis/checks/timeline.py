@@ -9,12 +9,13 @@ import numpy as np
 
 from bayescli.analysis.checks.significance import f_deviate, one_sided, two_sided
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Value
 from bayescli.model.model import Model
-from bayescli.model.prediction.checks import behind, group_columns
+from bayescli.model.prediction.checks import group_columns
 from bayescli.spec.records import Spec
 
 _MOST_TIMES, _MOST_CANDIDATES = 3, 12
@@ -136,7 +137,7 @@ def check_time(spec: Spec, table: Table) -> None:
 def timelines(spec: Spec, dataset: Dataset, model: Model, read: Sequence[str]) -> list[Timeline]:
     """The stated time, and the dates that the columns `read` are or come from."""
     columns = model.table.sound_columns
-    dates = [name for name in behind(read, dataset) if name in columns and columns[name].kind == "date"]
+    dates = [name for name in with_sources(read, dataset) if name in columns and columns[name].kind == "date"]
     names = dict.fromkeys([*([spec.checks.time.text] if spec.checks.time else []), *dates])
     return [_timeline(name, model) for name in list(names)[:_MOST_TIMES] if name in columns]
 

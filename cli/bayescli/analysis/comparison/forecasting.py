@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.analysis.scoring.dependence import inputs_of, outcome_lags, outcome_sources, predictor_columns
+from bayescli.analysis.scoring.dependence import outcome_lags, outcome_sources, predictor_columns
 from bayescli.dataset.derivations import derivation
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset, all_rows
+from bayescli.dataset.sources import with_all_sources
 from bayescli.errors import Place, UserError, counted
 from bayescli.immutable import immutable
 from bayescli.language.calendar import periods_as_dates
@@ -81,13 +82,15 @@ def refuse_leaks(model: Model, dataset: Dataset, column: str, origins: list[Orig
         raise UserError(dataset.spec.place, problem, "Give the data with its gaps, and set missing: impute.")
     if lags := outcome_lags(model, dataset):
         _refuse_late_lags(model, dataset, column, origins, lags)
-    read, notes = inputs_of(model.columns, dataset), []
+    read, notes = with_all_sources(model.columns, dataset), []
     carriers, known = set(outcome_sources(model, dataset)), predictor_columns(model)
     for step in (step for step in dataset.recipe.derivations if step.name in read):
         for call in (n for n in step.node.walk() if isinstance(n, Call) and n.function in _LEARNED):
-            sources = inputs_of([each.name for each in call.names()], dataset)
+            sources = with_all_sources([each.name for each in call.names()], dataset)
             # An outcome that is itself rescaled may still have its own lags.
-            is_predictor = step.name in inputs_of(known, dataset, through_lags=step.name not in carriers)
+            is_predictor = step.name in with_all_sources(
+                known, dataset, through_lags=step.name not in carriers
+            )
             if is_predictor and not carriers.isdisjoint(sources):
                 problem = (
                     f"{call.text} is taken over all the rows, so it would show a forecast its own outcomes"

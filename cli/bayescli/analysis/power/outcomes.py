@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.analysis.scoring.dependence import outcome_lags
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, Place, UserError
 from bayescli.language.nodes import Name, names_in
@@ -15,7 +16,6 @@ from bayescli.language.values import Floats, Value, numbers
 from bayescli.model.model import Model
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.observed import EXACT, RIGHT
-from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.dependence import right_sides
 from bayescli.model.prediction.drawn_columns import label_code
 from bayescli.model.prediction.scenario import DrawSource, Scenario
@@ -75,10 +75,10 @@ def _refuse_unexplained_censoring(model: Model, follow_up: float | None) -> None
 def _refuse_columns_made_from(outcome: Outcome, model: Model, dataset: Dataset) -> None:
     """They would keep the values that the dataset's own outcomes gave them."""
     for name in (name for name in model.columns if name != outcome.name):
-        sources = behind([name], dataset)
+        sources = with_sources([name], dataset)
         lagged = [x for each in sources if (lag := dataset.recipe.lags.get(each)) for x in lag.inputs]
         is_censoring = any(n.name == name for n in _censoring_columns(outcome))
-        if outcome.name in behind([*sources, *lagged], dataset) and not is_censoring:
+        if outcome.name in with_sources([*sources, *lagged], dataset) and not is_censoring:
             problem = f"{name} is made from the outcome {outcome.name}, so it cannot be simulated beforehand"
             raise UserError(outcome.left.written.place, problem, f"Take {name} out of the model.")
 

@@ -30,6 +30,7 @@ from bayescli.analysis.questions.quantity import (
 )
 from bayescli.analysis.questions.survival import check_times, hazard, restricted_mean
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_sources
 from bayescli.errors import UserError, nearest
 from bayescli.immutable import immutable
 from bayescli.language.arguments import bind
@@ -38,7 +39,6 @@ from bayescli.language.evaluator import choices, constants, numbers_of
 from bayescli.language.nodes import Call, Name, Node
 from bayescli.language.values import Floats, Value, numbers
 from bayescli.model.lazy import Lazy
-from bayescli.model.prediction.checks import behind
 from bayescli.model.prediction.measure import Measure, Point
 from bayescli.model.prediction.scenario import Scenario
 
@@ -63,7 +63,7 @@ def slope_of(
         problem = f"the mean has no slope in {name.name} here, as after a small step {error.problem}"
         raise UserError(name.place, problem, "Subtract the expected values of two tables instead.") from None
     count, lags = len(level.inputs), dataset.recipe.lags.values()
-    lagged = [lag.name for lag in lags if name.name in behind(lag.x.inputs, dataset)]
+    lagged = [lag.name for lag in lags if name.name in with_sources(lag.x.inputs, dataset)]
     pairs = zip(slope.inputs[:count], slope.inputs[count:], strict=False)
     if lagged and all(np.array_equal(high, low, equal_nan=True) for high, low in pairs):
         problem = f"the mean follows {name.name} only through its lag, which slope() holds fixed"
@@ -76,7 +76,7 @@ def slope_of(
 
 
 def _numeric_column(scenario: Scenario, name: Name, dataset: Dataset) -> Value:
-    read = behind(scenario.model.columns, dataset)
+    read = with_sources(scenario.model.columns, dataset)
     if name.name not in read:
         raise UserError(name.place, f'the model does not read "{name.name}"', nearest(name.name, read))
     column = scenario.cases.table.column(name.name, name.place)

@@ -14,6 +14,7 @@ from bayescli.analysis.questions.populations import Population, every_combinatio
 from bayescli.analysis.questions.quantity import Quantity, Reader, RowLayout, blocks
 from bayescli.analysis.questions.reductions import over_strata
 from bayescli.dataset.outline import require_rows
+from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.families.base import Family
@@ -21,7 +22,7 @@ from bayescli.families.links import IDENTITY
 from bayescli.language.evaluator import as_kind_of, choices
 from bayescli.language.nodes import Call, Member, Name, Node
 from bayescli.language.values import Floats, Indices, Value, numbers
-from bayescli.model.prediction.checks import behind, check_cases
+from bayescli.model.prediction.checks import check_cases
 from bayescli.model.prediction.scenario import Scenario
 from bayescli.model.rows import equal_rows
 from bayescli.slicing import line_blocks
@@ -133,7 +134,7 @@ def _refuse_unread(name: str, node: Node, population: Population, is_named: bool
     if name in population.read:
         return
     model, dataset = population.model, population.dataset
-    lags = [lag.name for lag in dataset.recipe.lags.values() if name in behind(lag.x.inputs, dataset)]
+    lags = [lag.name for lag in dataset.recipe.lags.values() if name in with_sources(lag.x.inputs, dataset)]
     remedy = nearest(name, [*population.read, *_OPTIONS * is_named]) or "Write means() alone."
     if lags := [lag for lag in lags if lag in population.read]:
         remedy = f"It reads only its lag, which means() holds fixed. Set `{lags[0]}`, in backticks."

@@ -1,13 +1,14 @@
 """What ties rows together: time, lags of the outcome, and groups that a fit has not seen."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bayescli.analysis.scoring.records import Units
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import traced, with_all_sources
 from bayescli.dataset.table import Table
 from bayescli.language.calendar import periods_as_dates
 from bayescli.language.nodes import Call, Node, names_in
@@ -17,17 +18,6 @@ from bayescli.model.outcome import Outcome
 from bayescli.model.prediction.checks import group_columns
 
 _LEAST_UNITS = 4
-
-
-def inputs_of(columns: Collection[str], dataset: Dataset, through_lags: bool = True) -> list[str]:
-    """These columns, and all that they are worked out from."""
-    found = dict.fromkeys(columns)
-    for step in reversed(dataset.recipe.in_order()):
-        if step.name in found and (through_lags or not isinstance(step, Lag)):
-            found |= dict.fromkeys(step.inputs)
-    for lookup in reversed(dataset.recipe.lookups):
-        found |= dict.fromkeys(lookup.by if found.keys() & lookup.added else ())
-    return list(found)
 
 
 def _carriers(outcome: Outcome) -> list[str]:
@@ -56,11 +46,11 @@ def outcome_sources(model: Model, dataset: Dataset) -> list[str]:
 
 
 def _same_row(columns: list[str], dataset: Dataset) -> list[str]:
-    found = dict.fromkeys(columns)
-    for step in reversed(dataset.recipe.derivations):
-        if step.name in found:
-            found |= dict.fromkeys(name for name in _values_read(step.node) if name in step.inputs)
-    return [name for name in found if name not in dataset.recipe.lags]
+    steps = [
+        (step.name, [name for name in _values_read(step.node) if name in step.inputs])
+        for step in dataset.recipe.derivations
+    ]
+    return [name for name in traced(columns, steps) if name not in dataset.recipe.lags]
 
 
 def _values_read(node: Node) -> list[str]:
@@ -71,13 +61,15 @@ def _values_read(node: Node) -> list[str]:
 
 
 def lags_read(model: Model, dataset: Dataset) -> list[Lag]:
-    read = inputs_of(predictor_columns(model), dataset)
+    read = with_all_sources(predictor_columns(model), dataset)
     return [lag for name, lag in dataset.recipe.lags.items() if name in read]
 
 
 def outcome_lags(model: Model, dataset: Dataset) -> list[Lag]:
     sources = set(outcome_sources(model, dataset))
-    return [lag for lag in lags_read(model, dataset) if sources & set(inputs_of(lag.x.inputs, dataset))]
+    return [
+        lag for lag in lags_read(model, dataset) if sources & set(with_all_sources(lag.x.inputs, dataset))
+    ]
 
 
 def time_columns(model: Model, dataset: Dataset) -> list[str]:
@@ -85,7 +77,7 @@ def time_columns(model: Model, dataset: Dataset) -> list[str]:
     found = [name for component in model.components for name in component.time_columns()]
     found += [name for lag in lags_read(model, dataset) for name in lag.time.inputs]
     read, columns = (
-        inputs_of(predictor_columns(model), dataset, through_lags=False),
+        with_all_sources(predictor_columns(model), dataset, through_lags=False),
         dataset.table.sound_columns,
     )
     found += [name for name in read if name in columns and columns[name].kind == "date"]

@@ -1,11 +1,11 @@
 """Mistakes in a table of cases that would otherwise pass for something meant."""
 
 import difflib
-from collections.abc import Iterable
 
 import numpy as np
 
 from bayescli.dataset.loading import Dataset
+from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Cases
 from bayescli.errors import UserError, nearest
 from bayescli.language.calendar import periods_as_dates
@@ -20,11 +20,11 @@ def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
 
     check_simulated(cases, model)
     check_factors(cases, model.groups)
-    of_groups = behind(group_columns(model), dataset)
+    of_groups = with_sources(group_columns(model), dataset)
     of_outcome = [name.name for each in model.outcomes for name in outcome_columns(each.left.written)]
     for name in of_groups:
         _refuse_misspelt(name, cases, dataset)
-    for name in behind([name for name in model.columns if name not in of_outcome], dataset):
+    for name in with_sources([name for name in model.columns if name not in of_outcome], dataset):
         if name not in of_groups:
             _refuse_unseen_labels(name, cases, dataset)
 
@@ -32,14 +32,6 @@ def check_cases(cases: Cases, model: Model, dataset: Dataset) -> None:
 def group_columns(model: Model) -> list[str]:
     others = (name for each in model.components for name in each.open_columns())
     return [*(name for each in model.groups for name in each.grouping.columns), *others]
-
-
-def behind(columns: Iterable[str], dataset: Dataset) -> list[str]:
-    """These columns, and all that they are derived from."""
-    found = dict.fromkeys(columns)
-    for step in reversed(dataset.recipe.repeatable()):
-        found |= dict.fromkeys(step.inputs if step.name in found else ())
-    return list(found)
 
 
 def _refuse_misspelt(name: str, cases: Cases, dataset: Dataset) -> None:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from bayescli.dataset.expressions import Recipe
 from bayescli.dataset.lags import Lag
+from bayescli.dataset.sources import reachable
 from bayescli.immutable import immutable
 from bayescli.language.nodes import Node, names_in
 from bayescli.model.model import Model
@@ -39,12 +40,7 @@ class Dependence:
             inputs |= {name: lookup.by for lookup in self.recipe.lookups for name in lookup.added}
             inputs |= {step.name: step.inputs for step in self.recipe.repeatable()}
         inputs |= {name: read if name in through else () for name, read in self.reads.items()}
-        found, waiting = set[str](), list(columns)
-        while waiting:
-            if (name := waiting.pop()) not in found:
-                found.add(name)
-                waiting += inputs.get(name, ())
-        return found
+        return reachable(columns, list(inputs.items()))
 
     def upstream(self, outcome: str, drawn: Collection[str], lags: bool = True) -> list[str]:
         """Those of the `drawn` outcomes that this one reads, if only by way of others of them."""

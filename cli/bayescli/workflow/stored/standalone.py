@@ -13,6 +13,7 @@ from bayescli.dataset.joins import Lookup
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.outline import BESIDE_THE_DATA, Outline, Ranges, needs_rows
+from bayescli.dataset.sources import all_steps, reachable
 from bayescli.dataset.table import Table
 from bayescli.engine_records import Program
 from bayescli.errors import NOWHERE, Located, Place, UserError
@@ -185,12 +186,7 @@ class _NoRows(Rows):
 
 def _columns_read(saved: Saved) -> set[str]:
     """By the model, or by the spec's questions of made-up cases; and all that those columns come from."""
-    recipe = saved.dataset.recipe
-    read, count = {*saved.model.columns, *_named_in_cases(saved.spec)}, 0
-    while count < (count := len(read)):
-        read.update(name for step in recipe.in_order() if step.name in read for name in step.inputs)
-        read.update(key for each in recipe.lookups if read.intersection(each.added) for key in each.by)
-    return read
+    return reachable([*saved.model.columns, *_named_in_cases(saved.spec)], all_steps(saved.dataset))
 
 
 def _named_in_cases(spec: Spec) -> Iterator[str]:
