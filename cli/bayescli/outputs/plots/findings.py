@@ -15,14 +15,14 @@ _MOST_LISTED, _MOST_CURVES = 8, 4
 Words = Callable[[int], str]
 
 
-def number_on(scale: Scale, value: float, spread: float | None = None) -> str:
+def number_on(scale: Scale, value: float) -> str:
     """`value` is in its own units, even if the axis has its logarithm."""
     if scale.format == "date" and np.isfinite(value):
         return str(Value(np.array([round(value)], dtype=float), "date").texts()[0])
     style = scale.unit if scale.format == "log" else scale.format
     if style not in ("percent", "dollar"):
-        return estimate(value, 0 if float(value).is_integer() and not spread else spread)
-    return estimate(value, spread, "percent" if style == "percent" else "dollar")
+        return estimate(value, 0 if float(value).is_integer() else None)
+    return estimate(value, None, "percent" if style == "percent" else "dollar")
 
 
 def with_interval(centre: float, lower: float, upper: float, interval: str, style: Style = None) -> str:
