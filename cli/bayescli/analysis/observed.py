@@ -47,7 +47,7 @@ def matching_rows(answer: Answer, table: Table, names: Sequence[str]) -> list[tu
 def survival_steps(answer: Answer, data: ObservedData, names: Sequence[str]) -> Overlay | None:
     """A curve for each combination of these columns. It ends with its rows' last follow-up."""
     observed, traces = data.model.rows.observed, []
-    if {"lb", "ub"} & set(observed.known):
+    if observed.is_truncated:
         return None
     usable, used = np.isfinite(data.y) & (observed.row_weights > 0), 0
     for asked, rows in matching_rows(answer, data.table, names):

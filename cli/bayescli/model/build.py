@@ -173,7 +173,7 @@ def _layout(learned: Learned, rows: Rows, stated: StatedPriors) -> dict[str, Par
         ]
         blocks += outcome.family.blocks(outcome.sample(observed, main_offset), stated)
         layout |= {block.key: block for block in blocks}
-        hidden = observed.censored.any() or {"lb", "ub"} & set(observed.known)
+        hidden = observed.is_censored_or_truncated
         for key in filter(outcome.namespace.owns, learned.predictors):
             offset, predictor = _offset(rows, key), learned.predictors[key]
             own = outcome.family.parts.get(predictor.parameter, outcome.family)

@@ -21,6 +21,7 @@ from bayescli.parameters.blocks import Blocks, ParameterBlock
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment
 from bayescli.terms.base import PriorContext
+from bayescli.terms.latent_values import LatentValues
 
 _MERGING_PAYS_BELOW = 0.8  # the share of rows that are distinct
 
@@ -55,6 +56,9 @@ class JointLikelihood(Component):
     def label(self) -> str:
         """The outcome's name, if this is one of several."""
         return ""
+
+    def check_latent(self, variable: LatentValues) -> None:
+        """Raises a `UserError` if it cannot go with this me() or mi()."""
 
     def blocks(self, context: PriorContext) -> Iterable[ParameterBlock]:
         return ()

@@ -25,6 +25,7 @@ from bayescli.model.rows import Rows
 from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.fragment import Fragment
 from bayescli.stan.readable import for_each_row
+from bayescli.terms.latent_values import LatentValues, Measured
 
 
 @immutable(eq=False)
@@ -83,6 +84,11 @@ class Compositions(JointLikelihood):
 
     def tied_to(self, number: int) -> range:
         return next(range(whole.start, whole.stop) for whole in self.wholes if number < whole.stop)
+
+    def check_latent(self, variable: LatentValues) -> None:
+        if not isinstance(variable, Measured):
+            problem = f"{variable.name} needs outcomes that are independent given their predictors"
+            raise UserError(variable.call.place, problem, "Take it out, or else the cbind() of a whole.")
 
     @np.errstate(all="ignore")
     def log_likelihood(self, observed: Sequence[Observed], values: Sequence[Values]) -> Floats:

@@ -10,32 +10,30 @@ import scipy
 
 from bayescli import mathml
 from bayescli.errors import UserError, listing
-from bayescli.families.base import Shape, StanRows, Values
-from bayescli.families.location import stan_standardised, stan_with_known_error, standardised
-from bayescli.families.stan_distribution import stan_vector
+from bayescli.families.base import Shape, Values
+from bayescli.families.location import standardised
 from bayescli.immutable import immutable
-from bayescli.language.stan import Code, apply, number
-from bayescli.language.values import Floats, Indices, Mask
+from bayescli.language.stan import number
+from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
-from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
-from bayescli.model.joint.residuals import RowResiduals
+from bayescli.model.joint.base import JointLikelihood, weighted
+from bayescli.model.joint.rescor_stan import ROOT, exported_correlated, stan_correlated
+from bayescli.model.joint.residuals import RowResiduals, outcome_patterns
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
-from bayescli.model.likelihoods.exported import Exported, Exporting, log_jacobian
-from bayescli.model.likelihoods.least_squares import sufficient_rows
-from bayescli.model.outcome import Observed
+from bayescli.model.likelihoods.exported import Exported, Exporting
+from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import NOISE_FACTOR
 from bayescli.model.rows import Rows
 from bayescli.parameters.blocks import Blocks, ParameterBlock, correlation_matrices
 from bayescli.parameters.prior import Prior
 from bayescli.parameters.stated import PriorKey
 from bayescli.stan import declarations
-from bayescli.stan.builder import CodeBuilder
 from bayescli.stan.context import ProgramContext
 from bayescli.stan.fragment import Fragment, render
-from bayescli.stan.readable import for_each_row
 from bayescli.terms.base import Design, PriorContext
+from bayescli.terms.latent_values import LatentValues
 
-_KEY, _ROOT = "rescor", "L_rescor"
+_KEY = "rescor"
 _WRAPPERS = ("se", "weights")
 _WITHOUT = "set rescor: false"
 _ROUNDING = 1e-7
@@ -75,11 +73,12 @@ class CorrelatedResiduals(JointLikelihood):
     def tied_to(self, number: int) -> range:
         return range(len(self.parts))
 
+    def check_latent(self, variable: LatentValues) -> None:
+        """Values that are free in each row can make the residuals collinear, where the sampler is lost."""
+        problem = f"{variable.call.text} does not go with correlated residuals (rescor)"
+        raise UserError(variable.call.place, problem, f"Take it out, or {_WITHOUT}.")
+
     def blocks(self, context: PriorContext) -> Iterator[ParameterBlock]:
-        # Values that are free in each row can make the residuals collinear, and the sampler is lost there.
-        for variable in (v for own in context.designs.values() for term in own for v in term.latent_values()):
-            problem = f"{variable.call.text} does not go with correlated residuals (rescor)"
-            raise UserError(variable.call.place, problem, f"Take it out, or {_WITHOUT}.")
         names = tuple(f"rescor({first},{second})" for first, second in combinations(self.names, 2))
         keys: list[PriorKey] = [(name, "a parameter") for name in names if len(names) == 1]
         prior = context.stated.find(names[0], [*keys, (_KEY, "a class of parameters")], ["lkj"])
@@ -93,7 +92,7 @@ class CorrelatedResiduals(JointLikelihood):
         return {_KEY: blocks[_KEY].T[..., None]}
 
     def at_point(self, variables: Mapping[str, Floats]) -> Mapping[str, Floats]:
-        return {_KEY: variables[_ROOT] @ variables[_ROOT].T}
+        return {_KEY: variables[ROOT] @ variables[ROOT].T}
 
     @np.errstate(all="ignore")
     def log_likelihood(self, observed: Sequence[Observed], values: Sequence[Values]) -> Floats:
@@ -106,7 +105,7 @@ class CorrelatedResiduals(JointLikelihood):
         stacked, matrices = np.stack(np.broadcast_arrays(*residuals), axis=1), self._matrices(values[0])
         nu = values[0]["nu"] if self.has_nu else None
         densities = np.zeros((max(len(stacked), len(matrices)), len(observed[0])))
-        for chosen, present in _patterns(observed):
+        for chosen, present in outcome_patterns(observed):
             some = (
                 stacked
                 if chosen.all() and len(present) == len(residuals)
@@ -153,9 +152,9 @@ class CorrelatedResiduals(JointLikelihood):
     def stan_parameters(self, program: ProgramContext) -> Iterator[Fragment]:
         count, [prior] = len(self.parts), program.layout[_KEY].priors
         program.add_log_prior(
-            prior.key or _KEY, f"lkj_corr_cholesky_lpdf({_ROOT} | {number(prior.arguments[0])})"
+            prior.key or _KEY, f"lkj_corr_cholesky_lpdf({ROOT} | {number(prior.arguments[0])})"
         )
-        start = {_ROOT: lambda point: np.linalg.cholesky(correlation_matrices(point[_KEY], count)[0])}
+        start = {ROOT: lambda point: np.linalg.cholesky(correlation_matrices(point[_KEY], count)[0])}
         yield render("rescor", {}, start, names=self.names)
         if self.has_nu:
             program.add_prior("nu", "nu", program.layout["nu"].priors)
@@ -163,61 +162,11 @@ class CorrelatedResiduals(JointLikelihood):
 
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         self._refuse_dependent_outcomes(rows)
-        builder, count, weights = CodeBuilder(safe), len(self.parts), rows.row_weights
-        # Rotated rows no longer say how many they stand for.
-        counts = [weights @ ~seen.gaps for seen in rows.outcomes]
-        totals = {present.tobytes(): weights @ chosen for chosen, present in _patterns(rows.outcomes)}
-        if quick:
-            rows = (self._is_least_squares(rows) and sufficient_rows(rows)) or merged(rows)
-        fragments, linear = predictors(rows, "")
-        builder.statements.append(f"matrix[N, {count}] residuals;")
-        for place, (part, seen) in enumerate(zip(self.parts, rows.outcomes, strict=True)):
-            own = stan_with_known_error(stan_rows(builder, part.outcome, seen, linear))
-            residual = stan_standardised(own.data(part.outcome.key("y"), own.y), own)
-            builder.statements.append(f"residuals[:, {place + 1}] = {residual};")
-            if (log_sigma := own.log("sigma")).per_row:
-                own.add(-log_sigma, is_seen=1.0 * ~seen.gaps)
-            else:
-                builder.add(-builder.declare("real", "observations", float(counts[place])) * log_sigma)
-        for chosen, present in _patterns(rows.outcomes):
-            cases = builder.declare("real", "observations", float(totals[present.tobytes()]))
-            self._add_density(own.where(chosen, "pattern"), present, cases)
-        heading = f"{', '.join(self.names)} ~ multivariate {self.parts[0].outcome.family.name}"
-        return [*fragments, builder.fragment(heading)]
+        return stan_correlated(self._outcomes, rows, predictors, quick, safe)
 
     def exported(self, rows: Rows, export: Exporting) -> list[Exported]:
         self._refuse_dependent_outcomes(rows)
-        observed = rows.outcomes
-        outcomes, count, data = [part.outcome for part in self.parts], len(self.parts), export.data
-        values, seen = (
-            np.column_stack(x) for x in zip(*((o.modelled, ~o.gaps) for o in observed), strict=True)
-        )
-        label = "columns: " + ", ".join(outcome.left.response.text for outcome in outcomes)
-        y = Code(data.declare(f"array[N] vector[{count}]", "y", values, label) + "[n]")
-        each = list(map(export.inputs, outcomes, observed))
-        mu, sigma = (stan_vector([inputs[name] for inputs in each]) for name in ("mu", "sigma"))
-        name, nu = ("multi_student_t", [Code("nu")]) if self.has_nu else ("multi_normal", [])
-        root = apply("diag_pre_multiply", sigma, Code(_ROOT))
-        distribution = each[0].named(f"{name}_cholesky", "+" * len(nu) + "v-", *nu, mu, root)
-        distribution = replace(distribution, valid=(*distribution.valid, f"is_positive(prod({sigma}))"))
-        if self.has_nu:
-            noise = apply("multi_normal_cholesky_rng", Code(f"zeros_vector({count})"), root)
-            distribution = replace(distribution, draw=mu + noise * Code("sqrt(nu / chi_square_rng(nu))"))
-        density = distribution.log_density(y)
-        if not seen.all():
-            label = "the outcomes that each row has come first. For its others, y holds stand-ins"
-            data.declare(
-                f"array[N, {count}] int", "present", np.argsort(~seen, axis=1, kind="stable") + 1, label
-            )
-            data.column("count_present", seen.sum(axis=1), "how many it has", whole=True)
-            own = "present[n, 1:count_present[n]]"
-            covariance = Code(f"tcrossprod({root}[{own}])")
-            part = each[0].named(name, "-" * (len(nu) + 2), *nu, Code(f"({mu})[{own}]"), covariance)
-            density = part.log_density(Code(f"{y}[{own}]"))
-        model, scores = export.rows(outcomes[0], observed[0], [[("", density)]], seen.sum(axis=1) > 0)
-        skips = not (seen.all() and observed[0].row_weights.all())
-        draws = [f"array[N] vector[{count}] y_rep;", *for_each_row(export.draw("y_rep", distribution, skips))]
-        return [Exported(model, scores, draws, np.sum(list(map(log_jacobian, outcomes, observed)), axis=0))]
+        return [exported_correlated(self._outcomes, rows.outcomes, export)]
 
     def text(self) -> list[str]:
         kind = "multivariate t, with one nu" if self.has_nu else "multivariate normal"
@@ -230,6 +179,10 @@ class CorrelatedResiduals(JointLikelihood):
         meaning = mathml.words(", where z is a residual over its scale")
         return [[*mathml.call("", residuals), mathml.operator("∼"), *joint, meaning]]
 
+    @property
+    def _outcomes(self) -> list[Outcome]:
+        return [part.outcome for part in self.parts]
+
     def _matrices(self, values: Values) -> Floats:
         """Stored draws of a matrix that is nearly singular may have been rounded past the edge."""
         matrices = correlation_matrices(values[_KEY][..., 0].T, len(self.parts))
@@ -237,38 +190,6 @@ class CorrelatedResiduals(JointLikelihood):
 
     def _residuals(self, values: Values) -> RowResiduals:
         return RowResiduals(self._matrices(values), values["nu"] if self.has_nu else None)
-
-    def _add_density(self, rows: StanRows, present: Indices, cases: Code) -> None:
-        """Of the residuals of some outcomes, in rows that count as `cases`."""
-        count, root, residuals = len(present), Code(_ROOT), "residuals"
-        if rows.label:
-            residuals += f"[{rows.integers('index', rows.positions + 1)}]"
-        if count < len(self.parts):
-            picks = rows.builder.declare(
-                f"matrix[{len(self.parts)}, {count}]", "picks", np.eye(len(self.parts))[:, present]
-            )
-            own = Code(f"cholesky_decompose(tcrossprod({picks}' * {_ROOT}))")
-            root, residuals = (
-                rows.builder.define(f"matrix[{count}, {count}]", "root", own),
-                f"{residuals} * {picks}",
-            )
-        rows.builder.add(-cases * Code(f"sum(log(diagonal({root})))"))
-        whitened = f"{residuals} * mdivide_left_tri_low({root}, diag_matrix(rep_vector(1, {count})))'"
-        if not self.has_nu and rows.weights is None:
-            rows.builder.add(Code(f"-0.5 * dot_self(to_vector({whitened}))"))
-            return
-        squares = Code(f"square({whitened}) * rep_vector(1, {count})", per_row=True)
-        squares, nu = rows.local("distances", squares), Code("nu")
-        if self.has_nu:
-            rows.builder.add(-cases * (apply("lbeta", nu / 2, count / 2) + count / 2 * apply("log", nu)))
-            rows.add(apply("log", 1 + squares / nu), -(nu + count) / 2)
-        else:
-            rows.add(squares, Code("-0.5"))
-
-    def _is_least_squares(self, rows: Rows) -> bool:
-        means = [key for part in self.parts for key in part.outcome.mean_keys]
-        plain = all(part.outcome.family.least_squares for part in self.parts) and list(rows.designs) == means
-        return plain and not any("se" in seen.known or seen.gaps.any() for seen in rows.outcomes)
 
     def _refuse_dependent_outcomes(self, rows: Rows) -> None:
         """If one follows exactly from the others, the density has no bound as rescor nears its edge."""
@@ -291,13 +212,6 @@ class CorrelatedResiduals(JointLikelihood):
             problem = f"each of {listing(tied)} follows exactly from the rest, which rescor cannot fit"
             remedy = "Leave one of them out. For shares of a whole, use cbind() with the dirichlet family."
             raise UserError(self.parts[self.names.index(tied[-1])].outcome.raw.place, problem, remedy)
-
-
-def _patterns(observed: Sequence[Observed]) -> Iterator[tuple[Mask, Indices]]:
-    """The rows that have the same outcomes, and which those are. A row with none is left out."""
-    kinds = (1 << np.arange(len(observed))) @ ~np.array([seen.gaps for seen in observed])
-    for kind in np.unique(kinds[kinds > 0]):
-        yield kinds == kind, np.flatnonzero((kind >> np.arange(len(observed))) & 1)
 
 
 def _log_density(residuals: Floats, correlations: Floats, nu: Floats | None) -> Floats:

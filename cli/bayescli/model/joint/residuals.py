@@ -1,13 +1,14 @@
 """One of a row's standardised residuals given some of its others, which may differ from row to row."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from bayescli.families.base import Shape
 from bayescli.immutable import immutable
-from bayescli.language.values import Floats, Mask
+from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.likelihoods.conditional import Conditional
+from bayescli.model.outcome import Observed
 
 
 @immutable(eq=False)
@@ -62,3 +63,10 @@ def _patterns(given: Mapping[int, Floats]) -> Iterator[tuple[Mask | slice, list[
     has = np.column_stack([~np.isnan(own).all(axis=0) for own in given.values()])
     for pattern in np.unique(has, axis=0):
         yield (has == pattern).all(axis=1), [n for n, is_in in zip(given, pattern, strict=True) if is_in]
+
+
+def outcome_patterns(observed: Sequence[Observed]) -> Iterator[tuple[Mask, Indices]]:
+    """The rows that have the same outcomes, and which those are. A row with none is left out."""
+    kinds = (1 << np.arange(len(observed))) @ ~np.array([seen.gaps for seen in observed])
+    for kind in np.unique(kinds[kinds > 0]):
+        yield kinds == kind, np.flatnonzero((kind >> np.arange(len(observed))) & 1)

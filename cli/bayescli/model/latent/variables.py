@@ -59,12 +59,10 @@ def check_latent(model: Learned) -> None:
             raise UserError(place, problem, "Take it out, or else the term that correlates the rows.")
         if not isinstance(variable, Measured):
             _check_model(variable, outcome)
-            if not model.joint.is_independent:
-                problem = f"{variable.name} needs outcomes that are independent given their predictors"
-                raise UserError(place, problem, "Take it out, or else rescor or the cbind() of a whole.")
         elif outcome:
             problem = f"{name} is an outcome, and me() would give it a second model"
             raise UserError(place, problem, f"Take out me() or the formula of {name}.")
+        model.joint.check_latent(variable)
 
 
 def _check_model(variable: LatentValues, outcome: Outcome | None) -> None:

@@ -116,7 +116,7 @@ class Exporting:
 
 def exported_rows(outcome: Outcome, observed: Observed, export: Exporting) -> Exported:
     family, y, y_rep = outcome.family, export.outcome(outcome, observed), outcome.key("y_rep")
-    is_limited = bool(observed.censored.any() or {"lb", "ub"} & set(observed.known))
+    is_limited = observed.is_censored_or_truncated
     inputs = replace(export.inputs(outcome, observed), locals={} if is_limited else None)
     distribution = family.stan_distribution(inputs)
     named = [f"real {name} = {value};" for name, value in (inputs.locals or {}).items()]

@@ -1,5 +1,6 @@
 """A few rows that give the same residual sum of squares as all the rows, whatever the parameters are."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bayescli.factored_matrix import FactoredMatrix
 from bayescli.language.values import Floats, Indices
-from bayescli.model.outcome import Observed
+from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows, equal_rows
 from bayescli.terms.base import Design, TermDesign
 
@@ -15,6 +16,14 @@ _ROWS_AT_ONCE = 4096
 # In a gradient, a row that looks its groups up costs about as much as this many entries of a matrix.
 _PRODUCTS_FOR_A_ROW = 20
 _MOST_DENSE_NUMBERS = 20_000_000
+
+
+def is_sum_of_squares(outcomes: Sequence[Outcome], rows: Rows) -> bool:
+    """Whether the log-likelihood reads the rows only through the squares and products of their residuals."""
+    if any(seen.is_censored_or_truncated or "se" in seen.known for seen in rows.outcomes):
+        return False
+    means = [key for outcome in outcomes for key in outcome.mean_keys]
+    return all(outcome.family.least_squares for outcome in outcomes) and list(rows.designs) == means
 
 
 def sufficient_rows(rows: Rows) -> Rows | None:

@@ -58,6 +58,14 @@ class Observed:
         return self.row_censoring != EXACT
 
     @property
+    def is_truncated(self) -> bool:
+        return "lb" in self.known or "ub" in self.known
+
+    @property
+    def is_censored_or_truncated(self) -> bool:
+        return self.is_truncated or bool(self.censored.any())
+
+    @property
     def gaps(self) -> Mask:
         """The rows of `y | mi()` that have no outcome. Their `y` is a stand-in, and must not be scored."""
         return self.known["gaps"] > 0 if "gaps" in self.known else np.zeros(len(self), dtype=bool)

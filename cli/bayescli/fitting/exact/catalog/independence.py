@@ -5,8 +5,8 @@ from typing import Self
 from bayescli.fitting.exact.base import Chains, ExactSampler
 from bayescli.immutable import immutable
 from bayescli.model.fitted import Posterior
+from bayescli.model.likelihoods.least_squares import is_sum_of_squares
 from bayescli.model.model import Model
-from bayescli.model.outcome import Observed
 
 # Distinct rows times what each reads, at which NUTS takes about half a second. Tails cost it far more.
 _LEAST_WORK, _TAILS = 2000, 4
@@ -26,7 +26,8 @@ class Independence(ExactSampler):
         has_modes = any(each.family.multimodal or each.family.period for each in model.outcomes)
         if has_modes or model.nonlinear or any(prior.shrinks for prior in model.b.priors):
             return None
-        return None if _has_sufficient_rows(model) else cls(model)
+        # In a sum of squares a few rows stand for all, even under mo() or several outcomes: NUTS is quick.
+        return None if is_sum_of_squares(model.outcomes, model.rows) else cls(model)
 
     @property
     def pays(self) -> bool:
@@ -36,26 +37,13 @@ class Independence(ExactSampler):
         if size > _MOST_PARAMETERS or len(rows) < max(_ROWS_FOR_A_PARAMETER, 2 * predictors) * size:
             return False
         inputs = predictors + size - self.model.coefficients.size
-        tails = _TAILS if any(map(_reads_tails, rows.outcomes)) else 1
+        tails = _TAILS if any(seen.is_censored_or_truncated for seen in rows.outcomes) else 1
         return len(rows.distinct.rows) * inputs * tails >= _LEAST_WORK
 
     def sample(self, wanted: Chains) -> Posterior:
         from bayescli.fitting.exact.many_rows.metropolis import draw
 
         return draw(self.model, wanted, self.warmup)
-
-
-def _reads_tails(seen: Observed) -> bool:
-    return bool(seen.censored.any() or {"lb", "ub"} & set(seen.known))
-
-
-def _has_sufficient_rows(model: Model) -> bool:
-    """In a sum of squares a few rows stand for all, even under mo() or several outcomes: NUTS is quick."""
-    means = [key for each in model.outcomes for key in each.mean_keys]
-    plain = not any(_reads_tails(seen) or "se" in seen.known for seen in model.rows.outcomes)
-    return (
-        plain and all(each.family.least_squares for each in model.outcomes) and [*model.predictors] == means
-    )
 
 
 SAMPLER = Independence
