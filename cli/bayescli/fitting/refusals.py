@@ -18,7 +18,13 @@ _ROUNDING, _COLLAPSED = 1e-11, 1e-4
 _FAR, _FAR_TRUNCATED, _LOST = -300.0, -50.0, -650.0
 
 
-def refuse_flat_priors(model: Model) -> None:
+def refuse_unfittable(model: Model) -> None:
+    """For what can be seen before any search for the mode."""
+    for own in model.by_outcome:
+        _refuse_flat_priors(own) if model.prior_only else _refuse_saturated_terms(own)
+
+
+def _refuse_flat_priors(model: Model) -> None:
     for prior in model.priors:
         if prior.name == "flat" and not np.isfinite([prior.lower, prior.upper]).all():
             problem = f'the flat prior of "{prior.key}" cannot be drawn from'
@@ -79,7 +85,7 @@ def refuse_lost_tails(model: Model, point: Blocks, diverged: bool = False) -> No
         )
 
 
-def refuse_saturated_terms(model: Model) -> None:
+def _refuse_saturated_terms(model: Model) -> None:
     """A term that can fit every row leaves the family's spread to its prior, in a funnel.
 
     Under a normal likelihood the tuning takes the funnel out. Under others it cannot.

@@ -1,6 +1,5 @@
 """A Model to its draws: tune, sample, diagnose, and try again if need be."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count, cycle, islice
@@ -15,7 +14,7 @@ from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.choice import exact_fit, sampler_for
 from bayescli.fitting.modes.hidden import hidden_problems
 from bayescli.fitting.refinement import shortfalls, sized
-from bayescli.fitting.refusals import refuse_flat_priors, refuse_lost_tails, refuse_saturated_terms
+from bayescli.fitting.refusals import refuse_lost_tails, refuse_unfittable
 from bayescli.fitting.retries import first_attempt, is_strict, next_attempt, only_lengthens
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.metric import metric_of, scattered
@@ -26,6 +25,7 @@ from bayescli.model.fitted import Attempt, Fitted, Posterior, Problem
 from bayescli.model.model import Model
 from bayescli.model.program import posterior_of, reported_variables
 from bayescli.model.resolution import at_resolutions, finest, resolutions_of
+from bayescli.progress import Progress
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling
 from bayescli.terms.resolution import Resolution, Shortfall
@@ -50,7 +50,7 @@ class Sampled:
 def fit_model(
     model: Model,
     sampling: Sampling,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
     threads: int | None = None,
 ) -> Fitted:
     """`progress` is told the stage and the share of it that is done. `threads` never changes the draws.
@@ -60,7 +60,7 @@ def fit_model(
     """
     model, took_over = sized(model), ""
     if sampler := sampler_for(model, sampling):
-        _refuse_hopeless(model)
+        refuse_unfittable(model)
         try:
             return exact_fit(sampler, sampling, progress, threads)
         except InDoubt as doubt:
@@ -76,11 +76,6 @@ def fit_model(
     return replace(fit, attempts=(*fit.attempts[:-1], last))
 
 
-def _refuse_hopeless(model: Model) -> None:
-    for own in model.by_outcome:
-        refuse_flat_priors(own) if model.prior_only else refuse_saturated_terms(own)
-
-
 def _finer(model: Model, found: list[Shortfall | None]) -> list[Resolution] | None:
     """None if no term can gain much."""
     present = resolutions_of(model)
@@ -92,7 +87,7 @@ def _finer(model: Model, found: list[Shortfall | None]) -> list[Resolution] | No
 def sample_model(
     model: Model,
     sampling: Sampling,
-    progress: Callable[[str, float], None] | None,
+    progress: Progress | None,
     threads: int | None,
     declared: bool = False,
 ) -> Sampled:
@@ -100,7 +95,7 @@ def sample_model(
 
     With `declared`, the draws also hold each parameter as the program declares it.
     """
-    _refuse_hopeless(model)
+    refuse_unfittable(model)
     if progress:
         progress("Tuning", 0)
     tuned = tune(model, stream(sampling.seed, "tuning"), threads)

@@ -93,6 +93,11 @@ class Distinct:
     copy_of: Indices
     first: Indices
 
+    @property
+    def weights(self) -> Floats:
+        """How many cases each stands for."""
+        return self.counts * self.rows.row_weights
+
 
 def equal_rows(arrays: list[np.ndarray], count: int) -> tuple[Indices, Indices]:
     """The first row of each kind, in the rows' order, and each row's kind."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bayescli.errors import Place, UserError
-from bayescli.fitting.refusals import refuse_flat_priors, refuse_saturated_terms
+from bayescli.fitting.refusals import refuse_unfittable
 from bayescli.immutable import immutable
 from bayescli.model.export import exported
 from bayescli.model.model import Model
@@ -35,8 +35,7 @@ def export_spec(spec: Spec, path: Path, out: Path, pool: Pool, prior_only: bool 
     folder = Folder(path, [spec.path])
     _check(folder)
     prepared = prepare(spec, prior_only)
-    for own in prepared.model.by_outcome:
-        refuse_flat_priors(own) if prior_only else refuse_saturated_terms(own)
+    refuse_unfittable(prepared.model)
     models = _as_fitted(prepared, out, pool)
     first, files = exported(models[0]), {}
     for number, model in enumerate(models, 1):

@@ -52,8 +52,7 @@ class RowPass:
 
     @cached_property
     def counts(self) -> Floats:
-        distinct = self.model.rows.distinct
-        return distinct.counts * distinct.rows.row_weights
+        return self.model.rows.distinct.weights
 
     def run(self, rows: Indices, blocks: Blocks, scorer: Scorer, averaging: Floats | None = None) -> Scored:
         """`averaging` weighs the draws for the fitted values."""

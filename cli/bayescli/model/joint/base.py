@@ -161,7 +161,7 @@ def merged(rows: Rows) -> Rows:
     distinct = rows.distinct
     if len(distinct.rows) > _MERGING_PAYS_BELOW * len(rows):
         return rows
-    return distinct.rows.weighted(distinct.counts * distinct.rows.row_weights)
+    return distinct.rows.weighted(distinct.weights)
 
 
 def stan_rows(

@@ -71,7 +71,7 @@ def _may_have_rivals(density: Density, peak: Peak) -> bool:
 def _thinned(model: Model, rng: np.random.Generator) -> Model:
     """Its rows weigh as much against the priors as all did."""
     distinct = model.rows.distinct
-    count, weights = len(distinct.rows), distinct.counts * distinct.rows.row_weights
+    count, weights = len(distinct.rows), distinct.weights
     some = np.sort(rng.choice(count, min(count, _MOST_ROWS), replace=False))
     return replace(model, rows=distinct.rows.take(some).weighted(weights[some] * count / len(some)))
 
