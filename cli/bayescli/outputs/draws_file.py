@@ -1,10 +1,8 @@
 """draws.nc: the draws as ArviZ reads them, and beside them an index in JSON and one run of numbers.
 
-netCDF 4 is HDF5 with a few conventions for axes. They are written here with h5py, which takes a tenth of the
-time that a netCDF library needs for each variable. Large blocks go to and from the disk in pieces.
+Large blocks go to and from the disk in pieces.
 """
 
-import io
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,9 +17,9 @@ from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
 from bayescli.model.large_blocks import new_block, pieces
 from bayescli.model.model import Learned
+from bayescli.outputs.netcdf import AXES, DeferringFile, Group, Groups
 from bayescli.outputs.text import printable
 
-_AXES = ("chain", "draw")
 _VALUES_AT_ONCE = 2**18
 ARVIZ_NAMES = {
     "lp__": "lp",
@@ -55,53 +53,32 @@ def write_draws(
     """Each imputation's chains follow the last one's. `index` is given the checksum of the draws."""
     import h5py
 
-    with _Disk(path, "w+") as disk, h5py.File(disk, "w", track_order=True, rdcc_nbytes=0) as file:
-        groups = _Groups(file)
-        checksum = _write_posterior(groups.of_draws("posterior", posteriors), model, posteriors)
-        statistics = groups.of_draws("sample_stats", posteriors)
+    with DeferringFile(path, "w+") as disk, h5py.File(disk, "w", track_order=True, rdcc_nbytes=0) as file:
+        groups = Groups(file)
+        checksum = _write_posterior(_group_of_draws(groups, "posterior", posteriors), model, posteriors)
+        statistics = _group_of_draws(groups, "sample_stats", posteriors)
         for name in sorted(posteriors[0].sampler.keys() & ARVIZ_NAMES.keys()):
             values = np.concatenate([each.sampler[name] for each in posteriors])
             statistics.add(ARVIZ_NAMES[name], values.astype(np.int8) if name == "divergent__" else values)
         if "diverging" in statistics.group:
-            statistics.group["diverging"].attrs["dtype"] = (
-                "bool"  # netCDF has no such type; xarray marks it so
-            )
+            # netCDF has no such type, and xarray marks it so.
+            statistics.group["diverging"].attrs["dtype"] = "bool"
         saved = groups.new("saved_fit")
         saved.add_axis("index", np.frombuffer(index(checksum), np.uint8))
         saved.add_axis("numbers", numbers)
 
 
-class _Disk(io.FileIO):
-    """HDF5 cannot close a file after a failed write, and may crash. So a failure is raised only later."""
-
-    failure: OSError | None = None
-
-    def write(self, content: Any) -> int:
-        size = len(left := memoryview(content))
-        with self._noting_failure():
-            while left and not self.failure:
-                left = left[super().write(left) :]
-        return size
-
-    def truncate(self, size: int | None = None) -> int:
-        with self._noting_failure():
-            super().truncate(size)
-        return size or 0
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-        if self.failure:
-            raise self.failure
-
-    @contextmanager
-    def _noting_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self.failure = self.failure or error
+def _group_of_draws(groups: Groups, name: str, posteriors: Sequence[Posterior]) -> Group:
+    made, first = groups.new(name), posteriors[0]
+    made.add_axis("chain", np.arange(len(posteriors) * first.chains))
+    made.add_axis("draw", np.arange(first.draws // first.chains))
+    made.group.attrs.update(
+        inference_library="bayescli", inference_library_version=__version__, imputations=len(posteriors)
+    )
+    return made
 
 
-def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Posterior]) -> int:
+def _write_posterior(group: Group, model: Learned, posteriors: Sequence[Posterior]) -> int:
     import h5py
 
     chains, checksum = posteriors[0].chains, 0
@@ -126,72 +103,6 @@ def _write_posterior(group: "_Group", model: Learned, posteriors: Sequence[Poste
                     chains, -1, len(piece)
                 )
     return checksum
-
-
-class _Groups:
-    """A file's axes are numbered across all its groups."""
-
-    def __init__(self, file: Any) -> None:
-        self.file, self.axes = file, 0
-
-    def new(self, name: str) -> "_Group":
-        return _Group(self.file.create_group(name, track_order=True), self)
-
-    def of_draws(self, name: str, posteriors: Sequence[Posterior]) -> "_Group":
-        made, first = self.new(name), posteriors[0]
-        made.add_axis("chain", np.arange(len(posteriors) * first.chains))
-        made.add_axis("draw", np.arange(first.draws // first.chains))
-        made.group.attrs.update(
-            inference_library="bayescli", inference_library_version=__version__, imputations=len(posteriors)
-        )
-        return made
-
-
-class _Group:
-    """Variables name their axes directly: HDF5's own call for that takes longer with each variable."""
-
-    def __init__(self, group: Any, owner: _Groups) -> None:
-        from h5py import h5p, h5t, ref_dtype, vlen_dtype
-
-        self.group, self.owner, self.axes = group, owner, dict[str, Any]()
-        self._links, self._untimed = h5p.create(h5p.LINK_CREATE), h5p.create(h5p.DATASET_CREATE)
-        self._links.set_char_encoding(h5t.CSET_UTF8)
-        self._untimed.set_obj_track_times(False)
-        self._list_kind = vlen_dtype(ref_dtype)
-        self._list_type = h5t.py_create(self._list_kind, logical=True)
-        self._references: dict[str, np.ndarray] = {}
-
-    def add_axis(self, name: str, values: np.ndarray) -> None:
-        from h5py import ref_dtype
-
-        axis = self.axes[name] = self.group.create_dataset(name, data=values)
-        axis.make_scale(name)
-        axis.attrs["_Netcdf4Dimid"] = np.int32(self.owner.axes)
-        self._references[name] = np.array([axis.ref], ref_dtype)
-        self.owner.axes += 1
-
-    def add(self, name: str, values: np.ndarray) -> None:
-        """Shaped (chains, draws)."""
-        from h5py import h5d, h5s, h5t
-
-        kind, space = h5t.py_create(values.dtype), h5s.create_simple(values.shape)
-        made = h5d.create(self.group.id, name.encode(), kind, space, self._untimed, self._links)
-        made.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))
-        self._attach(made, _AXES)
-
-    def add_empty(self, name: str, axis: str, kind: np.dtype, piece: tuple[int, ...]) -> Any:
-        shape = tuple(len(self.axes[each]) for each in (*_AXES, axis))
-        made = self.group.create_dataset(name, shape, kind, chunks=None if piece[2] == shape[2] else piece)
-        self._attach(made.id, (*_AXES, axis))
-        return made
-
-    def _attach(self, variable: Any, axes: Sequence[str]) -> None:
-        from h5py import h5a, h5s
-
-        lists = np.empty(len(axes), self._list_kind)
-        for place, axis in enumerate(axes):
-            lists[place] = self._references[axis]
-        h5a.create(variable, b"DIMENSION_LIST", self._list_type, h5s.create_simple(lists.shape)).write(lists)
 
 
 @immutable(eq=False)
@@ -249,7 +160,7 @@ def opened(path: Path) -> Iterator[DrawsFile]:
 
 def variables_of(model: Learned) -> Iterator[_Variable]:
     """ArviZ shows the variable `Days|Subject` at the label 308 as Days|Subject[308], as we do."""
-    taken = set(_AXES)
+    taken = set(AXES)
     labels: Sequence[str]
     grouped = {groups.effects.key("r"): groups for groups in model.groups}
     for key, block in model.layout.items():
