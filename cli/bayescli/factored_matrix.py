@@ -53,6 +53,10 @@ class FactoredMatrix(NDArrayOperatorsMixin):
         parts = self.entries.ravel(), self.places.ravel(), starts
         return scipy.sparse.csr_array(parts, (len(self), self.mix.shape[0]))
 
+    def sparse(self) -> Any:
+        """The whole matrix, as a sparse array."""
+        return self.unmixed @ self.mix
+
     def mixed(self, matrix: Floats, less: Floats) -> "FactoredMatrix":
         """Times a matrix, and less a number in each column."""
         first_row = scipy.sparse.csr_array(less[None])
@@ -65,7 +69,7 @@ class FactoredMatrix(NDArrayOperatorsMixin):
 
     def column_values(self) -> Iterator[Floats]:
         """Each column, with its zeros only once."""
-        columns = scipy.sparse.csc_array(self.unmixed @ self.mix)
+        columns = scipy.sparse.csc_array(self.sparse())
         for own in np.split(columns.data, columns.indptr[1:-1]):
             yield own if len(own) == len(self) else np.append(own, 0)
 
@@ -118,9 +122,7 @@ class FactoredMatrix(NDArrayOperatorsMixin):
     def _times(self, other: Floats) -> Floats:
         """In the order that costs less: LOO takes a few rows at a time."""
         touched = np.diff(self.mix.indptr)[self.places].sum()
-        return (
-            (self.unmixed @ self.mix) @ other if touched < self.mix.nnz else self.unmixed @ (self.mix @ other)
-        )
+        return self.sparse() @ other if touched < self.mix.nnz else self.unmixed @ (self.mix @ other)
 
 
 def cross_products(left: Any, right: Any) -> Floats:

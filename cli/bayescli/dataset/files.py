@@ -132,7 +132,7 @@ def _as_written(value: Value) -> list[str]:
 
 
 def _untyped(source: Source, name: str, cells: Cells, columns: Mapping[str, Column]) -> Table:
-    na = ("NA",) if source.na is None else tuple(map(tidy, source.na))
+    na = tuple(map(tidy, source.missing_words))
     values = {n: tidied(c.value, na) if c.value.kind == "label" else c.value for n, c in columns.items()}
     texts = {n: values[n].without_empty_levels() for n, c in columns.items() if c.form != "typed"}
     marks = cells.marks_seen | marks_shown(value.levels for value in texts.values())

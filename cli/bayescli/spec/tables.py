@@ -59,6 +59,11 @@ class Source:
     held: Held | None = None
 
     @property
+    def missing_words(self) -> tuple[str, ...]:
+        """The cells that mean missing, besides an empty one."""
+        return ("NA",) if self.na is None else self.na
+
+    @property
     def part(self) -> tuple[str | None, ...]:
         """Which of the file's tables it names."""
         return self.sheet, self.object, self.table

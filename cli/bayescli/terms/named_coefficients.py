@@ -10,7 +10,6 @@ from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
-import scipy
 
 from bayescli.factored_matrix import FactoredMatrix
 from bayescli.immutable import immutable
@@ -197,22 +196,16 @@ def _one_digit(values: Floats) -> Floats:
     return np.array([float(f"{value:.1g}") for value in values])
 
 
-def _as_sparse(matrix: FactoredMatrix) -> "scipy.sparse.csr_array":
-    rows, held = matrix.entries.shape
-    entries = matrix.entries.ravel(), matrix.places.ravel(), np.arange(rows + 1) * held
-    return scipy.sparse.csr_array(entries, shape=(rows, matrix.mix.shape[0])) @ matrix.mix
-
-
 def _spreads(matrix: Floats) -> Floats:
     """Each column's root mean square, or 1 if it is all 0."""
     if isinstance(matrix, FactoredMatrix):
-        matrix = _as_sparse(matrix)
+        matrix = matrix.sparse()
     squares = (matrix * matrix).mean(axis=0)
     return np.sqrt(np.where(squares > 0, squares, 1))
 
 
 def _sparse_product(matrix: FactoredMatrix, columns: slice, name: str, b: str, data: ReadableRows) -> Code:
-    sparse = _as_sparse(matrix)[:, columns]
+    sparse = matrix.sparse()[:, columns]
     sparse.eliminate_zeros()
     sparse.sort_indices()
     count, about = (

@@ -146,7 +146,7 @@ def _has(texts: pa.Array, pattern: str) -> bool:
 def _text_column(name: str, texts: pa.ChunkedArray, like: Value, source: Source, separator: str) -> Column:
     """Nothing is taken from a batch that could be read otherwise in the light of the rest."""
     texts = pc.ascii_trim_whitespace(texts.combine_chunks())
-    absent = pc.is_in(texts, value_set=string_array(["", *(("NA",) if source.na is None else source.na)]))
+    absent = pc.is_in(texts, value_set=string_array(["", *source.missing_words]))
     present = texts.filter(pc.invert(absent))
     mark = source.decimal or ("." if separator == "," else None)
     if like.kind == "number":

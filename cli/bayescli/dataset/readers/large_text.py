@@ -112,7 +112,7 @@ def _read(
     numeric = {
         key: _PlainNumbers(mark, np.empty(body.length)) for key, name in names.items() if not as_text(name)
     }
-    na = string_array(["", *(("NA",) if source.na is None else source.na)])
+    na = string_array(["", *source.missing_words])
     filled = []
     for block in body.blocks(body.keys):
         filled.append(_rows_with_content(block))
