@@ -152,7 +152,7 @@ def _typed(columns: list[tuple[str, Any]], source: Source, rows: Indices) -> lis
 
     from bayescli.outputs.arrow_table import TEXT_MEANINGS, arrow_array, as_meant, possible_meanings
 
-    kept, na = [], source.missing_words
+    kept, na = [], ("NA",) if source.na is None else source.na
     if (reader := _reader_of(source)) in ("parquet", "arrow"):
         path = str(source.path)
         table = (
@@ -187,7 +187,7 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
 
     read = with_all_sources(saved.model.columns, dataset)
     like = {name: value for name, value in dataset.table.sound_columns.items() if name in read}
-    is_text, na = reader == "delimited", source.missing_words
+    is_text, na = reader == "delimited", ("NA",) if source.na is None else source.na
     meanings: dict[int, Sequence[Any]] = {}
     try:
         for batch in batches(source, not is_text, ROWS_AT_ONCE):
