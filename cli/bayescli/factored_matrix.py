@@ -14,6 +14,8 @@ from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 
+_FULL_SHARE = 0.05
+
 
 @immutable(eq=False)
 class FactoredMatrix(NDArrayOperatorsMixin):
@@ -128,11 +130,18 @@ class FactoredMatrix(NDArrayOperatorsMixin):
 def cross_products(left: Any, right: Any) -> Floats:
     """`left.T @ right`, where either may be factored, and the left one sparse."""
     if isinstance(left, FactoredMatrix):
-        return left.mix.T @ cross_products(left.unmixed, right)
+        return _for_products(left.mix).T @ cross_products(left.unmixed, right)
     if isinstance(right, FactoredMatrix):
         products = left.T @ right.unmixed
-        return (products.toarray() if scipy.sparse.issparse(products) else products) @ right.mix
+        return (products.toarray() if scipy.sparse.issparse(products) else products) @ _for_products(
+            right.mix
+        )
     return left.T @ right
+
+
+def _for_products(mix: Any) -> Any:
+    """Centring a product with a factor fills much of it, and a full matrix is then many times as quick."""
+    return mix.toarray() if mix.nnz > _FULL_SHARE * np.prod(mix.shape) else mix
 
 
 def column_values(matrix: Any) -> Iterator[Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bayescli.analysis.estimates.r_squared import marginal_r_squared
-from bayescli.analysis.estimates.support import leans_on
+from bayescli.analysis.estimates.support import leanings
 from bayescli.analysis.estimates.table import results_tables
 from bayescli.analysis.loo.metrics import fit_metrics
 from bayescli.analysis.summaries import summarise_parameters
@@ -136,8 +136,8 @@ def test_leaning_on_a_row_follows_the_normal_model(leverage, residual, found):
     """Without the row, z moves by sqrt(h) * r / (1 - h), and its variance grows by h / (1 - h)."""
     z, unrelated = np.random.default_rng(0).normal(size=(2, 1, 4000))
     density = -((residual - leverage**0.5 * z) ** 2) / 2
-    assert leans_on(z, density - density.mean()) == found
-    assert leans_on(unrelated, density - density.mean()) == ""
+    named = {"z": z, "unrelated": unrelated, "both": np.vstack([z, *[unrelated] * 300])}
+    assert leanings(named.items(), density - density.mean()) == {"z": found, "unrelated": "", "both": found}
 
 
 def test_a_cox_table_is_of_hazard_ratios_with_events_and_references():

@@ -10,8 +10,10 @@ _SPARE_DIRECTIONS = 10
 def few_rows(values: Floats, weights: Floats, most: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
     """`values` has a line for each quantity. The averages are kept in the directions that vary most."""
     sketch = rng.normal(size=(most + _SPARE_DIRECTIONS, len(values))) @ (values - (values @ weights)[:, None])
-    directions = np.linalg.svd(sketch, full_matrices=False)[2][: most - 1]
-    kept = np.vstack([np.ones(len(weights)), directions * np.sqrt(len(weights))])
+    # An SVD of so wide a matrix costs many times as much, and the faintest directions need not be exact.
+    directions = np.linalg.eigh(sketch @ sketch.T)[1][:, :-most:-1].T @ sketch
+    directions /= np.sqrt(np.vecdot(directions, directions) / len(weights))[:, None] + 1e-300
+    kept = np.vstack([np.ones(len(weights)), directions])
     rows = rng.permutation(len(weights))
     shares = weights[rows]
     while len(rows) > most:  # Each round drops half of the rows, in groups.
@@ -25,7 +27,7 @@ def few_rows(values: Floats, weights: Floats, most: int, rng: np.random.Generato
 
 def _fewest(points: Floats, weights: Floats) -> Floats:
     """Weights with the same sums, on no more points than these have coordinates (Carathéodory's theorem)."""
-    free, weights = np.linalg.svd(points)[2][len(points) :], weights.copy()
+    free, weights = np.linalg.qr(points.T, "complete")[0].T[len(points) :].copy(), weights.copy()
     for number, move in enumerate(free):
         last = np.argmax(move / np.where(weights > 0, weights, 1e-300))
         weights = np.maximum(weights - move * weights[last] / move[last], 0)

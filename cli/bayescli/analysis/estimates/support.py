@@ -1,6 +1,6 @@
 """Where the data are thin: rows on which results lean, and groups that have no rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,10 +13,11 @@ from bayescli.analysis.summaries import main_draws, pooled
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import build_cases
 from bayescli.errors import UserError
-from bayescli.language.values import Floats, Indices
+from bayescli.language.values import Floats, Indices, Mask
 from bayescli.model.conditioning import conditioned, given_others
 from bayescli.model.fitted import Fitted
 from bayescli.model.model import Model
+from bayescli.slicing import line_blocks
 from bayescli.spec.records import Spec
 
 _MOST_ROWS = 200
@@ -24,6 +25,7 @@ _MUCH = 0.5  # of a quantity's sd, or of its variance
 _MOST_LEVERAGE = 0.9
 _ERRORS_ALLOWED = 3
 _TAIL = 0.005
+_BLOCK_VALUES = 2**19
 
 
 def data_support(
@@ -39,28 +41,39 @@ def data_support(
         high = np.flatnonzero(k > metrics.scores.k_limit)
         rows = high[np.argsort(-k[high], kind="stable")][:_MOST_ROWS]
     if len(rows) and np.isfinite(densities := pooled([_log_densities(fit, rows) for fit in fits])).all():
-        leans = {name: leans_on(draws, densities) for name, draws in _quantities(fits, answers)}
+        leans = leanings(_quantities(fits, answers), densities)
     return DataSupport(rows, leans, _without_data(spec, dataset, fits[0].model))
 
 
-def leans_on(draws: Floats, densities: Floats) -> Leaning:
-    """What leaving out one row would do to any of these quantities, from the rows' centred log densities.
+def leanings(named: Iterable[tuple[str, Floats]], densities: Floats) -> dict[str, Leaning]:
+    """What leaving out one row would do to each name's quantities, from the rows' centred log densities.
 
     A posterior mean changes by minus its covariance with the log density, over 1 less the row's leverage.
     """
+    # In a normal model this is the leverage of a row with no residual, and errs on the high side for others.
+    squared = densities**2
+    leverage = np.clip(-np.vecdot(squared, densities) / (2 * squared.sum(axis=1)), 0, _MOST_LEVERAGE)
+
+    def changed(moments: Floats) -> Mask:
+        change, error = np.abs(moments @ densities.T), np.sqrt(moments**2 @ squared.T)
+        return np.any((change - _ERRORS_ALLOWED * error) / moments.shape[1] > _MUCH * (1 - leverage), axis=1)
+
+    lines, found = [(name, line) for name, draws in named for line in draws], dict[str, Leaning]()
+    for some in line_blocks(len(lines), densities.shape[1], _BLOCK_VALUES):
+        z = _standardised(np.array([line for _, line in lines[some]], dtype=float))
+        squares = z**2
+        moved, informed = changed(z), changed(squares - squares.mean(axis=1)[:, None])
+        for (name, _), is_moved, is_informed in zip(lines[some], moved, informed, strict=True):
+            found[name] = "moved" if is_moved else found.get(name) or ("informed" if is_informed else "")
+    return found
+
+
+def _standardised(draws: Floats) -> Floats:
     ends = np.quantile(draws, [_TAIL, 1 - _TAIL], axis=1, keepdims=True)
     z = np.clip(draws, *ends)
     z -= z.mean(axis=1, keepdims=True)
     z /= np.where(ends[0] < ends[1], z.std(axis=1, keepdims=True), np.inf)
-    # In a normal model this is the leverage of a row with no residual, and errs on the high side for others.
-    leverage = np.clip(-(densities**3).sum(axis=1) / (2 * (densities**2).sum(axis=1)), 0, _MOST_LEVERAGE)
-
-    def changes(moments: Floats) -> bool:
-        change, error = np.abs(moments @ densities.T), np.sqrt(moments**2 @ densities.T**2)
-        return bool(((change - _ERRORS_ALLOWED * error) / z.shape[1] > _MUCH * (1 - leverage)).any())
-
-    squares = z**2
-    return "moved" if changes(z) else "informed" if changes(squares - squares.mean(axis=1)[:, None]) else ""
+    return z
 
 
 @np.errstate(all="ignore")
@@ -79,7 +92,7 @@ def _quantities(fits: Sequence[Fitted], answers: Sequence[Answer]) -> Iterator[t
     yield from ((name, draws[None]) for name, draws in main_draws(fits))
     for answer in answers:
         if answer.draws.size and answer.draws.shape[1] == sum(fit.posterior.draws for fit in fits):
-            yield answer.question.name.text, answer.draws.astype(float)
+            yield answer.question.name.text, answer.draws
 
 
 def _without_data(spec: Spec, dataset: Dataset, model: Model) -> dict[str, tuple[str, ...]]:
