@@ -13,6 +13,7 @@ from bayescli.outputs.document import results_document
 from bayescli.outputs.plots.gallery import fit_pictures
 from bayescli.outputs.report import fit_report
 from bayescli.outputs.report.mathematics import model_lines
+from bayescli.outputs.terminal import fit_summary
 from bayescli.workflow.stored.cache import record_of
 from pictures.reading import texts_of
 from projects import write_spec
@@ -307,3 +308,13 @@ def test_the_smallest_type_in_a_picture_is_nine_pixels_on_a_phone(report):
     for picture in report[2]:
         pixels_in_a_point = 390 / (picture.figure.get_figwidth() * 72)
         assert min(text.get_fontsize() for text in texts_of(picture)) * pixels_in_a_point >= 9
+
+
+def test_divergences_are_counted_only_for_the_sampler_that_can_have_them(fits):
+    seen = []
+    for method in ("NUTS", "collapsed sampling"):
+        html, _ = plain(
+            fits, lambda d, method=method: seen.append(d) or d["diagnostics"].update(method=method)
+        )
+        for text in (html, fit_summary(seen[-1])):
+            assert f"by {method}" in text and ("0 divergences" in text) == (method == "NUTS")

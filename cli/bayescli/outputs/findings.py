@@ -8,6 +8,7 @@ from typing import Any
 
 from bayescli.errors import counted, listing
 from bayescli.language.values import number_text
+from bayescli.model.fitted import NUTS
 from bayescli.outputs.numbers import ColumnFormat, Style, estimate, significant, spread_of
 
 # results.json, or any part of it.
@@ -21,6 +22,11 @@ _LONG_GRID = 24
 _GRID_ROWS = 12
 _LEAST_POINTS = 3
 _LABEL_DIGITS = 7
+
+
+def divergences_text(diagnostics: Document) -> str:
+    """Only NUTS can diverge. After another sampler, a count of 0 would pass for a check that was made."""
+    return counted(diagnostics["divergences"], "divergence") * (NUTS in diagnostics["method"])
 
 
 def listed_parameters(parameters: Document, most_coefficients: int) -> dict[str, Document]:

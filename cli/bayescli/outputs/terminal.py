@@ -8,6 +8,7 @@ from bayescli.outputs.findings import (
     Document,
     bayes_factor_text,
     by_column,
+    divergences_text,
     doubtful_rows,
     failed_check_lines,
     failed_checks,
@@ -113,11 +114,11 @@ def _diagnostic_lines(found: Document) -> list[str]:
     retries = len(found["attempts"]) - 1
     after = f", after {'1 retry' if retries == 1 else f'{retries} retries'}" if retries else ""
     verdict = "Sampling FAILED its checks" if found["problems"] else "Sampling passed its checks"
-    chains = counted(found["chains"], "chain")
+    chains, diverged = counted(found["chains"], "chain"), divergences_text(found)
     return [
         f"{verdict}{after}: {found['draws']:,} draws in {chains}, by {found['method']}.",
         *(attempt["took_over"] for attempt in found["attempts"] if attempt["took_over"]),
-        f"{counted(found['divergences'], 'divergence')}, R-hat at most {decimals(found['max_rhat'], 3)}, "
+        f"{diverged and diverged + ', '}R-hat at most {decimals(found['max_rhat'], 3)}, "
         f"ESS at least {decimals(found['min_ess_bulk'], 0)} (bulk) "
         f"and {decimals(found['min_ess_tail'], 0)} (tail).",
     ]

@@ -7,6 +7,7 @@ from bayescli.analysis.results import Results
 from bayescli.errors import counted, listing
 from bayescli.outputs.findings import (
     Document,
+    divergences_text,
     doubtful_rows,
     failed_check_lines,
     failed_checks,
@@ -131,10 +132,10 @@ def trust_blocks(results: Results, document: Document, support: DataSupport) -> 
 
 
 def _sampling(found: Document) -> Callout:
-    retries = len(found["attempts"]) - 1
+    retries, diverged = len(found["attempts"]) - 1, divergences_text(found)
     figures = (
         f"{found['draws']:,} draws in {counted(found['chains'], 'chain')}, by {found['method']}"
-        f"{f', at attempt {retries + 1}' * bool(retries)}; {counted(found['divergences'], 'divergence')}. "
+        f"{f', at attempt {retries + 1}' * bool(retries)}{diverged and '; ' + diverged}. "
         f"R-hat is at most {found['max_rhat']:.3f}, and the effective sample size at least "
         f"{found['min_ess_bulk']:,.0f} (bulk) and {found['min_ess_tail']:,.0f} (tail)."
     )
