@@ -113,3 +113,19 @@ def test_any_small_table_is_completed_or_refused_in_words(rows, shapes):
         assert rows <= 20
     else:
         assert_only_gaps_are_filled(prepared)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "words"),
+    [
+        ("IMPUTED_COLUMNS", 200, "201 coefficients; with imputation"),
+        ("DESIGN_NUMBERS", 10**6, "6,000 rows by"),
+    ],
+)
+def test_a_model_too_wide_to_impute_is_refused_before_any_sampling(monkeypatch, limit, value, words):
+    monkeypatch.setattr(f"bayescli.limits.{limit}", value)
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 6000))
+    columns = {"x": hidden(x, 0.1, rng), "g": [f"g{row % 200}" for row in range(6000)], "y": y}
+    with pytest.raises(UserError, match=words):
+        imputed(columns, "y ~ x + g", short=False)

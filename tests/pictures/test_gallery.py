@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
+from bayescli.errors import UserError
 from bayescli.outputs.plots.gallery import fit_pictures
 from bayescli.outputs.plots.picture import Picture
 from pictures.made import ROWS
@@ -114,3 +115,22 @@ def test_file_names_are_safe_and_distinct():
     files = {Picture(name, "", "", "", Figure()).file_name("png") for name in names}
     assert len(files) == len(names)
     assert all(len(file) < 100 and not {"/", "\\"} & set(file) and ".." not in file for file in files)
+
+
+def test_of_very_many_questions_only_some_get_a_picture_unasked(fits, monkeypatch):
+    monkeypatch.setattr("bayescli.limits.PICTURES", 2)
+    questions = {
+        "a": "x",
+        "b": "2 * x",
+        "c": {"ask": "x", "lead": True},
+        "d": {"ask": "x", "plot": "density"},
+    }
+    names = by_name(fits.results(questions=questions))
+    assert [name for name in names if "question" in name] == ["question-a", "question-c", "question-d"]
+
+
+def test_too_many_stated_pictures_are_refused_before_sampling(fits):
+    plots = {f"p{number}": {"x": "x"} for number in range(100)}
+    fits.prepared(plots=plots, questions={"a": "x", "b": {"ask": "x", "plot": "none"}})
+    with pytest.raises(UserError, match="101 pictures; the limit is 100"):
+        fits.prepared(plots=plots, questions={"a": {"ask": "x", "plot": {"split": 0}}})

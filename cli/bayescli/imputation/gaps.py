@@ -7,9 +7,11 @@ from itertools import permutations
 
 import numpy as np
 
+from bayescli import limits
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, counted, listing
+from bayescli.factored_matrix import refuse_large_design
 from bayescli.immutable import immutable
 from bayescli.imputation.groupings import Grouping, by_group, factor_columns, groupings_in, groups_of
 from bayescli.imputation.outcomes import OutcomeColumns, downstream, sources
@@ -180,6 +182,19 @@ def find_gaps(
         if weights and gaps.imputed
         else gaps
     )
+
+
+def refuse_wide_model(gaps: Gaps, model: Model) -> None:
+    """The chain tunes the model several times, and regresses each column on its whole design."""
+    if (count := len(model.b.names)) > limits.IMPUTED_COLUMNS:
+        problem = (
+            f"this model has {count:,} coefficients; with imputation the limit is {limits.IMPUTED_COLUMNS:,}"
+        )
+        remedy = "Put a column with many labels in a group term, as in (1 | g), or set missing: drop."
+        raise UserError(model.place, problem, remedy)
+    for design in model.rows.designs.values():
+        for own in design.values():
+            refuse_large_design(len(gaps.table), own.values.shape[1], model.place)
 
 
 def _lacking(table: Table, names: Iterable[str]) -> Mask:

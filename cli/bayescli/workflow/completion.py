@@ -129,7 +129,7 @@ def _from_tables(dataset: Dataset, formulas: Formulas, learn: Learn) -> Completi
 
 
 def _imputed_here(dataset: Dataset, formulas: Formulas, required: Sequence[str], learn: Learn) -> Completion:
-    from bayescli.imputation.gaps import find_gaps
+    from bayescli.imputation.gaps import find_gaps, refuse_wide_model
 
     gaps = find_gaps(dataset, formulas, required)
     model, stand_ins, table = _with_stand_ins(gaps, learn)
@@ -140,6 +140,7 @@ def _imputed_here(dataset: Dataset, formulas: Formulas, required: Sequence[str],
         model, stand_ins, table = _with_stand_ins(gaps, learn)
     if not gaps.imputed:
         return Completion(gaps.dataset, model, gaps.dropped, notes=gaps.notes)
+    refuse_wide_model(gaps, model)
     filled = {name: gaps.table.columns[name].missing & ~table.columns[name].missing for name in gaps.required}
     unobserved = [gaps.where[name][gaps.fitted] for name in gaps.outcomes]
     scored = ~np.any(unobserved, axis=0) if unobserved else None

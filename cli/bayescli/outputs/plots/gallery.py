@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
-from bayescli.outputs.plots.options import check_plots
+from bayescli.outputs.plots.options import check_plots, pictured_questions
 from bayescli.outputs.plots.picture import Picture
+from bayescli.progress import report
 from bayescli.spec.records import Spec
 
 if TYPE_CHECKING:
@@ -25,12 +26,13 @@ def fit_pictures(results: "Results") -> list[Picture]:
     from bayescli.outputs.plots.quantile_residuals import quantile_residual_pictures
     from bayescli.outputs.plots.residuals import pareto_picture, residual_pictures
 
-    plotted, metrics = results.plot_data(), results.metrics
+    report("Drawing the pictures", 0)
+    plotted, metrics, pictured = results.plot_data(), results.metrics, pictured_questions(results.spec)
     by_name = {own.data.model.outcome.name: own for own in plotted}
     asked = [
         (answer, by_name.get(answer.outcome, plotted[0]))
         for answer in results.answers
-        if answer.question.plot.kind != "none" and answer.draws.size and not answer.question.hide
+        if answer.question.name.text in pictured and answer.draws.size
     ]
     pictures = [
         *(answer_picture(each, own.data, own.overlay(each), results.spec.questions) for each, own in asked),

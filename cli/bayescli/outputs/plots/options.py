@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescli import limits
 from bayescli.dataset.table import Table
 from bayescli.errors import Located, UserError, counted, listing, nearest
 from bayescli.language.values import Value
-from bayescli.spec.records import PlotKind, PlotSpec, Spec
+from bayescli.spec.records import PlotKind, PlotSpec, QuestionSpec, Spec
 
 MOST_COLOURS, MOST_PANELS, MOST_LABELS = 20, 36, 100
 
@@ -37,10 +38,30 @@ OF_QUESTIONS: Mapping[PlotKind, str] = {
 
 def check_plots(spec: Spec, table: Table) -> None:
     """Refuses every wrong entry of `plots`, and what can be told of a question's plot without its answer."""
+    stated = [*spec.plots.values(), *(each.plot for each in _shown(spec) if _is_stated(each.plot))]
+    if len(stated := [plot for plot in stated if plot.kind != "none"]) > limits.PICTURES:
+        problem = f"this spec asks for {len(stated):,} pictures; the limit is {limits.PICTURES}"
+        raise UserError(stated[limits.PICTURES].place, problem, "Ask for fewer, or join some with `facet`.")
     for plot in spec.plots.values():
         data_kind(plot, table)
     for question in spec.questions:
         _check_question(question.plot, spec, table)
+
+
+def pictured_questions(spec: Spec) -> set[str]:
+    """The names of those with a `plot`, and of the first so many others. The leading ones come first."""
+    shown = _shown(spec)
+    unasked = sorted((each for each in shown if not _is_stated(each.plot)), key=lambda each: not each.lead)
+    stated = [each for each in shown if _is_stated(each.plot)]
+    return {each.name.text for each in [*stated, *unasked[: limits.PICTURES]]}
+
+
+def _shown(spec: Spec) -> list[QuestionSpec]:
+    return [question for question in spec.questions if question.plot.kind != "none" and not question.hide]
+
+
+def _is_stated(plot: PlotSpec) -> bool:
+    return plot != PlotSpec(plot.place)
 
 
 def _check_question(plot: PlotSpec, spec: Spec, table: Table) -> None:
