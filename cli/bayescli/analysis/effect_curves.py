@@ -235,7 +235,7 @@ class _Effects:
     def _with_data(self, curve: EffectCurve, axis: Axis, cells: Cells) -> EffectCurve:
         """The data as they are, if nothing else acts on them; or else adjusted, if effects simply add up."""
         model, outcome, observed = self.model, self.model.outcome, self.model.rows.observed
-        is_latent = any(term.latent_values() for term in model.terms)
+        is_latent = bool(model.latent_values)
         partners = [self.axes[name] for name in cells if name != axis.name]
         if observed.censored.any() or observed.weights is not None or is_latent:
             return curve

@@ -317,6 +317,5 @@ def fingerprint_of(tables: Sequence[Table]) -> str:
         for name in sorted(table.columns):
             value = table.columns[name].without_empty_levels()
             digest.update(ascii((name, value.kind, value.levels, len(table))).encode())
-            # Zero and NaN each have several bit patterns.
-            digest.update(np.where(value.missing, np.nan, value.numbers + 0.0).astype("<f8", copy=False).data)
+            digest.update(value.canonical_bytes())
     return digest.hexdigest()

@@ -62,6 +62,5 @@ def spec_key(
         for name in names:
             value = table.columns[name]
             digest.update(json.dumps([name, value.kind, value.levels, value.coding, len(table)]).encode())
-            # Zero and NaN each have several bit patterns.
-            digest.update(np.where(value.missing, np.nan, value.numbers + 0.0).astype("<f8", copy=False).data)
+            digest.update(value.canonical_bytes())
     return digest.hexdigest()

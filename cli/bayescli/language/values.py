@@ -43,6 +43,10 @@ class Value:
         """Each row's position in `levels`, or -1 where it is missing."""
         return np.where(self.missing, -1, self.numbers).astype(np.intp)
 
+    def canonical_bytes(self) -> memoryview:
+        """Of its numbers, for a hash. Zero and NaN each have several bit patterns, and here only one."""
+        return np.where(self.missing, np.nan, self.numbers + 0.0).astype("<f8", copy=False).data
+
     def take(self, rows: Any) -> "Value":
         return replace(self, numbers=self.numbers[..., rows])
 

@@ -24,6 +24,7 @@ from bayescli.terms.base import Design, Predictor, Term
 from bayescli.terms.catalog.coefficients import Coefficients
 from bayescli.terms.catalog.groups import Groups
 from bayescli.terms.coefficient_priors import CoefficientBlock
+from bayescli.terms.latent_values import LatentValues
 
 
 @immutable(eq=False)
@@ -101,6 +102,11 @@ class Learned:
     @property
     def groups(self) -> list[Groups]:
         return [groups for term in self.terms if (groups := term.new_levels())]
+
+    @property
+    def latent_values(self) -> list[LatentValues]:
+        """Those of each me() and mi(), once, however many terms read them."""
+        return list({each.key: each for term in self.terms for each in term.latent_values()}.values())
 
     @property
     def effect_count(self) -> int:
@@ -227,6 +233,11 @@ class Model(Learned):
     def by_outcome(self) -> "tuple[Model, ...]":
         """Each outcome as a model to ask about. They share this one's layout and draws."""
         return self._margins if len(self.outcomes) > 1 else (self,)
+
+    @property
+    def by_namespace(self) -> "list[Model]":
+        """As `by_outcome`, with only one of the outcomes that share their parameters."""
+        return list({own.outcome.namespace: own for own in self.by_outcome}.values())
 
     @cached_property
     def _margins(self) -> "tuple[Model, ...]":

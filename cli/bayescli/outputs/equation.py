@@ -15,8 +15,7 @@ _WIDTH = 96
 def equation_lines(model: Model, estimates: Estimates | None = None) -> list[str]:
     """`estimates` has each parameter's cell of results.json."""
     lines, indent = [], "  " * (len(model.outcomes) > 1)
-    # Outcomes that share their parameters share their lines.
-    for own in {own.outcome.namespace: own for own in model.by_outcome}.values():
+    for own in model.by_namespace:
         first, *others = _of_outcome(own, estimates)
         lines += [first, *(indent + line for line in others)]
     return lines + model.joint.text()

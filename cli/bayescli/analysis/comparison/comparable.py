@@ -221,7 +221,7 @@ def caveats(
 
 
 def _has_coefficients_for(model: Model, column: str) -> bool:
-    factors = (f for own in model.coefficients.effects.values() for effect in own for f in effect.factors)
+    factors = (f for effect in model.coefficients.all_effects for f in effect.factors)
     return any(f.levels and f.steady and [n.name for n in f.node.names()] == [column] for f in factors)
 
 

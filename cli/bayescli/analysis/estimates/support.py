@@ -108,6 +108,6 @@ def _without_data(spec: Spec, dataset: Dataset, model: Model) -> dict[str, tuple
                 named += [":".join(map(str, group)) for group in unknown if None not in group]
         name = term.grouping.name
         found.setdefault(name, []).extend(label for label in named if label not in seen[name])
-    for effect in (effect for effects in model.coefficients.effects.values() for effect in effects):
+    for effect in model.coefficients.all_effects:
         found.setdefault(effect.name, []).extend(effect.empty_cells)
     return {name: tuple(dict.fromkeys(labels)) for name, labels in found.items() if labels}

@@ -106,7 +106,7 @@ def _exponential(draws: Floats) -> Floats:
 
 def coefficient_effects(model: Model) -> Iterator[tuple[str, Effect, Ratio | None]]:
     """The coefficients that are differences. An intercept is none, nor is a label's own, nor a basis's."""
-    for own in {own.outcome.namespace: own for own in model.by_outcome}.values():
+    for own in model.by_namespace:
         for predictor in (each for each in own.predictors.values() if each.role != "nonlinear"):
             ratio = _ratio(own, predictor)
             yield from ((name, effect, ratio) for name, effect in _effects(own, predictor))

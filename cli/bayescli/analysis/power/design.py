@@ -133,7 +133,7 @@ def _unit_column(model: Model, columns: Sequence[str], grow: str | None) -> str 
 
 
 def _refuse_shared_labels(model: Model, design: Design) -> None:
-    factors = (f for own in model.coefficients.effects.values() for effect in own for f in effect.factors)
+    factors = (f for effect in model.coefficients.all_effects for f in effect.factors)
     fixed = {name.name for factor in factors for name in factor.node.names()}
     tied = {name for each in model.groups if _is_tied(each, model) for name in each.grouping.columns}
     if both := [name for name in design.renamed if name in fixed | tied]:

@@ -125,7 +125,7 @@ class Population:
     def fitted(self, given: Collection[str], without: Collection[str]) -> tuple[Table, Floats]:
         """The rows and their weights. Those that will be equal once `given` is set are one row."""
         table, weights = self.table, row_weights(self.model, self.table)
-        if any(term.latent_values() for term in self.model.terms):  # each row draws values of its own
+        if self.model.latent_values:  # each row draws values of its own
             return table.take(weights > 0), weights[weights > 0]
         kept = [name for name in self.ordinary + self.of_groups if name not in without]
         keys = [

@@ -14,7 +14,7 @@ from bayescli.terms.latent_values import LatentValues, Measured
 
 def variables_of(model: Learned) -> list[LatentValues]:
     """Each comes after those that its own model reads."""
-    found = {each.key: each for term in model.terms for each in term.latent_values()}
+    found = {each.key: each for each in model.latent_values}
     needs = {key: [] if isinstance(each, Measured) else _read_for(each, model) for key, each in found.items()}
     return [found[key] for key in TopologicalSorter(needs).static_order()]
 
@@ -48,7 +48,7 @@ def check_latent(model: Learned) -> None:
         if (call := part.outcome.left.gaps) and not part.skips_gaps:
             problem = "mi() needs rows that are independent given their predictors"
             raise UserError(call.place, problem, "Take it out, or else ar() or unstr().")
-    for variable in {each.key: each for term in model.terms for each in term.latent_values()}.values():
+    for variable in model.latent_values:
         place, name = variable.call.place, name_of(variable)
         outcome = next((each for each in model.outcomes if each.name == name), None)
         if any("weights" in each.left.calls for each in model.outcomes):

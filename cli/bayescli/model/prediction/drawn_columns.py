@@ -34,7 +34,7 @@ def drawn_columns(scenario: Scenario) -> Iterator[tuple[str, DrawnColumn]]:
     for name in simulated:
         if name != model.outcome.name or name in scenario.dependence.upstream(name, simulated):
             yield name, _outcome(name, scenario, cases.simulate_in.get(name, cases))
-    for variable in {each.key: each for term in model.terms for each in term.latent_values()}.values():
+    for variable in model.latent_values:
         if isinstance(variable, Measured):
             if all(name.name in cases.table for name in variable.se.names()):
                 yield variable.name, true_values(variable, scenario)

@@ -8,8 +8,7 @@ from bayescli.outputs.equation import LeftSide
 
 
 def model_lines(model: Model) -> list[Line]:
-    margins = {own.outcome.namespace: own for own in model.by_outcome}.values()
-    lines = [_marked(line, own) for own in margins for line in _of_outcome(own)]
+    lines = [_marked(line, own) for own in model.by_namespace for line in _of_outcome(own)]
     return [*lines, *model.joint.equations(), *(line for term in model.terms for line in term.equations())]
 
 

@@ -57,6 +57,11 @@ class Coefficients(Term):
         """Every model has them."""
         return next(term for term in terms if isinstance(term, cls))
 
+    @property
+    def all_effects(self) -> list[FixedEffect]:
+        """Of every predictor."""
+        return [effect for own in self.effects.values() for effect in own]
+
     @cached_property
     def columns(self) -> dict[str, list[tuple[FixedEffect, str]]]:
         return {

@@ -63,7 +63,7 @@ def unlike(meanings: Collection[Mapping[str, Meaning]]) -> list[str]:
 def _learned(prepared: Prepared) -> Iterator[tuple[str, str, str]]:
     """A variable, something that was learned about it in words, and the same exactly."""
     model = prepared.model
-    effects = [effect for own in model.coefficients.effects.values() for effect in own]
+    effects = model.coefficients.all_effects
     factors = [factor for effect in effects for factor in effect.factors]
     for factor in factors:
         yield from ((factor.node.text, *found) for found in _of_encoding(factor))
@@ -123,7 +123,7 @@ def _decided_by(variable: str, prepared: Prepared) -> set[str]:
     names = [name for block in model.layout.values() if block.main for name in block.names]
     if any(_mentions(formula.text.partition("~")[0], variable) for formula in spec.formulas):
         return {*names, *(question.name.text for question in spec.questions)}
-    products = [effect for own in model.coefficients.effects.values() for effect in own]
+    products = model.coefficients.all_effects
     partners = [f for effect in products if _mentions(effect.name, variable) for f in effect.factors]
     # A smooth's parameters are named without its options.
     words = {variable, "Intercept", "threshold", *(n.partition("[")[0] for f in partners for n in f.names())}

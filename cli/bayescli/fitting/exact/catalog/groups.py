@@ -22,7 +22,7 @@ class GroupByGroup(ExactSampler):
     @classmethod
     def of(cls, model: Model) -> Self | None:
         groups = [term for term in model.groups if term.separable and term.effects.width <= _WIDEST]
-        if not 0 < len(groups) == len(model.effects) or any(term.latent_values() for term in model.terms):
+        if not 0 < len(groups) == len(model.effects) or model.latent_values:
             return None
         if not (model.independent and model.rows.mergeable) or is_least_squares(model):
             return None
