@@ -13,12 +13,12 @@ from bayescli.fitting.exact.base import Chains, InDoubt
 from bayescli.fitting.exact.catalog.groups import GroupByGroup
 from bayescli.fitting.exact.choice import exact_fit
 from bayescli.fitting.exact.groups import checks, pool
-from bayescli.fitting.exact.groups.fitter import Slices
 from bayescli.fitting.exact.groups.kernel import Batch
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.proposal import Scales, SplitT
 from bayescli.fitting.exact.groups.rows import GroupedRows
-from bayescli.fitting.exact.groups.trades import trades_of
+from bayescli.fitting.exact.groups.slices import Slices
+from bayescli.fitting.exact.groups.translations import translations_of
 from bayescli.fitting.exact.groups.warmup import WarmUp
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.sampling import fit_model
@@ -100,12 +100,12 @@ def test_its_density_is_that_of_the_stan_program(name):
 
 
 @pytest.mark.parametrize(("name", "count"), [("nested and crossed", 3), ("a rate for each item", 1)])
-def test_trades_move_effects_and_no_row(name, count):
-    batch, trades = scattered(model := model_named(name)), list(trades_of(model))
+def test_translations_move_effects_and_no_row(name, count):
+    batch, translations = scattered(model := model_named(name)), list(translations_of(model))
     before, rows = [each.copy() for each in batch.effects], GroupedRows(model, np.float64)
-    for trade in trades:
-        trade.draw(batch.mains, batch.effects, batch.rng)
-    assert len(trades) >= count
+    for translation in translations:
+        translation.draw(batch.mains, batch.effects, batch.rng)
+    assert len(translations) >= count
     assert all((old != new).any() for old, new in zip(before, batch.effects, strict=True))
     np.testing.assert_allclose(rows.cells(rows.given(batch.mains), batch.effects), batch.cells, atol=1e-10)
 

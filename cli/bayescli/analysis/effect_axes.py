@@ -82,22 +82,22 @@ def read_axes(model: Model, dataset: Dataset) -> list[Axis]:
     calls = [call for predictor in predictors for call in predictor.calls(functions)]
     nodes = [*covariates, *(factor.subject for factor in factors), *calls, *items]
     tracer.part_lone_labels([factor.subject for factor in factors if factor.levels], nodes)
-    shown = tracer.behind(nodes)
+    shown = tracer.sources(nodes)
     offsets = [node for predictor in predictors for node in predictor.expansion.offsets]
-    together = [tracer.behind(factor.subject for factor in effect.factors) for effect in effects]
-    together += [tracer.behind([call]) for call in calls]
+    together = [tracer.sources(factor.subject for factor in effect.factors) for effect in effects]
+    together += [tracer.sources([call]) for call in calls]
     # A nonlinear formula, or thresholds for each item, can make any effect depend on these.
-    together += [[name, *tracer.behind([*covariates, *items])] for name in shown]
-    pairs = [tracer.behind(call.positional) for call in calls]
+    together += [[name, *tracer.sources([*covariates, *items])] for name in shown]
+    pairs = [tracer.sources(call.positional) for call in calls]
     axes = {}
-    for name in dict.fromkeys([*shown, *tracer.behind([*bounds, *offsets])]):
-        own = [factor for factor in factors if name in tracer.behind([factor.subject])]
+    for name in dict.fromkeys([*shown, *tracer.sources([*bounds, *offsets])]):
+        own = [factor for factor in factors if name in tracer.sources([factor.subject])]
         axis = _axis(
             name,
             tracer.columns[name],
             own,
-            name in tracer.behind(items),
-            name in tracer.behind(calls),
+            name in tracer.sources(items),
+            name in tracer.sources(calls),
             tracer,
         )
         partners = (other for each in together if name in each for other in each if other != name)
@@ -125,13 +125,13 @@ class _Tracer:
         self.lacking = {*group_columns(model), *(found.name for found in model.outcome.raw.names())}
         self.traced: dict[str, list[str]] = {}
 
-    def behind(self, nodes: Iterable[Node]) -> list[str]:
+    def sources(self, nodes: Iterable[Node]) -> list[str]:
         return list(dict.fromkeys(name for node in nodes for name in self._of_node(node)))
 
     def part_lone_labels(self, labelled: list[Node], nodes: list[Node]) -> None:
         """Labels that are all that the model reads of a date stand for it."""
         for node in labelled:
-            own, others = self.behind([node]), self.behind(n for n in nodes if n.text != node.text)
+            own, others = self.sources([node]), self.sources(n for n in nodes if n.text != node.text)
             if len(own) == 1 and self.columns[own[0]].kind == "date" and own[0] not in others:
                 is_wrapped = isinstance(node, Call) and node.function in ("factor", "as.factor")
                 self._set_apart(node.children[0] if is_wrapped else node)
@@ -149,7 +149,7 @@ class _Tracer:
             yield from self._of_column(node.text) if node.text in self.columns else ()
             return
         if node.text not in self.traced:
-            self.traced[node.text] = sources = self.behind(node.children)
+            self.traced[node.text] = sources = self.sources(node.children)
             is_part = isinstance(node, Call) and node.function in PARTS
             if is_part and self._recurs(self.scope.column(node), sources):
                 self._set_apart(node)

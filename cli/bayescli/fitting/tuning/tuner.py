@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.engines.embedded import Embedded
-from bayescli.fitting.modes.scouts import scouted, short_run, suits_scouts
+from bayescli.fitting.modes.pilot_chains import pilot_draws, short_run, suits_pilot_chains
 from bayescli.fitting.modes.search import Mode, Search
 from bayescli.fitting.modes.starts import with_fitted_family
 from bayescli.fitting.refusals import has_far_rows, refuse_exact_fit, refuse_lost_tails
@@ -104,9 +104,9 @@ def _tuned(
     """Also its first mode, as a point."""
     if not model.nonlinear:
         return _around_the_heaviest_mode(model, observation, start, rng)
-    if suits_scouts(model):
+    if suits_pilot_chains(model):
         with suppress(_NoMode, np.linalg.LinAlgError):
-            if points := scouted(model, observation, start, rng, threads):
+            if points := pilot_draws(model, observation, start, rng, threads):
                 return _around_draws(model, observation, points, rng, threads)
     rough = _unguided(model, observation, start, rng)
     if len(rough.found) == 1:

@@ -33,7 +33,9 @@ class Dependence:
     def lags(self) -> list[Lag]:
         return list(self.recipe.lags.values()) if self.recipe else []
 
-    def behind(self, columns: Iterable[str], through: Collection[str] = (), lags: bool = True) -> set[str]:
+    def with_sources(
+        self, columns: Iterable[str], through: Collection[str] = (), lags: bool = True
+    ) -> set[str]:
         """These columns and all that they come from. It stops at an outcome, unless it goes `through` it."""
         inputs: dict[str, Iterable[str]] = {lag.name: lag.x.inputs for lag in self.lags if lags}
         if self.recipe:
@@ -44,9 +46,9 @@ class Dependence:
 
     def upstream(self, outcome: str, drawn: Collection[str], lags: bool = True) -> list[str]:
         """Those of the `drawn` outcomes that this one reads, if only by way of others of them."""
-        found = self.behind(self.reads[outcome], drawn, lags)
+        found = self.with_sources(self.reads[outcome], drawn, lags)
         return [name for name in self.reads if name in found and name in drawn]
 
     def feedback(self) -> list[Lag]:
         """The lags by which an outcome bears on its own later values."""
-        return [lag for lag in self.lags if lag.name in self.behind(lag.x.inputs, self.reads)]
+        return [lag for lag in self.lags if lag.name in self.with_sources(lag.x.inputs, self.reads)]

@@ -41,7 +41,7 @@ def _steps(
     cases: Cases, model: Model, dependence: Dependence
 ) -> Iterator[tuple[Lag | GroupStatistic, Frozen]]:
     """Each comes after those that it reads, and with what its expression has learned."""
-    read = dependence.behind(dependence.reads[model.outcome.name])
+    read = dependence.with_sources(dependence.reads[model.outcome.name])
     for step in cases.recipe.in_order() if cases.recipe else ():
         if step.name not in read or step.name in dependence.reads:
             continue
@@ -124,7 +124,9 @@ def _of_groups(
         if any(drawn.changing & names for key, names in inputs.items() if key != "x"):
             problem = f"the groups or weights of {step.call.text} are simulated"
             raise UserError(cases.place, problem, _UNSIMULATED)
-        if (own := model.outcome.name) in simulated and own in dependence.behind(inputs["x"], simulated):
+        if (own := model.outcome.name) in simulated and own in dependence.with_sources(
+            inputs["x"], simulated
+        ):
             problem = f"{own} reads {step.call.text}, which would rest on the draws of {own} itself"
             raise UserError(cases.place, problem, _UNSIMULATED)
         group, members = _whole_groups(step, scope, cases, model)

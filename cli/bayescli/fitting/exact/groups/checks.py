@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescli.fitting.exact.base import InDoubt
-from bayescli.fitting.exact.groups.fitter import Slices
 from bayescli.fitting.exact.groups.kernel import Batch
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.proposal import Proposal
 from bayescli.fitting.exact.groups.rows import GroupedRows
+from bayescli.fitting.exact.groups.slices import Slices
 from bayescli.fitting.tuning.approximation import Approximator
 from bayescli.language.values import Floats
 from bayescli.model.model import Model

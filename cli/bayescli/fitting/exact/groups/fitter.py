@@ -10,8 +10,8 @@ from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.groups.guide import Guide, guide_for
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.proposal import HEAVY, LIGHT, Locations, Proposal, Scales, SplitT
-from bayescli.fitting.exact.groups.rows import GroupedRows
-from bayescli.fitting.exact.groups.trades import nestings
+from bayescli.fitting.exact.groups.slices import Slices
+from bayescli.fitting.exact.groups.translations import nestings
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.tuning.approximation import Approximation, Approximator, inverse_root
 from bayescli.fitting.tuning.effect_equations import EffectEquations
@@ -24,34 +24,6 @@ _FLATTEST = 0.1
 _FAR, _SKEWED = 2.5, 1.15
 # A scale's pull on the rest is taken as linear within about this many of its sds, and levels off beyond.
 _REACH, _NO_LIMIT = 3.0, 1e6
-
-
-class Slices:
-    """The log posterior as a function of the main parameters, with each of some chains' deviates held."""
-
-    def __init__(
-        self, parameters: MainParameters, rows: GroupedRows, guide: Guide, mains: Mains, effects: list[Floats]
-    ) -> None:
-        self.parameters, self.rows, self.guide, self.chains = parameters, rows, guide, len(mains)
-        self.deviates = guide.standardised(mains, effects)[0]
-
-    def in_each(self, positions: Floats) -> Floats:
-        """Shaped (positions, chains)."""
-        places = np.arange(len(positions)).repeat(self.chains)
-        return self._heights(Mains.at(self.parameters, positions).take(places)).reshape(-1, self.chains)
-
-    def in_turn(self, positions: Floats) -> Floats:
-        """The chains take the positions in turn."""
-        places = np.arange(len(positions) + -len(positions) % self.chains) % len(positions)
-        return self._heights(Mains.at(self.parameters, positions).take(places))[: len(positions)]
-
-    def _heights(self, mains: Mains) -> Floats:
-        found = []
-        for first in range(0, len(mains), self.chains):
-            some = mains.take(slice(first, first + self.chains))
-            effects, height = self.guide.placed(some, self.deviates)
-            found.append(height + self.rows.cells(self.rows.given(some), effects).sum(axis=1, dtype=float))
-        return np.nan_to_num(np.concatenate(found), nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
 
 
 class Fitter:

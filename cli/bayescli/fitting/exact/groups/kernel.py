@@ -8,7 +8,7 @@ from bayescli.fitting.exact.groups.guide import Guide, times
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.proposal import Proposal
 from bayescli.fitting.exact.groups.rows import GroupedRows
-from bayescli.fitting.exact.groups.trades import Trade
+from bayescli.fitting.exact.groups.translations import Translation
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats
@@ -27,7 +27,7 @@ class Kernel:
     """
 
     parameters: MainParameters
-    trades: Sequence[Trade]
+    translations: Sequence[Translation]
     guide: Guide
     proposal: Proposal
     wide: Sequence[Floats] = ()
@@ -71,7 +71,7 @@ class Batch:
 
     def _sweeps(self, kernel: Kernel, offers: Iterator[tuple[Mains, Floats]], count: int) -> Iterator[None]:
         for sweep in range(1, count + 1):
-            self.step_effects(kernel.guide, kernel.trades, kernel.wide)
+            self.step_effects(kernel.guide, kernel.translations, kernel.wide)
             deviates, height = kernel.guide.standardised(self.mains, self.effects)
             height += self.cells.sum(axis=1, dtype=float)
             for _ in range(kernel.tries):
@@ -79,12 +79,14 @@ class Batch:
             if sweep % kernel.thin == 0:
                 yield
 
-    def step_effects(self, guide: Guide, trades: Sequence[Trade], wide: Sequence[Floats] = ()) -> None:
+    def step_effects(
+        self, guide: Guide, translations: Sequence[Translation], wide: Sequence[Floats] = ()
+    ) -> None:
         shifts = guide.shifts(self.mains)
         for n in guide.in_turn:
             self._step_term(guide, shifts, n, wide[n] if wide else SELDOM_WIDE)
-        for trade in trades:
-            trade.draw(self.mains, self.effects, self.rng)
+        for translation in translations:
+            translation.draw(self.mains, self.effects, self.rng)
 
     def log_posterior(self) -> Floats:
         """Of the main parameters and the effects in units of their prior."""

@@ -7,13 +7,14 @@ import numpy as np
 
 from bayescli.fitting.exact.base import Chains, InDoubt
 from bayescli.fitting.exact.groups import checks
-from bayescli.fitting.exact.groups.fitter import Fitter, Slices, with_skewed_locations
+from bayescli.fitting.exact.groups.fitter import Fitter, with_skewed_locations
 from bayescli.fitting.exact.groups.guide import Guide
 from bayescli.fitting.exact.groups.kernel import SELDOM_WIDE, Batch, Kernel
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.pool import Pool
 from bayescli.fitting.exact.groups.rows import GroupedRows
-from bayescli.fitting.exact.groups.trades import trades_of
+from bayescli.fitting.exact.groups.slices import Slices
+from bayescli.fitting.exact.groups.translations import translations_of
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.refusals import has_far_rows
 from bayescli.fitting.tuning.approximation import Approximator
@@ -35,7 +36,7 @@ _GOOD_ACCEPTANCE = 0.85  # of a group, for each of its effects
 class WarmUp:
     def __init__(self, model: Model, wanted: Chains) -> None:
         self.model, self.wanted, self.parameters = model, wanted, MainParameters(model)
-        self._approximator, self._trades = Approximator(model), list(trades_of(model))
+        self._approximator, self._translations = Approximator(model), list(translations_of(model))
         self.exact, self.rows = GroupedRows(model, np.float64), GroupedRows(model, np.float32)
 
     def run(self) -> tuple[Kernel, Pool]:
@@ -98,13 +99,13 @@ class WarmUp:
         if any(has_far_rows(own, approximation.point) for own in model.by_outcome):
             raise InDoubt("some rows lie very far from the fit")
         checks.check_priors_agree(model, approximation.point)
-        kernel = Kernel(parameters, self._trades, guide, fitter.proposal(step))
+        kernel = Kernel(parameters, self._translations, guide, fitter.proposal(step))
         return fitter, kernel, self.pool(mains, effects, PILOTS)
 
     def _stirred(self, guide: Guide, mains: Mains, effects: list[Floats]) -> list[Floats]:
         batch = Batch(self.rows, mains, effects, self.wanted.rng)
         for _ in range(2):
-            batch.step_effects(guide, self._trades)
+            batch.step_effects(guide, self._translations)
         return batch.effects
 
     def _slices(self, guide: Guide, pool: Pool) -> Slices:

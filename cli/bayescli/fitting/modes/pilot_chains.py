@@ -23,7 +23,7 @@ from bayescli.slicing import evenly_spaced
 from bayescli.stan.fragment import Fragment
 
 _FEWEST_EFFECTS = 40
-_SCOUTS, _WARMUP, _DRAWS = 6, 45, 15
+_CHAINS, _WARMUP, _DRAWS = 6, 45, 15
 _MOST_LEGS, _FAR_DOWN = 4, 50.0
 _ADAPT_DELTA, _DEPTH = 0.7, 4
 _ROWS_TRIED, _VALUES_TRIED = 200, 41
@@ -52,7 +52,7 @@ def short_run(
     return ShortRun(positions.reshape(len(starts), _DRAWS, -1), [point_of(target.model, own) for own in each])
 
 
-def suits_scouts(model: Model) -> bool:
+def suits_pilot_chains(model: Model) -> bool:
     """A formula that turns back, as with a period or a bump, has too many peaks for so few starts."""
     is_plain = all(each.family.tails != "power" and not each.family.multimodal for each in model.outcomes)
     is_grouped = 0 < sum(groups.separable for groups in model.groups) == len(model.effects)
@@ -60,15 +60,15 @@ def suits_scouts(model: Model) -> bool:
     return bool(model.nonlinear) and is_plain and is_grouped and is_large and _is_monotone(model)
 
 
-def scouted(
+def pilot_draws(
     model: Model, observation: list[Fragment], start: Blocks, rng: np.random.Generator, threads: int | None
 ) -> list[Blocks]:
     """Rough draws of the posterior; or none, unless all chains reach one mode and no group has another."""
     target, points = Target(model, observation, prior_tuning(model)), dict[int, list[Blocks]]()
-    positions = np.array([_start(target, start, b, rng) for b in across_priors(model, _SCOUTS, rng).T])
+    positions = np.array([_start(target, start, b, rng) for b in across_priors(model, _CHAINS, rng).T])
     if not all(target.height(position) > -np.inf for position in positions):
         return []
-    late = list(range(_SCOUTS))
+    late = list(range(_CHAINS))
     for _ in range(_MOST_LEGS):
         run = short_run(target, positions[late], np.ones(positions.shape[1]), _WARMUP, rng, threads)
         positions[late] = run.positions.mean(axis=1)

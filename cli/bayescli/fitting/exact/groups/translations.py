@@ -1,4 +1,4 @@
-"""Two terms can trade: one's effects rise, the other's fall, and no row's predictor changes.
+"""Translation moves: one term's effects rise, another's fall, and no row's predictor changes.
 
 Only the normal priors decide how far, so the amount is drawn exactly, and without a pass over the rows.
 """
@@ -24,7 +24,7 @@ class Side:
 
 
 @immutable(eq=False)
-class Trade:
+class Translation:
     sides: tuple[Side, Side]
 
     def draw(self, mains: Mains, effects: list[Floats], rng: np.random.Generator) -> None:
@@ -50,8 +50,8 @@ def nestings(model: Model) -> dict[tuple[int, int], Indices]:
     return found
 
 
-def trades_of(model: Model) -> Iterator[Trade]:
-    """Crossed terms trade as wholes, and nested ones within each of the coarser groups."""
+def translations_of(model: Model) -> Iterator[Translation]:
+    """Crossed terms move as wholes, and nested ones within each of the coarser groups."""
     nested, terms, done = nestings(model), model.effects, set()
     for first, second in sorted(permutations(range(len(terms)), 2), key=lambda pair: pair not in nested):
         levels = terms[second].levels
@@ -63,7 +63,7 @@ def trades_of(model: Model) -> Iterator[Trade]:
             if rates is not None and (pair := frozenset([(first, own), (second, column)])) not in done:
                 done.add(pair)
                 rising = Side(second, column, np.arange(levels) * is_nested, count, np.ones(levels))
-                yield Trade((rising, Side(first, own, sets, count, -rates)))
+                yield Translation((rising, Side(first, own, sets, count, -rates)))
 
 
 def _standing_in(model: Model, first: int, second: int, column: int) -> tuple[int, Floats | None]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayescli.fitting.modes.scouts import scouted, suits_scouts
+from bayescli.fitting.modes.pilot_chains import pilot_draws, suits_pilot_chains
 from bayescli.fitting.tuning.tuner import tune
 from bayescli.model.program import observation_model
 from modelling import model_of
@@ -31,9 +31,9 @@ def test_a_discrimination_does_not_mislead_the_tuning():
 
 def test_mirror_images_are_left_to_the_full_search():
     model = answers("a * eta")
-    assert suits_scouts(model)
-    assert not scouted(model, observation_model(model), model.start, np.random.default_rng(1), 1)
+    assert suits_pilot_chains(model)
+    assert not pilot_draws(model, observation_model(model), model.start, np.random.default_rng(1), 1)
 
 
 def test_a_formula_that_turns_back_is_left_to_the_full_search():
-    assert not suits_scouts(answers("exp(a) * sin(eta)"))
+    assert not suits_pilot_chains(answers("exp(a) * sin(eta)"))
