@@ -13,6 +13,7 @@ from bayescli.families.links import CLOGLOG, LOG, LOGIT, Link
 from bayescli.families.parameter import Parameter
 from bayescli.families.ratios import Ratio, odds_ratio
 from bayescli.families.sample import Sample
+from bayescli.families.slopes import Slopes
 from bayescli.families.stan_distribution import StanDistribution, StanInputs
 from bayescli.families.stan_rows import StanRows
 from bayescli.families.support import POSITIVES, Support
@@ -247,6 +248,10 @@ class Family(Component):
 
     def log_density(self, y: Floats, values: Values) -> Floats:
         raise NotImplementedError
+
+    def slopes(self, y: Floats, values: Values, weights: Floats) -> Slopes | None:
+        """In one draw, if it reads nothing but predictors and has too many for finite differences."""
+        return None
 
     def draw(self, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:
         raise NotImplementedError

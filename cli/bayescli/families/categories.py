@@ -79,10 +79,27 @@ class Scored(Categories):
     def stan_density(self, rows: StanRows) -> None:
         """Scores are taken relative to the observed category's, so that a good fit cannot overflow."""
         scores = self.stan_scores(rows)
-        parts = [rows.data(f"is_{n + 1}", rows.y == n) * score for n, score in enumerate(scores, 1)]
-        own = rows.local("own_score", sum(parts[1:], parts[0]))
+        own = rows.local("own_score", stan_chosen(scores, rows.y, rows))
         odds = sum((apply("exp", score - own) for score in scores), apply("exp", -own))
         rows.add(-apply("log", odds))
+
+
+def stan_chosen(scores: list[Code], positions: np.ndarray, rows: StanRows) -> Code:
+    """Each row's score for the category at its position, at a cost that does not grow with the categories."""
+    pieces, sources = [Code("rep_vector(0, 1)")], np.ones(len(positions), dtype=np.intp)
+    for position, score in enumerate(scores, 1):
+        if len(own := np.flatnonzero(positions == position)):
+            sources[own] = sources.max() + 1 + np.arange(len(own)) * score.per_row
+            if score.per_row:
+                places = rows.builder.declare(f"array[{len(own)}] int", f"rows_of_{position + 1}", own + 1)
+            pieces.append(score.at(str(places)) if score.per_row else apply("rep_vector", score, 1))
+    return Code(f"{_joined(pieces)}[{rows.integers('source', sources)}]", per_row=True)
+
+
+def _joined(vectors: list[Code]) -> Code:
+    """By halves, so that none is copied many times."""
+    half = len(vectors) // 2
+    return apply("append_row", _joined(vectors[:half]), _joined(vectors[half:])) if half else vectors[0]
 
 
 def _exponentiated(scores: list[Floats]) -> tuple[list[Floats], Floats, Floats]:

@@ -9,6 +9,7 @@ from functools import reduce
 import numpy as np
 
 from bayescli.families.base import Family, Sample, Shape, StanRows, Values
+from bayescli.families.categories import stan_chosen
 from bayescli.families.links import LOGIT, Link
 from bayescli.families.ratios import Ratio
 from bayescli.language.stan import Code, apply
@@ -65,8 +66,7 @@ class Composition(Family):
     def stan_odds(self, columns: Sequence[Floats], rows: StanRows) -> tuple[list[Code], Code]:
         """Each column's odds against the row's largest, which a good fit cannot overflow; and its score."""
         scores, largest = list(map(rows.predictor, self.means)), np.argmax(columns, axis=0)
-        parts = [rows.data(f"is_{n + 1}", largest == n) * score for n, score in enumerate(scores, 1)]
-        own = rows.local("largest_score", sum(parts[1:], parts[0]))
+        own = rows.local("largest_score", stan_chosen(scores, largest, rows))
         odds = [apply("exp", -own), *(apply("exp", score - own) for score in scores)]
         return [rows.local("odds", each) for each in odds], own
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from markupsafe import Markup
 
 from bayescli import mathml
@@ -9,6 +10,7 @@ from bayescli.families.base import StanDistribution, StanInputs, StanRows, Value
 from bayescli.families.categories import Scored
 from bayescli.families.links import LOGIT
 from bayescli.families.ratios import Ratio, odds_ratio
+from bayescli.families.slopes import Slopes
 from bayescli.families.stan_distribution import stan_vector
 from bayescli.language.stan import Code, code
 from bayescli.language.values import Floats
@@ -30,6 +32,13 @@ class Unordered(Scored):
 
     def scores(self, values: Values) -> list[Floats]:
         return [values.predictor(key) for key in self.means]
+
+    def slopes(self, y: Floats, values: Values, weights: Floats) -> Slopes:
+        keys, (_, *chances) = map(self.namespace.key, self.means), self.probabilities(values)
+        own = {
+            key: np.broadcast_to(chance, (1, len(y)))[0] for key, chance in zip(keys, chances, strict=True)
+        }
+        return Slopes(own, {key: y == position for position, key in enumerate(own, 1)}, weights)
 
     def stan_distribution(self, inputs: StanInputs) -> StanDistribution:
         scores = stan_vector([code(0), *map(inputs.predictor, self.means)])

@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.component import Component
 from bayescli.dataset.table import Cases
 from bayescli.families.base import Shape, Values
+from bayescli.families.slopes import Slopes
 from bayescli.immutable import immutable
 from bayescli.language.columns import ColumnScope
 from bayescli.language.stan import Code
@@ -69,6 +70,10 @@ class Likelihood(Component):
     def log_likelihood(self, observed: Observed, values: Values) -> Floats:
         """Shaped (draws, rows), weighted, on the raw outcome's scale. The rows add up to the joint one."""
         raise NotImplementedError
+
+    def slopes(self, observed: Observed, values: Values, counts: Floats) -> Slopes | None:
+        """Of `log_likelihood` times `counts`, in one draw, if they have a closed form."""
+        return None
 
     @property
     def row_by_row(self) -> "Likelihood":

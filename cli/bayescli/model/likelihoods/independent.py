@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.families.base import Family, Shape, StanRows, Values
 from bayescli.families.links import negated
 from bayescli.families.location import stan_with_known_error
+from bayescli.families.slopes import Slopes
 from bayescli.families.stan_distribution import StanInputs
 from bayescli.immutable import immutable
 from bayescli.language.stan import Code, apply
@@ -41,6 +42,11 @@ class IndependentRows(Likelihood):
         total = total * observed.weights
         total[:, observed.weights == 0] = 0
         return total
+
+    def slopes(self, observed: Observed, values: Values, counts: Floats) -> Slopes | None:
+        if observed.known.keys() - {"weights"}:
+            return None
+        return self.outcome.family.slopes(observed.modelled, values, counts * observed.row_weights)
 
     @np.errstate(all="ignore")
     def draw(self, observed: Observed, values: Values, rng: np.random.Generator, shape: Shape) -> Floats:

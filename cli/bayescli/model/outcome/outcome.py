@@ -174,6 +174,11 @@ class Outcome:
         turn = float(np.ptp(self.transform.inverse(np.array([0, self.family.period]))))
         return (y - guess + turn / 2) % turn - turn / 2
 
+    def row_cost(self, observed: Observed) -> float:
+        """Roughly, in plain densities. A tail that has no closed form costs about ten."""
+        bounds = len({"lb", "ub"} & set(observed.known))
+        return 1.0 if self.family.far_tails else 1 + 10 * (bounds + float(observed.censored.mean()))
+
     def is_density(self, observed: Observed) -> Mask:
         """The rows whose likelihood is a density, and not a probability."""
         at_an_atom = np.isin(observed.modelled, self.family.support.atoms)

@@ -12,6 +12,8 @@ from bayescli.model.model import Model
 _LEAST_WORK, _TAILS = 2000, 4
 # With more parameters, or fewer rows for each, the posterior is too far from normal for a proposal to fit.
 _MOST_PARAMETERS, _ROWS_FOR_A_PARAMETER = 250, 25
+# Some share of a longer simplex, such as a baseline hazard's weights, lies against 0 however many the rows.
+_LONGEST_SIMPLEX = 10
 
 
 @immutable(eq=False)
@@ -35,6 +37,9 @@ class Independence(ExactSampler):
         predictors = len(self.model.predictors)
         # A failed try is dear under many predictors, as dozens of categories have.
         if size > _MOST_PARAMETERS or len(rows) < max(_ROWS_FOR_A_PARAMETER, 2 * predictors) * size:
+            return False
+        blocks = self.model.layout.values()
+        if any(len(each.names) > _LONGEST_SIMPLEX and each.priors[0].name == "dirichlet" for each in blocks):
             return False
         inputs = predictors + size - self.model.coefficients.size
         tails = _TAILS if any(seen.is_censored_or_truncated for seen in rows.outcomes) else 1

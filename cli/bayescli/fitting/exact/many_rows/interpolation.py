@@ -83,7 +83,7 @@ class Interpolated:
     @property
     def speed(self) -> float:
         """Roughly how many points it scores, priors and all, while the full sum scores one."""
-        density = _DENSITY * len(self._exact.inputs.units)
+        density = self._density
         rest = sum(part.basis.cost_at(sum(each.count for each in part.rest)) for part in self._parts)
         return len(self._exact) * density / (_PRIORS + len(self.in_full) * density + rest)
 
@@ -139,6 +139,12 @@ class Interpolated:
         return np.where(np.isfinite(total), total, -np.inf), highest
 
     @cached_property
+    def _density(self) -> float:
+        inputs = self._exact.inputs
+        pairs = zip(inputs.model.outcomes, self._exact.rows.outcomes, strict=True)
+        return _DENSITY * (len(inputs.units) + sum(each.row_cost(seen) - 1 for each, seen in pairs))
+
+    @cached_property
     def _widths(self) -> dict[int, int]:
         predictors = self._scales[: len(self._exact.inputs.units)]
         return {k: width for k, scale in enumerate(predictors) if (width := scale.root.shape[1])}
@@ -192,7 +198,7 @@ class Interpolated:
     def _plan(self, rows: RowSum, shared: tuple[int, ...]) -> tuple[Basis, float] | None:
         """The cheapest degree, and the error past which a row is scored in full. None if all should be."""
         some = rows.take(evenly_spaced(min(len(rows), _PLANNING_ROWS), len(rows)))
-        density, budget = _DENSITY * len(rows.inputs.units), TOLERANCE / 2 * len(some) / len(self._exact)
+        density, budget = self._density, TOLERANCE / 2 * len(some) / len(self._exact)
         plan, least = None, 0.8 * self._points * density
         for degree in _DEGREES:
             basis = Basis(self._widths, shared, degree, self._points)

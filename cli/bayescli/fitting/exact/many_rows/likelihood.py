@@ -14,6 +14,8 @@ from typing import TypeVar
 import numpy as np
 
 from bayescli.families.links import IDENTITY
+from bayescli.families.slopes import Slopes
+from bayescli.families.values import Values
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
@@ -95,18 +97,27 @@ class Inputs:
     @np.errstate(all="ignore")
     def log_likelihood(self, rows: Rows, values: Sequence[Floats]) -> Floats:
         """The model's own, shaped (rows, points). It is NaN where the model is undefined."""
-        model, points = self.model, values[0].shape[1]
-        linear = {key: own.T for key, own in zip(self.units, values, strict=False)}
-        blocks = {key: np.empty((len(model.layout[key].names), points)) for key, n in self.shared if not n}
-        for (key, n), own in zip(self.shared, values[len(linear) :], strict=True):
-            blocks[key][n] = model.links.get(key, IDENTITY).inverse(own[0])
-        each = model.each_values(linear, blocks)
+        model, each = self.model, self._each_values(values)
         found = model.joint.log_likelihood(rows.outcomes, each)
         for outcome, given in zip(model.outcomes, each, strict=True):
             if outcome.family.link_overreaches:
                 lower, upper = outcome.family.mu_range
                 found = np.where((lower < given["mu"]) & (given["mu"] < upper), found, np.nan)
         return found.T
+
+    def slopes(self, rows: Rows, values: Sequence[Floats], counts: Floats) -> Slopes | None:
+        """At one point, if the model has them in closed form."""
+        if len(parts := self.model.joint.parts) > 1 or self.shared:
+            return None
+        return parts[0].slopes(rows.observed, self._each_values(values)[0], counts)
+
+    def _each_values(self, values: Sequence[Floats]) -> list[Values]:
+        model, points = self.model, values[0].shape[1]
+        linear = {key: own.T for key, own in zip(self.units, values, strict=False)}
+        blocks = {key: np.empty((len(model.layout[key].names), points)) for key, n in self.shared if not n}
+        for (key, n), own in zip(self.shared, values[len(linear) :], strict=True):
+            blocks[key][n] = model.links.get(key, IDENTITY).inverse(own[0])
+        return model.each_values(linear, blocks)
 
 
 class _Watched(dict[str, Floats]):

@@ -23,8 +23,8 @@ from bayescli.model.model import Model
 
 _SMALL_PILOT, _LARGE_PILOT, _PILOT_FOR_A_PARAMETER, _SMALL_PILOTS = 250, 800, 6, 2
 _STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-# What all its runs may cost together, in passes over the rows: well under what NUTS would take.
-_GRADIENTS_A_DRAW = 3
+# What all its runs may cost together, in passes over the rows: less than NUTS would take.
+_GRADIENTS_A_DRAW = 6
 _USUAL_DRAWS = 1000
 _EXPLORING = 1000  # about how many points are scored besides those of the draws
 # How many draws are worth one independent draw: what is planned for, and what is put up with.

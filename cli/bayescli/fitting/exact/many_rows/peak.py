@@ -8,6 +8,7 @@ from operator import add
 
 import numpy as np
 
+from bayescli.families.slopes import Slopes
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
@@ -16,6 +17,7 @@ from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.program import point_of
 from bayescli.parameters.blocks import Blocks
+from bayescli.slicing import line_blocks
 
 _MOST_STEPS, _FEW_HALVINGS, _MOST_HALVINGS = 50, 3, 25
 _SHELF = 1.5  # in sds
@@ -24,6 +26,7 @@ _FEW_ROWS, _THINNING = 2000, 16
 _NUDGE, _SHARED_STEP, _WIDEST_STEP = 1e-6, 1e-4, 0.05
 _NARROWEST = 1e-4  # as a share of the widest step
 _BENDING_STEP, _MOST_BENDS = 1e-3, 2000
+_PAIRS_AT_ONCE = 128
 _SAME_PEAK = 1.0  # in squared sds
 
 
@@ -196,6 +199,8 @@ def _derivatives(block: RowSum, at: Floats, steps: Floats) -> tuple[float, Float
     """The log-likelihood, its gradient and Hessian in the coefficients, and how many rows are convex."""
     inputs, count = block.inputs, len(steps)
     values, unit = inputs.values(block.columns, at), np.eye(count)
+    if known := inputs.slopes(block.rows, values, block.counts):
+        return float(block.counts @ block.of_each_row(at)[:, 0]), *_of_softmax(block, known), 0
 
     def moved(signs: Floats) -> Floats:
         there = [own + step * sign for own, step, sign in zip(values, steps, signs.T, strict=True)]
@@ -205,14 +210,30 @@ def _derivatives(block: RowSum, at: Floats, steps: Floats) -> tuple[float, Float
     columns = [np.broadcast_to(own, (len(block), own.shape[1])) for own in block.columns]
     gradient = np.concatenate([(up - down)[:, k] @ columns[k] / (2 * steps[k]) for k in range(count)])
     hessian, bends = np.zeros((len(at), len(at))), up + down - 2 * here
+    # Many pairs go together, as what a family works out from the rows alone may be most of its cost.
+    first, second = np.triu_indices(count, 1)
+    pairs = [
+        moved(unit[first[some]] + unit[second[some]]) for some in line_blocks(len(first), 1, _PAIRS_AT_ONCE)
+    ]
+    twists, predictors = (
+        np.hstack([bends[:, :0], *pairs]) - up[:, first] - up[:, second] + here,
+        len(inputs.units),
+    )
     for k, own in enumerate(inputs.places):
-        seconds = bends[:, k : k + 1]
-        if k + 1 < count:
-            seconds = np.hstack(
-                [seconds, moved(unit[k] + unit[k + 1 :]) - up[:, [k]] - up[:, k + 1 :] + here]
-            )
-        for m, second in enumerate(seconds.T, k):
-            part = (columns[k].T * second) @ columns[m] / (steps[k] * steps[m])
-            hessian[own, inputs.places[m]], hessian[inputs.places[m], own] = part, part.T
-    convex = bends[:, : len(inputs.units)] > 1e-11 * (np.abs(here) + block.counts[:, None])
+        seconds = np.hstack([bends[:, [k]], twists[:, first == k]]) / (steps[k] * steps[k:])
+        parts = [(columns[k].T * seconds[:, m - k]) @ columns[m] for m in range(k, predictors)]
+        line = np.hstack([*parts, columns[k].T @ seconds[:, len(parts) :]])
+        hessian[own, own.start :], hessian[own.start :, own] = line, line.T
+    convex = bends[:, :predictors] > 1e-11 * (np.abs(here) + block.counts[:, None])
     return here.sum(), gradient, hessian, int(convex.sum())
+
+
+def _of_softmax(block: RowSum, slopes: Slopes) -> tuple[Floats, Floats]:
+    """The gradient and Hessian. One product gives the curvature between all pairs of categories."""
+    columns, gradients = dict(zip(block.inputs.units, block.columns, strict=True)), slopes.gradients
+    shares = np.hstack([own * slopes.chances[key][:, None] for key, own in columns.items()])
+    weighted = shares.T * slopes.weights
+    hessian = weighted @ shares
+    for own, places in zip(block.columns, block.inputs.places, strict=True):
+        hessian[places, places] -= weighted[places] @ own
+    return np.concatenate([gradients[key] @ own for key, own in columns.items()]), hessian
