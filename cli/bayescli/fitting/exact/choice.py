@@ -20,7 +20,10 @@ _SMALL_JOB = 5_000
 
 
 def sampler_for(model: Model, sampling: Sampling) -> ExactSampler | None:
-    if sampling.asks_for_nuts or model.prior_only or len(model.rows) * len(model.names) < _SMALL_JOB:
+    if sampling.asks_for_nuts or model.prior_only:
+        return None
+    cost = max(each.row_cost(seen) for each, seen in zip(model.outcomes, model.rows.outcomes, strict=True))
+    if len(model.rows) * len(model.names) * cost < _SMALL_JOB:
         return None
     suited = (kind.of(model) for kind in registered(catalog.__name__, "SAMPLER"))
     return next((sampler for sampler in suited if sampler and sampler.pays), None)

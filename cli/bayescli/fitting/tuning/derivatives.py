@@ -23,7 +23,7 @@ _MOST_CROSS_TERMS = 20_000_000
 
 @immutable(eq=False)
 class Derivatives:
-    """For each row, by the predictors' keys. By finite differences, and with the Hessian's sign turned.
+    """For each row, by the predictors' keys. Mostly by finite differences. The Hessian's sign is turned.
 
     Where rows hang together, `hessians` has only a diagonal, and `coupled` the whole sparse matrix.
     """
@@ -54,10 +54,13 @@ class RowLikelihood:
     @np.errstate(all="ignore")
     def derivatives(self, point: Blocks) -> Derivatives:
         inputs = self._inputs(point)
-        steps = {key: self._step(key, inputs, point) for key in inputs}
         parts = list(
             zip(self.model.joint.parts, self.rows.outcomes, self._values(inputs, point), strict=True)
         )
+        if len(parts) == 1 and (known := parts[0][0].slopes(*parts[0][1:], self.counts)):
+            derivatives = Derivatives(known.gradients, known)
+            return self._through_formula(derivatives, point) if self.model.nonlinear else derivatives
+        steps = {key: self._step(key, inputs, point) for key in inputs}
         # In a row's own predictors, the joint density varies as that of the row given the others does.
         given = [part.given_others(observed, values) for part, observed, values in parts]
 
