@@ -140,8 +140,7 @@ def test_failed_sampling_warns_at_the_callers_line(frame, tmp_path):
 @pytest.mark.slow
 def test_a_notebook_gets_the_report_in_a_frame_of_its_own(line, tmp_path):
     inside = re.fullmatch(r'<iframe [^<>]*\bsandbox [^<>]*srcdoc="([^<>"]*)"></iframe>', line._repr_html_())
-    assert html.unescape(inside[1]).replace('<base href="about:srcdoc">', "") == line.report(
-        tmp_path / "a.html"
-    )
+    assert html.unescape(inside[1]).replace('<base href="about:srcdoc">', "") == line.report()
+    assert line.report(tmp_path / "a.html") is None  # or a notebook would print all of it
     assert (tmp_path / "a.html").read_text(encoding="utf-8") == line.report()
     assert "a table that was given in Python" in line.report()

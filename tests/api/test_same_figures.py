@@ -86,7 +86,8 @@ def test_compare(bayescli, frame, how):
     frame = frame.assign(z=np.where(np.arange(60) == 7, np.nan, np.sin(frame.x)))
     frame.to_csv("data.csv", index=False)
     formulas = {"line": "y ~ x", "wave": "y ~ x + z"}
-    fits = {name: api.fit({"formula": formula}, frame) for name, formula in formulas.items()}
+    with pytest.warns(api.DataWarning, match="drops 1 of 60"):
+        fits = {name: api.fit({"formula": formula}, frame) for name, formula in formulas.items()}
     table, pointwise = api.compare(fits, **how), api.compare(fits, pointwise=True, **how)
     assert [path.name for path in Path().iterdir()] == ["data.csv"]
     specs = [write_spec(f"{name}.yaml", formula=formula) for name, formula in formulas.items()]

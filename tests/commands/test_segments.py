@@ -81,6 +81,38 @@ def test_each_segment_is_the_filtered_fit_and_a_failure_loses_no_other(bayescli,
     assert (kept / "draws.nc").exists()
 
 
+def test_one_segment_is_asked_beside_its_rows(bayescli, sampled):
+    data = regions({"a": 30, "b": 30})
+    write_data(columns=data)
+    write_spec(formula="y ~ scale(x) + arm", questions={"by_arm": "means(arm)"})
+    bayescli(*BY, "--seed", 9)
+    sampled.clear()
+    own, model = ("--segment", "g=b"), OUT / "segments/b/draws.nc"
+    asked = json.loads(bayescli("ask", "line.yaml", "means(arm)", *own, "--json").stdout)
+    recorded = [float(row["mean"]) for row in read_csv(model.with_name("questions.csv"))]
+    assert [cell["mean"] for cell in asked] == pytest.approx(recorded, rel=1e-12)
+    predicted = bayescli("predict", "line.yaml", "data.csv", *own).stdout
+    assert predicted == bayescli("predict", model, "data.csv").stdout
+    for label in "ab":
+        bayescli("score", "line.yaml", "data.csv", "--segment", f"g={label}", "--no-plots")
+    scored = read_csv("outputs/score/line_b_on_data/pointwise.csv")
+    assert [int(row["row"]) for row in scored] == list(range(31, 61))
+    assert not sampled
+
+    def refusal(*arguments):
+        return bayescli(*arguments, status=2).stderr
+
+    assert "--segment g=LABEL" in refusal("ask", model, "means(arm)")
+    assert "--segment COLUMN=LABEL" in refusal("ask", "line.yaml", "sigma")
+    assert 'Choose from "a", "b"' in refusal("ask", "line.yaml", "sigma", "--segment", "g=c")
+    assert "the fit's outputs" in refusal(
+        "ask", "line.yaml", "sigma", *own, "--draws", model.with_name("summary.csv")
+    )
+    write_data(columns=data | {"y": data["y"] + (data["g"] == "b")})
+    assert "out of date\nRun: bayescli fit line.yaml --by g" in refusal("ask", "line.yaml", "sigma", *own)
+    bayescli("ask", "line.yaml", "sigma", "--segment", "g=a")
+
+
 def test_failed_sampling_is_shown_and_gives_status_3(bayescli, monkeypatch):
     fit_model = sampling.fit_model
 

@@ -1,7 +1,7 @@
 """The answer to one question."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Answer:
         answer, index = self._answer, self._index
         if index is None and answer.labels:
             index = pd.MultiIndex.from_arrays(
-                [*map(array_of, answer.labels.values())], names=[*answer.labels]
+                [*map(_as_labels, answer.labels.values())], names=[*answer.labels]
             )
             index = index if index.nlevels > 1 else index.get_level_values(0)
         elif index is None:
@@ -67,6 +67,13 @@ class Answer:
 
     def _repr_html_(self) -> str | None:
         return self.summary()._repr_html_()
+
+
+def _as_labels(value: Value) -> Any:
+    """Whole numbers, such as years or the codes of groups, read better without a decimal point."""
+    numbers = value.numbers
+    is_whole = value.kind == "number" and (np.abs(numbers) < 2**53).all() and not (numbers % 1).any()
+    return numbers.astype(np.int64) if is_whole else array_of(value)
 
 
 def _has_rows_of(answer: results.Answer, table: Table) -> bool:

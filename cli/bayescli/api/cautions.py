@@ -24,6 +24,11 @@ def warn_of_problems(subject: str, problems: Sequence[Document]) -> None:
         warn(SamplingWarning("\n  ".join([f"Do not rely on {subject} yet.", *problem_lines(problems)])))
 
 
+def warn_of_rows(notes: Sequence[str]) -> None:
+    for note in notes:
+        warn(DataWarning(note))
+
+
 def warn(warning: Warning) -> None:
     """At the caller's own line, and each time: in a loop, the second failure matters as much as the first."""
     frame: Any = sys._getframe()

@@ -43,7 +43,7 @@ def compare(
     from bayescli.workflow.compare import compare_models, method_named
     from bayescli.workflow.compare.held_out_file import compare_on_file
     from bayescli.workflow.compare.rows import shared_rows
-    from bayescli.workflow.score import HeldOutFile, read_rows
+    from bayescli.workflow.score import HeldOutFile
 
     saved = _named(fits)
     prepared, rows = [each.prepared for each in saved.values()], next(iter(fits.values()))._data
@@ -63,12 +63,13 @@ def compare(
             rows = given(test, "test", "the test table")
             file = HeldOutFile(rows.origin, {}, groups_of(groups), not no_filter)
             found = compare_on_file(prepared, file, saved, Pool())
-            rows = rows.read_as(read_rows(prepared[0], file).cases.table) if pointwise else rows
     for each in found.standings:
         problems = [{**asdict(problem), "imputation": None} for problem in each.candidate.problems]
         warn_of_problems(f"the scores of {each.name}", problems)
     if pointwise:
-        return rows_frame(pointwise_columns(found), rows, found.notes)
+        return rows_frame(
+            pointwise_columns(found), replace(rows, stacked=found.stacked), found.rows, found.notes
+        )
     return frame_of(standings_columns(found), notes=found.notes).set_index("model")
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -12,21 +12,22 @@ from bayescli import limits
 from bayescli.analysis.results import Answer as Found
 from bayescli.analysis.results import FitMetrics, Results
 from bayescli.api.answers import Answer
-from bayescli.api.cautions import warn_of_problems
+from bayescli.api.cautions import warn_of_problems, warn_of_rows
 from bayescli.api.host import as_a_command, drawing, telling
 from bayescli.api.specs import SpecLike, argument, groups_of, interval_of, stated
 from bayescli.api.tables import Given, Location, Rows, frame_of, given, location, rows_frame
 from bayescli.dataset.table import Table
 from bayescli.errors import Place, UserError, counted
 from bayescli.language.parser import parse
-from bayescli.outputs.document import Document, problems_of, results_document
+from bayescli.outputs.document import Document, problems_of, results_document, rows_part
+from bayescli.outputs.findings import by_column, rows_dropped
 from bayescli.outputs.tables import fitted_columns, summary_columns
 from bayescli.progress import Progress
 from bayescli.spec.records import EngineName
 from bayescli.spec.scalars import choice, located, whole
 from bayescli.spec.tables import NewLevelPolicy
 from bayescli.workflow.pool import Pool
-from bayescli.workflow.prepare import prepare
+from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.stored.saved import Saved
 
 if TYPE_CHECKING:
@@ -54,22 +55,30 @@ def fit(
     of it that is done.
 
     Raises `UserError` for a mistake in the spec or the data. Warns with `SamplingWarning` if sampling failed
-    its checks.
+    its checks, and with `DataWarning` if rows are dropped for missing values.
     """
     own = stated(spec, data, seed=seed, chains=chains, draws=draws, engine=engine)
     prepared = prepare(own.spec, bool(prior_only))
+    warn_of_rows(_dropped(prepared))
     with telling(progress):
         return Fit(
             Saved.of(prepared, prepared.start_fits(Pool())()), own.data.read_as(prepared.dataset.table)
         )
 
 
+def _dropped(prepared: Prepared) -> list[str]:
+    rows = rows_part(prepared.dataset, prepared.model, prepared.completion.dropped, {}, 1)
+    count, gaps = rows_dropped(rows), by_column(rows["missing"])
+    note = f"The fit drops {count:,} of {counted(count + rows['used'], 'row')} for missing values ({gaps})."
+    return [note] * bool(count)
+
+
 @as_a_command()
 def load(path: Location) -> "Fit":
-    """Opens a file that `Fit.save` wrote, or the draws.nc of an output folder. It has no rows of the data."""
-    from bayescli.workflow.stored.model_file import open_fit
+    """Opens a file that `Fit.save` wrote, or the fit in an output folder. It has no rows of the data."""
+    from bayescli.workflow.stored.model_file import model_file_at, open_fit
 
-    path = location(path, "path")
+    path = model_file_at(location(path, "path"))
     return Fit(open_fit(path), Given(path))
 
 
@@ -149,8 +158,7 @@ class Fit:
     def fitted(self) -> "pd.DataFrame":
         """The figures of fitted.csv, for the rows that were used, under the data's own index."""
         metrics, model = self._metrics("fitted()"), self._saved.model
-        columns = fitted_columns(model, metrics)[2 if model.table.stacked else 1 :]
-        return frame_of(columns, self._data.index_of(model.table.source_rows))
+        return rows_frame(fitted_columns(model, metrics), self._data, model.table.source_rows)
 
     def checks(self) -> "pd.DataFrame":
         """The checks of the model against its data. One that failed has a `finding`, and a line to `try`."""
@@ -174,11 +182,14 @@ class Fit:
         `groups` says what a group stands for that those tables leave out, or that the fit never saw.
         """
         from bayescli.api.new_rows import final_values
+        from bayescli.dataset.segments import notes_on_other_segments
         from bayescli.workflow.ask import ask
 
         text = argument("the question", str(expression), located("an expression"))
         rows = {name: given(own, name, f'the table "{name}"') for name, own in tables.items()}
         read = {name: final_values(self._saved, own) for name, own in rows.items()}
+        for table in read.values():
+            warn_of_rows(notes_on_other_segments(table, self._saved.dataset.spec))
         found = ask(self._saved, text.text, read, groups_of(groups), interval=interval_of(interval))
         return self._answer(found, {name: (rows[name], read[name]) for name in rows})
 
@@ -201,6 +212,7 @@ class Fit:
         keeps = argument("missing", missing, choice("error", "keep")) == "keep"
         table = final_values(self._saved, own := given(rows, "rows", "the table"))
         found = predict_table(self._saved, table, groups_of(groups), interval_of(interval), keeps)
+        warn_of_rows(found.cautions)
         return frame_of(found.columns.items(), own.read_as(table).index_of(table.source_rows), found.notes)
 
     @as_a_command()
@@ -224,7 +236,9 @@ class Fit:
         read = read_rows(self._saved, HeldOutFile(own.origin, {}, groups_of(groups), not no_filter))
         found = score_fit(self._saved, read, interval_of(interval))
         if pointwise:
-            return rows_frame(pointwise_columns(found), own.read_as(read.cases.table), found.notes)
+            return rows_frame(
+                pointwise_columns(found), own.read_as(read.cases.table), found.rows, found.notes
+            )
         notes = [*found.notes, *[f"There is no elpd, because {found.withheld}."] * bool(found.withheld)]
         return frame_of(total_columns(found), notes=notes).set_index("outcome")
 
@@ -262,14 +276,19 @@ class Fit:
 
         save_fit(self._saved, location(path, "path"))
 
-    def report(self, path: Location | None = None) -> str:
-        """The report as a page of HTML, which is also written to `path` if one is given."""
+    @overload
+    def report(self, path: None = None) -> str: ...
+    @overload
+    def report(self, path: Location) -> None: ...
+    def report(self, path: Location | None = None) -> str | None:
+        """Writes the report to `path`. Without one, gives its HTML."""
         from bayescli.workflow.stored.folder import write_whole
 
         html: str = self._once("report", self._page)
-        if path is not None:
-            write_whole(location(path, "path"), html.encode(errors="replace"))
-        return html
+        if path is None:
+            return html
+        write_whole(location(path, "path"), html.encode(errors="replace"))
+        return None
 
     def __repr__(self) -> str:
         spec, fits = self._saved.spec, self._saved.fits
@@ -280,9 +299,11 @@ class Fit:
 
     def __str__(self) -> str:
         """What `bayescli fit` prints."""
+        from click import unstyle
+
         from bayescli.outputs.terminal import fit_summary
 
-        return fit_summary(self.results) if self.has_rows else f"{self!r}\n{self.summary()}"
+        return unstyle(fit_summary(self.results)) if self.has_rows else f"{self!r}\n{self.summary()}"
 
     def _repr_html_(self) -> str:
         from bayescli.outputs.report.page import framed, paragraph
@@ -307,7 +328,8 @@ class Fit:
     def _results(self, purpose: str) -> Results:
         from bayescli.workflow.analyse import analyse
 
-        return self._once("results", analyse, self._saved.require_rows(purpose), self._saved.fits)
+        with as_a_command():
+            return self._once("results", analyse, self._saved.require_rows(purpose), self._saved.fits)
 
     def _metrics(self, purpose: str) -> FitMetrics:
         if (metrics := self._results(purpose).metrics) is None:

@@ -2,6 +2,7 @@
 
 import csv
 import ctypes
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -12,6 +13,7 @@ import numpy as np
 import scipy
 from threadpoolctl import ThreadpoolController
 
+from bayescli.api.wording import reworded
 from bayescli.errors import Place, UserError
 from bayescli.progress import Progress, listening
 
@@ -31,6 +33,9 @@ def as_a_command() -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
+    except UserError as error:
+        # A new error has a short traceback, which leaves the caller's own line in view.
+        raise reworded(error) from (error if os.environ.get("BAYESCLI_TRACEBACK") else None)
     finally:
         with _lock:
             _calls -= 1

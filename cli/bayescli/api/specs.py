@@ -91,7 +91,7 @@ class _Tables:
             case ("matrices", name) | ("matrices", name, "path"):
                 rows = given(value, key, f'the table "{name}"', with_row_names=True)
             case _:
-                remedy = "It can stand where the path of a data file would: under path, file or pairs."
+                remedy = "Give it as data=, or where the path of a file would be: under path, file or pairs."
                 raise UserError(Place(key=key), "a DataFrame cannot stand here", remedy)
         name = self.name_of(rows, "table")
         return tree_of({"file": name} if keys[0] == "newdata" and len(keys) == 2 else name, keys)

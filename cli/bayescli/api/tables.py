@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from bayescli.dataset.table import Table
+from bayescli.api.wording import in_python
+from bayescli.dataset.table import Table, cells_in_file
 from bayescli.errors import Place, UserError
 from bayescli.immutable import immutable
 from bayescli.language.values import Indices, Value
@@ -43,8 +44,8 @@ class Given:
         """A file's rows are numbered from 1. After `longer`, a second level names the stacked column."""
         import pandas as pd
 
-        rows, places = np.divmod(source_rows - 1, len(self.stacked) or 1)
-        index = pd.Index(rows + 1, name="row") if self.index is None else self.index.take(rows)
+        rows, places = cells_in_file(source_rows, self.stacked)
+        index = pd.Index(rows, name="row") if self.index is None else self.index.take(rows - 1)
         return with_level(index, "column", places, self.stacked) if self.stacked else index
 
 
@@ -114,14 +115,15 @@ def frame_of(
     frame = pd.DataFrame({name: array_of(column) for name, column in columns}, copy=True)
     if index is not None:
         frame.index = index.copy()
-    frame.attrs["notes"] = tuple(notes)
+    frame.attrs["notes"] = tuple(map(in_python, notes))
     return frame
 
 
-def rows_frame(columns: Iterable[tuple[str, Any]], rows: Given, notes: Iterable[str] = ()) -> "pd.DataFrame":
-    """The first column numbers the rows, and gives way to the caller's index."""
-    (_, numbers), *others = columns
-    return frame_of(others, rows.index_of(numbers), notes)
+def rows_frame(
+    columns: Sequence[tuple[str, Any]], rows: Given, source_rows: Indices, notes: Iterable[str] = ()
+) -> "pd.DataFrame":
+    """The first columns say where each row is in a file, and give way to the caller's index."""
+    return frame_of(columns[1 + bool(rows.stacked) :], rows.index_of(source_rows), notes)
 
 
 def array_of(column: CsvColumn) -> Any:

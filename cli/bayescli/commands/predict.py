@@ -20,6 +20,7 @@ groups_option = click.option(
 @saved_fit.argument
 @click.argument("file", type=options.PATH)
 @options.out
+@saved_fit.segment
 @click.option(
     "--output",
     "-o",
@@ -41,6 +42,7 @@ def predict(
     path: Path,
     file: Path,
     out: Path,
+    segment: saved_fit.Segment | None,
     output: Path | None,
     groups: Any,
     missing: str,
@@ -61,7 +63,6 @@ def predict(
     """
     output = None if str(output) == "-" else output
     saved_fit.check_suffix("--output", output)
-    saved = saved_fit.open_saved(path, out, prior_only, output, [file])
     from bayescli.outputs.document import problems_of
     from bayescli.workflow.ask import PARQUET_SUFFIXES, write_parts
     from bayescli.workflow.predict_file import Request, predict_file
@@ -69,7 +70,10 @@ def predict(
 
     as_parquet = bool(output and output.suffix.lower() in PARQUET_SUFFIXES)
     request = Request(file, options.stated(reading), groups, interval, missing == "keep", as_parquet)
-    with predict_file(saved, request) as found:
+    with (
+        saved_fit.opened(path, out, segment, prior_only, output, [file]) as saved,
+        predict_file(saved, request) as found,
+    ):
         for note in found.notes:
             complain(note)
         if output:

@@ -20,6 +20,7 @@ no_filter_option = click.option(
 @saved_fit.argument
 @click.argument("file", type=options.PATH)
 @options.out
+@saved_fit.segment
 @groups_option
 @no_filter_option
 @options.interval
@@ -30,6 +31,7 @@ def score(
     path: Path,
     file: Path,
     out: Path,
+    segment: saved_fit.Segment | None,
     groups: Any,
     no_filter: bool,
     interval: float | None,
@@ -47,16 +49,17 @@ def score(
       bayescli score cars.yaml new_cars.csv
       bayescli score sleep.yaml patients.xlsx --groups new --json
     """
-    saved = saved_fit.open_saved(path, out)
     from bayescli.outputs.document import problems_of
     from bayescli.outputs.score import score_summary
     from bayescli.workflow.score import HeldOutFile, read_rows, score_files, score_fit, score_folder
+    from bayescli.workflow.stored.model_file import model_file_at
 
-    folder = score_folder(out, replace(saved.spec, path=path), file)
-    folder.check()
-    rows = read_rows(saved, HeldOutFile(file, options.stated(reading), groups, not no_filter))
-    with progress_bar():
-        found = score_fit(saved, rows, interval)
+    with saved_fit.opened(path, out, segment) as saved:
+        folder = score_folder(out, replace(saved.spec, path=model_file_at(path)), file)
+        folder.check()
+        rows = read_rows(saved, HeldOutFile(file, options.stated(reading), groups, not no_filter))
+        with progress_bar():
+            found = score_fit(saved, rows, interval)
     folder.publish(files := score_files(found, not no_plots))
     if as_json:
         say(files["scores.json"].rstrip())

@@ -119,7 +119,7 @@ class Lag:
 
 def _past_withheld(lag: Lag, table: Table, rows: Indices) -> UserError:
     error = needs_rows(f"the earlier time of {table.name_rows(rows)} in {table.name}", lag.x.node.place)
-    remedy = "Or give the earlier rows too, and let predict --missing keep leave the first ones empty."
+    remedy = "Or give the earlier rows too, and predict with --missing keep to leave the first ones empty."
     return UserError(error.place, error.problem, f"{error.remedy} {remedy}")
 
 

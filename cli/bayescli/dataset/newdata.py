@@ -1,5 +1,6 @@
 """A spec's `newdata`, and the file given to `predict`, as tables of cases."""
 
+import filecmp
 import hashlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -132,11 +133,14 @@ def _with_old_labels_recoded(
 
 
 def is_file_of(source: Source, path: Path | None) -> bool:
-    """A fit that stands alone may know its file by a hash."""
+    """Or a copy of it, as from a pipe. A fit that stands alone may know its file by a hash."""
     if source.sha256 and not (source.path or source.url) and path and path.is_file():
         with suppress(OSError), path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() == source.sha256
-    return bool(source.path and path and path.exists() and path.samefile(source.path))
+    with suppress(OSError):
+        if source.path and path:
+            return path.samefile(source.path) or filecmp.cmp(path, source.path, shallow=False)
+    return False
 
 
 def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]) -> list[str]:

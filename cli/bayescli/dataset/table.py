@@ -1,7 +1,7 @@
 """Named columns of equal length: data, or cases to ask about."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -94,16 +94,24 @@ class Table:
 
     def row_names(self, chosen: Any) -> list[Any]:
         """Their numbers in the file; with the column too, such as 3 (week2), if a row is one of its cells."""
-        if not self.stacked:
-            return self.source_rows[chosen].tolist()
-        rows, places = (each[chosen].tolist() for each in self.file_cells)
-        return [f"{row} ({self.stacked[place]})" for row, place in zip(rows, places, strict=True)]
+        return names_in_file(self.source_rows[chosen], self.stacked)
 
     @property
     def file_cells(self) -> tuple[Indices, Indices]:
-        """Each row's number in the file, and its place among any `stacked` columns."""
-        rows, places = divmod(self.source_rows - 1, len(self.stacked) or 1)
-        return rows + 1, places
+        return cells_in_file(self.source_rows, self.stacked)
+
+
+def cells_in_file(source_rows: Indices, stacked: Sequence[str]) -> tuple[Indices, Indices]:
+    """Each row's number in the file, and its place among any `stacked` columns."""
+    rows, places = divmod(source_rows - 1, len(stacked) or 1)
+    return rows + 1, places
+
+
+def names_in_file(source_rows: Indices, stacked: Sequence[str]) -> list[Any]:
+    if not stacked:
+        return source_rows.tolist()
+    rows, places = (each.tolist() for each in cells_in_file(source_rows, stacked))
+    return [f"{row} ({stacked[place]})" for row, place in zip(rows, places, strict=True)]
 
 
 def headed_rows(headings: Mapping[int, str]) -> str:

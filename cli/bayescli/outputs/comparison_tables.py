@@ -5,6 +5,7 @@ import numpy as np
 from bayescli.analysis.comparison.records import Comparison
 from bayescli.outputs.csv_table import CsvColumn
 from bayescli.outputs.score import MEASURES
+from bayescli.outputs.tables import row_columns
 from bayescli.parameters.namespace import Namespace
 
 
@@ -25,7 +26,10 @@ def standings_columns(comparison: Comparison) -> list[tuple[str, CsvColumn]]:
         ("rows", np.full(len(standings), comparison.row_count)),
         ("max_pareto_k", np.array([each.highest_k for each in candidates])),
         ("refitted_rows", np.array([each.refits for each in candidates])),
-        ("decisive_row", [str(each.decisive.row) if each.decisive else None for each in standings]),
+        (
+            "decisive_row",
+            [comparison.place_of(each.decisive.row) if each.decisive else None for each in standings],
+        ),
         *_measure_columns(comparison),
     ]
 
@@ -47,7 +51,7 @@ def _named(comparison: Comparison, outcome: str, name: str) -> str:
 
 
 def pointwise_columns(comparison: Comparison) -> list[tuple[str, CsvColumn]]:
-    columns: list[tuple[str, CsvColumn]] = [("row", comparison.rows)]
+    columns = row_columns(comparison.rows, comparison.stacked)
     for name, outcome in comparison.outcomes.items():
         columns.append((_named(comparison, name, "outcome"), outcome))
     if own := comparison.forecasts:

@@ -10,6 +10,7 @@ from bayescli.analysis.scoring.records import Measures, Score
 from bayescli.errors import counted
 from bayescli.outputs.csv_table import CsvColumn
 from bayescli.outputs.numbers import percentage, significant
+from bayescli.outputs.tables import row_columns
 from bayescli.outputs.text import aligned, section, sections
 from bayescli.parameters.namespace import Namespace
 
@@ -100,7 +101,7 @@ def total_columns(score: Score) -> list[tuple[str, CsvColumn]]:
 
 def pointwise_columns(score: Score) -> list[tuple[str, CsvColumn]]:
     scores = score.scores
-    columns: list[tuple[str, CsvColumn]] = [("row", score.rows), ("elpd", scores.weights * scores.elpd)]
+    columns = [*row_columns(score.rows, score.stacked), ("elpd", scores.weights * scores.elpd)]
     for number, (name, outcome) in enumerate(score.outcomes.items()):
         named = Namespace(name * (len(score.outcomes) > 1)).qualified
         columns.append((named("outcome"), outcome))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayescli.analysis.results import FIGURES, Answer, FitMetrics, Results, Summary
-from bayescli.language.values import Floats
+from bayescli.dataset.table import cells_in_file
+from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Convergence
 from bayescli.model.model import Model
 from bayescli.outputs.csv_table import CsvColumn, csv_bytes
@@ -110,11 +111,17 @@ def fitted_csv(model: Model, metrics: FitMetrics) -> bytes:
     return csv_bytes(fitted_columns(model, metrics))
 
 
+def row_columns(source_rows: Indices, stacked: Sequence[str]) -> list[tuple[str, CsvColumn]]:
+    """Where each row is in the file. After `longer`, that is a cell."""
+    rows, places = cells_in_file(source_rows, stacked)
+    if not stacked:
+        return [("row", rows)]
+    return [("row", rows), ("column", [stacked[place] for place in places.tolist()])]
+
+
 def fitted_columns(model: Model, metrics: FitMetrics) -> list[tuple[str, CsvColumn]]:
     """A row's outcomes are scored together."""
-    (rows, places), stacked = model.table.file_cells, model.table.stacked
-    columns: list[tuple[str, CsvColumn]] = [("row", rows)]
-    columns += [("column", [stacked[place] for place in places.tolist()])] if stacked else []
+    columns = row_columns(model.table.source_rows, model.table.stacked)
     for margin, own in zip(model.by_outcome, metrics.by_outcome or [metrics], strict=True):
         named = Namespace(margin.joint.label).qualified
         columns += [(named(name), getattr(own, name)) for name in ("outcome", "fitted", "residual")]

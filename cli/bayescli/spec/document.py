@@ -43,6 +43,9 @@ def _read_text(path: Path, named_at: Place) -> str:
     except OSError as error:
         remedy = "Check the path."
         raise UserError(named_at, f"cannot read the spec {path}: {error.strerror}", remedy) from None
+    if content.startswith(b"\x89HDF"):
+        remedy = "Name the spec. A saved fit serves only to ask, predict and score."
+        raise UserError(Place(str(path)), "this looks like a saved fit, and not a spec", remedy)
     if len(content) > limits.SPEC_BYTES:
         problem = f"this is larger than a spec's limit of {limits.SPEC_BYTES:,} bytes"
         raise UserError(Place(str(path)), problem, "Keep tables in data files, and name them in the spec.")

@@ -1,6 +1,6 @@
 """More questions of a saved fit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from bayescli.analysis.results import Answer
 from bayescli.dataset.newdata import cases_from_table, is_file_of
 from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Located, Place, UserError
-from bayescli.outputs.predictions import csv_parts, draws_columns
+from bayescli.outputs.predictions import Columns, csv_parts, draws_columns
 from bayescli.spec.records import QuestionSpec
 from bayescli.spec.tables import NewLevelPolicy, Source
 from bayescli.workflow.stored.folder import write_whole
@@ -39,18 +39,25 @@ def ask(
     return found
 
 
-def write_draws(saved: Saved, answer: Answer, path: Path) -> None:
-    """As Parquet or CSV, by the end of the name."""
+def _draws_of(saved: Saved, answer: Answer) -> Iterator[Columns]:
     if answer.bayes_factors:
         raise UserError(
             answer.question.ask.place, "a Bayes factor has no draws", "Ask for the quantity itself."
         )
-    parts = draws_columns(answer, sum(fit.posterior.chains for fit in saved.fits))
+    return draws_columns(answer, sum(fit.posterior.chains for fit in saved.fits))
+
+
+def draws_csv(saved: Saved, answer: Answer) -> Iterable[bytes]:
+    return csv_parts(_draws_of(saved, answer))
+
+
+def write_draws(saved: Saved, answer: Answer, path: Path) -> None:
+    """As Parquet or CSV, by the end of the name."""
     if path.suffix.lower() not in PARQUET_SUFFIXES:
-        return write_whole(path, partial(write_parts, csv_parts(parts)))
+        return write_whole(path, partial(write_parts, draws_csv(saved, answer)))
     from bayescli.outputs.arrow_table import arrow_table, write_parquet
 
-    return write_whole(path, partial(write_parquet, map(arrow_table, parts)))
+    return write_whole(path, partial(write_parquet, map(arrow_table, _draws_of(saved, answer))))
 
 
 def write_parts(parts: Iterable[bytes], path: Path) -> None:

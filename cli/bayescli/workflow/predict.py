@@ -17,7 +17,7 @@ from bayescli.dataset.newdata import cases_from_table
 from bayescli.dataset.segments import notes_on_other_segments
 from bayescli.dataset.sources import with_sources
 from bayescli.dataset.table import Cases, Table
-from bayescli.errors import NOWHERE, Located, UserError, counted
+from bayescli.errors import NOWHERE, Located, UserError, counted, listing
 from bayescli.immutable import immutable
 from bayescli.language.nodes import names_in
 from bayescli.language.values import Floats, Mask, Value
@@ -38,10 +38,11 @@ _FAR = 1 / 3  # of the fitted range
 
 @immutable(eq=False)
 class Predicted:
-    """Each column has an entry for each row of the table."""
+    """Each column has an entry for each row. `cautions` are the notes on what nobody asked for."""
 
     columns: dict[str, Floats]
     notes: tuple[str, ...]
+    cautions: tuple[str, ...]
 
 
 def predict_table(
@@ -55,7 +56,20 @@ def predict_table(
     predictor = Predictor(saved, interval, keep_missing)
     parts = list(predictor.pieces(cases_from_table(table, predictor.dataset, NOWHERE, groups)))
     columns = {name: np.concatenate([own.get(name, own[""]) for own in parts]) for name in predictor.names()}
-    return Predicted(columns, predictor.notes())
+    return Predicted(columns, predictor.notes(), predictor.cautions())
+
+
+def notes_on_changed_columns(table: Table, saved: Saved) -> list[str]:
+    """For a table that is not the dataset's own. Its numbers cannot show whether they are old or new ones."""
+    dataset = saved.dataset
+    changed = [step.name for step in dataset.recipe.derivations if step.overwrites]
+    changed += [name.text for name, news in dataset.spec.recode.items() if any(news.values())]
+    doubtful = [x for x in dict.fromkeys(changed) if x in table and table.columns[x].kind != "label"]
+    note = (
+        f"The spec changes {listing(doubtful)}. In {table.name} that is taken to be done already. "
+        "To give values as the data have them, derive the new ones under another name."
+    )
+    return [note] * bool(doubtful)
 
 
 class Predictor:
@@ -124,9 +138,11 @@ class Predictor:
         return [name for name in prediction_columns(self._found) if name not in idle]
 
     def notes(self) -> tuple[str, ...]:
+        empty = f"The answers are empty in {counted(self._empty, 'row')} ({self._gap_counts()})."
+        return (*self.cautions(), *[empty] * bool(self._empty))
+
+    def cautions(self) -> tuple[str, ...]:
         notes = [*self._notes.values(), *(note for own in self._with_all_heavy_rows() for note in own.notes)]
-        if self._empty:
-            notes.append(f"The answers are empty in {counted(self._empty, 'row')} ({self._gap_counts()}).")
         for name, count in self._far.items():
             fitted = self.model.table.columns[name].numbers
             notes.append(

@@ -222,6 +222,7 @@ def score_fit(saved: Saved, rows: HeldOutRows, interval: float | None = None) ->
         (*rows.notes, *notes),
         tuple(problem for fit in saved.fits for problem in fit.problems),
         shortfalls,
+        table.stacked,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.analysis.loo.metrics import rows_counted
 from bayescli.analysis.marginal_likelihood.records import Evidence
 from bayescli.analysis.scoring.records import Measures, RowScores
+from bayescli.dataset.table import names_in_file
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices, Mask, Value
 from bayescli.model.fitted import Problem
@@ -141,11 +142,15 @@ class Comparison:
     forecasts: Forecasts | None = None
     interval: float = 0.95  # of the measures' coverage
     dates: Value | None = None  # of the scored rows, if the models read one
+    stacked: tuple[str, ...] = ()  # the file's columns that `longer` made rows of
+
+    def place_of(self, row: int) -> str:
+        return str(names_in_file(np.array([row]), self.stacked)[0])
 
     def row_name(self, row: int) -> str:
         """Its number in the file, and any date."""
         date = self.dates and self.dates.take(np.flatnonzero(self.rows == row)[:1]).texts()[0]
-        return f"{row} ({date})" if date else str(row)
+        return self.place_of(row) + f" ({date})" * bool(date)
 
     @property
     def row_count(self) -> int:

@@ -101,3 +101,4 @@ class Score:
     notes: tuple[str, ...]
     problems: tuple[Problem, ...]
     shortfalls: Mapping[str, bool]
+    stacked: tuple[str, ...] = ()  # the file's columns that `longer` made rows of

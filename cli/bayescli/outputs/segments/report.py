@@ -57,11 +57,11 @@ def segments_report(document: Document, pictures: Sequence[Picture], spec: Spec)
 
 
 def _verdict(document: Document) -> Callout:
-    segments = document["segments"]
+    by, segments = document["by"], document["segments"]
     troubles = [
-        f"{each['label']} was not fitted. {reason_of(each)}"
+        f"{by} = {each['label']} was not fitted: {reason_of(each)}"
         if each["status"] == "failed"
-        else f"{each['label']} failed the checks of sampling. {each['problems'][0]['finding']}"
+        else f"{by} = {each['label']} failed the checks of sampling: {each['problems'][0]['finding']}"
         for each in segments
         if each["status"] != "done"
     ]

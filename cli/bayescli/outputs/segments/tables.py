@@ -142,7 +142,7 @@ def meaning_lines(document: Document) -> list[str]:
             labels.setdefault(variable, {}).setdefault(words, []).append(segment["label"])
     lines = []
     for variable, own in labels.items():
-        parts = [f"{words} in {listing(where, '', 3)}" for words, where in own.items()]
+        parts = [f"{words} in {listing(where, most=3)}" for words, where in own.items()]
         more = f"; and {len(parts) - _MEANINGS_LISTED:,} more" * (len(parts) > _MEANINGS_LISTED)
         lines.append(
             f"{variable}: {'; '.join(parts[:_MEANINGS_LISTED]) if len(own) > 1 else next(iter(own))}{more}."
@@ -160,7 +160,8 @@ def note_lines(document: Document) -> list[str]:
         )
         for note in (*segment["notes"], *dropped):
             where.setdefault(note, []).append(segment["label"])
-    own = [n if len(x) == len(fitted) else f"For {listing(x, '', 3)}: {n}" for n, x in where.items()]
+    by = document["by"]
+    own = [n if len(x) == len(fitted) else f"For {by} = {listing(x, '', 3)}: {n}" for n, x in where.items()]
     return list(dict.fromkeys([*document["notes"], *own]))
 
 

@@ -150,6 +150,7 @@ def _comparison(
         {own.outcome.name: outcome_values(own, scored).take(scored) for own in first.by_outcome},
         (*shared.notes, *notes, *caveats(candidates, method, weights, units, unscaled)),
         dates=dates_of([(each.model, each.dataset) for each in shared.prepared], first.table.take(scored)),
+        stacked=first.table.stacked,
     )
 
 

@@ -69,6 +69,7 @@ def compare_on_file(prepared: Sequence[Prepared], file: HeldOutFile, out: Store,
         tuple(dict.fromkeys([*notes, *caveats(candidates, method, weights, units, unscaled)])),
         interval=interval,
         dates=dates_of([(each.model, each.dataset) for each in prepared], tables[0]),
+        stacked=tables[0].stacked,
     )
 
 

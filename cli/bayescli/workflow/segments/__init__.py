@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +14,6 @@ from bayescli.errors import Located, Place, UserError, listing
 from bayescli.immutable import immutable
 from bayescli.outputs.findings import Document
 from bayescli.outputs.json_text import json_bytes
-from bayescli.outputs.plots.picture import file_stem
 from bayescli.outputs.segments.document import fitted_part, segments_csv, segments_document
 from bayescli.privacy import without_folders
 from bayescli.progress import part_of_whole
@@ -22,12 +21,10 @@ from bayescli.spec.records import Spec
 from bayescli.workflow.fit import Written, start_prepared
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import prepare
+from bayescli.workflow.segments.folders import SEGMENTS, by_folder, segment_folders
 from bayescli.workflow.segments.meanings import Meaning, meanings_of, unlike
 from bayescli.workflow.segments.specs import SegmentSpecs
-from bayescli.workflow.stored.cache import fit_folder
 from bayescli.workflow.stored.folder import Folder, picture_files
-
-_SEGMENTS = "segments"
 
 
 @immutable
@@ -61,16 +58,12 @@ class _Job:
 
 
 def fit_segments(spec: Spec, column: str, pool: Pool, out: Path, options: Options) -> WrittenSegments:
-    name = f"{fit_folder(out, spec).path.name}_by_{file_stem(column)}" + "_prior" * options.prior_only
-    folder = Folder(out / name, [spec.path])
+    folder = by_folder(out, spec, column, options.prior_only)
     folder.check()
     with reading_once():
         split = split_dataset(spec.dataset, Located(column, Place(str(spec.path), key="--by")))
-        specs, stems = SegmentSpecs.of(spec, split), _folder_names([each.label for each in split.segments])
-        jobs = [
-            _Job(segment, Folder(folder.path / _SEGMENTS / stem, folder.owners))
-            for segment, stem in zip(split.segments, stems, strict=True)
-        ]
+        specs, folders = SegmentSpecs.of(spec, split), segment_folders(folder, split)
+        jobs = [_Job(segment, folders[segment.label]) for segment in split.segments]
         _run(jobs, lambda job: _start(job, split, specs, pool, options), options.ahead)
     fitted = [job.written for job in jobs if job.written]
     if not fitted:
@@ -81,12 +74,6 @@ def fit_segments(spec: Spec, column: str, pool: Pool, out: Path, options: Option
     folder.publish(_output_files(spec, document, options.plots))
     remarks = [remark for each in fitted for remark in each.remarks] + list(_clear_stale(folder, jobs))
     return WrittenSegments(folder.path, document, sum(each.reused for each in fitted), tuple(remarks))
-
-
-def _folder_names(labels: Sequence[str]) -> list[str]:
-    """Many disks take North and north for one name. A space, being unsafe, gets each a tag of its own."""
-    alike = Counter(file_stem(label).casefold() for label in labels)
-    return [file_stem(label + " " * (alike[file_stem(label).casefold()] > 1)) for label in labels]
 
 
 def _start(
@@ -138,7 +125,7 @@ def _part(job: _Job, specs: SegmentSpecs, differing: Sequence[str], options: Opt
     )
     return {
         "label": segment.label,
-        "folder": f"{_SEGMENTS}/{job.folder.path.name}",
+        "folder": f"{SEGMENTS}/{job.folder.path.name}",
         **fitted_part(job.written.results, {name: own.decides for name, own in meanings.items()}, notes),
         "meanings": {name: own.words for name, own in meanings.items()},
     }
@@ -158,7 +145,7 @@ def _output_files(spec: Spec, document: Document, plots: bool) -> dict[str, byte
 
 def _clear_stale(folder: Folder, jobs: Sequence[_Job]) -> Iterator[str]:
     """Removes what an earlier run wrote for labels that are gone. Gives a remark on whatever stays behind."""
-    for path in sorted((folder.path / _SEGMENTS).iterdir()):
+    for path in sorted((folder.path / SEGMENTS).iterdir()):
         stale = Folder(path, folder.owners)
         if not (path.is_symlink() or _is_among(path, jobs)) and stale.is_owned(stale.manifest()):
             _remove(stale)

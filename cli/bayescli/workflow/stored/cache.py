@@ -26,10 +26,10 @@ from bayescli.spec.records import Sampling, Spec
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.specs import with_sampling
 from bayescli.workflow.stored.folder import Content, Folder, digest, write_whole
-from bayescli.workflow.stored.model_file import reading, write_fit
+from bayescli.workflow.stored.model_file import DRAWS, reading, write_fit
 from bayescli.workflow.stored.saved import Saved
 
-DRAWS, RESULTS = "draws.nc", "results.json"
+RESULTS = "results.json"
 # These hold rows, and so lie beside draws.nc, which has their hashes.
 STAN_DATA, IMPUTED = "data.json", "imputed.json"
 
@@ -105,7 +105,11 @@ def load_saved(spec: Spec, out: Path, prior_only: bool = False) -> Saved:
 
         if opened := open_format_1(spec, dataset, folder, prior_only):
             return Saved.of(*opened)
-    prepared = prepare(spec, prior_only, dataset)
+    return saved_in(folder, prepare(spec, prior_only, dataset), out)
+
+
+def saved_in(folder: Folder, prepared: Prepared, out: Path, fit_options: Sequence[str] = ()) -> Saved:
+    """`out` and `fit_options` are for the command that would make the fit, if it is not there."""
     own = spec_key_of(prepared)
 
     def suits(origin: Mapping[str, Any]) -> bool:
@@ -113,9 +117,11 @@ def load_saved(spec: Spec, out: Path, prior_only: bool = False) -> Saved:
 
     if found := _read(prepared, _folders(folder), suits):
         return Saved.of(prepared, found.fits)
+    path, facts = prepared.spec.path, folder.manifest().facts
     problem = f"the fit in {folder.path} is out of date" if facts else f"{folder.path} holds no saved fit"
-    options = " --prior-only" * prior_only + f" --out {out}" * (out != Path("outputs"))
-    raise UserError(Place(str(spec.path)), problem, f"Run: bayescli fit {spec.path}{options}")
+    options = [*fit_options, *["--prior-only"] * prepared.model.prior_only]
+    options += [f"--out {out}"] * (out != Path("outputs"))
+    raise UserError(Place(str(path)), problem, " ".join([f"Run: bayescli fit {path}", *options]))
 
 
 def _folders(folder: Folder, published: bool = True) -> Iterator[Path]:

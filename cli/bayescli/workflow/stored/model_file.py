@@ -1,6 +1,7 @@
 """A fit as one file, which predicts without its spec or its data. An output folder's draws.nc is one."""
 
 import json
+import os.path
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from bayescli.workflow.stored.records import Packer, Unpacker
 from bayescli.workflow.stored.saved import Saved
 from bayescli.workflow.stored.standalone import Standalone
 
-FORMAT = 2
+FORMAT, DRAWS = 2, "draws.nc"
 _SIGNATURE = b"\x89HDF"
 _DAMAGE = (OSError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 
@@ -34,6 +35,11 @@ def save_fit(saved: Saved, path: Path) -> None:
 def open_fit(path: Path) -> Saved:
     with reading(Path(path)) as file:
         return file.standalone.saved(file.blocks())
+
+
+def model_file_at(path: Path) -> Path:
+    """An output folder stands for the fit in it."""
+    return path / DRAWS if os.path.isfile(path / DRAWS) else path  # noqa: PTH113
 
 
 def is_model_file(path: Path) -> bool:
