@@ -277,3 +277,17 @@ def test_answers_too_long_to_write_are_refused_before_sampling(bayescli, sampled
     grid = {"grid": {"x": {"from": 0, "to": 1, "points": 1000}, "arm": "all"}, "repeat": 101}
     write_spec(newdata={"many": grid}, questions={"q": "expected(many)"})
     assert "202,000 values, above the limit" in bayescli("fit", "line.yaml", status=2).stderr and not sampled
+
+
+def test_a_surface_leaves_its_points_out_of_the_file_and_predicts_beside_them(bayescli):
+    write_data("data.csv", DATA)
+    formula, cases = "y ~ s(x, price, k = 5)", {"new": {"x": 2, "price": 3}}
+    write_spec("m.yaml", formula=formula, newdata=cases, sampling={"chains": 2, "draws": 100})
+    assert bayescli("fit", "m.yaml", "--no-plots", status=None).status in (0, 3)
+    with draws_file.opened(path := Path("outputs/m/draws.nc")) as file:
+        numbers = file.numbers()
+    spread = max(DATA["x"].std(), DATA["price"].std())
+    assert np.isclose((DATA["x"] - DATA["x"].mean())[:, None] / spread, numbers, rtol=1e-9).sum() == 0
+    assert "a surface s(x, z) needs the rows" in bayescli("ask", path, "expected(new)", status=2).stderr
+    for asked in ((path, "sigma"), ("m.yaml", "expected(new)")):
+        assert "median" in bayescli("ask", *asked, "--json", status=None).stdout

@@ -8,6 +8,8 @@ from functools import reduce
 
 import numpy as np
 
+from bayescli.dataset.outline import needs_rows
+from bayescli.errors import UserError
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.slicing import evenly_spaced
@@ -39,7 +41,7 @@ class ThinPlate(Basis):
     def learn(cls, inputs: Floats, size: int) -> "ThinPlate":
         """A saved fit holds the knots. So a curve's are means of neighbouring values, if it has enough.
 
-        A surface's stay at its points: moving them changes the fit where those are sparse.
+        A surface's stay at its points, and out of the file: moving them changes a fit to sparse points.
         """
         distinct = distinct_points(inputs)[0]
         if inputs.shape[1] > 1 or (count := min(len(distinct) // 2, MOST_KNOTS[1])) < size:
@@ -61,7 +63,15 @@ class ThinPlate(Basis):
         scaled = allowed @ axes / np.sqrt(np.maximum(penalties, penalties[-1] * 1e-14))
         return cls(knots, np.vstack([scaled, np.zeros((free, size - free))]))
 
+    def as_saved(self) -> "ThinPlate":
+        """A surface's knots are rows of the data, and they can be worked out from its mixture too."""
+        return self if self.knots.shape[1] == 1 else ThinPlate(self.knots[:0], self.mixture[:0])
+
     def columns(self, inputs: Floats) -> Floats:
+        if not len(self.knots):
+            error = needs_rows("a surface s(x, z)")
+            remedy = f"{error.remedy} For a fit that predicts on its own, write t2(x, z) or gp(x, z)."
+            raise UserError(error.place, error.problem, remedy)
         distinct, rows = distinct_points(inputs)
         blocks = np.split(distinct, range(_ROWS_AT_ONCE, len(distinct), _ROWS_AT_ONCE))
         radial, lines = np.split(self.mixture, [len(self.knots)])

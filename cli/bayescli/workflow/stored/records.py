@@ -73,6 +73,8 @@ class Packer:
         return ["array", [start, array.shape, array.dtype.name, "F" if is_by_columns else "C"]]
 
     def _record(self, thing: Any) -> list[Any]:
+        """One that holds rows leaves them out in its `as_saved`."""
+        thing = thing.as_saved() if hasattr(thing, "as_saved") else thing
         kind: Any = type(thing)
         if kind is Place:
             thing = replace(thing, file=PureWindowsPath(thing.file).name)
