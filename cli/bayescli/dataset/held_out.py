@@ -1,6 +1,7 @@
 """A file of held-out rows. It is laid out as the dataset's own file is, and goes through the same steps."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from bayescli.dataset.lags import Lag, with_lags_of
 from bayescli.dataset.loading import Dataset, labels_named, with_suspects_as_faults
 from bayescli.dataset.longer import lengthen
 from bayescli.dataset.outline import Outline
+from bayescli.dataset.raw_values import changed_columns
 from bayescli.dataset.recoding import recode, reread_faulty
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError, listing
@@ -23,10 +25,19 @@ from bayescli.spec.tables import DatasetSpec, Source
 
 def read_held_out(source: Source, dataset: Dataset, filtered: bool) -> tuple[Table, int]:
     """The rows that pass the filter, and how many were read. A step whose columns are absent is skipped."""
-    spec, recipe = dataset.spec, dataset.recipe
-    changed = {name.text for name in spec.recode} | {
-        step.name for step in recipe.derivations if step.overwrites
-    }
+    return _through_the_steps(source, dataset, filtered)[:2]
+
+
+def read_raw(source: Source, dataset: Dataset) -> tuple[Table, tuple[str, ...]]:
+    """Every row, and the names of the file's columns."""
+    table, _, given = _through_the_steps(source, dataset, filtered=False)
+    return table, given
+
+
+def _through_the_steps(
+    source: Source, dataset: Dataset, filtered: bool
+) -> tuple[Table, int, tuple[str, ...]]:
+    spec, recipe, changed = dataset.spec, dataset.recipe, set(changed_columns(dataset))
     changed |= {name.text for name in spec.levels} & {
         n.name for text in spec.filters for n in parse(text).names()
     }
@@ -43,10 +54,12 @@ def read_held_out(source: Source, dataset: Dataset, filtered: bool) -> tuple[Tab
         table = lengthen(table, spec.longer, strict=False)
     if not (count := len(table)):
         raise UserError(source.place, f"{table.name} has no rows", "Give at least one.")
+    given, gone = tuple(table.columns), dict[str, tuple[str, str]]()
     for each, lookup in zip(spec.joins, recipe.lookups, strict=True):
         if all(key in table for key in lookup.by) and not all(name in table for name in lookup.added):
             if isinstance(dataset.table, Outline):  # whose joined columns say that their table is gone
-                table = lookup.apply(table, [name for name in lookup.added if name not in table])
+                table = lookup.apply(table, absent := [name for name in lookup.added if name not in table])
+                gone |= {name: table.faults[name] for name in absent}
             else:
                 table = join(table, read_table(each.source, named=labels_named(spec)), each)[0]
     table, kept = _passing(table, spec) if filtered else (table, np.ones(count, dtype=bool))
@@ -55,9 +68,10 @@ def read_held_out(source: Source, dataset: Dataset, filtered: bool) -> tuple[Tab
         table = reread_faulty(table, [name for name in table.columns if name not in changed])
     for name, changes in spec.recode.items():
         table = recode(table, name, changes, strict=False) if name.text in table else table
+    table = replace(table, faults={**table.faults, **gone})  # those steps would mend them, into gaps
     table = with_suspects_as_faults(table, spec, dataset.table, dataset.group_labels)
     table = _derived(table, dataset, tuple(table.columns))
-    return recipe.with_final_levels(table, list(table.columns)).take(kept), count
+    return recipe.with_final_levels(table, list(table.columns)).take(kept), count, given
 
 
 def _derived(table: Table, dataset: Dataset, given: Collection[str]) -> Table:
@@ -66,6 +80,10 @@ def _derived(table: Table, dataset: Dataset, given: Collection[str]) -> Table:
             table = table if step.name in given else step.apply(table, tells=True)
         elif all(name in table for name in step.inputs):
             table = step.apply(table)
+        elif step.name in table and step.name in step.inputs:  # which would pass for its final value
+            absent = listing([name for name in step.inputs if name not in table])
+            problem = f'cannot derive "{step.name}", as {table.name} lacks {absent}'
+            table = table.with_fault(step.name, problem, "Give all the columns that it comes from.")
     return table
 
 

@@ -14,16 +14,19 @@ from bayescli.dataset.conforming import read_written
 from bayescli.dataset.derivations import Counted, passes
 from bayescli.dataset.files import read_table
 from bayescli.dataset.grids import combinations, refuse_too_many
-from bayescli.dataset.held_out import read_held_out
+from bayescli.dataset.held_out import read_raw
 from bayescli.dataset.loading import Dataset, all_rows, with_suspects_as_faults
 from bayescli.dataset.numerals import parse_number
 from bayescli.dataset.outline import BESIDE_THE_DATA, require_rows
+from bayescli.dataset.raw_values import changed_columns, with_raw_as_faults, with_written_raw_as_faults
 from bayescli.dataset.recoding import recode
 from bayescli.dataset.setting import set_value
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import Located, Place, UserError, listing, nearest
 from bayescli.language.values import Indices, Value
-from bayescli.spec.tables import NewdataSpec, NewLevelPolicy, Source
+from bayescli.spec.tables import Holds, NewdataSpec, NewLevelPolicy, Source
+
+Groups = NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None
 
 
 def build_cases(
@@ -76,30 +79,42 @@ def _with_simulations(
 
 
 def cases_from_file(
-    source: Source, dataset: Dataset, groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
+    source: Source,
+    dataset: Dataset,
+    groups: Groups = None,
+    holds: Holds | None = None,
+    insist: bool = False,
 ) -> Cases:
-    """The dataset's own file goes through the dataset's steps. Any other holds final values."""
+    """The dataset's own file goes through the dataset's steps, as does one that `holds` raw values.
+
+    Any other holds final values. With `insist`, it must be evident that it does.
+    """
     own = dataset.spec.source
-    if own and is_file_of(own, source.path) and source.part == own.part:
-        if own.path:
-            table, given = all_rows(dataset, source)
-        else:
-            given = tuple((table := read_held_out(source, dataset, filtered=False)[0]).columns)
-        return Cases(
-            table.as_start(given, is_record=True), source.place, groups, given, recipe=dataset.recipe
-        )
-    return cases_from_table(
-        read_table(source, like=dataset.table.sound_columns), dataset, source.place, groups
+    is_own = bool(
+        own and (is_file_of(own, source.path) or is_table_of(own, source)) and source.part == own.part
     )
+    if is_own and holds == "final" and changed_columns(dataset):
+        problem = "this is the dataset's own table, so it holds raw values"
+        raise UserError(source.place, problem, "Leave out holds.")
+    if is_own and own and (own.path or own.held):
+        table, given = all_rows(dataset, source)
+    elif is_own or holds == "raw":
+        table, given = read_raw(source, dataset)
+    else:
+        table = read_table(source, like=dataset.table.sound_columns)
+        return cases_from_table(table, dataset, source.place, groups, holds == "final", insist)
+    return Cases(table.as_start(given, is_record=True), source.place, groups, given, recipe=dataset.recipe)
 
 
 def cases_from_table(
     table: Table,
     dataset: Dataset,
     place: Place,
-    groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None,
+    groups: Groups = None,
+    is_final: bool = False,
+    insist: bool = False,
 ) -> Cases:
-    """It holds final values, read like the dataset's columns."""
+    """It holds final values, read like the dataset's columns. That is checked, unless it `is_final`."""
     for name, changes in dataset.spec.recode.items():
         # A number that stands for a missing value is no final value.
         news = {new.text for new in changes.values() if new}
@@ -109,7 +124,7 @@ def cases_from_table(
         elif name.text in table.sound_columns and table.columns[name.text].kind == "label":
             table = _with_old_labels_recoded(table, name, changes, dataset)
     table = with_suspects_as_faults(table, dataset.spec, dataset.table, dataset.group_labels)
-    given = tuple(table.columns)
+    table, given = table if is_final else with_raw_as_faults(table, dataset, insist), tuple(table.columns)
     table = _completed(table, given, dataset, place).as_start(given, is_record=True)
     return Cases(table, place, groups, given, recipe=dataset.recipe)
 
@@ -143,6 +158,18 @@ def is_file_of(source: Source, path: Path | None) -> bool:
     return False
 
 
+def is_table_of(own: Source, source: Source) -> bool:
+    """Whether both are tables in memory, with the same cells."""
+    if not (own.held and source.held):
+        return False
+    ours, theirs = own.held.cells.columns, source.held.cells.columns
+    return len(ours) == len(theirs) and all(
+        (one.header, one.value.kind, one.value.levels) == (other.header, other.value.kind, other.value.levels)
+        and np.array_equal(one.value.numbers, other.value.numbers, equal_nan=True)
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
 def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]) -> list[str]:
     """The table and those it starts from, as far as they are not yet built."""
     lineage: list[str] = []
@@ -169,14 +196,17 @@ def _build(
         if not (spec.file.path or spec.file.url or spec.file.held):
             problem = f"{title} is read from a file, which a saved fit does not hold"
             raise UserError(spec.place, problem, BESIDE_THE_DATA)
-        cases = cases_from_file(spec.file, dataset)
+        cases = cases_from_file(spec.file, dataset, holds=spec.holds)
     else:
         table = (
             combinations(title, spec.grid, like, fitted, spec.place)
             if spec.grid
             else _rows(title, spec, dataset)
         )
-        given = tuple(table.columns)
+        table, given = (
+            table if spec.holds else with_written_raw_as_faults(table, dataset),
+            tuple(table.columns),
+        )
         completed = _completed(table, given, dataset, spec.place).as_start(given, is_record=False)
         cases = Cases(completed, labelled_by=given, is_grid=bool(spec.grid))
     table = cases.table

@@ -226,6 +226,9 @@ def _least_rows(table: NewdataSpec) -> int:
 
 def _table(place: Place, **fields: Any) -> NewdataSpec:
     table = NewdataSpec(place, **fields)
+    if table.holds == "raw" and not table.file:
+        remedy = "Write final values here, or derive the new column under another name."
+        raise UserError(place, "only a file can hold raw values", remedy)
     if _least_rows(table) * (1 if table.filters else table.repeat) > limits.NEWDATA_ROWS:
         problem = f"this table passes the limit of {limits.NEWDATA_ROWS:,} rows"
         raise UserError(place, problem, "Use fewer points, values or repeats.")
@@ -253,6 +256,9 @@ _TABLE = record(
             "Outcomes to draw before they predict others; or for each, the table to draw it in.",
         ),
         "groups": Key(either(by_name(_MEANING), _MEANING), "What a left-out or unknown group stands for."),
+        "holds": Key(
+            choice("raw", "final"), "Whether columns that recode or derive changes are given before or after."
+        ),
     },
     short="rows",
     short_mappings=True,

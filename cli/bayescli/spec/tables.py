@@ -9,6 +9,7 @@ from bayescli.errors import Located, Place
 from bayescli.immutable import immutable
 
 NewLevelPolicy = Literal["new", "typical", "average"]
+Holds = Literal["raw", "final"]
 Contrast = Literal["treatment", "sum", "helmert", "poly"]
 
 # Each is also the end of a file's name, and has its module in dataset.readers.
@@ -132,3 +133,4 @@ class NewdataSpec:
     repeat: int = 1
     simulate: tuple[Located, ...] | Mapping[Located, Located] = ()
     groups: NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None = None
+    holds: Holds | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from bayescli.analysis.questions import answer_questions
 from bayescli.analysis.results import Answer
 from bayescli.dataset.newdata import cases_from_table, is_file_of
-from bayescli.dataset.table import Table
+from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, Place, UserError
 from bayescli.outputs.predictions import Columns, csv_parts, draws_columns
 from bayescli.spec.records import QuestionSpec
@@ -22,7 +22,7 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 def ask(
     saved: Saved,
     expression: str,
-    tables: Mapping[str, Table] | None = None,
+    tables: Mapping[str, Table | Cases] | None = None,
     groups: NewLevelPolicy | None = None,
     quantiles: tuple[float, ...] = (),
     interval: float | None = None,
@@ -33,7 +33,8 @@ def ask(
     for name, table in (tables or {}).items():
         if name == "data" or name in saved.spec.newdata:
             raise UserError(NOWHERE, f'the fit has a table "{name}" already', "Give yours another name.")
-        given[name] = replace(cases_from_table(table, saved.dataset, NOWHERE, groups), origin=name)
+        cases = table if isinstance(table, Cases) else cases_from_table(table, saved.dataset, NOWHERE, groups)
+        given[name] = replace(cases, origin=name)
     question = QuestionSpec(text, text, quantiles, interval)
     [found] = answer_questions(saved.spec, saved.dataset, saved.fits, [question], given, every_draw)
     return found

@@ -14,8 +14,9 @@ from bayescli.analysis.results import Predictions
 from bayescli.analysis.scoring import dependence
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_table
+from bayescli.dataset.raw_values import FAR, changed_columns
 from bayescli.dataset.segments import notes_on_other_segments
-from bayescli.dataset.sources import with_sources
+from bayescli.dataset.sources import with_all_sources, with_sources
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, UserError, counted, listing
 from bayescli.immutable import immutable
@@ -33,7 +34,6 @@ from bayescli.terms.latent_values import Measured
 from bayescli.workflow.stored.saved import Saved
 
 ROWS_AT_ONCE = 8192
-_FAR = 1 / 3  # of the fitted range
 
 
 @immutable(eq=False)
@@ -47,14 +47,18 @@ class Predicted:
 
 def predict_table(
     saved: Saved,
-    table: Table,
+    rows: Table | Cases,
     groups: NewLevelPolicy | None = None,
     interval: float | None = None,
     keep_missing: bool = False,
 ) -> Predicted:
-    """With `keep_missing`, a row that lacks a predictor gets no answers, and is no error."""
+    """With `keep_missing`, a row that lacks a predictor gets no answers, and is no error.
+
+    Cases must have been made with `dataset_to_read_by`.
+    """
     predictor = Predictor(saved, interval, keep_missing)
-    parts = list(predictor.pieces(cases_from_table(table, predictor.dataset, NOWHERE, groups)))
+    cases = rows if isinstance(rows, Cases) else cases_from_table(rows, predictor.dataset, NOWHERE, groups)
+    parts = list(predictor.pieces(cases))
     columns = {name: np.concatenate([own.get(name, own[""]) for own in parts]) for name in predictor.names()}
     return Predicted(columns, predictor.notes(), predictor.cautions())
 
@@ -78,7 +82,7 @@ class Predictor:
     def __init__(self, saved: Saved, interval: float | None, keep_missing: bool) -> None:
         spec, self.model = saved.spec, saved.model
         self.spec = replace(spec, report=replace(spec.report, interval=interval or spec.report.interval))
-        self.dataset = _with_unknown_past_missing(saved.dataset) if keep_missing else saved.dataset
+        self.dataset = dataset_to_read_by(saved, keep_missing)
         self.fits, self.keep_missing = saved.fits, keep_missing
         self._notes: dict[str, str] = {}
         self._found: Sequence[Predictions] = ()
@@ -92,6 +96,12 @@ class Predictor:
         draws_outcomes = table is not None and bool(self._absent_mediators(table))
         return is_series or model.joint.informs or draws_outcomes
 
+    def columns_read(self) -> set[str]:
+        """Those that a prediction can rest on, and all that they come from."""
+        model = self.model
+        read = [*dependence.predictor_columns(model), *names_in(right_sides(model))]
+        return set(with_all_sources(model.columns if self.reads_other_rows() else read, self.dataset))
+
     def pieces(self, cases: Cases) -> Iterator[dict[str, Floats]]:
         """The figures of some rows at a time. The key "" has an empty column, for any name that is absent."""
         table, absent = cases.table, self._absent_mediators(cases.table)
@@ -101,8 +111,10 @@ class Predictor:
             table.name,
             replace(cases, simulate=tuple(Located(x, cases.place) for x in absent)),
         )
+        idle = set(changed_columns(self.dataset)) - self.columns_read()
         for note in (*table.notes, *notes_on_other_segments(table, self.dataset.spec)):
-            self._notes.setdefault(table.subjects.get(note, note), note)
+            if table.subjects.get(note) not in idle:
+                self._notes.setdefault(table.subjects.get(note, note), note)
         for name in absent:
             note = f"{table.name} has no {name}, so the outcomes that need it use its predictions."
             self._notes[note] = note
@@ -196,7 +208,7 @@ class Predictor:
             if asked.kind == fitted.kind == "number" and not fitted.missing.all():
                 low, high = np.nanmin(fitted.numbers), np.nanmax(fitted.numbers)
                 found[name] = int(
-                    (np.maximum(low - asked.numbers, asked.numbers - high) > _FAR * (high - low)).sum()
+                    (np.maximum(low - asked.numbers, asked.numbers - high) > FAR * (high - low)).sum()
                 )
         return found
 
@@ -208,7 +220,9 @@ class Predictor:
         return [name for name in names if name in read and name not in table and name not in table.faults]
 
 
-def _with_unknown_past_missing(dataset: Dataset) -> Dataset:
-    """A lag that only the fitted rows could give is then one more missing value."""
+def dataset_to_read_by(saved: Saved, keep_missing: bool) -> Dataset:
+    """With `keep_missing`, a lag that only the fitted rows could give is one more missing value."""
+    if not (dataset := saved.dataset).recipe.lags or not keep_missing:
+        return dataset
     lags = {name: replace(lag, withheld=None) for name, lag in dataset.recipe.lags.items()}
     return replace(dataset, recipe=replace(dataset.recipe, lags=lags))

@@ -17,15 +17,17 @@ from typing import IO, Any
 import numpy as np
 
 from bayescli.dataset.files import read_as_written, read_table
+from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_file, cases_from_table, is_file_of
+from bayescli.dataset.raw_values import changed_columns
 from bayescli.dataset.readers.streams import SUFFIXES, compression_of
 from bayescli.dataset.sources import with_all_sources
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.immutable import immutable
-from bayescli.language.values import Floats, Indices
+from bayescli.language.values import Floats, Indices, Kind, Value
 from bayescli.outputs.predictions import Columns, csv_parts, free_suffix
 from bayescli.progress import listening, report
-from bayescli.spec.tables import FORMATS, Held, NewLevelPolicy, Source
+from bayescli.spec.tables import FORMATS, Held, Holds, NewLevelPolicy, Source
 from bayescli.workflow.ask import like_the_dataset
 from bayescli.workflow.predict import ROWS_AT_ONCE, Predictor, notes_on_changed_columns
 from bayescli.workflow.stored.saved import Saved
@@ -43,6 +45,7 @@ class Request:
     interval: float | None = None
     keep_missing: bool = False
     as_parquet: bool = False
+    holds: Holds | None = None
 
 
 @immutable(eq=False)
@@ -128,7 +131,7 @@ def _reader_of(source: Source) -> str | None:
 
 def _whole(saved: Saved, source: Source, request: Request, figures: _Figures) -> PredictedFile:
     predictor = Predictor(saved, request.interval, request.keep_missing)
-    cases, ends = cases_from_file(source, predictor.dataset, request.groups), [0]
+    cases, ends = cases_from_file(source, predictor.dataset, request.groups, request.holds), [0]
     figures.clear()
     for piece in predictor.pieces(cases):
         figures.add(piece)
@@ -174,6 +177,13 @@ def _typed(columns: list[tuple[str, Any]], source: Source, rows: Indices) -> lis
     ]
 
 
+def _raw_kind(name: str, dataset: Dataset) -> Kind:
+    """Where that is not known, it is "label", so that the cells go on as text."""
+    if any(column.text == name for column in dataset.spec.recode):
+        return "label"
+    return next(step.inputs.get(name, "label") for step in dataset.recipe.derivations if step.name == name)
+
+
 def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figures) -> PredictedFile | None:
     """None if the file is short or not plain, or a row's answer can rest on other rows."""
     predictor, reader = Predictor(saved, request.interval, request.keep_missing), _reader_of(source)
@@ -181,6 +191,8 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
     if reader not in ("delimited", "parquet") or not path or (own and is_file_of(own, path)):
         return None
     if predictor.reads_other_rows() or dataset.recipe.lags or source.encoding or source.header or source.skip:
+        return None
+    if request.holds == "raw" and dataset.spec.longer:
         return None
     with suppress(OSError):
         if reader == "delimited" and path.stat().st_size < _LONG_FILE_BYTES and not compression_of(path):
@@ -190,17 +202,28 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
 
     read = with_all_sources(saved.model.columns, dataset)
     like = {name: value for name, value in dataset.table.sound_columns.items() if name in read}
+    if request.holds == "raw":
+        like |= {
+            name: Value(np.empty(0), _raw_kind(name, dataset))
+            for name in changed_columns(dataset)
+            if name in read
+        }
     is_text, na = reader == "delimited", ("NA",) if source.na is None else source.na
     meanings: dict[int, Sequence[Any]] = {}
+    doubtful = {*like} if request.holds == "raw" else predictor.columns_read() & {*changed_columns(dataset)}
     try:
         for batch in batches(source, not is_text, ROWS_AT_ONCE):
             report("Predicting", 0)
             held = Held(path.name, batch.cells(source, like))
-            table = read_table(replace(source, held=held, totals="keep"), like)
-            if table.faults.keys() & like.keys():
+            part = replace(source, held=held, totals="keep")
+            if request.holds == "raw":
+                cases = cases_from_file(replace(part, path=None), dataset, request.groups, "raw")
+            elif (table := read_table(part, like)).faults.keys() & like.keys():
                 return None
-            cases = cases_from_table(table, dataset, NOWHERE, request.groups)
-            if predictor.reads_other_rows(cases.table):
+            else:
+                cases = cases_from_table(table, dataset, NOWHERE, request.groups, request.holds == "final")
+            # What is in doubt in these rows may be clear from all of them.
+            if cases.table.faults.keys() & doubtful or predictor.reads_other_rows(cases.table):
                 return None
             with listening(lambda *_: None):  # how much is left is not known
                 [piece] = predictor.pieces(cases)
