@@ -14,6 +14,7 @@ from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.catalog.collapsed import Collapsed
 from bayescli.fitting.exact.catalog.shrunk import Shrunk
 from bayescli.fitting.exact.choice import exact_fit, sampler_for
+from bayescli.fitting.exact.effect_draws import block_for
 from bayescli.fitting.exact.linear import shrunk_rows
 from bayescli.fitting.exact.linear.coefficients import Coefficients
 from bayescli.fitting.exact.linear.levels import Levels
@@ -303,6 +304,32 @@ def test_it_is_in_doubt_where_its_chains_would_mislead(formula, priors, why):
     model = model_of(data, formula, priors=priors)
     with pytest.raises(InDoubt, match=why):
         exact_fit(Collapsed.of(model), SAMPLING)
+
+
+def test_a_prior_with_a_spike_a_few_sds_from_the_rows_leaves_it_in_doubt():
+    """About 4 sds away it holds a third of the posterior, though hardly any proposal hits it."""
+    model = model_of(columns(), "y ~ x + (1 | g)", priors={"x": "cauchy(0, 0.003)"})
+    priors, rng = Priors(Squares(model)), np.random.default_rng(1)
+    priors.refuse_conflict(priors.start, rng.normal([1, 0.003], 0.002, (1000, 2)))
+    with pytest.raises(InDoubt, match="two peaks"):
+        priors.refuse_conflict(priors.start, rng.normal([1, 3.5], 1, (1000, 2)))
+
+
+@SLOW
+def test_every_chain_shares_a_strong_effect_between_equal_columns():
+    data = wide(40, 6) | {"x1": wide(40, 6)["x0"]}
+    data["y"] = 60 * data["x0"] + np.random.default_rng(1).normal(size=40)
+    model = model_of(data, "y ~ .", priors={"slopes": "horseshoe(scale_slab = 100)"})
+    draws = exact_fit(Shrunk.of(model), replace(SAMPLING, draws=150)).posterior.parameters
+    assert (draws["x0"] > draws["x1"]).reshape(4, -1).mean(axis=1) == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize(("origin", "precision"), [(0, np.float32), (1e6, np.float64)])
+def test_effects_keep_double_precision_only_where_intercepts_and_slopes_cancel(origin, precision):
+    model = model_of(columns() | {"z": (columns()["z"] + origin) / 1e6}, "y ~ z + (z | g)")
+    [effects] = model.effects
+    few = np.random.default_rng(1).normal(size=(2, effects.levels, 4)) * [[[1]], [[1e6]]]
+    assert block_for(model.layout, effects, few, 100_000).dtype == precision
 
 
 def test_it_is_in_doubt_when_a_fold_has_no_row_for_a_coefficient():

@@ -22,6 +22,7 @@ from bayescli.fitting.exact.groups.translations import translations_of
 from bayescli.fitting.exact.groups.warmup import WarmUp
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.sampling import fit_model
+from bayescli.model import large_blocks
 from bayescli.model.fitted import NUTS
 from bayescli.model.program import plain_program
 from bayescli.spec.records import Sampling
@@ -233,6 +234,18 @@ def test_nuts_takes_over_where_a_prior_is_at_odds_with_the_data(monkeypatch):
     last = fit_model(model, Sampling(draws=50, chains=2)).attempts[-1]
     assert last.method == NUTS
     assert "the prior of Intercept is at odds with the data" in last.took_over
+
+
+def test_a_very_narrow_prior_does_not_hide_that_the_data_are_at_odds_with_it():
+    model = model_of(columns(), "won ~ x + (1 | g)", "bernoulli", {"x": "student_t(3, 0, 0.00001)"})
+    with pytest.raises(InDoubt, match="the prior of x is at odds"):
+        exact_fit(GroupByGroup.of(model), Sampling(draws=50))
+
+
+def test_many_correlated_effects_are_kept_in_single_precision(monkeypatch):
+    monkeypatch.setattr(large_blocks, "_MOST_IN_DOUBLE", 100)
+    fit = exact_fit(GroupByGroup.of(model_named("a slope whose sd is 0")), Sampling(draws=20))
+    assert fit.posterior.blocks["r_1"].dtype == np.float32
 
 
 @pytest.mark.parametrize(

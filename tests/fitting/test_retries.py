@@ -154,6 +154,18 @@ def test_a_lone_divergence_at_a_low_scale_never_passes():
     assert not strict.outlives_divergences(coarser)
 
 
+def test_excusing_a_divergence_does_not_excuse_separate_modes():
+    coarser = diagnosis_of(lambda *_: None, seed=2).posterior
+    strict = diagnosis_of(
+        lambda b, diverged: diverged.put(np.vstack([b["sd_1"], b["sigma"]]).min(0).argmax(), 1)
+    )
+    sampler = {name: values.reshape(1, -1) for name, values in strict.posterior.sampler.items()}
+    one_chain = replace(strict, posterior=replace(strict.posterior, sampler=sampler))
+    modes = [(coarser.at(slice(n, n + 1)), 0.5) for n in range(2)]
+    assert one_chain.outlives_divergences(coarser)
+    assert not replace(one_chain, modes=modes).outlives_divergences(coarser)
+
+
 def test_a_longer_run_keeps_the_sound_draws(monkeypatch):
     model, sampling = build("interactions"), Sampling(draws=301)
     first = fit_model(model, sampling).posterior.blocks["b"].reshape(-1, 4, 301)

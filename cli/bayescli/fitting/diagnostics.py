@@ -83,7 +83,7 @@ class Diagnosis:
         Where divergences do keep a sampler out of a tail, shorter steps take it further in.
         """
         health = self.health
-        if health.divergences > _RARE * health.draws or health.ess < _ESS_FOR_TAILS:
+        if self._are_apart or health.divergences > _RARE * health.draws or health.ess < _ESS_FOR_TAILS:
             return False
         highest = _TAIL + 3 * np.sqrt(2 * _TAIL / health.ess)
         for key in (key for key, block in self.model.layout.items() if block.main and block.names):
@@ -103,7 +103,7 @@ class Diagnosis:
 
     def _problems(self) -> Iterator[Problem]:
         health = self.health
-        if self.modes and (health.rhat > HIGHEST_RHAT or health.chains == 1):
+        if self._are_apart:
             yield self._separate_modes()
             return
         if health.divergences:
@@ -128,6 +128,11 @@ class Diagnosis:
                 f"{finding}: {worth}, and {LEAST_ESS_A_CHAIN * health.chains:,} are needed",
                 self._mixing_advice(places[0]),
             )
+
+    @property
+    def _are_apart(self) -> bool:
+        """Whether there are modes that the chains were not seen to cross between."""
+        return bool(self.modes) and (self.health.rhat > HIGHEST_RHAT or self.health.chains == 1)
 
     @cached_property
     def _rhats(self) -> Floats:

@@ -50,18 +50,11 @@ class MainParameters:
         effects: Mapping[GaussianBlock, Floats],
         sampler: Mapping[str, Floats],
     ) -> Posterior:
-        """`variables` and `effects`, which are blocks, have one chain's draws after another's.
+        """`variables` and `effects`, which are blocks as reported, have one chain's draws after another's.
 
         `sampler` has at least `lp__`, shaped (chains, draws).
         """
         shape = sampler["lp__"].shape
         by_chain = {name: values.reshape(*shape, *values.shape[1:]) for name, values in variables.items()}
         found = posterior_of(self.model, self.built.program, Draws(by_chain, sampler))
-        reported = {each.key("r"): self._as_reported(each, draws) for each, draws in effects.items()}
-        return replace(found, blocks={**found.blocks, **reported})
-
-    def _as_reported(self, effects: GaussianBlock, draws: Floats) -> Floats:
-        layout = self.model.layout
-        if (to_original := layout[effects.key("sd")].to_original) is not None:
-            draws = (to_original @ draws.reshape(effects.width, -1)).reshape(draws.shape)
-        return layout[effects.key("r")].reported(draws)
+        return replace(found, blocks={**found.blocks, **{e.key("r"): own for e, own in effects.items()}})

@@ -7,6 +7,7 @@ import numpy as np
 from bayescli.fitting.convergence import measures
 from bayescli.fitting.diagnostics import highest_rhat
 from bayescli.fitting.exact.base import Chains, InDoubt
+from bayescli.fitting.exact.effect_draws import as_reported, block_for
 from bayescli.fitting.exact.groups import checks
 from bayescli.fitting.exact.groups.kernel import Batch, Kernel
 from bayescli.fitting.exact.groups.mains import Mains
@@ -14,7 +15,7 @@ from bayescli.fitting.exact.groups.pool import Pool
 from bayescli.fitting.exact.groups.warmup import LONGEST_TIME, PILOTS, WarmUp
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
-from bayescli.model.large_blocks import new_block, precision_for, store
+from bayescli.model.large_blocks import store
 from bayescli.model.model import Model
 
 _MOST_STARTS = 3
@@ -53,10 +54,8 @@ class _Kept:
         shape, count = (wanted.chains, wanted.draws), wanted.chains * wanted.draws
         self._tables, self._heights = np.empty((*shape, mains.table.shape[1])), np.empty(shape)
         self._blocks = [
-            new_block(
-                own[0].size, count, precision_for(own[0].size, count, np.abs(own).max(), _least_sd(own))
-            )
-            for own in effects
+            block_for(model.layout, each, np.moveaxis(own, 0, -1), count)
+            for each, own in zip(model.effects, effects, strict=True)
         ]
         self._at_once = int(
             np.clip(_VALUES_AT_ONCE // (wanted.chains * model.effect_count), 1, _DRAWS_AT_ONCE)
@@ -87,8 +86,9 @@ class _Kept:
     def _keep(self, done: int, batch: Batch, chains: slice, number: int) -> None:
         self._tables[chains, done + number] = batch.mains.table
         self._heights[chains, done + number] = batch.log_posterior()
-        for buffer, values in zip(self._buffers, batch.effects, strict=True):
-            buffer[chains, number] = values.reshape(len(values), -1)
+        for each, buffer, values in zip(self._model.effects, self._buffers, batch.effects, strict=True):
+            reported = as_reported(self._model.layout, each, values.swapaxes(0, 1)).swapaxes(0, 1)
+            buffer[chains, number] = reported.reshape(len(values), -1)
 
     def _slowness(self, pool: Pool, latest: int) -> float | None:
         draws, chains, _ = self.positions.shape
@@ -112,8 +112,3 @@ def _times(draws: Floats) -> Floats:
     """Of autocorrelation, from the first lag of draws shaped (chains, draws, effects)."""
     steps, variances = np.square(np.diff(draws, axis=1)).mean(axis=(0, 1)), draws.var(axis=(0, 1))
     return 4 * variances / np.maximum(steps, 0.01 * variances) - 1
-
-
-def _least_sd(effects: Floats) -> float:
-    """Roughly, from a few chains' states."""
-    return float(np.quantile(effects.std(axis=0), 0.01))

@@ -62,7 +62,8 @@ def check_priors_agree(model: Model, point: Blocks) -> None:
     """Where a stated prior is at odds with the data, one mode may follow each."""
     priors = model.b.priors
     if stated := [n for n, prior in enumerate(priors) if prior.key and prior.free]:
-        alone = Approximator(model, prior_weight=0.01).near(point)
+        # Any weight would let a narrow enough prior hide what the data say, though its tails allow it.
+        alone = Approximator(model, prior_weight=0).near(point)
         for n in stated:
             spread = np.hypot(priors[n].spread, np.abs(alone.precision[n, n]) ** -0.5)
             if abs(alone.point["b"][n, 0] - priors[n].start()) > _CONFLICT * spread:

@@ -53,7 +53,7 @@ class Hamiltonian:
         self._log_sigmas = np.log(self._rows.spread) + _SIGMA_GRID
         self._sigma_heights = self._priors.log_prior(self._log_sigmas[:, None])
         self._sigma_slopes = np.gradient(self._sigma_heights, self._log_sigmas)
-        sizes = self._rows.sizes
+        sizes, self._rivals = self._rows.sizes, self._rows.rivals()
         start = np.append(self._shrinkage.start(len(sizes), 1 / sizes.sum(), self._rows.spread), 0)
         self._units = np.append(np.ones(len(start) - 1), (2 * self._rows.freedom) ** -0.5)
         positions = start + self._units * self._rng.uniform(-1, 1, (wanted.chains, len(start)))
@@ -71,6 +71,7 @@ class Hamiltonian:
                 self._advance(_PERSISTENCE)
                 for _ in range(_JUMPS):
                     self._jump()
+                self._swap()
                 run.append(
                     {**self._state, "slopes": np.empty(0), "position": self._state["position"][:, :1].copy()}
                 )
@@ -152,11 +153,31 @@ class Hamiltonian:
         positions = state["position"].copy()
         positions[:, : self._shrinkage.shared] += np.outer(sizes, self._shrinkage.scaling)
         for chain in np.flatnonzero(np.minimum(positions[:, 0], state["position"][:, 0]) > self._far):
-            offered = self._weighed(positions[[chain]], np.zeros((1, 1)))
-            if offered["lp"][0] + rng.standard_exponential() > state["lp"][chain]:
-                offered["slopes"] = self._slopes(offered["position"])
-                for key, values in offered.items():
-                    state[key][chain] = values[0]
+            self._offer(chain, positions[chain])
+
+    def _swap(self) -> None:
+        """Two columns that are alike trade their scales. With a strong effect each has a mode of its own.
+
+        No path crosses between those, and all chains may begin in one. Pairs are picked by their variances.
+        """
+
+        def chances(position: Floats) -> Floats:
+            found = self._shrinkage.variances(position[None, :-1])[0, self._rivals].sum(axis=1)
+            return found / found.sum()
+
+        for chain, here in enumerate(self._state["position"] if len(self._rivals) else ()):
+            pair = self._rng.choice(len(self._rivals), p=(forth := chances(here)))
+            there, places = here.copy(), self._shrinkage.shared + self._rivals[pair]
+            there[places] = here[places[::-1]]
+            self._offer(chain, there, np.log(chances(there)[pair] / forth[pair]))
+
+    def _offer(self, chain: int, position: Floats, log_odds_back: float = 0.0) -> None:
+        """`log_odds_back` compares the chance of proposing the way back with that of this way."""
+        offered = self._weighed(position[None], np.zeros((1, 1)))
+        if offered["lp"][0] + log_odds_back + self._rng.standard_exponential() > self._state["lp"][chain]:
+            offered["slopes"] = self._slopes(offered["position"])
+            for key, values in offered.items():
+                self._state[key][chain] = values[0]
 
     def _slopes(self, positions: Floats) -> Floats:
         """They take the priors of the other coefficients to be flat."""

@@ -113,8 +113,10 @@ class Priors:
         """
         squares, means = self._squares, b.mean(axis=0)
         centres = np.array([prior.start() if _is_other(prior) else np.nan for prior in squares.priors])
-        distances = np.abs(centres - means) / b.std(axis=0)
-        if (far := distances > _UNSEEN).any():
+        distances = np.abs(centres - means) / (sds := b.std(axis=0))
+        # Proposals also step over a spike that is narrower than they are, however near it is.
+        is_spike = np.array([prior.spread for prior in squares.priors]) < sds
+        if (far := (distances > _UNSEEN) | (is_spike & np.isfinite(centres))).any():
             there, here = self.log_prior(
                 np.array([position] * 2), np.array([np.where(far, centres, means), means])
             )

@@ -8,11 +8,12 @@ import scipy
 
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.linear.squares import Squares
-from bayescli.language.values import Floats
+from bayescli.language.values import Floats, Indices
 
 # A coefficient that adds less than this share to the variance along its column is small.
 _SMALL = 0.15
 _FEWEST_ROWS = 5
+_ALIKE = 0.9  # a correlation
 
 
 class ShrunkRows:
@@ -42,6 +43,10 @@ class ShrunkRows:
         self._spectrum, axes = np.linalg.eigh(scaled @ scaled.T)
         self._turned, self._turned_outcome = scaled.T @ axes, self._outcome @ axes
         self._turned_squares = (self._turned**2).T
+
+    def rivals(self) -> Indices:
+        """Pairs of columns so alike that either may stand in for the other, shaped (pairs, 2)."""
+        return np.argwhere(np.triu(np.abs(self._turned @ self._turned.T) > _ALIKE, 1))
 
     def pulls(self, variances: Floats) -> tuple[Floats, Floats, Floats]:
         """Slopes in the log variances: of the log determinant, and of minus the log of the sum of squares.

@@ -7,13 +7,14 @@ and the effects are drawn at the end.
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from bayescli.fitting.exact.base import Chains, InDoubt
+from bayescli.fitting.exact.effect_draws import as_reported, block_for
 from bayescli.fitting.exact.linear.coefficients import Coefficients
 from bayescli.fitting.exact.linear.levels import Levels
 from bayescli.fitting.exact.linear.mixing import Mixing
@@ -24,7 +25,7 @@ from bayescli.fitting.exact.linear.squares import Squares
 from bayescli.fitting.exact.linear.step import Effects, State, Step
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
-from bayescli.model.large_blocks import new_block, pieces, precision_for, release
+from bayescli.model.large_blocks import pieces, release
 from bayescli.parameters.blocks import GaussianBlock
 from bayescli.slicing import line_blocks
 
@@ -43,6 +44,7 @@ class Sweeps:
 
     def __init__(self, squares: Squares, large: Sequence[GaussianBlock], wanted: Chains) -> None:
         self._squares, self._large, self._wanted, self._rng = squares, large, wanted, wanted.rng
+        self._as_reported = partial(as_reported, squares.model.layout)
         self._priors = priors = Priors(squares)
         self._coefficients = own = Coefficients(squares, [e for e in squares.designs if e not in large])
         self._on_rows = [
@@ -80,8 +82,8 @@ class Sweeps:
         if len(self._large) == 1:
             self._draw_effects(states, *blocks.values())
         small, lp = self._coefficients.small_effects(states), states["lp"].reshape(self._wanted.chains, -1)
-        found = self._priors.posterior(states["position"], states["b"], small, lp)
-        return replace(found, blocks={**found.blocks, **{each.key("r"): own for each, own in blocks.items()}})
+        blocks |= {each: self._as_reported(each, values) for each, values in small.items()}
+        return self._priors.posterior(states["position"], states["b"], blocks, lp)
 
     def _settle(self) -> None:
         """One chain goes to where the posterior lies, and looks for other peaks there. Then it is copied."""
@@ -202,11 +204,5 @@ class Sweeps:
     def _block(self, effects: GaussianBlock, step: RowsStep) -> Floats:
         """Not yet filled. A few draws given the present state show how many digits the effects need."""
         count, given = self._wanted.chains * self._wanted.draws, step.given(self._state, self._effects)
-        few = [self._as_reported(effects, step.effects(self._state, given, self._rng)) for _ in range(4)]
-        least_sd = np.sqrt(np.var(few, axis=0).mean(axis=2).min())
-        return new_block(effects.size, count, precision_for(effects.size, count, np.abs(few).max(), least_sd))
-
-    def _as_reported(self, effects: GaussianBlock, values: Floats) -> Floats:
-        if (to_original := self._squares.model.layout[effects.key("sd")].to_original) is None:
-            return values
-        return (to_original @ values.reshape(effects.width, -1)).reshape(values.shape)
+        few = np.concatenate([step.effects(self._state, given, self._rng) for _ in range(4)], axis=2)
+        return block_for(self._squares.model.layout, effects, few, count)
