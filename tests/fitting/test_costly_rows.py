@@ -1,4 +1,4 @@
-"""A categorical model's closed-form derivatives, and which jobs with dear rows leave NUTS."""
+"""A categorical model's closed-form derivatives, and which jobs with costly rows leave NUTS."""
 
 from concurrent.futures import ThreadPoolExecutor
 
