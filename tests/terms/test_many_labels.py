@@ -8,6 +8,7 @@ from bayescli.engines.embedded import Embedded
 from bayescli.errors import UserError
 from bayescli.factored_matrix import FactoredMatrix
 from bayescli.fitting.tuning.approximation import Approximator
+from bayescli.model.likelihoods import least_squares
 from bayescli.model.program import plain_program
 from bayescli.terms import fixed_effects
 from modelling import model_of
@@ -65,6 +66,44 @@ def test_the_design_the_priors_and_the_posterior_are_those_of_the_full_matrix(na
         np.testing.assert_allclose(*found, rtol=1e-9)
     modes = [Approximator(each).near(each.start).point["b"] for each in (factored, full)]
     np.testing.assert_allclose(*modes, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y | weights(w) ~ x + g + s(year, k = 4)",
+        "y ~ g + (x | site) + (1 | site:arm)",
+        "mvbind(y, x) ~ g + (1 | site)",
+    ],
+)
+def test_a_few_rotated_rows_stand_for_a_factored_design(formula, factoring, monkeypatch):
+    monkeypatch.setattr(least_squares, "_ROWS_IN_A_PIECE", 100)
+    factoring()
+    model = model_of(COLUMNS, formula)
+    fewer, rng = least_squares.sufficient_rows(model.rows), np.random.default_rng(0)
+    blocks = {key: value + rng.normal(size=(len(value), 3)) for key, value in model.start.items()}
+
+    def products(rows):
+        means = model.linear(rows.designs, blocks).values()
+        residuals = np.vstack([seen.modelled - mean for seen, mean in zip(rows.outcomes, means, strict=True)])
+        return (residuals * rows.row_weights) @ residuals.T
+
+    assert len(fewer) < ROWS / 5
+    np.testing.assert_allclose(products(fewer), products(model.rows), rtol=1e-10)
+
+
+def test_in_a_huge_design_factors_of_fewer_labels_are_looked_up_too(monkeypatch):
+    formula = "y ~ x + factor(year) + factor(site) + g"
+    full = _design(model_of(COLUMNS, formula))
+    monkeypatch.setattr(fixed_effects, "HUGE_DESIGN", 0)
+    factored = _design(model_of(COLUMNS, formula))
+    assert factored.entries.shape == (ROWS, 6)
+    np.testing.assert_array_equal(factored, full)
+
+
+def test_a_design_is_factored_rather_than_refused(monkeypatch):
+    monkeypatch.setattr(limits, "DESIGN_NUMBERS", 6 * ROWS)
+    assert _design(model_of(COLUMNS, "y ~ x + w + factor(site)")).shape == (ROWS, 9)
 
 
 def test_a_column_that_is_constant_within_labels_is_still_found(factoring):

@@ -45,8 +45,8 @@ class Encoding:
     def matrix(self, scope: ColumnScope) -> Floats:
         return finite_numbers(self.node, scope)[:, None]
 
-    def lookup(self) -> Any:
-        """A sparse array with the row of `matrix` for each level, if those are many and mostly zeros."""
+    def lookup(self, fewest: int) -> Any:
+        """The row of `matrix` for each level, as a sparse array, if it has `fewest` that are mostly zeros."""
         return None
 
     def turns(self, scope: ColumnScope) -> float:

@@ -24,7 +24,9 @@ from bayescli.terms.catalog.labels import Categorical
 from bayescli.terms.encoding import Encoding, levels_of, present
 
 # Below so many numbers, or with less of a saving than this, the full matrix is quicker.
-LARGE_DESIGN, _SAVING = 200_000, 5
+LARGE_DESIGN, HUGE_DESIGN, _SAVING = 200_000, 20_000_000, 5
+# Looking up a few labels is slower than multiplying their columns, so it pays only where memory counts.
+_MANY_LABELS, _SOME_LABELS = 40, 6
 
 
 @immutable(eq=False)
@@ -57,16 +59,16 @@ class FixedEffect:
                 columns = crossed.reshape(len(crossed), crossed.shape[1] * crossed.shape[2])
         return columns
 
-    @property
-    def held(self) -> int:
+    def held(self, fewest: int) -> int:
         """How many entries a row has in `factored`."""
-        return math.prod(len(factor.names()) for factor in self.factors if factor.lookup() is None)
+        return math.prod(len(factor.names()) for factor in self.factors if factor.lookup(fewest) is None)
 
-    def factored(self, scope: ColumnScope) -> FactoredMatrix:
-        entries = FixedEffect(tuple(f for f in self.factors if f.lookup() is None)).matrix(scope)
+    def factored(self, scope: ColumnScope, fewest: int) -> FactoredMatrix:
+        """Factors with at least `fewest` labels are looked up."""
+        entries = FixedEffect(tuple(f for f in self.factors if f.lookup(fewest) is None)).matrix(scope)
         places, mix = np.zeros((len(entries), 1), np.intp), scipy.sparse.eye_array(1)
         for factor in self.factors:
-            if (own := factor.lookup()) is None:
+            if (own := factor.lookup(fewest)) is None:
                 own = scipy.sparse.eye_array(width := len(factor.names()))
                 positions = np.arange(width)[None]
             else:
@@ -79,9 +81,11 @@ class FixedEffect:
 def design_of(terms: Sequence[FixedEffect], scope: ColumnScope, place: Place) -> Floats:
     """As `matrix_of`, but factored where that saves much."""
     rows, width = len(scope.table), sum(len(term.names()) for term in terms)
-    if rows * width >= LARGE_DESIGN and (held := sum(term.held for term in terms)) * _SAVING <= width:
-        refuse_large_design(rows, held, place)
-        return cast(Floats, FactoredMatrix.side_by_side([term.factored(scope) for term in terms]))
+    tries = (LARGE_DESIGN, _MANY_LABELS, _SAVING), (HUGE_DESIGN, _SOME_LABELS, _SAVING)
+    for size, fewest, saving in (*tries, (limits.DESIGN_NUMBERS + 1, _SOME_LABELS, 1)):
+        if rows * width >= size and (held := sum(term.held(fewest) for term in terms)) * saving <= width:
+            refuse_large_design(rows, held, place)
+            return cast(Floats, FactoredMatrix.side_by_side([term.factored(scope, fewest) for term in terms]))
     refuse_large_design(rows, width, place)
     return matrix_of(terms, scope)
 

@@ -1,6 +1,6 @@
 """A few rows that give the same residual sum of squares as all the rows, whatever the parameters are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.rows import Rows, equal_rows
 from bayescli.terms.base import Design, TermDesign
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE, _ROWS_IN_A_PIECE = 4096, 8192
+_MOST_FILLED = 500  # columns of a factored design. The work of rotating grows with their square
 # In a gradient, a row that looks its groups up costs about as much as this many entries of a matrix.
 _PRODUCTS_FOR_A_ROW = 20
 _MOST_DENSE_NUMBERS = 20_000_000
@@ -33,8 +34,7 @@ def sufficient_rows(rows: Rows) -> Rows | None:
     only a few still look anything up; what is left of all cells becomes one QR factor.
     """
     count, designs = len(rows), rows.designs
-    if any(isinstance(own.values, FactoredMatrix) for design in designs.values() for own in design.values()):
-        return None  # rotating would fill it
+    is_factored = any(_is_factored(own) for design in designs.values() for own in design.values())
     if len(designs) == 1:
         designs = {key: _with_dense_crossings(design, count) for key, design in designs.items()}
     parts = sorted(
@@ -49,12 +49,22 @@ def sufficient_rows(rows: Rows) -> Rows | None:
     stops = np.cumsum([own.values.shape[1] for own in kept])
     indexed = [column for own in kept if own.indices() for column in own.values.T]
     rest = stops[-1] - len(indexed) + len(rows.outcomes)
-    if len(first) * len({column.tobytes() for column in indexed}) + rest >= count:
+    if (left := len(first) * len({column.tobytes() for column in indexed}) + rest) >= count:
         return None
-    columns = np.column_stack([*(own.values for own in kept), *(seen.modelled for seen in rows.outcomes)])
-    if rows.weights is not None:
-        columns *= np.sqrt(rows.weights)[:, None]
-    sources, rotated = _rotated(columns, len(indexed), first, cell)
+
+    def columns(some: Indices | slice) -> Floats:
+        found = [*(own.values[some] for own in kept), *(seen.modelled[some] for seen in rows.outcomes)]
+        whole = np.column_stack(found)
+        if rows.weights is not None:
+            whole *= np.sqrt(rows.weights[some])[:, None]
+        return whole
+
+    if not is_factored:
+        sources, rotated = _rotated(columns(slice(None)), len(indexed), first, cell)
+    elif rest <= _MOST_FILLED and left * stops[-1] <= min(_PRODUCTS_FOR_A_ROW * count, _MOST_DENSE_NUMBERS):
+        sources, rotated = _rotated_in_pieces(columns, len(indexed), cell)
+    else:
+        return None  # the rotated rows are full, and would cost more than looking labels up does
     *values, outcomes = np.hsplit(rotated, stops)
     fewer = {
         key: Design(
@@ -67,12 +77,20 @@ def sufficient_rows(rows: Rows) -> Rows | None:
 
 def _twin(own: TermDesign, kept: list[TermDesign]) -> Any:
     """Its place among `kept`, or that of one with the same columns and no index either; or else None."""
+
+    def is_plain(design: TermDesign) -> bool:
+        return design.index is None and not _is_factored(design)
+
     same = (
         n
         for n, other in enumerate(kept)
-        if other is own or (own.index is other.index is None and np.array_equal(own.values, other.values))
+        if other is own or (is_plain(own) and is_plain(other) and np.array_equal(own.values, other.values))
     )
     return next(same, None)
+
+
+def _is_factored(design: TermDesign) -> bool:
+    return isinstance(design.values, FactoredMatrix)
 
 
 def _with_dense_crossings(design: Design, rows: int) -> Design:
@@ -92,6 +110,26 @@ def _with_dense_crossings(design: Design, rows: int) -> Design:
         values[np.arange(rows), :, index] = design[term].values
         dense[term] = TermDesign(values.reshape(rows, -1))
     return dense
+
+
+def _rotated_in_pieces(
+    columns: Callable[[Indices], Floats], indexed: int, cell: Indices
+) -> tuple[Indices, Floats]:
+    """As `_rotated`, with only some rows in full at a time. What is left of them joins the next."""
+    order, done = np.argsort(cell, kind="stable"), []
+    sources, rotated = order[:0], None
+    for start in range(0, len(order), _ROWS_IN_A_PIECE):
+        some = order[start : start + _ROWS_IN_A_PIECE]
+        sources, new = np.concatenate([sources, some]), columns(some)
+        new = new if rotated is None else np.vstack([rotated, new])
+        places, rotated = _rotated(new, indexed, *equal_rows([cell[sources]], len(sources)))
+        sources = sources[places]
+        # A row that looks up an earlier cell than this piece's last can take in no more.
+        is_final = rotated[:, :indexed].any(axis=1) & (cell[sources] < cell[some[-1]])
+        done.append((sources[is_final], rotated[is_final]))
+        sources, rotated = sources[~is_final], rotated[~is_final]
+    all_sources, all_rotated = zip(*done, (sources, rotated), strict=True)
+    return np.concatenate(all_sources), np.vstack(all_rotated)
 
 
 def _rotated(columns: Floats, indexed: int, first: Indices, cell: Indices) -> tuple[Indices, Floats]:

@@ -16,8 +16,6 @@ from bayescli.spec.tables import Contrast
 from bayescli.terms.catalog.polynomial import orthogonal_recurrence, orthogonal_values
 from bayescli.terms.encoding import Encoding
 
-MANY_LABELS = 40
-
 
 @immutable(eq=False)
 class Categorical(Encoding):
@@ -46,8 +44,8 @@ class Categorical(Encoding):
     def matrix(self, scope: ColumnScope) -> Floats:
         return self._contrasts()[self.positions(scope)]
 
-    def lookup(self) -> Any:
-        if len(self.levels) < MANY_LABELS or self.coding in ("helmert", "poly"):
+    def lookup(self, fewest: int) -> Any:
+        if len(self.levels) < fewest or self.coding in ("helmert", "poly"):
             return None
         return self._sparse_contrasts
 
