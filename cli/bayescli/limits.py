@@ -30,6 +30,7 @@ NEWDATA_ROWS = 1_000_000
 ANSWER_VALUES = 200_000  # rows times categories, in all the answers that a fit writes
 DRAWS_GIVEN = 100_000_000  # of one answer
 SAVED_RECORD_BYTES = 250_000_000
+QUESTIONS = 1_000
 MEANS = 2_000  # combinations in one means()
 RIVALS = 5_000  # rows that best() or loss() sets against each other
 BAYES_FACTORS = 100  # in one answer

@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bayescli.errors import UserError
+from bayescli.outputs.findings import listed_parameters
 from bayescli.outputs.terminal import fit_summary
+from modelling import prepared_of
 from projects import line_data, read_csv, read_json, write_data, write_spec
 
 
@@ -130,3 +133,16 @@ def test_the_filter_the_checks_and_the_leading_answer_are_named(bayescli):
     assert "Passed: spread (5 columns)." in fit_summary(results) and "at least 4,000" in fit_summary(results)
     del results["checks"], results["rows"]["filter"]
     assert "Checks of the model" not in fit_summary(results)
+
+
+def test_a_factor_of_many_labels_does_not_crowd_out_later_terms():
+    names = ["Intercept", *(f"g[{n}]" for n in range(50)), "x", *(f"g[{n}]:x" for n in range(50))]
+    parameters = {name: {"kind": "coefficient"} for name in names} | {"sigma": {"kind": "family"}}
+    shown = ["Intercept", "g[0]", "g[1]", "x", "g[0]:x", "g[1]:x", "sigma"]
+    assert list(listed_parameters(parameters, 6)) == shown
+
+
+def test_too_many_questions_are_refused():
+    questions = {f"q{number}": "x" for number in range(1001)}
+    with pytest.raises(UserError, match="1,001 questions, above the limit of 1,000"):
+        prepared_of({"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}, "y ~ x", keys={"questions": questions})

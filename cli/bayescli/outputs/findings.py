@@ -1,6 +1,7 @@
 """What the terminal and the reports read out of results.json, and which of an answer's rows they show."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
@@ -29,10 +30,18 @@ def divergences_text(diagnostics: Document) -> str:
     return counted(diagnostics["divergences"], "divergence") * (NUTS in diagnostics["method"])
 
 
+def first_of_each_term(names: Sequence[str], most: int) -> set[str]:
+    """The terms take turns, so that a factor of many labels cannot crowd out those that come after it."""
+    seen, turns = Counter[str](), {}
+    for name in names:
+        seen[term := re.sub(r"\[.*?\](?=:|$)", "", name)] += 1
+        turns[name] = seen[term]
+    return set(sorted(names, key=turns.__getitem__)[:most])
+
+
 def listed_parameters(parameters: Document, most_coefficients: int) -> dict[str, Document]:
-    """Of the coefficients, only the first."""
     coefficients = [name for name, cell in parameters.items() if cell["kind"] == "coefficient"]
-    left_out = set(coefficients[most_coefficients:])
+    left_out = set(coefficients) - first_of_each_term(coefficients, most_coefficients)
     return {name: cell for name, cell in parameters.items() if name not in left_out}
 
 

@@ -36,6 +36,10 @@ _REMEMBERED_VALUES = 2**18
 
 def check_questions(spec: Spec, dataset: Dataset, model: Model) -> None:
     """Raises any error in `newdata` and `questions` that does not depend on the draws."""
+    if (count := len(spec.questions)) > limits.QUESTIONS:
+        problem = f"this spec has {count:,} questions, above the limit of {limits.QUESTIONS:,}"
+        remedy = "Ask one question about a table that has a row for each case."
+        raise UserError(spec.questions[limits.QUESTIONS].name.place, problem, remedy)
     tables = build_cases(spec.newdata, dataset, model.population or model.table)
     for cases in tables.values():
         check_cases(cases, model, dataset)
