@@ -126,9 +126,15 @@ def test_only_the_fits_own_table_goes_through_its_steps(frame):
     fit = api.fit({"formula": "y ~ x", "dataset": {"derive": {"x": "x / 10"}, "filter": "y > 8"}}, frame)
     fitted = fit.fitted()["fitted"]
     np.testing.assert_allclose(fit.predict(frame)["expected"][fitted.index], fitted)
-    with pytest.warns(api.DataWarning, match='changes "x"'):
-        final = fit.predict(frame.assign(x=frame.x / 10))
+    final = fit.predict(frame.assign(x=frame.x / 10))
     np.testing.assert_allclose(final["expected"][fitted.index], fitted)
+    with pytest.raises(api.UserError, match='changes "x", and the table seems to hold it as it was before'):
+        fit.predict(frame[1:])
+    np.testing.assert_allclose(fit.predict(frame[1:], holds="raw"), final[1:])
+    with pytest.raises(api.UserError, match="could hold it as it was before or after"):
+        fit.ask("expected(new)", new={"x": [1e6]})
+    asked = (fit.ask("expected(new)", new={"x": [x]}, holds=h) for x, h in ((1e6, "raw"), (1e5, "final")))
+    np.testing.assert_allclose(*(each.draws for each in asked))
 
 
 def test_stacked_columns_are_a_level_of_the_index(frame):

@@ -25,7 +25,7 @@ from bayescli.outputs.tables import fitted_columns, summary_columns
 from bayescli.progress import Progress
 from bayescli.spec.records import EngineName
 from bayescli.spec.scalars import choice, located, whole
-from bayescli.spec.tables import NewLevelPolicy
+from bayescli.spec.tables import Holds, NewLevelPolicy
 from bayescli.workflow.pool import Pool
 from bayescli.workflow.prepare import Prepared, prepare
 from bayescli.workflow.stored.saved import Saved
@@ -175,23 +175,25 @@ class Fit:
         *,
         groups: NewLevelPolicy | None = None,
         interval: float | None = None,
+        holds: Holds | None = None,
         **tables: Rows,
     ) -> Answer:
         """Answers an expression, which may name the spec's tables and questions, and the `tables` given here.
 
         `groups` says what a group stands for that those tables leave out, or that the fit never saw.
+        `holds` is as for `predict`.
         """
-        from bayescli.api.new_rows import final_values
+        from bayescli.api.new_rows import cases_of
         from bayescli.dataset.segments import notes_on_other_segments
         from bayescli.workflow.ask import ask
 
         text = argument("the question", str(expression), located("an expression"))
         rows = {name: given(own, name, f'the table "{name}"') for name, own in tables.items()}
-        read = {name: final_values(self._saved, own) for name, own in rows.items()}
-        for table in read.values():
-            warn_of_rows(notes_on_other_segments(table, self._saved.dataset.spec))
-        found = ask(self._saved, text.text, read, groups_of(groups), interval=interval_of(interval))
-        return self._answer(found, {name: (rows[name], read[name]) for name in rows})
+        read = {name: cases_of(own, self._saved.dataset, groups, holds) for name, own in rows.items()}
+        for cases in read.values():
+            warn_of_rows(notes_on_other_segments(cases.table, self._saved.dataset.spec))
+        found = ask(self._saved, text.text, read, interval=interval_of(interval))
+        return self._answer(found, {name: (rows[name], read[name].table) for name in rows})
 
     @as_a_command()
     def predict(
@@ -201,17 +203,20 @@ class Fit:
         groups: NewLevelPolicy | None = None,
         interval: float | None = None,
         missing: str = "error",
+        holds: Holds | None = None,
     ) -> "pd.DataFrame":
         """The columns that `bayescli predict` adds, under the rows' own index.
 
         With `missing="keep"`, a row that lacks a predictor gets empty answers, in place of an error.
+        `holds` says whether columns that the spec recodes or overwrites are "raw" or "final".
         """
-        from bayescli.api.new_rows import final_values
-        from bayescli.workflow.predict import predict_table
+        from bayescli.api.new_rows import cases_of
+        from bayescli.workflow.predict import dataset_to_read_by, predict_table
 
         keeps = argument("missing", missing, choice("error", "keep")) == "keep"
-        table = final_values(self._saved, own := given(rows, "rows", "the table"))
-        found = predict_table(self._saved, table, groups_of(groups), interval_of(interval), keeps)
+        own = given(rows, "rows", "the table")
+        cases = cases_of(own, dataset_to_read_by(self._saved, keeps), groups, holds)
+        found, table = predict_table(self._saved, cases, None, interval_of(interval), keeps), cases.table
         warn_of_rows(found.cautions)
         return frame_of(found.columns.items(), own.read_as(table).index_of(table.source_rows), found.notes)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bayescli.dataset.outline import BESIDE_THE_DATA
 from bayescli.errors import UserError
 
-_WORDS = re.compile(r"--(missing|cv) (keep|loo|kfold|(?:group|time):[\w.]*\w|'[^\n']+')")
+_WORDS = re.compile(r"--(missing|holds|cv) (keep|raw|final|loo|kfold|(?:group|time):[\w.]*\w|'[^\n']+')")
 _NUMBERS = re.compile(r"--(horizon|origins) (\d+|N)\b")
 _NAMES = re.compile(r"--(cv|horizon|origins|test)\b")
 _NOT_LOADED = "Use the fit that bayescli.fit returned, and not a loaded one."

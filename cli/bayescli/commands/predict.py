@@ -35,6 +35,11 @@ groups_option = click.option(
     default="error",
     help="With keep, a row that lacks a predictor gets empty answers.",
 )
+@click.option(
+    "--holds",
+    type=click.Choice(["raw", "final"]),
+    help="Whether columns that the spec recodes or overwrites are given before or after that.",
+)
 @options.interval
 @options.prior_only_fit
 @options.reading
@@ -46,6 +51,7 @@ def predict(
     output: Path | None,
     groups: Any,
     missing: str,
+    holds: Any,
     interval: float | None,
     prior_only: bool,
     **reading: Any,
@@ -69,7 +75,7 @@ def predict(
     from bayescli.workflow.stored.folder import write_whole
 
     as_parquet = bool(output and output.suffix.lower() in PARQUET_SUFFIXES)
-    request = Request(file, options.stated(reading), groups, interval, missing == "keep", as_parquet)
+    request = Request(file, options.stated(reading), groups, interval, missing == "keep", as_parquet, holds)
     with (
         saved_fit.opened(path, out, segment, prior_only, output, [file]) as saved,
         predict_file(saved, request) as found,

@@ -18,7 +18,7 @@ from bayescli.dataset.raw_values import FAR, changed_columns
 from bayescli.dataset.segments import notes_on_other_segments
 from bayescli.dataset.sources import with_all_sources, with_sources
 from bayescli.dataset.table import Cases, Table
-from bayescli.errors import NOWHERE, Located, UserError, counted, listing
+from bayescli.errors import NOWHERE, Located, UserError, counted
 from bayescli.immutable import immutable
 from bayescli.language.nodes import names_in
 from bayescli.language.values import Floats, Mask, Value
@@ -61,19 +61,6 @@ def predict_table(
     parts = list(predictor.pieces(cases))
     columns = {name: np.concatenate([own.get(name, own[""]) for own in parts]) for name in predictor.names()}
     return Predicted(columns, predictor.notes(), predictor.cautions())
-
-
-def notes_on_changed_columns(table: Table, saved: Saved) -> list[str]:
-    """For a table that is not the dataset's own. Its numbers cannot show whether they are old or new ones."""
-    dataset = saved.dataset
-    changed = [step.name for step in dataset.recipe.derivations if step.overwrites]
-    changed += [name.text for name, news in dataset.spec.recode.items() if any(news.values())]
-    doubtful = [x for x in dict.fromkeys(changed) if x in table and table.columns[x].kind != "label"]
-    note = (
-        f"The spec changes {listing(doubtful)}. In {table.name} that is taken to be done already. "
-        "To give values as the data have them, derive the new ones under another name."
-    )
-    return [note] * bool(doubtful)
 
 
 class Predictor:

@@ -29,7 +29,7 @@ from bayescli.outputs.predictions import Columns, csv_parts, free_suffix
 from bayescli.progress import listening, report
 from bayescli.spec.tables import FORMATS, Held, Holds, NewLevelPolicy, Source
 from bayescli.workflow.ask import like_the_dataset
-from bayescli.workflow.predict import ROWS_AT_ONCE, Predictor, notes_on_changed_columns
+from bayescli.workflow.predict import ROWS_AT_ONCE, Predictor
 from bayescli.workflow.stored.saved import Saved
 
 _LONG_FILE_BYTES = 400_000
@@ -144,10 +144,7 @@ def _whole(saved: Saved, source: Source, request: Request, figures: _Figures) ->
     def given() -> Iterator[Columns]:
         return ([(name, own[a:b]) for name, own in columns] for a, b in pairwise(ends))
 
-    own = saved.spec.dataset.source
-    is_own = own and is_file_of(own, source.path) and own.part == source.part
-    changed = [] if is_own else notes_on_changed_columns(cases.lineage.start, saved)
-    return PredictedFile(given, figures, names, (*changed, *predictor.notes()))
+    return PredictedFile(given, figures, names, predictor.notes())
 
 
 def _typed(columns: list[tuple[str, Any]], source: Source, rows: Indices) -> list[tuple[str, Any]]:
@@ -252,5 +249,4 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
                     else [(c.header, c.value) for c in cells_of(batch.table).columns]
                 )
 
-    notes = (*notes_on_changed_columns(table, saved), *predictor.notes())
-    return PredictedFile(given, figures, predictor.names(), notes)
+    return PredictedFile(given, figures, predictor.names(), predictor.notes())
