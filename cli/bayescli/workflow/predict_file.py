@@ -155,7 +155,7 @@ def _typed(columns: list[tuple[str, Any]], source: Source, rows: Indices) -> lis
 
     from bayescli.outputs.arrow_table import TEXT_MEANINGS, arrow_array, as_meant, possible_meanings
 
-    kept, na = [], ("NA",) if source.na is None else source.na
+    kept, na = [], source.missing_words
     if (reader := _reader_of(source)) in ("parquet", "arrow"):
         path = str(source.path)
         table = (
@@ -205,7 +205,7 @@ def _in_batches(saved: Saved, source: Source, request: Request, figures: _Figure
             for name in changed_columns(dataset)
             if name in read
         }
-    is_text, na = reader == "delimited", ("NA",) if source.na is None else source.na
+    is_text, na = reader == "delimited", source.missing_words
     meanings: dict[int, Sequence[Any]] = {}
     doubtful = {*like} if request.holds == "raw" else predictor.columns_read() & {*changed_columns(dataset)}
     try:

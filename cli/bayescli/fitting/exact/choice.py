@@ -1,6 +1,5 @@
 """Which exact sampler takes a job, if any, and its run."""
 
-from collections.abc import Callable
 from functools import partial
 
 from bayescli.catalogs import registered
@@ -12,6 +11,7 @@ from bayescli.fitting.exact.base import Chains, ExactSampler, InDoubt
 from bayescli.model.fitted import Attempt, Fitted
 from bayescli.model.model import Model
 from bayescli.model.program import plain_program
+from bayescli.progress import Progress
 from bayescli.randomness import stream
 from bayescli.spec.records import Sampling
 
@@ -32,7 +32,7 @@ def sampler_for(model: Model, sampling: Sampling) -> ExactSampler | None:
 def exact_fit(
     sampler: ExactSampler,
     sampling: Sampling,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
     threads: int | None = None,
 ) -> Fitted:
     """Raises `InDoubt` unless every check passes. Its program only defines the posterior, so has no data."""

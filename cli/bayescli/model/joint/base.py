@@ -151,11 +151,6 @@ class Margin(JointLikelihood):
         return self.whole.draw_given(self.number, observed, values, residuals, rng, shape)
 
 
-def weighted(log_likelihood: Floats, observed: Observed) -> Floats:
-    weights = observed.weights
-    return log_likelihood if weights is None else np.where(weights > 0, log_likelihood, 0) * weights
-
-
 def merged(rows: Rows) -> Rows:
     """Equal rows as one, with their weights added up, if that leaves enough fewer."""
     distinct = rows.distinct

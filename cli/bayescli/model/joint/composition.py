@@ -14,10 +14,10 @@ from bayescli.immutable import immutable
 from bayescli.language.stan import Code
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
-from bayescli.model.joint.base import JointLikelihood, merged, stan_rows, weighted
+from bayescli.model.joint.base import JointLikelihood, merged, stan_rows
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
 from bayescli.model.likelihoods.exported import Exported, Exporting, log_jacobian
-from bayescli.model.likelihoods.independent import IndependentRows
+from bayescli.model.likelihoods.independent import IndependentRows, weighted
 from bayescli.model.likelihoods.notation import qualifiers
 from bayescli.model.outcome import Observed
 from bayescli.model.outcome.columns import Column

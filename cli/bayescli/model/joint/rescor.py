@@ -16,11 +16,12 @@ from bayescli.immutable import immutable
 from bayescli.language.stan import number
 from bayescli.language.values import Floats
 from bayescli.model.formulas import Formulas, OutcomeFormulas
-from bayescli.model.joint.base import JointLikelihood, weighted
+from bayescli.model.joint.base import JointLikelihood
 from bayescli.model.joint.rescor_stan import ROOT, exported_correlated, stan_correlated
 from bayescli.model.joint.residuals import RowResiduals, outcome_patterns
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
 from bayescli.model.likelihoods.exported import Exported, Exporting
+from bayescli.model.likelihoods.independent import weighted
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import NOISE_FACTOR
 from bayescli.model.rows import Rows

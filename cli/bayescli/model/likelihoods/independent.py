@@ -15,7 +15,7 @@ from bayescli.language.stan import Code, apply
 from bayescli.language.values import Floats, Indices
 from bayescli.model.likelihoods.base import Likelihood, StanPredictors
 from bayescli.model.likelihoods.exported import Exported, Exporting, exported_rows
-from bayescli.model.likelihoods.least_squares import sufficient_rows
+from bayescli.model.likelihoods.least_squares import is_sum_of_squares, sufficient_rows
 from bayescli.model.outcome import Observed, Outcome
 from bayescli.model.outcome.distribution import Distribution, censored_intervals, limited_sides, truncation
 from bayescli.model.rows import Rows, equal_rows
@@ -37,11 +37,7 @@ class IndependentRows(Likelihood):
         total = Distribution(self.outcome.family, observed, values).log_likelihood()
         if self.outcome.transform.steps and not self.outcome.family.discrete:
             total = total + self.outcome.log_jacobian(observed)
-        if observed.weights is None:
-            return total
-        total = total * observed.weights
-        total[:, observed.weights == 0] = 0
-        return total
+        return weighted(total, observed)
 
     def slopes(self, observed: Observed, values: Values, counts: Floats) -> Slopes | None:
         if observed.known.keys() - {"weights"}:
@@ -55,7 +51,7 @@ class IndependentRows(Likelihood):
     def stan(self, rows: Rows, predictors: StanPredictors, quick: bool, safe: bool) -> list[Fragment]:
         outcome, observed, counts = self.outcome, rows.observed, None
         suffix = outcome.namespace.suffix
-        if quick and self._is_least_squares(rows) and (fewer := sufficient_rows(rows)):
+        if quick and is_sum_of_squares([outcome], rows) and (fewer := sufficient_rows(rows)):
             fragments, linear = predictors(fewer, suffix)
             data = {
                 f"y{suffix}": fewer.observed.modelled,
@@ -77,9 +73,14 @@ class IndependentRows(Likelihood):
         checks = _mu_in_range(self.outcome.family, export.inputs(self.outcome, observed, one_row=False))
         return replace(found, model=[*checks, *found.model])
 
-    def _is_least_squares(self, rows: Rows) -> bool:
-        plain = not rows.observed.censored.any() and not {"se", "lb", "ub"} & set(rows.observed.known)
-        return plain and self.outcome.family.least_squares and list(rows.designs) == self.outcome.mean_keys
+
+def weighted(log_likelihood: Floats, observed: Observed) -> Floats:
+    """A row with no weight adds 0, even if it is impossible."""
+    if observed.weights is None:
+        return log_likelihood
+    total = log_likelihood * observed.weights
+    total[:, observed.weights == 0] = 0
+    return total
 
 
 def stan_inputs(outcome: Outcome, predictors: Mapping[str, Code]) -> tuple[dict[str, Code], dict[str, Code]]:
@@ -122,7 +123,7 @@ def stan_density(
 def _truncated_alike(rows: Rows) -> Indices | None:
     """The first row with each row's predictors and limits. None if few rows share theirs."""
     observed = rows.observed
-    if not (rows.mergeable and {"lb", "ub"} & set(observed.known)):
+    if not (rows.mergeable and observed.is_truncated):
         return None
     known = [array for name, array in observed.known.items() if name not in ("weights", "censoring", "y2")]
     first, kind = equal_rows([*replace(rows, outcomes=()).arrays(), *known], len(rows))

@@ -22,7 +22,7 @@ class Independence(ExactSampler):
 
     @classmethod
     def of(cls, model: Model) -> Self | None:
-        has_values_of_its_own = model.effects or any(term.latent_values() for term in model.terms)
+        has_values_of_its_own = model.effects or model.latent_values
         if has_values_of_its_own or not (model.independent and model.rows.mergeable):
             return None
         has_modes = any(each.family.multimodal or each.family.period for each in model.outcomes)
