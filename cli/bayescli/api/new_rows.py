@@ -5,11 +5,10 @@ from dataclasses import replace
 from bayescli.api.specs import argument, groups_of
 from bayescli.api.tables import Given
 from bayescli.dataset.loading import Dataset
-from bayescli.dataset.newdata import cases_from_file, is_table_of
+from bayescli.dataset.newdata import cases_from_file, is_table_of, source_of
 from bayescli.dataset.table import Cases
 from bayescli.spec.scalars import choice
 from bayescli.spec.tables import Held, Holds, NewLevelPolicy
-from bayescli.workflow.score import source_of
 
 
 def cases_of(rows: Given, dataset: Dataset, groups: NewLevelPolicy | None, holds: Holds | None) -> Cases:

@@ -22,9 +22,9 @@ from bayescli.dataset.raw_values import changed_columns, with_raw_as_faults, wit
 from bayescli.dataset.recoding import recode
 from bayescli.dataset.setting import set_value
 from bayescli.dataset.table import Cases, Table
-from bayescli.errors import Located, Place, UserError, listing, nearest
+from bayescli.errors import NOWHERE, Located, Place, UserError, listing, nearest
 from bayescli.language.values import Indices, Value
-from bayescli.spec.tables import Holds, NewdataSpec, NewLevelPolicy, Source
+from bayescli.spec.tables import Held, Holds, NewdataSpec, NewLevelPolicy, Source
 
 Groups = NewLevelPolicy | Mapping[Located, NewLevelPolicy] | None
 
@@ -168,6 +168,20 @@ def is_table_of(own: Source, source: Source) -> bool:
         and np.array_equal(one.value.numbers, other.value.numbers, equal_nan=True)
         for one, other in zip(ours, theirs, strict=True)
     )
+
+
+def like_the_dataset(path: Path, own: Source | None) -> Source:
+    """The dataset's own file is read as the spec says. Another shares only its words for missing."""
+    if own and is_file_of(own, path):
+        return replace(own, place=NOWHERE, path=own.path or path)
+    return Source(NOWHERE, path, na=own.na if own else None)
+
+
+def source_of(rows: Path | Held, own: Source | None) -> Source:
+    """`own` is the dataset's."""
+    if isinstance(rows, Path):
+        return like_the_dataset(rows, own)
+    return Source(NOWHERE, na=own.na if own else None, held=rows)
 
 
 def _lineage(name: str, specs: Mapping[str, NewdataSpec], built: Collection[str]) -> list[str]:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from bayescli.analysis.questions import answer_questions
 from bayescli.analysis.results import Answer
-from bayescli.dataset.newdata import cases_from_table, is_file_of
+from bayescli.dataset.newdata import cases_from_table
 from bayescli.dataset.table import Cases, Table
 from bayescli.errors import NOWHERE, Located, Place, UserError
 from bayescli.outputs.predictions import Columns, csv_parts, draws_columns
 from bayescli.spec.records import QuestionSpec
-from bayescli.spec.tables import NewLevelPolicy, Source
+from bayescli.spec.tables import NewLevelPolicy
 from bayescli.workflow.stored.folder import write_whole
 from bayescli.workflow.stored.saved import Saved
 
@@ -64,10 +64,3 @@ def write_draws(saved: Saved, answer: Answer, path: Path) -> None:
 def write_parts(parts: Iterable[bytes], path: Path) -> None:
     with path.open("wb") as file:
         file.writelines(parts)
-
-
-def like_the_dataset(path: Path, own: Source | None) -> Source:
-    """The dataset's own file is read as the spec says. Another shares only its words for missing."""
-    if own and is_file_of(own, path):
-        return replace(own, place=NOWHERE, path=own.path or path)
-    return Source(NOWHERE, path, na=own.na if own else None)

@@ -18,7 +18,7 @@ import numpy as np
 
 from bayescli.dataset.files import read_as_written, read_table
 from bayescli.dataset.loading import Dataset
-from bayescli.dataset.newdata import cases_from_file, cases_from_table, is_file_of
+from bayescli.dataset.newdata import cases_from_file, cases_from_table, is_file_of, like_the_dataset
 from bayescli.dataset.raw_values import changed_columns
 from bayescli.dataset.readers.streams import SUFFIXES, compression_of
 from bayescli.dataset.sources import with_all_sources
@@ -28,7 +28,6 @@ from bayescli.language.values import Floats, Indices, Kind, Value
 from bayescli.outputs.predictions import Columns, csv_parts, free_suffix
 from bayescli.progress import listening, report
 from bayescli.spec.tables import FORMATS, Held, Holds, NewLevelPolicy, Source
-from bayescli.workflow.ask import like_the_dataset
 from bayescli.workflow.predict import ROWS_AT_ONCE, Predictor
 from bayescli.workflow.stored.saved import Saved
 

@@ -15,11 +15,11 @@ from bayescli.analysis.scoring.pointwise import follow_up_of, observing, rehears
 from bayescli.analysis.scoring.records import Score
 from bayescli.dataset.held_out import read_held_out
 from bayescli.dataset.missing import complete_rows
-from bayescli.dataset.newdata import is_file_of
+from bayescli.dataset.newdata import is_file_of, source_of
 from bayescli.dataset.outline import Outline
 from bayescli.dataset.sources import with_all_sources
 from bayescli.dataset.table import Cases, Table
-from bayescli.errors import NOWHERE, UserError, counted, listing
+from bayescli.errors import UserError, counted, listing
 from bayescli.immutable import immutable
 from bayescli.language.values import Mask
 from bayescli.model.formulas import read_formulas
@@ -32,8 +32,7 @@ from bayescli.outputs.findings import by_column
 from bayescli.outputs.json_text import json_bytes
 from bayescli.outputs.score import pointwise_columns, score_document
 from bayescli.spec.records import Spec
-from bayescli.spec.tables import Held, NewLevelPolicy, Source
-from bayescli.workflow.ask import like_the_dataset
+from bayescli.spec.tables import Held, NewLevelPolicy
 from bayescli.workflow.prepare import Prepared
 from bayescli.workflow.stored.cache import fit_folder
 from bayescli.workflow.stored.folder import Folder, picture_files
@@ -66,13 +65,6 @@ class HeldOutRows:
     cases: Cases
     counts: Mapping[str, Any]
     notes: tuple[str, ...]
-
-
-def source_of(rows: Path | Held, own: Source | None) -> Source:
-    """`own` is the dataset's."""
-    if isinstance(rows, Path):
-        return like_the_dataset(rows, own)
-    return Source(NOWHERE, na=own.na if own else None, held=rows)
 
 
 def read_rows(prepared: Prepared | Saved, file: HeldOutFile) -> HeldOutRows:
