@@ -13,6 +13,7 @@ from bayescli.dataset.loading import load_dataset
 from bayescli.dataset.segments import split_dataset
 from bayescli.errors import Located
 from bayescli.fitting import sampling
+from bayescli.outputs.segments.forest import within_reach
 from bayescli.spec.reader import read_spec
 from bayescli.workflow.prepare import prepare
 from bayescli.workflow.segments.meanings import meanings_of, unlike
@@ -126,6 +127,13 @@ def test_failed_sampling_is_shown_and_gives_status_3(bayescli, monkeypatch):
     assert "b (unreliable)" in ran.stdout
     assert "for g = b: do not rely" in ran.stderr
     assert {row["status"] for row in read_csv(OUT / "segments.csv") if row["segment"] == "a"} == {"done"}
+
+
+def test_one_wide_interval_does_not_squeeze_a_forest():
+    ends, centres = np.array([[1.0, 2, 3, 0], [3, 4, 5, 1000]]), np.array([2.0, 3, 4, 7])
+    shown = within_reach(ends, centres)
+    assert 7 < shown[1, 3] < 30
+    assert np.array_equal(shown[:, :3], ends[:, :3])
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayescli.language.values import Floats
 from bayescli.outputs.findings import Document, is_probability
 from bayescli.outputs.plots.figure_grid import FigureGrid, Panel
 from bayescli.outputs.plots.picture import Picture
@@ -15,6 +16,7 @@ from bayescli.outputs.segments.document import estimate_of, has_interval
 from bayescli.outputs.segments.tables import MARK, Quantity, answers, estimates, legend
 
 _PANELS, _MOST_PICTURES, _MOST_NAMED = 4, 6, 40
+_REACH = 3  # in spans of the estimates and the typical interval
 
 
 def forest_pictures(document: Document) -> list[Picture]:
@@ -40,6 +42,8 @@ def _forest(document: Document, quantities: Sequence[Quantity], part: str, numbe
         each["status"] == "unreliable" for each in segments
     )
     figure.notes.append(legend(document, quantities))
+    if any(line.get_marker() in ("<", ">") for axes in figure.axes for line in axes.lines):
+        figure.notes.append("An arrow marks an interval that goes on beyond the axis.")
     if not all(each.is_comparable for each in quantities):
         figure.notes.append(f"{MARK} Not the same quantity in every segment.")
     caption = "Each row is a separate fit. Intervals that overlap do not show that the segments are alike."
@@ -54,6 +58,13 @@ def _scale(quantity: Quantity) -> Scale:
     return Scale("", asked["format"] if asked and asked["format"] else "number")
 
 
+def within_reach(ends: Floats, centres: Floats) -> Floats:
+    """The lower and upper `ends`, cut short where one small segment's would squeeze the others to dots."""
+    low, high = min(centres.min(), np.median(ends[0])), max(centres.max(), np.median(ends[1]))
+    reach = _REACH * (high - low)
+    return np.clip(ends, low - reach, high + reach) if 0 < reach < np.inf else ends
+
+
 def _draw(axes: Axes, quantity: Quantity, segments: Sequence[Document], is_named: bool) -> str:
     """Gives what it shows, in words."""
     places = [n for n, each in enumerate(segments) if each["label"] in quantity.cells]
@@ -64,8 +75,12 @@ def _draw(axes: Axes, quantity: Quantity, segments: Sequence[Document], is_named
     order = np.argsort(centres)
     rows = places if is_named else np.argsort(order)
     if has_interval(quantity.asked):
-        lower, upper = (np.array([cell[end] for cell in cells], float) for end in ("lower", "upper"))
+        ends = np.array([[cell[end] for cell in cells] for end in ("lower", "upper")], float)
+        lower, upper = shown = within_reach(ends, centres)
         axes.hlines(rows, lower, upper, colors=colours, lw=1.8 if is_named else 0.5)
+        for arrow, end, is_cut in zip("<>", shown, np.abs(shown - ends) > 0, strict=True):
+            for place in np.flatnonzero(is_cut):
+                axes.plot(end[place], rows[place], arrow, color=colours[place], ms=6 if is_named else 2)
         if lower.min() < 0 < upper.max():
             axes.axvline(0, zorder=1, **GUIDE)
     axes.scatter(centres, rows, 26 if is_named else 5, colours, zorder=3)

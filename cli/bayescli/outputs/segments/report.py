@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from bayescli.errors import counted
+from bayescli.errors import counted, listing
 from bayescli.outputs.findings import Document
 from bayescli.outputs.plots.picture import Picture, heading_from
 from bayescli.outputs.report.page import (
@@ -58,14 +58,16 @@ def segments_report(document: Document, pictures: Sequence[Picture], spec: Spec)
 
 def _verdict(document: Document) -> Callout:
     by, segments = document["by"], document["segments"]
-    troubles = [
-        f"{by} = {each['label']} was not fitted: {reason_of(each)}"
-        if each["status"] == "failed"
-        else f"{by} = {each['label']} failed the checks of sampling: {each['problems'][0]['finding']}"
-        for each in segments
-        if each["status"] != "done"
-    ]
+    troubles: dict[str, list[str]] = {}
+    for each in (each for each in segments if each["status"] != "done"):
+        if each["status"] == "failed":
+            trouble = f"not fitted. {reason_of(each)}"
+        else:
+            trouble = f"sampling failed its checks: {each['problems'][0]['finding']}"
+        troubles.setdefault(trouble, []).append(each["label"])
     if not troubles:
         return Callout(True, "Every segment was fitted, and its sampling passed the checks.")
-    headline = f"There is no result to rely on for {len(troubles):,} of {counted(len(segments), 'segment')}."
-    return Callout(False, headline, troubles[:_MOST_LINES])
+    count = sum(map(len, troubles.values()))
+    headline = f"There is no result to rely on for {count:,} of {counted(len(segments), 'segment')}."
+    lines = [f"For {by} = {listing(labels, '')}: {trouble}" for trouble, labels in troubles.items()]
+    return Callout(False, headline, lines[:_MOST_LINES])
