@@ -49,6 +49,14 @@ def test_each_of_two_smooths_finds_its_own_cycles():
     assert passed(model_of({"x": x, "z": z, "y": y}, "y ~ s(x, k = 35) + s(z, k = 35)"))["sigma"].mean() < 1.2
 
 
+def test_student_has_a_mode_for_each_of_a_rare_labels_two_far_rows():
+    rng = np.random.default_rng(301)
+    x, rare = rng.normal(size=300), np.arange(300) < 2
+    y = 10 * x + np.append([-20, 20], rng.standard_t(10, 300)[2:])
+    fit = fit_model(model_of({"x": x, "y": y, "rare": 1 * rare}, "y ~ x + rare", "student"), Sampling())
+    assert "2 separate modes" in fit.problems[0].finding
+
+
 def test_student_follows_the_many_and_not_the_far_few():
     rng = np.random.default_rng(3)
     x = np.append(rng.normal(size=70), rng.normal(15, 1, 8))

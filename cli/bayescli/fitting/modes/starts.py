@@ -11,7 +11,7 @@ from bayescli.component import Move
 from bayescli.families.links import SQRT
 from bayescli.families.mixture.family import Mixture
 from bayescli.fitting.modes.component_starts import ComponentStarts
-from bayescli.fitting.tuning.approximation import Approximator
+from bayescli.fitting.tuning.approximation import Approximator, inverse_root
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -21,6 +21,7 @@ from bayescli.parameters.prior import WIDTH
 _MOST_ROWS = 2000
 _RANDOM_STARTS = 6
 _SUBSETS, _WIDEST_SUBSET, _SUBSET_RANKS = 500, 100, (0, 1, 4, 15, 60)
+_MOST_OUTLIERS, _FAR = 4, 6.0  # in median residuals
 _LINK_OFFSETS = np.arange(-8, 8.1, 0.5)
 
 
@@ -41,9 +42,16 @@ class Starts:
                 yield from (partial(self._sharing_rows, family, point) for point in points)
             elif outcome.family.tails == "power" and not outcome.nonlinear:
                 yield from self._subset_fits(self.thinned.by_outcome[number], mode)
+        yield from self.through_outliers(mode)
         # The square hides a predictor's sign, so its mirror images are no other answer.
         if all(outcome.family.link is not SQRT for outcome in self.model.outcomes):
             yield from [self._at_random] * _RANDOM_STARTS
+
+    def through_outliers(self, mode: Blocks) -> Iterator[Move]:
+        for own in self.model.by_outcome:
+            family = own.outcome.family
+            if family.tails == "power" and not (own.outcome.nonlinear or isinstance(family, Mixture)):
+                yield from self._outlier_fits(own, mode)
 
     @cached_property
     def thinned(self) -> Model:
@@ -96,28 +104,65 @@ class Starts:
     @np.errstate(all="ignore")
     def _subset_fits(self, model: Model, mode: Blocks) -> Iterator[Move]:
         """Lines through a few rows each, ranked by their median residual, as in Rousseeuw's LMS."""
-        mean = model.outcome.key("mu")
-        own = model.coefficients.places[mean][: model.coefficients.steady[mean]]
-        free = [place for place in own if model.b.priors[place].free]
-        residuals = model.outcome.family.link.forward(model.rows.observed.modelled)
-        residuals = residuals - model.values_on(model.centred, mode).predictor()[0]
-        usable = np.isfinite(residuals) & ~model.rows.observed.censored
-        columns, residuals = (
-            model.centred.designs[mean][model.coefficients].values[usable][:, [n - own.start for n in free]],
-            residuals[usable],
-        )
-        if not 0 < len(free) <= min(_WIDEST_SUBSET, len(residuals)):
+        if not (fit := _Residuals.of(model, mode)):
             return
-        weights = model.rows.observed.row_weights[usable] + 1e-12
+        free, columns, residuals = fit.free, fit.columns, fit.values
+        weights = fit.weights + 1e-12
         subsets = self.rng.choice(len(residuals), (_SUBSETS, len(free)), p=weights / weights.sum())
         # The ridge holds still whatever a subset says nothing about, such as a label that it lacks.
         products = columns[subsets].mT @ columns[subsets] + 1e-8 * np.diag((columns**2).mean(axis=0) + 1e-300)
         changes = np.linalg.solve(products, columns[subsets].mT @ residuals[subsets, None])[..., 0]
         ranked = np.median(np.abs(residuals - changes @ columns.T), axis=1).argsort()
         for change in changes[ranked[list(_SUBSET_RANKS)]]:
-            b = mode["b"][:, 0].copy()
-            b[free] += change
-            yield self.to_coefficients(b)
+            yield self.to_coefficients(fit.moved(mode, change))
+
+    def _outlier_fits(self, model: Model, mode: Blocks) -> Iterator[Move]:
+        """The least change that fits one far row exactly. A rare label's rows may pull two ways.
+
+        Few subsets hold those rows, and they move no median. The rows with most leverage and pull go first.
+        """
+        if not (fit := _Residuals.of(model, mode)):
+            return
+        directions = fit.columns @ (root := inverse_root(fit.columns.T * fit.weights @ fit.columns))
+        leverages, sizes = np.vecdot(directions, directions), np.abs(fit.values)
+        pulls = (sizes > _FAR * np.median(sizes)) * fit.weights * leverages * sizes
+        for _ in range(_MOST_OUTLIERS):
+            if not pulls[row := pulls.argmax()] > 0:
+                return
+            change = directions[row] * fit.values[row] / leverages[row]
+            yield self.to_coefficients(fit.moved(mode, root @ change))
+            pulls[np.abs(fit.values - directions @ change) < sizes / 2] = 0  # rows that it fits as well
+
+
+@immutable(eq=False)
+class _Residuals:
+    """Of the uncensored rows, on the link's scale. `columns` are those of the `free` coefficients."""
+
+    free: list[int]
+    columns: Floats
+    values: Floats
+    weights: Floats
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, model: Model, mode: Blocks) -> "_Residuals | None":
+        mean, observed = model.outcome.key("mu"), model.rows.observed
+        own = model.coefficients.places[mean][: model.coefficients.steady[mean]]
+        free = [place for place in own if model.b.priors[place].free]
+        values = model.outcome.family.link.forward(observed.modelled)
+        values = values - model.values_on(model.centred, mode).predictor()[0]
+        usable = np.isfinite(values) & ~observed.censored
+        if not 0 < len(free) <= min(_WIDEST_SUBSET, usable.sum()):
+            return None
+        columns = model.centred.designs[mean][model.coefficients].values[usable][
+            :, [n - own.start for n in free]
+        ]
+        return cls(free, np.asarray(columns), values[usable], observed.row_weights[usable])
+
+    def moved(self, mode: Blocks, change: Floats) -> Floats:
+        b = mode["b"][:, 0].copy()
+        b[self.free] += change
+        return b
 
 
 @np.errstate(all="ignore")
