@@ -9,12 +9,14 @@ import pytest
 from click.testing import CliRunner
 
 from bayescli.commands.app import app
+from bayescli.dataset.held_out import read_held_out
 from bayescli.dataset.loading import load_dataset
 from bayescli.dataset.newdata import build_cases, cases_from_file
 from bayescli.errors import NOWHERE, UserError
 from bayescli.spec.reader import read_spec
 from bayescli.spec.tables import Source
 from bayescli.workflow import predict, predict_file
+from bayescli.workflow.stored.standalone import StoredDataset
 from projects import write_data, write_spec
 
 RNG = np.random.default_rng(3)
@@ -42,7 +44,7 @@ def spec_with(folder, steps, **keys):
     [
         ({"derive": {"x": "log(x)"}}, "x", [50], [3.9, 5.5]),
         ({"derive": {"x": "scale(x)"}}, "x", [30, 50], [-3, 0, 3]),
-        ({"derive": {"x": "x - 50"}}, "x", [25, 45, 50, 55], [-20, 45]),
+        ({"derive": {"x": "x - 50"}}, "x", [25, 45, 50, 55, 58], [-20, 45]),
         ({"derive": {"x": "x / size"}}, "x", [100, 105, 110, 115], [20, 30]),
         ({"derive": {"x": "pmin(x, 80)"}}, "x", [30] * 20 + [81], [30, 80]),
         ({"derive": {"x": "ifelse(x > 80, NA, x)"}}, "x", [30] * 20 + [85], [30, 70]),
@@ -61,6 +63,26 @@ def test_plainly_raw_values_are_refused_and_final_ones_stay(tmp_path, steps, nam
     with pytest.raises(UserError, match="--holds raw"):
         read(raw)
     assert (read(final), read(raw, "final")) == (final, raw)
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_many_rows_show_by_their_spread_what_their_range_cannot(tmp_path, is_alone):
+    rng = np.random.default_rng(0)
+    spec = spec_with(tmp_path, {"derive": {"x": "x * 2.54"}})
+    DATA.assign(x=rng.exponential(size=60)).to_csv(tmp_path / "data.csv", index=False)
+    dataset, raw = load_dataset(read_spec(spec).dataset), rng.exponential(size=300)
+    dataset = StoredDataset.of(dataset, ["x"], []).dataset() if is_alone else dataset
+    for values, faults in ((raw, {"x"}), (raw * 2.54, set())):
+        write_data(tmp_path / "new.csv", {"x": values})
+        table = cases_from_file(Source(NOWHERE, tmp_path / "new.csv"), dataset).table
+        assert (set(table.faults), table.notes) == (faults, ())
+
+
+def test_held_out_rows_need_not_have_a_label_that_the_filter_names(tmp_path):
+    dataset = load_dataset(read_spec(spec_with(tmp_path, {"filter": "shop != 's'"})).dataset)
+    dataset = StoredDataset.of(dataset, ["x"], []).dataset()
+    DATA[::2].to_csv(tmp_path / "test.csv", index=False)
+    assert len(read_held_out(Source(NOWHERE, tmp_path / "test.csv"), dataset, filtered=True)[0]) == 30
 
 
 def test_a_written_table_is_refused_only_if_all_of_it_looks_raw(tmp_path):

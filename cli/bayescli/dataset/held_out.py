@@ -90,13 +90,22 @@ def _derived(table: Table, dataset: Dataset, given: Collection[str]) -> Table:
 def _passing(table: Table, spec: DatasetSpec) -> tuple[Table, Mask]:
     """A condition that no row meets is taken for the one that set these rows aside, such as year < 2020."""
     kept, notes = np.ones(len(table), dtype=bool), []
+    # A label that the filter names may be in the dataset's rows alone.
+    named = sorted(labels_named(spec))
+    labels = {name: own for name, own in table.sound_columns.items() if spec.filters and own.kind == "label"}
+    known = table.with_columns(
+        {
+            name: replace(own, levels=tuple(dict.fromkeys((*own.levels, *named))))
+            for name, own in labels.items()
+        }
+    )
     for text in spec.filters:
         node = parse(text)
         read = (part.name for part in node.walk() if isinstance(part, Name) and part.name != "pi")
         if absent := [name for name in dict.fromkeys(read) if name not in table]:
             notes.append(f"The filter {text.text} is not applied, as {table.name} lacks {listing(absent)}.")
             continue
-        truths = evaluate_truths(node, ColumnScope(with_lags_of([node], {}, table, table)[1]))
+        truths = evaluate_truths(node, ColumnScope(with_lags_of([node], {}, known, known)[1]))
         if (truths == 1).any():
             kept &= truths == 1
         else:

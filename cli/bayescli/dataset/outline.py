@@ -1,7 +1,7 @@
 """What a fit that stands alone knows of its table: the columns' kinds, labels and ranges, and no row."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from bayescli.dataset.table import Table
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.immutable import immutable
-from bayescli.language.values import Value
+from bayescli.language.values import Floats, Value
+from bayescli.slicing import evenly_spaced
 
 BESIDE_THE_DATA = "Use the fit beside its spec and data: name the spec in place of the saved file."
 _MOST_LISTED, _LEAST_SHARING, _STAND_INS = 20, 3, 12
+_CUT_SHARES, _MOST_SORTED = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), 5000
 
 
 def needs_rows(what: str, place: Place = NOWHERE) -> UserError:
@@ -26,19 +28,44 @@ def require_rows(table: Table, what: str, place: Place = NOWHERE) -> None:
 
 
 @immutable(eq=False)
+class Distribution:
+    """The `shares` of `count` numbers that lie below a few `cuts`, each halfway between two of them."""
+
+    cuts: Floats
+    shares: Floats
+    count: int
+
+    @classmethod
+    def of(cls, value: Value) -> "Distribution":
+        known = value.numbers[np.isfinite(value.numbers)]
+        known = known[evenly_spaced(min(len(known), _MOST_SORTED), len(known))]
+        values, counts = np.unique(known, return_counts=True)
+        shares = counts.cumsum()[:-1] / len(known)
+        places = np.unique(np.searchsorted(shares, _CUT_SHARES).clip(0, len(shares) - 1))[: len(shares)]
+        return cls(values[places] / 2 + values[places + 1] / 2, shares[places], len(known))
+
+    def distance(self, numbers: Floats) -> float:
+        """Kolmogorov's, at the cuts."""
+        return float(np.abs((numbers[:, None] < self.cuts).mean(axis=0) - self.shares).max(initial=0))
+
+
+@immutable(eq=False)
 class Ranges:
     """Each of the `listed` columns holds its distinct values, and any other a few that evenly span its range.
 
-    Of the `unread` ones, only the name and kind are kept.
+    Of the `unread` ones, only the name and kind are kept. Some also have their `distributions`.
     """
 
     name: str
     columns: Mapping[str, Value]
     listed: tuple[str, ...]
     unread: tuple[str, ...]
+    distributions: Mapping[str, Distribution] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, table: Table, read: Collection[str], groups: Collection[str]) -> "Ranges":
+    def of(
+        cls, table: Table, read: Collection[str], groups: Collection[str], described: Collection[str] = ()
+    ) -> "Ranges":
         """Numbers are listed if they name `groups`, or if they are few and several rows share each."""
         if isinstance(table, Outline):
             return table.ranges
@@ -56,7 +83,10 @@ class Ranges:
                 even = np.linspace(values[0], values[-1], min(len(values), _STAND_INS))
                 values = even if (values % 1).any() else np.rint(even)
             columns[name] = replace(value, numbers=values)
-        return cls(table.name, columns, tuple(listed), tuple(unread))
+        distributions = {
+            name: Distribution.of(table.columns[name]) for name in described if name not in unread
+        }
+        return cls(table.name, columns, tuple(listed), tuple(unread), distributions)
 
 
 class Outline(Table):
@@ -85,6 +115,12 @@ def distinct_values(table: Table, name: str, place: Place) -> Value:
     if isinstance(table, Outline) and name in table and name not in table.ranges.listed:
         raise needs_rows(f'finding every value of "{name}"', place)
     return table.column(name, place)
+
+
+def distribution_of(table: Table, name: str) -> Distribution | None:
+    if isinstance(table, Outline):
+        return table.ranges.distributions.get(name)
+    return Distribution.of(table.columns[name])
 
 
 def without_rows(table: Table) -> Table:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.numerals import parse_number
+from bayescli.dataset.outline import Distribution, distribution_of
 from bayescli.dataset.recoding import recode
 from bayescli.dataset.table import Table
 from bayescli.errors import UserError
@@ -17,8 +18,9 @@ from bayescli.language.values import Floats, Mask, Value
 Verdict = Literal["raw", "final", "either"]
 
 FAR = 1 / 3  # of the fitted range
-# The share of rows by which one reading must fit better, and how many rows must show it if none lies far.
-_CLEAR_SHARE, _LEAST_ROWS = 0.2, 3
+# The share of rows by which one reading must fit better, and the variance allowed to a row just outside.
+_CLEAR_SHARE, _CHANCE = 0.2, 0.8
+_ALIKE, _UNLIKE = 1.36, 1.95  # Kolmogorov's distribution passes these with chances of 5% and 0.1%
 _SAY_WHICH = (
     "If the values are as the data file has them, add --holds raw; if they are final, --holds final. "
     "In a spec's table, that is the key holds."
@@ -74,7 +76,9 @@ def _verdicts(table: Table, dataset: Dataset) -> dict[str, Verdict]:
             found[name] = "final"
         elif own.kind == final.kind and (differs := _differs(own, other)).any():
             is_raw = _has_old_codes(own, name, dataset)
-            found[name] = "raw" if is_raw else _verdict(own, other, final, differs)
+            found[name] = "raw" if is_raw else _by_range(own, other, final, differs)
+            if found[name] == "either" and own.kind == other.kind == "number":
+                found[name] = _by_distribution(own, other, distribution_of(dataset.table, name))
     return found
 
 
@@ -109,17 +113,28 @@ def _has_old_codes(own: Value, name: str, dataset: Dataset) -> bool:
     return bool(np.isin(own.numbers, [old for old in olds if old is not None]).any())
 
 
-def _verdict(own: Value, other: Value, final: Value, differs: Mask) -> Verdict:
+def _by_range(own: Value, other: Value, final: Value, differs: Mask) -> Verdict:
     as_final, as_raw = _outside(own, final), _outside(other, final)
     inside = as_final == 0
     if inside.any() and not differs[inside].any() and not own.is_categorical:
         return "raw"  # the steps only mend values that no final one is like, as pmin() does
     as_final, as_raw = as_final[differs], as_raw[differs]
     gain = (as_final > 0).mean() - (as_raw > 0).mean()
-    is_shown = (as_final > FAR).any() or (as_final > 0).sum() >= _LEAST_ROWS
-    if (gain > _CLEAR_SHARE and is_shown) or (as_final > FAR).mean() - (as_raw > FAR).mean() > _CLEAR_SHARE:
+    far_gain = (as_final > FAR).mean() - (as_raw > FAR).mean()
+    if max(far_gain, gain - np.sqrt(_CHANCE / len(as_final))) > _CLEAR_SHARE:
         return "raw"
     return "final" if gain < -_CLEAR_SHARE else "either"
+
+
+def _by_distribution(own: Value, other: Value, final: Distribution | None) -> Verdict:
+    """Where one range holds the other, enough rows still show which reading is spread as the dataset is."""
+    if final is None or not final.count or not (known := ~own.missing & ~other.missing).any():
+        return "either"
+    as_final, as_raw = (final.distance(each.numbers[known]) for each in (own, other))
+    noise, (nearer, farther) = np.sqrt(1 / known.sum() + 1 / final.count), sorted((as_final, as_raw))
+    if farther < max(_UNLIKE * noise, _CLEAR_SHARE) or nearer > min(_ALIKE * noise, farther / 2):
+        return "either"
+    return "raw" if as_raw < as_final else "final"
 
 
 @np.errstate(all="ignore")

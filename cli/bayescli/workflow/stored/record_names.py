@@ -29,6 +29,7 @@ CLASSES = {
     "Source": "spec.tables.Source",
     "Derivation": "dataset.derivations.Derivation",
     "Lag": "dataset.lags.Lag",
+    "Distribution": "dataset.outline.Distribution",
     "Ranges": "dataset.outline.Ranges",
     "Bar": "language.formula.Bar",
     "Expansion": "language.formula.Expansion",

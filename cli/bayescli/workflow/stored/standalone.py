@@ -13,6 +13,7 @@ from bayescli.dataset.joins import Lookup
 from bayescli.dataset.lags import Lag
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.outline import BESIDE_THE_DATA, Outline, Ranges, needs_rows
+from bayescli.dataset.raw_values import changed_columns
 from bayescli.dataset.sources import all_steps, reachable
 from bayescli.dataset.table import Table
 from bayescli.engine_records import Program
@@ -112,7 +113,7 @@ class StoredDataset:
         recipe = dataset.recipe
         return cls(
             _without_files(dataset),
-            Ranges.of(dataset.table, read, groups),
+            Ranges.of(dataset.table, read, groups, changed_columns(dataset)),
             (dataset.rows_read, dataset.rows_filtered_out),
             dataset.fingerprint,
             tuple((each.table.name, each.by, tuple(each.added)) for each in recipe.lookups),
