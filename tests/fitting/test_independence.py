@@ -14,6 +14,7 @@ from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.catalog.independence import Independence
 from bayescli.fitting.exact.choice import exact_fit
 from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.fitting.exact.many_rows import rivals
 from bayescli.fitting.exact.many_rows.interpolation import TOLERANCE, Interpolated
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.metropolis import Weights, visited
@@ -188,6 +189,12 @@ def test_a_tail_heavier_than_the_proposals_is_noticed(density_of):
         replace(fitted, distances=normal).check_tails(density.heights)
 
 
+def test_the_record_says_how_many_steps_a_draw_took():
+    """A short run takes several, so that its draws are all but independent."""
+    fit = exact_fit(Independence.of(model_named("a label without events")), replace(SAMPLING, draws=100))
+    assert fit.attempts[-1].thin > 1
+
+
 def test_nuts_takes_over_where_there_are_two_modes():
     last = fit_model(model_named("two lines"), replace(SAMPLING, draws=200), threads=1).attempts[-1]
     assert last.method == NUTS and "more than one mode" in last.took_over
@@ -197,6 +204,16 @@ def test_nuts_takes_over_where_there_are_two_modes():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_search_for_other_modes_does_not_depend_on_luck(seed, density_of):
     density, rng = density_of(model_named("two lines")), np.random.default_rng(seed)
+    with pytest.raises(InDoubt, match="more than one mode"):
+        unrivalled(density, density.peak(rng), rng)
+
+
+def test_the_modes_of_a_rare_label_are_found_though_the_few_rows_lack_it(density_of, monkeypatch):
+    monkeypatch.setattr(rivals, "_MOST_ROWS", 50)
+    rng, rare = np.random.default_rng(1), 1 * (np.arange(3000) < 2)
+    y = np.append([-45, 55], rng.normal(size=2998))
+    density = density_of(model_of({"y": y, "rare": rare}, "y ~ rare", "student", {"rare": "normal(0, 100)"}))
+    monkeypatch.setattr(rivals, "_climbs", lambda *_: ())
     with pytest.raises(InDoubt, match="more than one mode"):
         unrivalled(density, density.peak(rng), rng)
 

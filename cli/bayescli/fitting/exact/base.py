@@ -26,6 +26,14 @@ class Chains:
 
 
 @immutable(eq=False)
+class Thinned:
+    """One draw was kept for about so many steps of a chain."""
+
+    posterior: Posterior
+    thin: int
+
+
+@immutable(eq=False)
 class ExactSampler:
     """`method` is its name in the outputs, where it follows "drawn by"."""
 
@@ -44,6 +52,6 @@ class ExactSampler:
         """Whether the job is so large that NUTS would take clearly longer."""
         raise NotImplementedError
 
-    def sample(self, wanted: Chains) -> Posterior:
+    def sample(self, wanted: Chains) -> Thinned:
         """Raises `InDoubt`, and as early as it can. R-hat and ESS are checked afterwards."""
         raise NotImplementedError

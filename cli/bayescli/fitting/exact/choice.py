@@ -38,11 +38,11 @@ def exact_fit(
     """Raises `InDoubt` unless every check passes. Its program only defines the posterior, so has no data."""
     model, report = sampler.model, partial(progress, "Sampling") if progress else lambda _: None
     rng = stream(sampling.seed, sampler.method)
-    posterior = sampler.sample(Chains(sampling.chains, sampling.draws, rng, threads, report))
-    convergence = convergence_of(posterior, threads)
+    drawn = sampler.sample(Chains(sampling.chains, sampling.draws, rng, threads, report))
+    convergence = convergence_of(posterior := drawn.posterior, threads)
     diagnosis = Diagnosis(model, posterior, convergence)
     problems = tuple(diagnosis.problems())
     if problems and diagnosis.health.long_enough:
         raise InDoubt(problems[0].finding)
-    attempt = Attempt(sampler.warmup, None, None, 1, problems, sampler.method)
+    attempt = Attempt(sampler.warmup, None, None, drawn.thin, problems, sampler.method)
     return Fitted(model, posterior, convergence, Program(plain_program(model).code, {}, {}), (attempt,))

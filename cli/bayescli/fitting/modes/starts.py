@@ -22,6 +22,7 @@ _MOST_ROWS = 2000
 _RANDOM_STARTS = 6
 _SUBSETS, _WIDEST_SUBSET, _SUBSET_RANKS = 500, 100, (0, 1, 4, 15, 60)
 _MOST_OUTLIERS, _FAR = 4, 6.0  # in median residuals
+_WORTH_A_CLIMB = 100.0  # so far below the mode, in log-likelihood
 _LINK_OFFSETS = np.arange(-8, 8.1, 0.5)
 
 
@@ -42,16 +43,23 @@ class Starts:
                 yield from (partial(self._sharing_rows, family, point) for point in points)
             elif outcome.family.tails == "power" and not outcome.nonlinear:
                 yield from self._subset_fits(self.thinned.by_outcome[number], mode)
-        yield from self.through_outliers(mode)
+        yield from map(self.to_coefficients, self.through_outliers(mode))
         # The square hides a predictor's sign, so its mirror images are no other answer.
         if all(outcome.family.link is not SQRT for outcome in self.model.outcomes):
             yield from [self._at_random] * _RANDOM_STARTS
 
-    def through_outliers(self, mode: Blocks) -> Iterator[Move]:
+    def through_outliers(self, mode: Blocks) -> Iterator[Floats]:
+        """Coefficients that fit a far row, and that the other rows hardly mind."""
+
+        def height(b: Floats) -> float:
+            with np.errstate(all="ignore"):
+                return float(self.model.log_likelihood(self.model.centred, {**mode, "b": b[:, None]}).sum())
+
         for own in self.model.by_outcome:
             family = own.outcome.family
             if family.tails == "power" and not (own.outcome.nonlinear or isinstance(family, Mixture)):
-                yield from self._outlier_fits(own, mode)
+                least = height(mode["b"][:, 0]) - _WORTH_A_CLIMB
+                yield from (b for b in self._outlier_fits(own, mode) if height(b) > least)
 
     @cached_property
     def thinned(self) -> Model:
@@ -116,7 +124,7 @@ class Starts:
         for change in changes[ranked[list(_SUBSET_RANKS)]]:
             yield self.to_coefficients(fit.moved(mode, change))
 
-    def _outlier_fits(self, model: Model, mode: Blocks) -> Iterator[Move]:
+    def _outlier_fits(self, model: Model, mode: Blocks) -> Iterator[Floats]:
         """The least change that fits one far row exactly. A rare label's rows may pull two ways.
 
         Few subsets hold those rows, and they move no median. The rows with most leverage and pull go first.
@@ -130,7 +138,7 @@ class Starts:
             if not pulls[row := pulls.argmax()] > 0:
                 return
             change = directions[row] * fit.values[row] / leverages[row]
-            yield self.to_coefficients(fit.moved(mode, root @ change))
+            yield fit.moved(mode, root @ change)
             pulls[np.abs(fit.values - directions @ change) < sizes / 2] = 0  # rows that it fits as well
 
 

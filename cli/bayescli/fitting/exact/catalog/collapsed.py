@@ -2,10 +2,9 @@
 
 from typing import Self
 
-from bayescli.fitting.exact.base import Chains, ExactSampler
+from bayescli.fitting.exact.base import Chains, ExactSampler, Thinned
 from bayescli.fitting.exact.linear import is_least_squares
 from bayescli.immutable import immutable
-from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import GaussianBlock
 
@@ -50,7 +49,7 @@ class Collapsed(ExactSampler):
             return False
         return len(self.model.b.names) + self.model.effect_count >= _LEAST_SIZE
 
-    def sample(self, wanted: Chains) -> Posterior:
+    def sample(self, wanted: Chains) -> Thinned:
         from bayescli.fitting.exact.linear.squares import checked_squares
         from bayescli.fitting.exact.linear.sweeps import Sweeps
 

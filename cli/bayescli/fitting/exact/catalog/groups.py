@@ -4,10 +4,9 @@ from typing import Self
 
 from bayescli.families.base import Family
 from bayescli.families.links import CAUCHIT, INVERSE, SQRT
-from bayescli.fitting.exact.base import Chains, ExactSampler
+from bayescli.fitting.exact.base import Chains, ExactSampler, Thinned
 from bayescli.fitting.exact.linear import is_least_squares
 from bayescli.immutable import immutable
-from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
 # A group's algebra is written out entry by entry, and the main parameters are proposed all together.
@@ -46,7 +45,7 @@ class GroupByGroup(ExactSampler):
         scales = sum(e.width * (e.width + 1) // 2 if e.correlated else e.width for e in self.model.effects)
         return len(rows.distinct.rows) + 2 * self.model.effect_count >= _LEAST_SIZE * max(1, scales / 4) ** 2
 
-    def sample(self, wanted: Chains) -> Posterior:
+    def sample(self, wanted: Chains) -> Thinned:
         from bayescli.fitting.exact.groups.chains import draw
 
         return draw(self.model, wanted)

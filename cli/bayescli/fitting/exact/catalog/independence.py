@@ -2,9 +2,8 @@
 
 from typing import Self
 
-from bayescli.fitting.exact.base import Chains, ExactSampler
+from bayescli.fitting.exact.base import Chains, ExactSampler, Thinned
 from bayescli.immutable import immutable
-from bayescli.model.fitted import Posterior
 from bayescli.model.likelihoods.least_squares import is_sum_of_squares
 from bayescli.model.model import Model
 
@@ -45,7 +44,7 @@ class Independence(ExactSampler):
         tails = _TAILS if any(seen.is_censored_or_truncated for seen in rows.outcomes) else 1
         return len(rows.distinct.rows) * inputs * tails >= _LEAST_WORK
 
-    def sample(self, wanted: Chains) -> Posterior:
+    def sample(self, wanted: Chains) -> Thinned:
         from bayescli.fitting.exact.many_rows.metropolis import draw
 
         return draw(self.model, wanted, self.warmup)

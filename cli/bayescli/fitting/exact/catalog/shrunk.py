@@ -3,10 +3,9 @@
 import math
 from typing import Self
 
-from bayescli.fitting.exact.base import Chains, ExactSampler
+from bayescli.fitting.exact.base import Chains, ExactSampler, Thinned
 from bayescli.fitting.exact.linear import is_least_squares
 from bayescli.immutable import immutable
-from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
 _FEWEST_COLUMNS = 30
@@ -30,7 +29,7 @@ class Shrunk(ExactSampler):
     def pays(self) -> bool:
         return sum(prior.shrinks for prior in self.model.b.priors) >= _FEWEST_COLUMNS
 
-    def sample(self, wanted: Chains) -> Posterior:
+    def sample(self, wanted: Chains) -> Thinned:
         from bayescli.fitting.exact.linear.hamiltonian import Hamiltonian
         from bayescli.fitting.exact.linear.squares import checked_squares
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.fitting.convergence import measures
 from bayescli.fitting.diagnostics import highest_rhat
-from bayescli.fitting.exact.base import Chains, InDoubt
+from bayescli.fitting.exact.base import Chains, InDoubt, Thinned
 from bayescli.fitting.exact.effect_draws import as_reported, block_for
 from bayescli.fitting.exact.groups import checks
 from bayescli.fitting.exact.groups.kernel import Batch, Kernel
@@ -26,7 +26,7 @@ _TOO_SLOW = 1.6 * LONGEST_TIME
 
 
 @np.errstate(all="ignore")
-def draw(model: Model, wanted: Chains) -> Posterior:
+def draw(model: Model, wanted: Chains) -> Thinned:
     """Draws that prove too alike become more warm-up."""
     warm_up = WarmUp(model, wanted)
     try:
@@ -41,7 +41,7 @@ def draw(model: Model, wanted: Chains) -> Posterior:
         if (time := kept.fill(kernel, pool)) is None:
             if not checks.rounds_safely(warm_up.rows, warm_up.exact, *pool.state):
                 raise InDoubt("single precision proved too coarse for the rows")
-            return kept.posterior(kernel)
+            return Thinned(kept.posterior(kernel), kernel.thin)
         kernel = warm_up.refitted(kernel, pool, kept.positions, time)
     raise InDoubt("its chains move too slowly")
 

@@ -9,14 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.fitting.exact.base import Chains, InDoubt
+from bayescli.fitting.exact.base import Chains, InDoubt, Thinned
 from bayescli.fitting.exact.linear.mixing import Mixing
 from bayescli.fitting.exact.linear.priors import Priors, joined
 from bayescli.fitting.exact.linear.shrinkage import Shrinkage
 from bayescli.fitting.exact.linear.shrunk_rows import ShrunkRows
 from bayescli.fitting.exact.linear.squares import Squares
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Posterior
 from bayescli.slicing import evenly_spaced
 
 State = dict[str, Floats]
@@ -62,7 +61,7 @@ class Hamiltonian:
         self._steps, self._count = np.full(wanted.chains, _FIRST_STEP), _FIRST_COUNT
 
     @np.errstate(all="ignore")
-    def posterior(self, warmup: int) -> Posterior:
+    def posterior(self, warmup: int) -> Thinned:
         self._warm_up(warmup)
         chains, draws, run = self._wanted.chains, self._wanted.draws, list[State]()
         length = draws
@@ -89,7 +88,9 @@ class Hamiltonian:
             np.log(kept["sigma"])[:, None], kept["b"], {}, kept["lp"].reshape(chains, -1)
         )
         recorded = {self._prior.key: self._shrinkage.recorded(kept["position"])}
-        return replace(posterior, log_priors={**posterior.log_priors, **recorded})
+        return Thinned(
+            replace(posterior, log_priors={**posterior.log_priors, **recorded}), round(length / draws)
+        )
 
     def _warm_up(self, warmup: int) -> None:
         """A coordinate's unit comes from how hard the rows pull on it. Each chain seeks a step of its own."""
@@ -152,7 +153,9 @@ class Hamiltonian:
         sizes = rng.choice([-1, 1], len(state["lp"])) * rng.uniform(*_JUMP, len(state["lp"]))
         positions = state["position"].copy()
         positions[:, : self._shrinkage.shared] += np.outer(sizes, self._shrinkage.scaling)
-        for chain in np.flatnonzero(np.minimum(positions[:, 0], state["position"][:, 0]) > self._far):
+        for chain in np.flatnonzero(
+            np.minimum(positions[:, 0], state["position"][:, 0]) > self._far
+        ).tolist():
             self._offer(chain, positions[chain])
 
     def _swap(self) -> None:

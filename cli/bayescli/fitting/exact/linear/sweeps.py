@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.fitting.exact.base import Chains, InDoubt
+from bayescli.fitting.exact.base import Chains, InDoubt, Thinned
 from bayescli.fitting.exact.effect_draws import as_reported, block_for
 from bayescli.fitting.exact.linear.coefficients import Coefficients
 from bayescli.fitting.exact.linear.levels import Levels
@@ -24,7 +24,6 @@ from bayescli.fitting.exact.linear.rows_step import RowsStep
 from bayescli.fitting.exact.linear.squares import Squares
 from bayescli.fitting.exact.linear.step import Effects, State, Step
 from bayescli.language.values import Floats
-from bayescli.model.fitted import Posterior
 from bayescli.model.large_blocks import pieces, release
 from bayescli.parameters.blocks import GaussianBlock
 from bayescli.slicing import line_blocks
@@ -66,7 +65,7 @@ class Sweeps:
         }
 
     @np.errstate(all="ignore")
-    def posterior(self) -> Posterior:
+    def posterior(self) -> Thinned:
         self._settle()
         self._warm_up()
         blocks = {
@@ -83,7 +82,7 @@ class Sweeps:
             self._draw_effects(states, *blocks.values())
         small, lp = self._coefficients.small_effects(states), states["lp"].reshape(self._wanted.chains, -1)
         blocks |= {each: self._as_reported(each, values) for each, values in small.items()}
-        return self._priors.posterior(states["position"], states["b"], blocks, lp)
+        return Thinned(self._priors.posterior(states["position"], states["b"], blocks, lp), thinning)
 
     def _settle(self) -> None:
         """One chain goes to where the posterior lies, and looks for other peaks there. Then it is copied."""

@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from bayescli.fitting.exact.base import Chains, InDoubt
+from bayescli.fitting.exact.base import Chains, InDoubt, Thinned
 from bayescli.fitting.exact.main_parameters import MainParameters
 from bayescli.fitting.exact.many_rows.interpolation import Interpolated
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
@@ -18,7 +18,6 @@ from bayescli.fitting.exact.many_rows.rivals import unrivalled
 from bayescli.fitting.refusals import refuse_exact_fit, refuse_lost_tails
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
-from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
 _SMALL_PILOT, _LARGE_PILOT, _PILOT_FOR_A_PARAMETER, _SMALL_PILOTS = 250, 800, 6, 2
@@ -74,14 +73,14 @@ class _Trial:
         return Weights.of(self.log_weights)
 
 
-def draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
+def draw(model: Model, wanted: Chains, warmup: int) -> Thinned:
     try:
         return _draw(model, wanted, warmup)
     except np.linalg.LinAlgError:
         raise InDoubt("the posterior has no clear curvature at its mode") from None
 
 
-def _draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
+def _draw(model: Model, wanted: Chains, warmup: int) -> Thinned:
     with ThreadPoolExecutor(wanted.threads or os.cpu_count()) as pool:
         density, rng = Density(MainParameters(model), RowSum.of(model, pool)), wanted.rng
         if not len(density.main.position(model.start)):
@@ -114,7 +113,7 @@ def _draw(model: Model, wanted: Chains, warmup: int) -> Posterior:
                     :, (warmup + 1) * steps - 1 :: steps
                 ]
                 variables = {name: values[kept.ravel()] for name, values in scored.variables.items()}
-                return density.main.posterior(variables, {}, {"lp__": heights[kept]})
+                return Thinned(density.main.posterior(variables, {}, {"lp__": heights[kept]}), steps)
             # The run becomes a pilot, which has found a region that the proposals slighted.
             pilot = _tried(proposal.widened(noise, log_weights), _LARGE_PILOT, guide, rng)
             proposal, affordable = pilot.proposal, affordable - steps

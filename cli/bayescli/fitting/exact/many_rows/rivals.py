@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -24,9 +25,27 @@ _UNDEFINED = (RuntimeError, np.linalg.LinAlgError)  # as a model may be at a sta
 
 
 def unrivalled(density: Density, peak: Peak, rng: np.random.Generator) -> Peak:
-    """This peak, or another that holds all the mass. Each new one of the few rows is climbed again on all."""
+    """This peak, or another that holds all the mass."""
     if not _may_have_rivals(density, peak):
         return peak
+    for rival in chain(_through_outliers(density, peak, rng), _of_few_rows(density, peak, rng)):
+        if rival.log_mass > peak.log_mass + _NO_RIVAL:
+            return unrivalled(density, rival, rng)
+        if not peak.holds(rival.position) and rival.log_mass > peak.log_mass - _NO_RIVAL:
+            raise InDoubt("the posterior may have more than one mode")
+    return peak
+
+
+def _through_outliers(density: Density, peak: Peak, rng: np.random.Generator) -> Iterator[Peak]:
+    """On all the rows, since a share of them would seldom have those of a rare label."""
+    point = density.point(peak.position)
+    for b in Starts(density.main.model, rng).through_outliers(point):
+        with suppress(*_UNDEFINED):
+            yield density.climb(density.main.position({**point, "b": b[:, None]}), (peak,))
+
+
+def _of_few_rows(density: Density, peak: Peak, rng: np.random.Generator) -> Iterator[Peak]:
+    """Each new peak of theirs is climbed again on all."""
     model = _thinned(density.main.model, rng)
     few = replace(density, likelihood=RowSum.of(model, density.likelihood.pool))
     try:
@@ -44,11 +63,7 @@ def unrivalled(density: Density, peak: Peak, rng: np.random.Generator) -> Peak:
             if density.height(end) < peak.height - _NO_RIVAL:
                 continue
             raise
-        if rival.log_mass > peak.log_mass + _NO_RIVAL:
-            return unrivalled(density, rival, rng)
-        if not peak.holds(rival.position) and rival.log_mass > peak.log_mass - _NO_RIVAL:
-            raise InDoubt("the posterior may have more than one mode")
-    return peak
+        yield rival
 
 
 def _may_have_rivals(density: Density, peak: Peak) -> bool:
