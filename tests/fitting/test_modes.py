@@ -57,6 +57,16 @@ def test_student_has_a_mode_for_each_of_a_rare_labels_two_far_rows():
     assert "2 separate modes" in fit.problems[0].finding
 
 
+def test_a_bounded_narrow_prior_gives_way_where_its_tail_allows():
+    rng = np.random.default_rng(2)
+    x, slope = rng.normal(size=2500), np.linspace(1e-6, 0.6, 1000)
+    y, priors = rng.poisson(np.exp(0.4 * x)), {"x": {"prior": "student_t(10, 0, 0.0001)", "lower": 0}}
+    log_density = slope * (x @ y) - np.exp(np.outer(slope, x)).sum(axis=1) + stats.t.logpdf(slope / 1e-4, 10)
+    assert_grid_mean(
+        passed(model_of({"x": x, "y": y}, "y ~ 0 + x", "poisson", priors))["x"], slope, log_density
+    )
+
+
 def test_student_follows_the_many_and_not_the_far_few():
     rng = np.random.default_rng(3)
     x = np.append(rng.normal(size=70), rng.normal(15, 1, 8))

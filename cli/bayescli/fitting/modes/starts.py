@@ -11,7 +11,8 @@ from bayescli.component import Move
 from bayescli.families.links import SQRT
 from bayescli.families.mixture.family import Mixture
 from bayescli.fitting.modes.component_starts import ComponentStarts
-from bayescli.fitting.tuning.approximation import Approximator, inverse_root
+from bayescli.fitting.modes.conflicts import by_the_data_alone, contestable
+from bayescli.fitting.tuning.approximation import inverse_root
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
@@ -87,14 +88,14 @@ class Starts:
     def _either_side_of_a_conflict(self) -> Iterator[Move]:
         """Where a stated prior is at odds with the data, one mode follows each."""
         priors = self.model.b.priors
-        stated = np.array([bool(prior.key) and prior.free for prior in priors])
+        stated = np.isin(range(len(priors)), contestable(self.model))
         if stated.any():
             centres = np.array([prior.start() for prior in priors])
             yield lambda point: self.with_coefficients(np.where(stated, centres, point["b"][:, 0]), point)
             yield self._by_the_data_alone
 
     def _by_the_data_alone(self, point: Blocks) -> Blocks:
-        point = Approximator(self.thinned, prior_weight=0).near(point).point
+        point = by_the_data_alone(self.thinned, point).point
         return self.with_coefficients(point["b"][:, 0], point)
 
     def _at_random(self, point: Blocks) -> Blocks:

@@ -10,7 +10,7 @@ from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.proposal import Proposal
 from bayescli.fitting.exact.groups.rows import GroupedRows
 from bayescli.fitting.exact.groups.slices import Slices
-from bayescli.fitting.tuning.approximation import Approximator
+from bayescli.fitting.modes.conflicts import by_the_data_alone, contestable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
 from bayescli.parameters.blocks import Blocks
@@ -61,9 +61,8 @@ def stood_still(batches: Sequence[Batch], draws: int) -> bool:
 def check_priors_agree(model: Model, point: Blocks) -> None:
     """Where a stated prior is at odds with the data, one mode may follow each."""
     priors = model.b.priors
-    if stated := [n for n, prior in enumerate(priors) if prior.key and prior.free]:
-        # Any weight would let a narrow enough prior hide what the data say, though its tails allow it.
-        alone = Approximator(model, prior_weight=0).near(point)
+    if stated := contestable(model):
+        alone = by_the_data_alone(model, point)
         for n in stated:
             spread = np.hypot(priors[n].spread, np.abs(alone.precision[n, n]) ** -0.5)
             if abs(alone.point["b"][n, 0] - priors[n].start()) > _CONFLICT * spread:

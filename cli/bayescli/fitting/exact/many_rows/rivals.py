@@ -10,6 +10,7 @@ import numpy as np
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.peak import Density, Peak
+from bayescli.fitting.modes.conflicts import contestable
 from bayescli.fitting.modes.starts import Starts
 from bayescli.fitting.target import Target
 from bayescli.fitting.tuning.approximation import Approximator
@@ -72,7 +73,7 @@ def _may_have_rivals(density: Density, peak: Peak) -> bool:
         return True
     if any(each.other_starts(model.layout) for each in model.components):
         return True
-    if not (stated := {n: prior for n, prior in enumerate(model.b.priors) if prior.key and prior.free}):
+    if not (stated := {n: model.b.priors[n] for n in contestable(model)}):
         return False
     # A stated prior makes no mode of its own if it agrees with the data, and they outweigh it.
     b = density.scored(np.vstack([peak.position, peak.position + peak.root.T])).variables["b"]
