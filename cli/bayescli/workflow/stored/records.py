@@ -38,6 +38,7 @@ class Packer:
         self._arrays: list[np.ndarray] = []
         self._size = 0
         self._places: dict[int, tuple[int, object]] = {}  # each is kept, so that its id stays its own
+        self._values: dict[str, int] = {}
 
     def numbers(self) -> Floats:
         return np.concatenate([np.zeros(0), *self._arrays], dtype=float)
@@ -59,8 +60,12 @@ class Packer:
             return {"link": thing.name}
         if id(thing) not in self._places:
             entry = self._array(thing) if isinstance(thing, np.ndarray) else self._record(thing)
-            self._places[id(thing)] = len(self.entries), thing
-            self.entries.append(entry)
+            place = len(self.entries)
+            # Equal values are listed once, so a copy that came back from a worker gives the same bytes.
+            if is_dataclass(thing) and type(thing).__eq__ is not object.__eq__:
+                place = self._values.setdefault(repr(entry), place)
+            self._places[id(thing)] = place, thing
+            self.entries += [entry] * (place == len(self.entries))
         return {"at": self._places[id(thing)][0]}
 
     def _array(self, array: np.ndarray) -> list[Any]:
