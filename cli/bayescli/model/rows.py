@@ -113,5 +113,12 @@ def equal_rows(arrays: list[np.ndarray], count: int) -> tuple[Indices, Indices]:
     return first[order], np.argsort(order)[kind]
 
 
+def parent_levels(finer: Indices, coarser: Indices, levels: int) -> Indices | None:
+    """The coarser group that each of the finer grouping's `levels` lies in. None unless they are nested."""
+    parents = np.zeros(levels, dtype=np.intp)
+    parents[finer] = coarser
+    return parents if np.array_equal(parents[finer], coarser) else None
+
+
 def _bits(array: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(array, dtype=np.float64).view(np.uint64)

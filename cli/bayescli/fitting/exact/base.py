@@ -6,6 +6,7 @@ import numpy as np
 
 from bayescli.engine_records import ShareDone
 from bayescli.immutable import immutable
+from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
 
@@ -23,6 +24,16 @@ class Chains:
     rng: np.random.Generator
     threads: int | None
     progress: ShareDone
+
+    @property
+    def order(self) -> Indices:
+        """Takes states that came draw after draw to one chain's after another's."""
+        return np.arange(self.chains * self.draws).reshape(self.draws, self.chains).T.ravel()
+
+
+def defined(log_density: Floats) -> Floats:
+    """Minus infinity wherever it is not finite, so that such a proposal is refused."""
+    return np.where(np.isfinite(log_density), log_density, -np.inf)
 
 
 @immutable(eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayescli.engine_records import Draws
 from bayescli.engines.embedded import Embedded
+from bayescli.fitting.exact.base import InDoubt
 from bayescli.language.values import Floats
 from bayescli.model.fitted import Posterior
 from bayescli.model.model import Model
@@ -39,8 +40,18 @@ class MainParameters:
         """The program's, with the positions along the first axis. `lp__` is their `log_prior`."""
         return self.built.constrain_each(positions)
 
+    def variables_and_log_prior(self, positions: Floats) -> tuple[dict[str, Floats], Floats]:
+        """Stan cannot start from an impossible position, so a possible one lends it its variables."""
+        try:
+            return (variables := self.variables(positions)), variables["lp__"]
+        except RuntimeError:
+            if not (possible := np.isfinite(log_prior := self.log_prior(positions))).any():
+                raise InDoubt("the priors are not defined where it looked") from None
+            stand_ins = np.where(possible[:, None], positions, positions[possible.argmax()])
+            return self.variables(stand_ins), log_prior
+
     def blocks(self, variables: Mapping[str, Floats]) -> dict[str, Floats]:
-        """Without correlations: the Cholesky factor of each term's covariance is the variable `root_N`."""
+        """Without correlations, for which see `covariance_root`."""
         layout = self.model.layout.items()
         return {k: b.read(variables[k]) for k, b in layout if k in variables and not b.is_correlation}
 
@@ -58,3 +69,8 @@ class MainParameters:
         by_chain = {name: values.reshape(*shape, *values.shape[1:]) for name, values in variables.items()}
         found = posterior_of(self.model, self.built.program, Draws(by_chain, sampler))
         return replace(found, blocks={**found.blocks, **{e.key("r"): own for e, own in effects.items()}})
+
+
+def covariance_root(variables: Mapping[str, Floats], effects: GaussianBlock) -> Floats:
+    """The Cholesky factor of the effects' covariance, at each position."""
+    return variables[effects.key("root")] if effects.width > 1 else variables[effects.key("sd")][..., None]

@@ -23,6 +23,7 @@ from bayescli.fitting.tuning.effect_equations import (
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.model import Model
+from bayescli.model.rows import parent_levels
 from bayescli.parameters.blocks import Blocks, GaussianBlock
 from bayescli.stan.tuning import Nesting, NonCentring, Power, Variance, coarsest_first
 
@@ -168,9 +169,7 @@ def _nestings(
                 yield Nesting(other, None, as_array(block))
             continue
         groups, (columns, others) = rows % effects.levels, np.divmod(places, other.levels)
-        parents = np.zeros(effects.levels, dtype=np.intp)
-        parents[groups] = others
-        if len(values) and (parents[groups] == others).all():
+        if len(values) and (parents := parent_levels(groups, others, effects.levels)) is not None:
             cross = np.zeros((effects.size, other.width))
             cross[rows, columns] = values
             yield Nesting(other, np.tile(parents, effects.width), cross)

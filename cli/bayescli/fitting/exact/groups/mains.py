@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.fitting.exact.main_parameters import MainParameters, covariance_root
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats
 from bayescli.model.program import point_of
@@ -26,17 +26,12 @@ class Mains:
 
     @classmethod
     def at(cls, parameters: MainParameters, positions: Floats) -> "Mains":
-        try:
-            log_prior = (variables := parameters.variables(positions)).pop("lp__").copy()
-        except RuntimeError:  # Stan cannot start from an impossible position. Its stand-in is never accepted.
-            log_prior = parameters.log_prior(positions)
-            possible = np.where(log_prior[:, None] > -np.inf, positions, positions[log_prior.argmax()])
-            variables = {name: x for name, x in parameters.variables(possible).items() if name != "lp__"}
+        variables, log_prior = parameters.variables_and_log_prior(positions)
+        variables, log_prior = {k: x for k, x in variables.items() if k != "lp__"}, log_prior.copy()
         entries: dict[Any, Floats] = {"position": positions, "log density": log_prior}
         entries |= variables | {("block", k): block.T for k, block in parameters.blocks(variables).items()}
         for n, effects in enumerate(parameters.model.effects):
-            root = variables[effects.key("root" if effects.width > 1 else "sd")]
-            root = root.reshape(-1, effects.width, effects.width)
+            root = covariance_root(variables, effects)
             singular = (np.diagonal(root, axis1=1, axis2=2) == 0).any(axis=1)
             log_prior[singular], root[singular] = -np.inf, np.eye(effects.width)
             entries["root", n], entries["inverse", n] = root, np.linalg.inv(root)

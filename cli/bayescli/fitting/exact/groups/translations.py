@@ -13,6 +13,7 @@ from bayescli.fitting.exact.groups.rows import Membership
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
+from bayescli.model.rows import parent_levels
 
 
 class Side:
@@ -43,9 +44,8 @@ def nestings(model: Model) -> dict[tuple[int, int], Indices]:
     """For a term and one that it is nested in, by their numbers: the group that each of its own lies in."""
     indices, found = [term.index_in(model.rows.designs) for term in model.groups], {}
     for finer, coarser in permutations(range(len(indices)), 2):
-        parents = np.zeros(model.effects[finer].levels, dtype=np.intp)
-        parents[indices[finer]] = indices[coarser]
-        if (parents[indices[finer]] == indices[coarser]).all():
+        parents = parent_levels(indices[finer], indices[coarser], model.effects[finer].levels)
+        if parents is not None:
             found[finer, coarser] = parents
     return found
 

@@ -76,8 +76,7 @@ class Hamiltonian:
                 )
                 self._wanted.progress(min(1, len(run) / draws))
             found = joined([run[n] for n in evenly_spaced(draws, length)])
-            order = np.arange(chains * draws).reshape(draws, chains).T.ravel()
-            kept = {key: found[key][order] for key in ("position", "sigma", "b", "lp")}
+            kept = {key: found[key][self._wanted.order] for key in ("position", "sigma", "b", "lp")}
             mixing = Mixing.of(np.column_stack([kept["sigma"], kept["b"]]).T.reshape(-1, chains, draws))
             if mixing.is_good or not mixing.is_hopeful or length >= _LONGEST_RUN * draws:
                 break

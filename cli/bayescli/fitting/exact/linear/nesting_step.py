@@ -13,6 +13,7 @@ from bayescli.fitting.exact.linear.squares import Squares
 from bayescli.fitting.exact.linear.step import Effects, Integrated, State, Step
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
+from bayescli.model.rows import parent_levels
 from bayescli.parameters.blocks import GaussianBlock
 
 _ROUNDING = 1e-10
@@ -57,9 +58,8 @@ class NestingStep(Step[Totals]):
         cls, priors: Priors, squares: Squares, coarse: GaussianBlock, fine: GaussianBlock
     ) -> "NestingStep | None":
         outer, inner = squares.designs[coarse], squares.designs[fine]
-        parents = np.zeros(fine.levels, np.intp)
-        parents[inner.index] = np.asarray(outer.index)
-        if not np.array_equal(parents[inner.index], np.asarray(outer.index)):
+        parents = parent_levels(np.asarray(inner.index), np.asarray(outer.index), fine.levels)
+        if parents is None:
             return None
         mixture = np.linalg.lstsq(inner.values, outer.values)[0]
         misses = np.linalg.norm(outer.values - inner.values @ mixture, axis=0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli.fitting.exact.base import InDoubt
 from bayescli.fitting.exact.linear.squares import NORMAL, Squares
-from bayescli.fitting.exact.main_parameters import MainParameters
+from bayescli.fitting.exact.main_parameters import MainParameters, covariance_root
 from bayescli.language.values import Floats, Indices
 from bayescli.model.fitted import Posterior
 from bayescli.parameters.blocks import Blocks, GaussianBlock
@@ -81,8 +81,7 @@ class Priors:
             return joined([self.scales(half) for half in np.array_split(positions, 2)])
         found = {"sigma": variables["sigma"], "log_prior": np.where(possible, variables["lp__"], -np.inf)}
         for effects in self._squares.model.effects:
-            key = effects.key("root")
-            found[key] = variables[key] if effects.width > 1 else variables[effects.key("sd")][..., None]
+            found[effects.key("root")] = covariance_root(variables, effects)
         return found
 
     def log_prior(self, positions: Floats, b: Floats | None = None) -> Floats:

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from bayescli.fitting.exact.base import InDoubt
+from bayescli.fitting.exact.base import InDoubt, defined
 from bayescli.fitting.exact.linear.priors import Priors
 from bayescli.fitting.exact.linear.proposal import Proposal, peak
 from bayescli.language.values import Floats
@@ -88,7 +88,7 @@ class Step(Generic[Given]):
             every[key][chains:] = values[chains:]
         log_prior = self._priors.log_prior(every["position"][chains:], every["b"][chains:])
         every["log_prior"][chains:] = np.where(np.isfinite(candidates["log_prior"]), log_prior, -np.inf)
-        every["lp"] = _possible(log_height + every["log_prior"])
+        every["lp"] = defined(log_height + every["log_prior"])
         weights = (every["lp"] - self.proposal.log_density(every["position"][:, self.places])).tolist()
         chosen = list(range(chains))
         for place, slack in enumerate(rng.standard_exponential(count).tolist(), chains):
@@ -111,10 +111,6 @@ class Step(Generic[Given]):
                 self.integrated({key: found[key][some] for key in self._keys}, given)[0]
                 for some in line_blocks(len(points), 1, self.offers_at_once)
             ]
-            return _possible(np.concatenate(parts) + found["log_prior"])
+            return defined(np.concatenate(parts) + found["log_prior"])
 
         return peak(log_density, position[self.places])
-
-
-def _possible(log_density: Floats) -> Floats:
-    return np.where(np.isfinite(log_density), log_density, -np.inf)

@@ -6,7 +6,6 @@ and the effects are drawn at the end.
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -26,7 +25,7 @@ from bayescli.fitting.exact.linear.step import Effects, State, Step
 from bayescli.language.values import Floats
 from bayescli.model.large_blocks import pieces, release
 from bayescli.parameters.blocks import GaussianBlock
-from bayescli.slicing import line_blocks
+from bayescli.slicing import line_blocks, on_threads
 
 _SETTLING_SWEEPS, _ROUNDS, _DRAWS_FOR_A_SCALE = 6, 3, 40
 # Each draw gets so many offers that about this share of them move.
@@ -139,7 +138,7 @@ class Sweeps:
                     by_chain[lines, :, some] = values[:, lines].transpose(1, 2, 0)
             parts.append(states)
             self._wanted.progress(done / draws)
-        order = np.arange(chains * draws).reshape(draws, chains).T.ravel()
+        order = self._wanted.order
         return {key: values[order] for key, values in joined(parts).items()}
 
     def _run(self, draws: int, thinning: int) -> Iterator[tuple[State, Effects]]:
@@ -197,8 +196,8 @@ class Sweeps:
             release(block)
 
         runs = line_blocks(effects.levels, effects.width * count, _EFFECTS_AT_ONCE)
-        with ThreadPoolExecutor(self._wanted.threads) as pool:
-            list(pool.map(fill, runs, self._rng.spawn(len(runs))))
+        parts = list(zip(runs, self._rng.spawn(len(runs)), strict=True))
+        list(on_threads(lambda part: fill(*part), parts, self._wanted.threads))
 
     def _block(self, effects: GaussianBlock, step: RowsStep) -> Floats:
         """Not yet filled. A few draws given the present state show how many digits the effects need."""

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.fitting.exact.base import InDoubt
+from bayescli.fitting.exact.base import InDoubt, defined
 from bayescli.fitting.exact.many_rows.likelihood import RowSum
 from bayescli.fitting.exact.many_rows.peak import Peak
 from bayescli.fitting.exact.many_rows.polynomials import (
@@ -136,7 +136,7 @@ class Interpolated:
                 for degree, term in terms(part.basis, sums, scores):
                     total[some] += term
                     highest[some] += term * (degree == part.basis.degree)
-        return np.where(np.isfinite(total), total, -np.inf), highest
+        return defined(total), highest
 
     @cached_property
     def _density(self) -> float:

@@ -16,6 +16,7 @@ import numpy as np
 from bayescli.families.links import IDENTITY
 from bayescli.families.slopes import Slopes
 from bayescli.families.values import Values
+from bayescli.fitting.exact.base import defined
 from bayescli.immutable import immutable
 from bayescli.language.values import Floats, Indices
 from bayescli.model.model import Model
@@ -189,7 +190,7 @@ class RowSum:
             return np.concatenate([block.counts @ block.of_each_row(batch) for batch in batches])
 
         found = sum(self.in_blocks(of_block, min(points, _POINTS_AT_ONCE)), np.zeros(points))
-        return np.where(np.isfinite(found), found, -np.inf)
+        return defined(found)
 
     def of_each_row(self, coefficients: Floats) -> Floats:
         return self.inputs.log_likelihood(self.rows, self.inputs.values(self.columns, coefficients))

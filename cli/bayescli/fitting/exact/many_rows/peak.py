@@ -70,14 +70,7 @@ class Density:
 
     @np.errstate(all="ignore")
     def scored(self, positions: Floats) -> Scored:
-        try:
-            log_prior = (variables := self.main.variables(positions))["lp__"]
-        except RuntimeError:  # some position is impossible, and another must stand in for it
-            if not (possible := np.isfinite(log_prior := self.main.log_prior(positions))).any():
-                raise InDoubt("the priors are not defined where it looked") from None
-            variables = self.main.variables(
-                positions[np.where(possible, range(len(possible)), possible.argmax())]
-            )
+        variables, log_prior = self.main.variables_and_log_prior(positions)
         layout = self.main.model.layout.items()
         nothing = np.empty((len(positions), 0))
         blocks = {key: block.read(variables.get(key, nothing)) for key, block in layout}
