@@ -6,6 +6,7 @@ between few large coefficients and many small ones, which a path with momentum c
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ _DRIFT = 0.1
 # Some paths take short steps, which get into and out of narrow places.
 _CAREFUL_SHARE, _CAREFUL = 0.1, 0.4
 _FAR_SHARE = 0.25
+_FAR_PATHS = ((0.4, 2), (0.9, 4))  # how far beyond that share, in the log of the sds; and how many more paths
 _SUBSTEPS, _FIRST_COUNT = 2, 8
 # Where the guide looks up sigma's prior: in logarithms, from the outcome's spread.
 _SIGMA_GRID = np.linspace(-12, 2, 281)
@@ -68,6 +70,7 @@ class Hamiltonian:
         while True:
             while len(run) < length:
                 self._advance(_PERSISTENCE)
+                self._linger()
                 for _ in range(_JUMPS):
                     self._jump()
                 self._swap()
@@ -78,7 +81,8 @@ class Hamiltonian:
             found = joined([run[n] for n in evenly_spaced(draws, length)])
             kept = {key: found[key][self._wanted.order] for key in ("position", "sigma", "b", "lp")}
             mixing = Mixing.of(np.column_stack([kept["sigma"], kept["b"]]).T.reshape(-1, chains, draws))
-            if mixing.is_good or not mixing.is_hopeful or length >= _LONGEST_RUN * draws:
+            # NUTS is far slower here, so the chains run on even if they look hopeless.
+            if mixing.is_good or length >= _LONGEST_RUN * draws:
                 break
             length += math.ceil(_FURTHER * length)
         self._priors.refuse_conflict(np.log(kept["sigma"][:1]), kept["b"])
@@ -111,19 +115,29 @@ class Hamiltonian:
         if self._count > _MOST_STEPS or np.mean(np.diff(firsts, axis=0) != 0) < _LEAST_MOVING:
             raise InDoubt("too few of its paths were accepted")
 
-    def _advance(self, persistence: float) -> Floats:
+    def _linger(self) -> None:
+        """More paths for a chain that is far towards a sigma of 0, where it would otherwise stay for long.
+
+        A path that leaves the region is refused, so each keeps the posterior within that region as it is.
+        """
+        for beyond, count in _FAR_PATHS:
+            if len(chains := np.flatnonzero(self._state["position"][:, 0] > self._far + beyond)):
+                for _ in range(count):
+                    self._advance(_PERSISTENCE, chains, self._far + beyond)
+
+    def _advance(self, persistence: float, chains: Any = slice(None), floor: float = -np.inf) -> Floats:
         """Gives each chain's chance of moving by the guide alone, which is all that shorter steps can raise.
 
         The slopes of the coefficients' own coordinates under the prior are cheap, so they get shorter steps.
         """
-        rng, state, own = self._rng, self._state, slice(self._shrinkage.shared, -1)
-        first = persistence * self._momenta + math.sqrt(1 - persistence**2) * rng.standard_normal(
-            self._momenta.shape
-        )
+        rng, own = self._rng, slice(self._shrinkage.shared, -1)
+        state = {key: values[chains] for key, values in self._state.items()}
+        fresh = rng.standard_normal(state["position"].shape)
+        first = persistence * self._momenta[chains] + math.sqrt(1 - persistence**2) * fresh
         shares = np.where(
             rng.random(len(first)) < _CAREFUL_SHARE, _CAREFUL, rng.uniform(0.85, 1.15, len(first))
         )
-        step = (self._steps * shares)[:, None] * self._units
+        step = (self._steps[chains] * shares)[:, None] * self._units
         short = step / _SUBSTEPS
         positions, momenta, slopes = state["position"].copy(), first.copy(), state["slopes"]
         for _ in range(self._count):
@@ -135,12 +149,19 @@ class Hamiltonian:
             momenta += step / 2 * (slopes := self._slopes(positions))
         offered = self._weighed(positions, slopes)
         kinetic = (first**2 - momenta**2).sum(axis=1) / 2
-        gains = offered["lp"] - state["lp"] + kinetic
-        self._thresholds = (self._thresholds + 1 + _DRIFT) % 2 - 1
-        moves = np.abs(self._thresholds) < np.exp(gains)
-        self._thresholds[moves] *= np.exp(-gains[moves])
-        self._state = {key: np.where(moves, offered[key].T, values.T).T for key, values in state.items()}
-        self._momenta = np.where(moves[:, None], momenta, -first)
+        gains = np.where(positions[:, 0] > floor, offered["lp"] - state["lp"] + kinetic, -np.inf)
+        thresholds = (self._thresholds[chains] + 1 + _DRIFT) % 2 - 1
+        moves = np.abs(thresholds) < np.exp(gains)
+        thresholds[moves] *= np.exp(-gains[moves])
+        self._thresholds[chains], self._momenta[chains] = (
+            thresholds,
+            np.where(moves[:, None], momenta, -first),
+        )
+        self._state = {
+            key: values.copy() for key, values in self._state.items()
+        }  # the run holds the old ones
+        for key, values in state.items():
+            self._state[key][chains] = np.where(moves, offered[key].T, values.T).T
         return np.nan_to_num(np.exp(np.minimum(offered["guide"] - state["guide"] + kinetic, 0)))
 
     def _jump(self) -> None:
