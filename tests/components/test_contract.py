@@ -23,6 +23,7 @@ from bayescli.model.program import assemble, observation_model, plain_program, p
 from bayescli.outputs.equation import equation_lines
 from bayescli.outputs.report.mathematics import model_lines
 from bayescli.terms.catalog import encodings, term_classes
+from bayescli.terms.smooth_bases import ThinPlate
 from bayescli.workflow.ask import ask
 from bayescli.workflow.predict import predict_table
 from bayescli.workflow.stored import records
@@ -127,6 +128,7 @@ def test_blocks_are_well_formed_and_every_start_is_possible(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_what_was_learned_is_plain_data_and_replays_on_a_few_rows(name, monkeypatch):
     monkeypatch.setattr(records, "WITHHELD", {})  # the fitted rows' likelihood needs their measurements
+    monkeypatch.delattr(ThinPlate, "as_saved")  # and a surface's knots
     prepared, posterior = sampled_example(name)
     model, draws, some = prepared.model, posterior.blocks, np.array([70, 3, 41, 8, 3])
     packer = records.Packer()
@@ -160,6 +162,10 @@ def test_a_saved_fit_holds_no_column_and_predicts_the_same_elsewhere(name, tmp_p
             )
 
     assert alone.model.names == model.names
+    if name == "surface":  # its knots are rows
+        with pytest.raises(UserError, match="needs the rows that the model was fitted to"):
+            predict_table(alone, rows)
+        return
     mean = f'expected(new, outcome = "{model.outcomes[-1].name}")'
     if model.outcomes[-1].has_mean:
         np.testing.assert_array_equal(*(ask(each, mean, {"new": rows}).draws for each in (alone, beside)))

@@ -12,7 +12,7 @@ from bayescli.fitting.convergence import effective_size
 from bayescli.fitting.exact.base import Chains, InDoubt
 from bayescli.fitting.exact.catalog.groups import GroupByGroup
 from bayescli.fitting.exact.choice import exact_fit
-from bayescli.fitting.exact.groups import checks, pool
+from bayescli.fitting.exact.groups import checks, pool, warmup
 from bayescli.fitting.exact.groups.kernel import Batch
 from bayescli.fitting.exact.groups.mains import Mains
 from bayescli.fitting.exact.groups.proposal import Scales, SplitT
@@ -176,7 +176,9 @@ def test_pairs_of_rows_give_the_sd_that_quadrature_gives():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["a slope whose sd is 0", "groups of all zeros", "nested and crossed"])
-def test_it_agrees_with_nuts_out_to_the_tails(name):
+def test_it_agrees_with_nuts_out_to_the_tails(name, monkeypatch):
+    # On so few rows it would sooner hand over than thin much, so it gets the budget of a large job.
+    monkeypatch.setattr(warmup, "_FEWEST_PASSES", warmup._MOST_PASSES)
     model = model_named(name)
     fits = exact_fit(GroupByGroup.of(model), Sampling()), fit_model(model, Sampling(method="nuts"))
     ours, theirs = (np.vstack(list(fit.posterior.blocks.values())) for fit in fits)
