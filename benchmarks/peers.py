@@ -20,6 +20,7 @@ from inputs import study
 from real_models import write_data
 from run import PROGRAM, timed
 
+_MOST_CPU_SECONDS = 600
 _RSTANARM_FAMILIES = {"gaussian": "gaussian", "bernoulli": "binomial", "poisson": "poisson"}
 
 
@@ -114,14 +115,16 @@ def main() -> None:
         commands |= peer_commands(job, arguments.rscript, arguments.bambi)
         with tempfile.TemporaryDirectory() as scratch:
             write_job(job, Path(scratch), arguments.seed)
-            laps = {tool: timed(command, Path(scratch)) for tool, command in commands.items()}
+            laps = {
+                tool: timed(command, Path(scratch), _MOST_CPU_SECONDS) for tool, command in commands.items()
+            }
         shown = (
             f"{tool} {s:.1f} s, {mb:.0f} MB" + f", exit {code}" * bool(code)
-            for tool, (s, mb, code) in laps.items()
+            for tool, (s, _, mb, code) in laps.items()
         )
         print(f"{name}:", "; ".join(shown), flush=True)
         own, *others = laps.values()
-        if finished := [seconds for seconds, _, status in others if not status]:
+        if finished := [seconds for seconds, *_, status in others if not status]:
             leads.setdefault(name.partition(":")[0], []).append(min(finished) / own[0])
     for size, each in leads.items():
         mean = statistics.geometric_mean(each)
