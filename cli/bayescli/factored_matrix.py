@@ -12,7 +12,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from bayescli import limits
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.immutable import immutable
-from bayescli.language.values import Floats, Indices
+from bayescli.language.values import Floats, Indices, Mask
 
 _FULL_SHARE = 0.05
 
@@ -55,6 +55,11 @@ class FactoredMatrix(NDArrayOperatorsMixin):
         parts = self.entries.ravel(), self.places.ravel(), starts
         return scipy.sparse.csr_array(parts, (len(self), self.mix.shape[0]))
 
+    @property
+    def shared(self) -> Mask:
+        """The entries that all rows have in one place."""
+        return (self.places == self.places[0]).all(axis=0)
+
     def sparse(self) -> Any:
         """The whole matrix, as a sparse array."""
         return self.unmixed @ self.mix
@@ -78,9 +83,9 @@ class FactoredMatrix(NDArrayOperatorsMixin):
     def root(self, weights: Floats) -> Floats:
         """A few rows whose columns have the same weighted products as these, and as a column of ones first.
 
-        Entries that all rows have in one place lose their means first, which would cost the products digits.
+        Shared entries lose their means first, which would cost the products digits.
         """
-        shared = (self.places == self.places[0]).all(axis=0) & (self.places[0] > 0)
+        shared = self.shared & (self.places[0] > 0)
         means = shared * (weights @ self.entries) / weights.sum()
         centred = replace(self, entries=(self.entries - means) * np.sqrt(weights)[:, None]).unmixed
         products = (centred.T @ centred).toarray()

@@ -20,7 +20,7 @@ from bayescli.dataset.files import read_as_written, read_table
 from bayescli.dataset.loading import Dataset
 from bayescli.dataset.newdata import cases_from_file, cases_from_table, is_file_of, like_the_dataset
 from bayescli.dataset.raw_values import changed_columns
-from bayescli.dataset.readers.streams import SUFFIXES, compression_of
+from bayescli.dataset.readers.streams import compression_of, ending_of
 from bayescli.dataset.sources import with_all_sources
 from bayescli.errors import NOWHERE, Place, UserError
 from bayescli.immutable import immutable
@@ -124,8 +124,7 @@ def _standard_input(folder: Path, reading: dict[str, Any]) -> Path:
 def _reader_of(source: Source) -> str | None:
     if not (path := source.path) or not path.is_file():
         return None
-    suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
-    return FORMATS.get(source.format or suffix[1:], None if source.format else "delimited")
+    return FORMATS.get(source.format or ending_of(path), None if source.format else "delimited")
 
 
 def _whole(saved: Saved, source: Source, request: Request, figures: _Figures) -> PredictedFile:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bayescli.dataset.downloads import check_hash, fetch
 from bayescli.dataset.readers.cells import Cells, Unreadable
-from bayescli.dataset.readers.streams import SUFFIXES, survey, with_encoding
+from bayescli.dataset.readers.streams import ending_of, survey, with_encoding
 from bayescli.errors import UserError, nearest
 from bayescli.spec.tables import FORMATS, Source
 
@@ -64,8 +64,7 @@ def _format_of(path: Path) -> str:
         return "parquet"
     if _start_of(path).startswith(_SQLITE):
         return "sqlite"
-    suffix = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()
-    return "" if suffix == ".db" else suffix[1:]
+    return "" if (ending := ending_of(path)) == "db" else ending
 
 
 def _start_of(path: Path) -> bytes:

@@ -33,6 +33,11 @@ _REACH = 15
 _BLOCK_BYTES = 1 << 19
 
 
+def ending_of(path: Path) -> str:
+    """Before any that names a compression: csv, for Data.CSV.gz."""
+    return (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).suffix.lower()[1:]
+
+
 def compression_of(path: Path) -> str | None:
     with path.open("rb") as file:
         start = file.read(8)

@@ -225,7 +225,7 @@ def _looks_coded(node: Name, predictor: Predictor, table: Table) -> bool:
 
 def _looked_up(matrix: FactoredMatrix, b: Code, predictor: str, data: RowData) -> Iterator[Code]:
     """A gradient then takes a few operations for each row, and not one for each of its columns."""
-    shared = (matrix.places == matrix.places[0]).all(axis=0)
+    shared = matrix.shared
     mix = data.table(f"X_{predictor}_mix", matrix.mix[matrix.places[0, shared]].toarray(), "from b to X's")
     yield data.numbers(f"X_{predictor}", matrix.entries[:, shared], "the columns") * Code(f"({mix * b})")
     for entries, places in zip(matrix.entries.T[~shared], matrix.places.T[~shared], strict=True):
